@@ -1,0 +1,1 @@
+"""A compiler for tensor data movement."""

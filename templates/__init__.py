@@ -1,0 +1,1 @@
+"""Jinja templates for kernels and host code."""
