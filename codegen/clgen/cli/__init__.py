@@ -1,0 +1,112 @@
+"""The `clgen` command: its subcommands, and how failures become exit codes.
+
+Command modules import the compiler inside their functions, so that `--help` stays quick.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+# Each module has a function `command`, or a `typer.Typer` called `app` if it has subcommands.
+COMMAND_MODULES = {
+    "emit": "emit",
+    "build": "build",
+    "validate": "validate",
+    "run": "run",
+    "explain": "explain",
+    "views": "views",
+    "import": "import_model",
+    "bench": "bench",
+    "tune": "tune",
+    "devices": "devices",
+    "cache": "cache",
+    "schema": "schema",
+}
+BAD_INPUT = 2
+DEVICE_FAILURE = 3
+INTERRUPTED = 130
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"clgen {version('clgen-kernels')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Compile tensor data movement to OpenCL kernels that run at copy speed.
+
+    \b
+    Example:
+      clgen emit transpose --perm 0,3,1,2
+
+    Exit status: 0 success, 1 a result was wrong, 2 bad input, 3 no usable device or a driver
+    failure.
+    """
+
+
+def _make_app() -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name, module_name in COMMAND_MODULES.items():
+        if find_spec(f"clgen.cli.{module_name}") is None:
+            continue
+        module = import_module(f"clgen.cli.{module_name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(name)(module.command)
+    return app
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    typer.echo(f"Error: {message}", err=True)
+    sys.exit(status)
+
+
+def _report(error: Exception) -> NoReturn:
+    """Turn a failure into one message and an exit status."""
+    from clgen.spec.errors import SpecError
+
+    if isinstance(error, SpecError):
+        _fail(str(error), BAD_INPUT)
+    if isinstance(error, OSError):
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}", BAD_INPUT)
+    if isinstance(error, MemoryError):
+        _fail(f"this machine has too little memory. {error}".strip(), BAD_INPUT)
+
+    from clgen.runtime.errors import DeviceError
+
+    if isinstance(error, DeviceError):
+        _fail(str(error), DEVICE_FAILURE)
+    raise error
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line. It always ends by raising `SystemExit`."""
+    try:
+        _make_app()(arguments, prog_name="clgen")
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        _report(error)

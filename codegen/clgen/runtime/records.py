@@ -1,0 +1,142 @@
+"""Tuning records: the schedules that `clgen tune` found, in a JSON file that can be checked in.
+
+A record holds its spec in full, and the look-up key is worked out when the file is read. So no
+stored hash can go stale when a later release adds a parameter to an op.
+"""
+
+import json
+import logging
+import os
+import uuid
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from clgen.ops import lower
+from clgen.schedule import Target, plan
+from clgen.spec import Schedule, Spec, parse_spec
+from clgen.spec.errors import SpecError
+
+FORMAT = 1
+DEFAULT_FILE = "clgen-tuning.json"
+
+logger = logging.getLogger(__name__)
+
+
+class Record(BaseModel, frozen=True):
+    """The best schedule for one spec on one target. `measured` is only for people to read."""
+
+    target: str
+    spec: dict[str, Any]
+    schedule: dict[str, Any]
+    measured: dict[str, Any] = {}
+
+
+class _File(BaseModel):
+    format: int
+    records: list[Record]
+
+
+Key = tuple[str, str]
+
+
+def records_path() -> Path:
+    """The file that CLGEN_RECORDS names, else the default one in the working directory."""
+    return Path(os.environ.get("CLGEN_RECORDS") or DEFAULT_FILE)
+
+
+def tuned(spec: Spec, target: Target) -> Spec:
+    """`spec` with its recorded schedule, if there is one and the spec pins none itself."""
+    if spec.schedule is not None:
+        return spec
+    path = records_path()
+    records = load_records(path)
+    record = records.get(_key(spec, target.name)) if records else None
+    if record is None:
+        return spec
+    try:
+        pinned = parse_spec({**spec.to_dict(), "schedule": record.schedule})
+        plan(lower(pinned), target, pinned.schedule)
+    except SpecError as error:
+        # The record may come from a device with higher limits, or from another release.
+        logger.warning("%s: the record for %s is not used: %s", path, spec.name, error)
+        return spec
+    return pinned
+
+
+def load_records(path: Path) -> dict[Key, Record]:
+    """The records in a file; none if it does not exist."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise SpecError(f"cannot read the tuning records {path}: {error.strerror}") from None
+    try:
+        return _parse(content)
+    except SpecError as error:
+        raise SpecError(f"tuning records {path}: {error}") from None
+
+
+def save_record(
+    path: Path, spec: Spec, target: Target, schedule: Schedule | None, measured: dict[str, Any]
+) -> None:
+    """Store the schedule for a spec and target. `None`, the default schedule, removes theirs."""
+    stored = load_records(path)
+    records = dict(stored)
+    key = _key(spec, target.name)
+    if schedule is None:
+        records.pop(key, None)
+    else:
+        records[key] = Record(
+            target=target.name,
+            spec={"name": spec.name, **_meaning(spec)},
+            schedule=schedule.model_dump(mode="json", exclude_none=True),
+            measured=measured,
+        )
+    if records != stored:
+        _write(path, list(records.values()))
+
+
+def _write(path: Path, records: list[Record]) -> None:
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        text = _File(format=FORMAT, records=records).model_dump_json(indent=2)
+        draft.write_text(text + "\n", encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=4)
+def _parse(content: bytes) -> dict[Key, Record]:
+    if not content.strip():
+        return {}
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise SpecError(f"not valid JSON: {error}") from None
+    version = document.get("format") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise SpecError(f"format {version} is newer than this clgen reads ({FORMAT}): upgrade it")
+    try:
+        records = _File.model_validate(document).records
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the top level"
+        raise SpecError(f"not a file that `clgen tune` wrote: {place}: {first['msg']}") from None
+    return {_key(parse_spec(record.spec), record.target): record for record in records}
+
+
+def _key(spec: Spec, target_name: str) -> Key:
+    return target_name, json.dumps(_meaning(spec), sort_keys=True)
+
+
+def _meaning(spec: Spec) -> dict[str, Any]:
+    """What a spec computes, without what only labels it."""
+    document = spec.to_dict()
+    return {part: document[part] for part in ("inputs", "ops", "outputs") if document.get(part)}
