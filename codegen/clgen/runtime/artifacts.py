@@ -1,0 +1,38 @@
+"""Generated sources and manifests, kept in the disk cache."""
+
+import functools
+import hashlib
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import clgen_templates
+import jinja2
+
+from clgen.emit import Artifact, generate
+from clgen.runtime import cache
+from clgen.runtime.records import tuned
+from clgen.schedule import Target
+from clgen.spec import Spec
+
+
+def artifact_for(spec: Spec, target: Target) -> Artifact:
+    """The kernel for a spec, with the schedule of its tuning record if it has one."""
+    spec = tuned(spec, target)
+    key = cache.make_key(spec.to_dict(), repr(target), _generator_digest())
+    if stored := cache.load("sources", key):
+        return Artifact(**json.loads(stored))
+    artifact = generate(spec, target)
+    cache.store("sources", key, json.dumps(asdict(artifact)).encode())
+    return artifact
+
+
+@functools.cache
+def _generator_digest() -> str:
+    """Changes with clgen's code and templates, which a version number would miss in a checkout."""
+    code = Path(__file__).parents[1].rglob("*.py")
+    templates = Path(clgen_templates.__file__).parent.glob("kernels/*")
+    digest = hashlib.sha256(jinja2.__version__.encode())
+    for path in sorted(code) + sorted(templates):
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()

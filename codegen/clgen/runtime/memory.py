@@ -1,0 +1,91 @@
+"""Device buffers as plain bytes. A buffer of no bytes is `None`; offsets are in bytes."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clgen.runtime.errors import DeviceError, driver_errors
+
+Queue: TypeAlias = cl.CommandQueue
+Buffer: TypeAlias = cl.MemoryObjectHolder
+
+# NVIDIA's driver has had faults with fills of 2^31 bytes and more.
+_LARGEST_FILL = 1 << 30
+
+
+def check_allocation(queue: Queue, nbytes: int, what: str = "a buffer") -> None:
+    """Refuse a size that the device does not allow in one buffer."""
+    device = queue.device
+    if nbytes > device.max_mem_alloc_size:
+        raise DeviceError(
+            f"{what} of {nbytes:,} bytes is too large for {device.name.strip()}, which allows "
+            f"{device.max_mem_alloc_size:,} bytes in one buffer"
+        )
+
+
+def allocate(queue: Queue, nbytes: int) -> Buffer | None:
+    """A new buffer with undefined contents."""
+    if nbytes == 0:
+        return None
+    check_allocation(queue, nbytes)
+    with driver_errors(f"allocate {nbytes:,} bytes of device memory"):
+        return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes)
+
+
+def upload(queue: Queue, array: NDArray[Any]) -> Buffer | None:
+    """A new buffer that holds the array in row-major order."""
+    buffer = allocate(queue, array.nbytes)
+    write(queue, buffer, array)
+    return buffer
+
+
+def write(queue: Queue, buffer: Buffer | None, array: NDArray[Any], offset: int = 0) -> None:
+    """Store the array in row-major order, and wait until that is done."""
+    if array.nbytes == 0:
+        return
+    assert buffer is not None
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    with driver_errors("copy to the device"):
+        cl.enqueue_copy(queue, buffer, data, dst_offset=offset)
+
+
+def download(
+    queue: Queue, buffer: Buffer | None, nbytes: int, offset: int = 0
+) -> NDArray[np.uint8]:
+    """Wait for the queue's earlier work, and read bytes."""
+    data = np.empty(nbytes, np.uint8)
+    if nbytes:
+        assert buffer is not None
+        with driver_errors("copy from the device"):
+            cl.enqueue_copy(queue, data, buffer, src_offset=offset)
+    return data
+
+
+def fill(
+    queue: Queue, buffer: Buffer | None, byte: int, nbytes: int | None = None, offset: int = 0
+) -> None:
+    """Enqueue setting `nbytes` bytes, by default all from `offset` on, to one value."""
+    if buffer is None:
+        return
+    end = buffer.size if nbytes is None else offset + nbytes
+    with driver_errors("fill a buffer"):
+        for start in range(offset, end, _LARGEST_FILL):
+            size = min(_LARGEST_FILL, end - start)
+            cl.enqueue_fill_buffer(queue, buffer, np.array(byte, np.uint8), start, size)
+
+
+def copy(queue: Queue, destination: Buffer | None, source: Buffer | None, nbytes: int) -> None:
+    """Enqueue a copy of the first `nbytes` bytes."""
+    if nbytes == 0:
+        return
+    assert destination is not None and source is not None
+    with driver_errors("copy a buffer"):
+        cl.enqueue_copy(queue, destination, source, byte_count=nbytes)
+
+
+def finish(queue: Queue) -> None:
+    """Wait for all work in the queue."""
+    with driver_errors("finish its work"):
+        queue.finish()

@@ -1,0 +1,73 @@
+"""Building OpenCL programs, with their binaries kept in the disk cache."""
+
+import shutil
+from contextlib import suppress
+
+import pyopencl as cl
+
+# `cl.Program` adds options and a cache of its own, and turns build logs into warnings.
+from pyopencl._cl import _Program as Program
+
+from clgen.runtime import cache
+from clgen.runtime.devices import is_pocl_cpu
+from clgen.runtime.errors import DeviceError, driver_errors
+
+__all__ = ["Program", "build_program"]
+
+
+def build_program(queue: cl.CommandQueue, source: str, options: str, *, cached: bool) -> Program:
+    """The program, built for the queue's device. A log is shown only if the build fails."""
+    _check_linker(queue.device)
+    options = f"{options} -w"  # PoCL counts its warnings on the process's stderr.
+    if not cached:
+        return _from_source(queue, source, options)
+
+    key = cache.make_key(source, options, _identity(queue.device))
+    if binary := cache.load("binaries", key):
+        with suppress(cl.Error):
+            return _from_binary(queue, binary, options)
+    program = _from_source(queue, source, options)
+    with suppress(cl.Error):
+        cache.store("binaries", key, _binary_of(program, queue.device))
+    return program
+
+
+def _check_linker(device: cl.Device) -> None:
+    """PoCL links each kernel at its first launch, and aborts the process if it cannot."""
+    if is_pocl_cpu(device) and shutil.which("ld") is None:
+        raise DeviceError(
+            "PoCL needs the linker `ld`, which is not on the PATH. Install binutils (Debian and "
+            "Ubuntu: apt install binutils). `clgen emit` and `clgen build` need no device with "
+            "--no-validate."
+        )
+
+
+def _identity(device: cl.Device) -> list[str]:
+    platform = device.platform
+    return [platform.name, platform.version, device.name, device.version, device.driver_version]
+
+
+def _from_source(queue: cl.CommandQueue, source: str, options: str) -> Program:
+    with driver_errors("create a program"):
+        program = Program(queue.context, source)
+        try:
+            program._build(options=options.encode(), devices=[queue.device])
+        except cl.Error as error:
+            log = program.get_build_info(queue.device, cl.program_build_info.LOG)
+            raise DeviceError(
+                f"{queue.device.name.strip()} could not build the kernel: {error}\n{log}".strip()
+            ) from error
+    return program
+
+
+def _from_binary(queue: cl.CommandQueue, binary: bytes, options: str) -> Program:
+    program = Program(queue.context, [queue.device], [binary])
+    program._build(options=options.encode(), devices=[queue.device])
+    program.all_kernels()  # Some drivers find fault with a binary only now.
+    return program
+
+
+def _binary_of(program: Program, device: cl.Device) -> bytes:
+    program.all_kernels()  # Mali compiles only when the kernels are created.
+    devices = program.get_info(cl.program_info.DEVICES)
+    return bytes(program.get_info(cl.program_info.BINARIES)[devices.index(device)])

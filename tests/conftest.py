@@ -1,0 +1,48 @@
+"""Fixtures for all tests. A test that asks for `queue` gets the `device` marker by itself."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_state(tmp_path_factory):
+    """Keep the tests, and the processes that they start, from the user's cache and records."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CLGEN_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("CLGEN_CACHE_MAX_MB", raising=False)
+        patch.delenv("CLGEN_RECORDS", raising=False)
+        yield
+
+
+@pytest.fixture
+def cache_dir(tmp_path, monkeypatch):
+    """An empty cache for one test."""
+    folder = tmp_path / "cache"
+    monkeypatch.setenv("CLGEN_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of outside cases and models that CLGEN_SHARED names."""
+    folder = os.environ.get("CLGEN_SHARED")
+    if not folder:
+        pytest.skip("CLGEN_SHARED is not set")
+    return Path(folder).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def queue():
+    """A queue on the default device, or on the one that CLGEN_DEVICE names."""
+    from clgen.runtime import queue_for, select_device
+
+    return queue_for(select_device(None))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "queue" in item.fixturenames:
+            item.add_marker(pytest.mark.device)
