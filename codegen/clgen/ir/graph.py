@@ -1,0 +1,193 @@
+"""The primitives that ops lower to, composed as they are added."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from clgen.expr import Expr, Int, product, total
+from clgen.spec.errors import SpecError
+
+from .buffers import Buffer
+from .moves import Program, Requirement
+from .nodes import Joined, Node, Padded, coordinates
+from .passes import Passes, is_scattered
+from .reindex import regular_steps, reshaped, unflatten
+from .values import Conversion, Scalar, fill
+
+# Past these, a tensor is written to scratch memory, which keeps planning linear in the ops.
+_MAX_INDEX_SIZE = 300
+_MAX_DEPTH = 16
+_MAX_NESTED_WEIGHT = 64
+_MAX_CONVERSIONS = 8
+_MAX_FORMULA_DEPTH = 60
+
+_TOO_INVOLVED = "the ops before it are too involved to fold into one index expression"
+_CLASH = "two transposes clash across a reshape, so one pass would read single scattered elements"
+
+IndexFunction = Callable[[Sequence[Int]], Sequence[Int]]
+
+
+class Graph:
+    """Builds a `Program`. Arguments are taken to be valid: the ops check them."""
+
+    def __init__(self) -> None:
+        self._passes = Passes()
+
+    def input(self, buffer: Buffer) -> Node:
+        self._passes.inputs.append(buffer)
+        return Node.whole(buffer, buffer.shape, buffer.dtype)
+
+    def output(self, x: Node, buffer: Buffer) -> None:
+        self._passes.outputs.append((x, buffer))
+
+    def finish(self, symbols: dict[str, str], requires: list[Requirement]) -> Program:
+        return replace(self._passes.program(), symbols=symbols, requires=requires)
+
+    def view(self, x: Node, shape: Sequence[Int], index: IndexFunction) -> Node:
+        """The tensor whose element at `point` is `x[index(point)]`."""
+        shape = _checked(shape)
+        if 0 in shape or 0 in x.shape:
+            return _empty(shape, x.dtype)
+        point = index(coordinates(shape))
+        result = _seen_through(x, shape, point)
+        size = sum(at.size for at in result.index if isinstance(at, Expr) and at.variables)
+        if x.is_bent and result.is_bent and size > _MAX_INDEX_SIZE:
+            return _seen_through(self._passes.store(x, _TOO_INVOLVED), shape, point)
+        return result
+
+    def reshape(self, x: Node, shape: Sequence[Int]) -> Node:
+        return self.view(x, shape, lambda point: reshaped(point, shape, x.shape))
+
+    def permute(self, x: Node, perm: Sequence[int]) -> Node:
+        def permuted(operand: Node) -> Node:
+            shape = [x.shape[axis] for axis in perm]
+            return self.view(operand, shape, lambda p: [p[perm.index(a)] for a in range(len(p))])
+
+        result = permuted(x)
+        if result.is_bent and is_scattered(result) and not is_scattered(x):
+            return permuted(self._passes.store(x, _CLASH))
+        return result
+
+    def slice(
+        self,
+        x: Node,
+        begins: Sequence[Int],
+        sizes: Sequence[Int],
+        steps: Sequence[Int] | None = None,
+    ) -> Node:
+        moves = list(zip(begins, steps or [1] * len(sizes), strict=True))
+        return self.view(
+            x, sizes, lambda p: [b + at * s for at, (b, s) in zip(p, moves, strict=True)]
+        )
+
+    def pad(self, x: Node, paddings: Sequence[Sequence[Int]], value: Scalar) -> Node:
+        before, after = (tuple(pair[side] for pair in paddings) for side in (0, 1))
+        if all(amount == 0 for amount in before + after):
+            return x
+        shape = _checked([total(sizes) for sizes in zip(before, x.shape, after, strict=True)])
+        return Node.whole(
+            Padded(self._nestable(x), before, after, fill(x.dtype, value)), shape, x.dtype
+        )
+
+    def concat(self, parts: Sequence[Node], axis: int) -> Node:
+        first = parts[0]
+        extent = total(part.shape[axis] for part in parts)
+        shape = _checked([*first.shape[:axis], extent, *first.shape[axis + 1 :]])
+        if 0 in shape:
+            return _empty(shape, first.dtype)
+        parts = [part for part in parts if part.shape[axis] != 0]
+        if len(parts) == 1 and parts[0].shape == shape:
+            return parts[0]
+        if digits := regular_steps(parts):
+            return _folded(parts[0], shape, axis, digits)
+        return Node.whole(self._join(parts, axis), shape, first.dtype)
+
+    def convert(self, x: Node, conversion: Conversion) -> Node:
+        if conversion == Conversion(x.dtype, x.dtype):
+            return x
+        if len(x.conversions) >= _MAX_CONVERSIONS:
+            x = self._passes.store(x, _TOO_INVOLVED)
+        return replace(x, dtype=conversion.dtype, conversions=(*x.conversions, conversion))
+
+    def _join(self, operands: Sequence[Node], axis: int) -> Joined:
+        parts: list[Node] = []
+        starts: list[Int] = []
+        depth = weight = 0
+        offsets = accumulate((operand.shape[axis] for operand in operands), initial=0)
+        for operand, offset in zip(operands, offsets, strict=False):
+            inner = operand.base
+            if _is_whole_join(operand, axis) and weight + operand.weight <= 64 * _MAX_NESTED_WEIGHT:
+                assert isinstance(inner, Joined)
+                parts += inner.parts
+                starts += (start + offset for start in inner.starts) if offset else inner.starts
+                depth = max(depth, inner.depth)
+            else:
+                operand = self._nestable(operand, _MAX_NESTED_WEIGHT)
+                parts.append(operand)
+                starts.append(offset)
+                depth = max(depth, operand.depth + 1)
+            weight += operand.weight
+        return Joined(tuple(parts), tuple(starts), axis, depth, weight)
+
+    def _nestable(self, x: Node, max_weight: int | None = None) -> Node:
+        if x.depth > _MAX_DEPTH or (max_weight is not None and x.weight > max_weight):
+            return self._passes.store(x, _TOO_INVOLVED)
+        return x
+
+
+def _empty(shape: Sequence[Int], dtype: str) -> Node:
+    """A tensor that has no elements in any valid call: all of it is padding around nothing."""
+    nothing = Node.whole(Buffer.dense("", dtype, (0,)), (0,), dtype)
+    return Node.whole(Padded(nothing, (), (), fill(dtype, 0)), shape, dtype)
+
+
+def _checked(shape: Sequence[Int]) -> tuple[Int, ...]:
+    if any(isinstance(extent, Expr) and extent.depth > _MAX_FORMULA_DEPTH for extent in shape):
+        raise SpecError(
+            f"a run-time extent would be a formula nested more than {_MAX_FORMULA_DEPTH} deep; "
+            "fix some of the symbols or split the spec"
+        )
+    return tuple(shape)
+
+
+def _is_whole_join(x: Node, axis: int) -> bool:
+    base = x.base
+    if not isinstance(base, Joined) or base.axis != axis or x.conversions:
+        return False
+    last = base.parts[-1].shape
+    full = (*last[:axis], base.starts[-1] + last[axis], *last[axis + 1 :])
+    return x.shape == full and x.index == coordinates(full)
+
+
+def _seen_through(x: Node, shape: tuple[Int, ...], point: Sequence[Int]) -> Node:
+    """`x[point]`, without the pads and concatenations that `point` stays inside one part of."""
+    base, index, conversions = x.base, x.index_at(point), x.conversions
+    while not isinstance(base, Buffer):
+        if isinstance(base, Joined):
+            first, end = base.narrow(index, 0, len(base.parts))
+            if end - first > 1:
+                break
+            inner, point = base.parts[first], base.shift(index, first)
+        elif 0 not in base.operand.shape and base.inside(index) == 1:
+            inner, point = base.operand, base.shift(index)
+        else:
+            break
+        base, index, conversions = (
+            inner.base,
+            inner.index_at(point),
+            inner.conversions + conversions,
+        )
+    return Node(shape, x.dtype, base, index, conversions)
+
+
+def _folded(
+    first: Node, shape: tuple[Int, ...], axis: int, digits: list[tuple[int, list[Int]]]
+) -> Node:
+    """A concatenation of evenly spaced views, as one view."""
+    counts = [count for count, _ in reversed(digits)]
+    point = list(coordinates(shape))
+    number, point[axis] = unflatten(point[axis], (product(counts), first.shape[axis]))
+    index = first.index_at(point)
+    for digit, (_, step) in zip(unflatten(number, counts), reversed(digits), strict=True):
+        index = tuple(at + digit * by for at, by in zip(index, step, strict=True))
+    return replace(first, shape=shape, index=index)

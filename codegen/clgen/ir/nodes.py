@@ -1,0 +1,131 @@
+"""Tensors as index functions over buffers, pads and concatenations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+from clgen.expr import Int, Substitution, Var, all_of, ge, is_op, lt, recombine, variable, walk
+
+from .buffers import Buffer
+from .values import Conversion, Convert, Fill, Load, Value, choose
+
+
+def coordinates(shape: Sequence[Int]) -> tuple[Int, ...]:
+    return tuple(variable(f"c{axis}", extent) for axis, extent in enumerate(shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Padded:
+    operand: "Node"
+    before: tuple[Int, ...]
+    after: tuple[Int, ...]
+    fill: Fill
+
+    def inside(self, index: Sequence[Int]) -> Int:
+        tests: list[Int] = []
+        for at, before, after, extent in zip(
+            index, self.before, self.after, self.operand.shape, strict=True
+        ):
+            tests += (before == 0 or ge(at, before), after == 0 or lt(at, before + extent))
+        return all_of(*(1 if test is True else test for test in tests))
+
+    def shift(self, index: Sequence[Int]) -> list[Int]:
+        return [at - before for at, before in zip(index, self.before, strict=True)]
+
+
+@dataclass(frozen=True, eq=False)
+class Joined:
+    """A concatenation; `starts` says where each part begins along `axis`."""
+
+    parts: tuple["Node", ...]
+    starts: tuple[Int, ...]
+    axis: int
+    depth: int
+    weight: int
+
+    def narrow(self, index: Sequence[Int], first: int, end: int) -> tuple[int, int]:
+        """Shrink the range of parts that `index` can fall in, by halving."""
+        while end - first > 1:
+            middle = (first + end) // 2
+            test = lt(index[self.axis], self.starts[middle])
+            if not isinstance(test, int):
+                break
+            first, end = (first, middle) if test else (middle, end)
+        return first, end
+
+    def shift(self, index: Sequence[Int], part: int) -> list[Int]:
+        return [at - self.starts[part] if a == self.axis else at for a, at in enumerate(index)]
+
+
+Base: TypeAlias = Buffer | Padded | Joined
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """A tensor whose element at `coordinates(shape)` is `base[index]`, converted."""
+
+    shape: tuple[Int, ...]
+    dtype: str
+    base: Base
+    index: tuple[Int, ...]
+    conversions: tuple[Conversion, ...] = ()
+
+    @classmethod
+    def whole(cls, base: Base, shape: Sequence[Int], dtype: str) -> "Node":
+        return cls(tuple(shape), dtype, base, coordinates(shape))
+
+    @cached_property
+    def is_bent(self) -> bool:
+        """Whether the index is more than a linear function."""
+        return any(n.variables and is_op(n, "div", "mod", "min", "max") for n in walk(self.index))
+
+    @cached_property
+    def depth(self) -> int:
+        """A measure of nesting. A bent index counts more, as it multiplies what lies below."""
+        own = 4 * self.is_bent
+        if isinstance(self.base, Padded):
+            return own + 1 + self.base.operand.depth
+        return own + (self.base.depth if isinstance(self.base, Joined) else 0)
+
+    @cached_property
+    def weight(self) -> int:
+        """How many loads an element may come from."""
+        if isinstance(self.base, Padded):
+            return self.base.operand.weight
+        return self.base.weight if isinstance(self.base, Joined) else 1
+
+    def index_at(self, point: Sequence[Int]) -> tuple[Int, ...]:
+        pairs = zip(coordinates(self.shape), point, strict=True)
+        change = Substitution({c: at for c, at in pairs if isinstance(c, Var) and c != at})
+        return tuple(map(change, self.index))
+
+    def value_at(self, point: Sequence[Int]) -> Value:
+        base, index = self.base, self.index_at(point)
+        value: Value
+        if isinstance(base, Buffer):
+            value = Load(base, recombine(base.address(index)))
+        elif isinstance(base, Joined):
+            value = _pick(base, index, 0, len(base.parts))
+        elif 0 in base.operand.shape:
+            value = base.fill
+        else:
+            value = choose(
+                base.inside(index),
+                lambda: base.operand.value_at(base.shift(index)),
+                lambda: base.fill,
+            )
+        for conversion in self.conversions:
+            value = Convert(value, conversion)
+        return value
+
+
+def _pick(base: Joined, index: Sequence[Int], first: int, end: int) -> Value:
+    if end - first == 1:
+        return base.parts[first].value_at(base.shift(index, first))
+    middle = (first + end) // 2
+    return choose(
+        lt(index[base.axis], base.starts[middle]),
+        lambda: _pick(base, index, first, middle),
+        lambda: _pick(base, index, middle, end),
+    )

@@ -1,0 +1,34 @@
+"""Estimates of how an address behaves, for choosing among forms that are all correct."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from clgen.expr import Int, Symbol, Var, evaluate, stride, walk
+
+from .moves import Move
+
+_TYPICAL_SIZE = 3
+
+
+def typical(x: Int, coordinates: Mapping[str, int] | None = None) -> int:
+    """The value of `x` if every run-time size were small, and unnamed coordinates 0."""
+    if isinstance(x, int):
+        return x
+    sizes = {node.name: _TYPICAL_SIZE for node in walk([x]) if isinstance(node, Symbol)}
+    try:
+        return evaluate(x, defaultdict(int, {**sizes, **(coordinates or {})}))
+    except OverflowError:
+        return 1 << 62
+
+
+def apparent_stride(move: Move, address: Int, axis: Var) -> int:
+    """How far `address` usually moves per step along `axis`."""
+    step = stride(address, axis)
+    if step is not None:
+        return abs(typical(step))
+    middle = {other.name: typical(other.extent) // 3 for other in move.axes}
+    points = range(min(max(typical(axis.extent), 2), 8))
+    start = min(middle[axis.name], max(typical(axis.extent) - len(points), 0))
+    seen = [typical(address, {**middle, axis.name: start + k}) for k in points]
+    steps = sorted(abs(b - a) for a, b in zip(seen, seen[1:], strict=False))
+    return steps[(len(steps) - 1) // 2]
