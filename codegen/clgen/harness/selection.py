@@ -1,0 +1,95 @@
+"""From the arguments of `clgen validate` to a list of jobs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from clgen.harness import oclgrind
+from clgen.harness.conditions import Values
+from clgen.harness.jobs import Job
+from clgen.harness.subjects import Drawn, Exported, Listed, Subject, subjects_in
+from clgen.runtime import list_devices, select_device
+from clgen.schedule import TARGETS
+from clgen.spec import SpecError, parse_spec, symbol_kinds
+
+
+def choose_subjects(
+    paths: Sequence[Path], random: int, seed: int, case: int | None
+) -> list[Subject]:
+    """All that the paths hold, then the random graphs; or only number `case` of them."""
+    subjects = [subject for path in paths for subject in subjects_in(path)]
+    subjects += [Drawn(seed, number) for number in range(1, random + 1)]
+    if not subjects:
+        raise SpecError("nothing to validate: name a spec file or a folder, or pass --random N")
+    if case is None:
+        return subjects
+    if case > len(subjects):
+        raise SpecError(f"--case {case}: the last case is number {len(subjects)}")
+    return [subjects[case - 1]]
+
+
+def parse_settings(settings: Sequence[str], subjects: Sequence[Subject]) -> Values:
+    """The values in arguments such as "n=4" or "h=3,scale=0.5"."""
+    if not settings:
+        return {}
+    kinds = {name: kind for subject in subjects for name, kind in _symbols(subject).items()}
+    values: Values = {}
+    for item in ",".join(settings).split(","):
+        name, _, text = (part.strip() for part in item.partition("="))
+        if name not in kinds:
+            raise SpecError(f"--set: {name!r} is not a symbol; the symbols are {list(kinds)}")
+        try:
+            values[name] = float(text) if kinds[name] == "float" else int(text)
+        except ValueError:
+            number = "a number" if kinds[name] == "float" else "a whole number"
+            raise SpecError(f"--set: {name} needs {number}, as in {name}=4; got {text!r}") from None
+    return values
+
+
+def choose_targets(name: str) -> list[list[str]]:
+    """The targets for the first case, for the second, and so on in a cycle."""
+    key = name.strip().lower()
+    if key == "all":
+        return [list(TARGETS)]
+    if key == "mixed":
+        return [[target] for target in TARGETS]
+    if key == "auto" or key in TARGETS:
+        return [[key]]
+    raise SpecError(f"unknown target {name!r}; use auto, all, mixed, {', '.join(TARGETS)}")
+
+
+def choose_devices(choice: str | None, *, every: bool, simulate: bool) -> dict[str, str]:
+    """Each device to run on: how a job chooses it, and its name in reports."""
+    if (choice is not None) + every + simulate > 1:
+        raise SpecError("--device, --all-devices and --oclgrind each say where to run; give one")
+    if simulate:
+        oclgrind.require()
+        return {oclgrind.DEVICE: "Oclgrind"}
+    real = [device for device in list_devices() if not device.is_simulator] if every else []
+    return {str(device.index): str(device) for device in real or [select_device(choice)]}
+
+
+def make_jobs(
+    subjects: Sequence[Subject],
+    devices: Sequence[str],
+    targets: Sequence[Sequence[str]],
+    *,
+    seed: int,
+    pinned: Values,
+    fallback: bool,
+) -> list[Job]:
+    """A job for each device, subject and target. An exported kernel has its target already."""
+    jobs = []
+    for device in devices:
+        for position, subject in enumerate(subjects):
+            own = {n: pinned[n] for n in _symbols(subject) if n in pinned} if pinned else {}
+            names = ["auto"] if isinstance(subject, Exported) else targets[position % len(targets)]
+            jobs += [Job(subject, device, name, seed, own, fallback) for name in names]
+    return jobs
+
+
+def _symbols(subject: Subject) -> dict[str, str]:
+    if isinstance(subject, Listed):
+        return dict(symbol_kinds(subject.case.spec))
+    if isinstance(subject, Exported):
+        return dict(symbol_kinds(parse_spec(subject.stored.manifest.get("spec", {}))))
+    return {}

@@ -1,0 +1,55 @@
+"""Ways to lay a tensor out in its buffer, for kernels that take strides at run time."""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+OUTPUT_STYLES = ("dense", "aligned rows", "padded rows", "permuted", "stepped", "negative")
+INPUT_STYLES = (*OUTPUT_STYLES, "zero")
+
+_ALIGNED = 64  # elements
+
+
+class Placement(NamedTuple):
+    """A style of strides, with a seed for the choices that the style leaves open."""
+
+    style: str
+    seed: int
+
+    def place(self, shape: Sequence[int]) -> tuple[list[int], int]:
+        """The strides and the offset of a tensor of this shape."""
+        rng = random.Random(self.seed)
+        axes = list(reversed(range(len(shape))))
+        if self.style == "permuted":
+            rng.shuffle(axes)
+
+        strides = [0] * len(shape)
+        step = rng.randint(2, 3) if self.style == "stepped" else 1
+        for depth, axis in enumerate(axes):
+            strides[axis] = step
+            step *= max(shape[axis], 1)
+            if self.style == "padded rows" and depth < 2:
+                step += rng.randint(1, 3)
+            if self.style == "aligned rows" and depth == 0:
+                step += 16 - step % 16
+
+        offset = {"dense": 0, "aligned rows": _ALIGNED}.get(self.style, rng.randint(1, 7))
+        for axis in rng.sample(axes, (len(axes) + 1) // 2):
+            if self.style == "zero":
+                strides[axis] = 0
+            if self.style == "negative":
+                offset += strides[axis] * max(shape[axis] - 1, 0)
+                strides[axis] = -strides[axis]
+        return strides, offset
+
+
+def overlap(shape: Sequence[int], strides: Sequence[int]) -> int:
+    """How far the strides fall short of nesting; 0 proves that no two elements share a place."""
+    if 0 in shape:
+        return 0
+    shortfall, span = 0, 1
+    for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
+        if extent > 1:
+            shortfall += max(span - stride, 0)
+            span += stride * (extent - 1)
+    return shortfall

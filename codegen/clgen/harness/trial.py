@@ -1,0 +1,151 @@
+"""Runs one call of a kernel on hostile memory, and checks everything that it left behind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clgen import reference
+from clgen.harness import compare
+from clgen.harness.capacity import check_capacity
+from clgen.harness.conditions import Values
+from clgen.harness.data import Array, Bytes, random_bytes, season, view
+from clgen.harness.describe import describe
+from clgen.harness.guarded import GUARD, Guarded
+from clgen.harness.known import Known
+from clgen.harness.result import WrongResult
+from clgen.harness.spread import Trial
+from clgen.harness.strides import Placement
+from clgen.runtime import Device, Executable, memory
+from clgen.runtime.call import Call, Tensor, resolve
+from clgen.spec import Spec, SpecError, bind, symbol_kinds
+
+_POISONS = (0xA5, 0x5A)
+_REPEAT_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A built kernel, and what is needed to judge its calls."""
+
+    executable: Executable
+    spec: Spec
+    device: Device
+    rng: np.random.Generator
+
+    def check(self, trial: Trial, known: Known | None = None) -> None:
+        """Run a call on random or known data; raise WrongResult at the first fault."""
+        call = resolve(self.executable.manifest, trial.values, trial.variant)
+        values = {name: trial.values[name] for name in symbol_kinds(self.spec)}
+        check_capacity(call, self.device, self.guard)
+        _check_layouts(self.spec, values, call)
+        if known and known.answers is not None:
+            compare.check_types(call.outputs, known.answers)
+
+        images = [self._random_image(tensor) for tensor in call.inputs]
+        pairs = zip(images, call.inputs, strict=True)
+        inputs = [view(image[self.guard :][: tensor.bytes], tensor) for image, tensor in pairs]
+        for array, data in zip(inputs, known.inputs if known else (), strict=False):
+            array[...] = data.reshape(array.shape)
+
+        for poison in _poisons(call):
+            results = self._run(trial, call, images, poison)
+            pairs = zip(results, call.outputs, strict=True)
+            outputs = [view(buffer.inside(image), tensor) for (buffer, image), tensor in pairs]
+            if known and known.answers is not None:
+                mismatch = compare.against_answers(known.answers, known.atol, outputs)
+            else:
+                mismatch = compare.against_reference(self.spec, values, inputs, outputs)
+            if mismatch:
+                raise WrongResult(describe(mismatch, self.spec, values, call, poison))
+            for (buffer, image), output in zip(results, outputs, strict=True):
+                _wipe(output, poison)
+                buffer.check_poison(image, poison)
+
+    @property
+    def guard(self) -> int:
+        """A simulator checks each access against the buffer's bounds, which guards would widen."""
+        return 0 if self.device.is_simulator else GUARD
+
+    def _random_image(self, tensor: Tensor) -> Bytes:
+        image = random_bytes(self.rng, tensor.bytes + 2 * self.guard)
+        inside = image[self.guard :][: tensor.bytes]
+        season(self.rng, inside, tensor.dtype, converted=compare.converts(self.spec))
+        return image
+
+    def _run(
+        self, trial: Trial, call: Call, images: Sequence[Bytes], poison: int
+    ) -> list[tuple[Guarded, Bytes]]:
+        """Launch, check the inputs and the scratch, and fetch each output with its guards."""
+        inputs, outputs, scratch = (
+            [
+                Guarded(self.executable.queue, tensor.name, tensor.bytes, self.guard)
+                for tensor in tensors
+            ]
+            for tensors in (call.inputs, call.outputs, call.scratch)
+        )
+        for buffer, image in zip(inputs, images, strict=True):
+            buffer.write(image)
+        # A simulator reports reads of scratch that nothing wrote, which poison would hide.
+        for buffer in outputs if self.device.is_simulator else outputs + scratch:
+            buffer.poison(poison)
+
+        self.executable.enqueue(
+            [buffer.buffer for buffer in inputs],
+            [buffer.buffer for buffer in outputs],
+            trial.values,
+            variant=trial.variant,
+            scratch=[buffer.buffer for buffer in scratch],
+        )
+        memory.finish(self.executable.queue)
+
+        # Each buffer is released once it is checked, to leave room for the reference.
+        for buffer, image in zip(inputs, images, strict=True):
+            with buffer:
+                buffer.check_unchanged(image)
+        for buffer in scratch:
+            with buffer:
+                buffer.check_guards(poison)
+        results = []
+        for buffer in outputs:
+            with buffer:
+                results.append((buffer, buffer.read()))
+        return results
+
+
+def _poisons(call: Call) -> Sequence[int]:
+    """One byte in 256 equals the poison by chance, so small byte tensors get a second one."""
+    sizes = [t.bytes for t in call.outputs if reference.numpy_dtype(t.dtype).itemsize == 1]
+    largest = max(tensor.bytes for tensor in (*call.inputs, *call.outputs))
+    return _POISONS if any(sizes) and largest <= _REPEAT_BYTES else _POISONS[:1]
+
+
+def _wipe(array: Array, byte: int) -> None:
+    bits = np.dtype(f"V{array.itemsize}" if array.itemsize > 8 else f"u{array.itemsize}")
+    array.view(bits)[...] = np.full(array.itemsize, byte, np.uint8).view(bits)[0]
+
+
+def _check_layouts(spec: Spec, values: Values, call: Call) -> None:
+    """The manifest describes the tensors that the spec asks for."""
+    try:
+        bound = bind(spec, values)
+        shapes = reference.output_shapes(spec, values)
+    except SpecError as error:
+        raise WrongResult(f"the manifest admits a call that the spec does not: {error}") from error
+    expected = [list(shape) for shape in [*(tensor.shape for tensor in bound.inputs), *shapes]]
+    got = [list(tensor.shape) for tensor in (*call.inputs, *call.outputs)]
+    if got != expected:
+        raise WrongResult(f"the manifest gives the shapes {got}; the spec gives {expected}")
+
+    pairs = [*zip(bound.inputs, call.inputs, strict=True)]
+    pairs += zip(bound.outputs, call.outputs, strict=False)
+    for asked, tensor in pairs:
+        if asked.strides == "runtime" or 0 in tensor.shape:
+            continue
+        strides = asked.strides or Placement("dense", 0).place(tensor.shape)[0]
+        axes = zip(tensor.shape, tensor.strides, strides, strict=True)
+        if tensor.offset != asked.offset or any(n > 1 and a != b for n, a, b in axes):
+            raise WrongResult(
+                f"the manifest gives {tensor.name} strides {list(tensor.strides)} and offset "
+                f"{tensor.offset}; the spec gives {list(strides)} and {asked.offset}"
+            )
