@@ -1,0 +1,207 @@
+"""The types of a spec's values, each with the check that reads it and its JSON Schema."""
+
+import math
+import numbers
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+
+from clgen.spec import text
+from clgen.spec.dtypes import DTYPES
+from clgen.spec.errors import SpecError, show, unknown
+from clgen.spec.formulas import IDENTIFIER, check_symbol, substitute
+from clgen.spec.limits import MAX_NAME_LENGTH, MAX_RANK, MAX_TENSORS, check_int64
+
+T = TypeVar("T")
+
+_SMALLEST_SCALE = 2.0**-149
+_LARGEST_SCALE = (2 - 2.0**-23) * 2.0**127
+
+
+def read_integer(value: object) -> int:
+    """A whole number, also when it is written as 3.0 or "3"."""
+    if isinstance(value, str) and re.fullmatch(r"\s*[-+]?[0-9]{1,30}\s*", value):
+        value = int(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise SpecError(f"expected a whole number, got {show(value)}")
+    return check_int64(int(value))
+
+
+def _read_size(value: object) -> int | str:
+    if value is None:
+        raise SpecError('expected a whole number, got null; for a run-time value write "n"')
+    return substitute(value, {}) if isinstance(value, str) else read_integer(value)
+
+
+def _read_number(value: object) -> int | float | str:
+    """A number or a plain symbol. Text that spells a number, such as "-inf", is that number."""
+    if isinstance(value, str):
+        for number_type in (int, float):
+            try:
+                return _read_number(number_type(value))
+            except ValueError:
+                continue
+        return check_symbol(value.strip())
+    if isinstance(value, numbers.Integral):
+        if int(value).bit_length() > 1023:
+            raise SpecError(f"{show(value)} does not fit in any dtype")
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    raise SpecError(f"expected a number or a symbol, got {show(value)}")
+
+
+def _read_scale(value: object) -> float | str:
+    scale = _read_number(value)
+    if isinstance(scale, str):
+        return scale
+    if isinstance(value, bool) or not _SMALLEST_SCALE <= scale <= _LARGEST_SCALE:
+        raise SpecError(f"must be above 0 and within the range of float32, got {show(value)}")
+    return float(scale)
+
+
+def _read_zero_point(value: object) -> int | str:
+    if isinstance(value, str) and IDENTIFIER.fullmatch(value.strip()):
+        return check_symbol(value.strip())
+    return read_integer(value)
+
+
+def _read_dtype(value: object) -> str:
+    """A dtype's name, or a numpy dtype or scalar type."""
+    return text.parse_dtype(getattr(value, "__name__", None) or _dtype_text(value))
+
+
+def _dtype_text(value: object) -> str:
+    name = value if isinstance(value, str) else getattr(value, "name", None)
+    if not isinstance(name, str):
+        raise unknown("dtype", value, DTYPES)
+    return name
+
+
+def read_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise SpecError(f"expected text, got {show(value)}")
+    return value
+
+
+def read_name(value: object) -> str:
+    """The name of a spec or tensor, which becomes part of file names and C identifiers."""
+    name = read_text(value)
+    if len(name) > MAX_NAME_LENGTH:
+        raise SpecError(f"{show(name)} is past the limit of {MAX_NAME_LENGTH} characters")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
+        fixed = re.sub(r"[^A-Za-z0-9]+", "_", name).lstrip("0123456789_").rstrip("_")
+        raise SpecError(
+            f"{show(name)} must start with a letter and hold only ASCII letters, digits and _, "
+            f"such as {fixed or 'to_nchw'!r}"
+        )
+    return name
+
+
+def as_list(value: Any) -> Sequence[Any]:
+    """A list, tuple, range or numpy array as a sequence."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if not isinstance(value, list | tuple | range):
+        raise SpecError(f"expected a list, got {show(value)}")
+    return value
+
+
+def _list_of(
+    parse: Callable[[str], Sequence[Any]], limit: int = MAX_RANK, *, or_single: bool = False
+) -> BeforeValidator:
+    """Accept a list or its typed-out form, and refuse a long one before looking inside it."""
+
+    def read(value: Any) -> list[Any]:
+        if isinstance(value, str):
+            value = parse(value)
+        elif or_single and isinstance(value, numbers.Integral):
+            value = [value]
+        items = as_list(value)
+        if len(items) > limit:
+            what = f"rank {limit}" if limit == MAX_RANK else f"{limit:,} tensors in a spec"
+            raise SpecError(f"{len(items):,} entries are past the limit of {what}")
+        return list(items)
+
+    return BeforeValidator(read)
+
+
+def _at_least(least: int) -> AfterValidator:
+    def check(size: int | str) -> int | str:
+        if isinstance(size, int) and size < least:
+            raise SpecError(f"must be {least} or more, got {size}")
+        return size
+
+    return AfterValidator(check)
+
+
+def _read_pair(value: object) -> tuple[Any, ...]:
+    if isinstance(value, numbers.Number | str) or len(as_list(value)) != 2:
+        raise SpecError(f"expected a pair such as [0, 1], got {show(value)}")
+    return tuple(as_list(value))
+
+
+def _read_named_sizes(value: object) -> object:
+    sizes = text.parse_named_sizes(value) if isinstance(value, str) else value
+    if not isinstance(sizes, Mapping):
+        raise SpecError(f'expected sizes by name, such as {{"C": 3}}, got {show(value)}')
+    if len(sizes) > MAX_TENSORS:
+        raise SpecError(f"{len(sizes):,} entries are more than any pattern or layout has axes")
+    return sizes
+
+
+def one_of(what: str, choices: Sequence[str]) -> BeforeValidator:
+    """Accept one of `choices` in any letter case."""
+
+    def read(value: object) -> str:
+        for choice in choices:
+            if isinstance(value, str) and value.strip().lower() == choice.lower():
+                return choice
+        raise unknown(what, value, choices)
+
+    return BeforeValidator(read)
+
+
+def json_number(value: float) -> float | str:
+    """JSON has no infinity or NaN, so they are written as text."""
+    return value if math.isfinite(value) else str(value)
+
+
+def _schema(*types: str, **keywords: Any) -> WithJsonSchema:
+    return WithJsonSchema({"type": types[0] if len(types) == 1 else list(types), **keywords})
+
+
+_FROZEN = AfterValidator(tuple)
+
+Integer = Annotated[int, PlainValidator(read_integer), _schema("integer")]
+Count = Annotated[Integer, _at_least(1), _schema("integer", minimum=1)]
+Mask = Annotated[Integer, _at_least(0), _schema("integer", minimum=0)]
+Signed = Annotated[int | str, PlainValidator(_read_size), _schema("integer", "string")]
+Size = Annotated[Signed, _at_least(0), _schema("integer", "string", minimum=0)]
+Factor = Annotated[Signed, _at_least(1), _schema("integer", "string", minimum=1)]
+SizeOrRest = Annotated[Signed, _at_least(-1), _schema("integer", "string", minimum=-1)]
+Scale = Annotated[
+    float | str, PlainValidator(_read_scale), _schema("number", "string", exclusiveMinimum=0)
+]
+ZeroPoint = Annotated[int | str, PlainValidator(_read_zero_point), _schema("integer", "string")]
+Value = Annotated[
+    int | float | str, PlainValidator(_read_number), _schema("number", "string", "boolean")
+]
+DType = Annotated[str, PlainValidator(_read_dtype), _schema("string", enum=list(DTYPES))]
+Name = Annotated[
+    str, PlainValidator(read_name), _schema("string", pattern="^[A-Za-z][A-Za-z0-9_]*$")
+]
+LayoutName = Annotated[str, BeforeValidator(read_text), AfterValidator(text.parse_layout)]
+
+PerAxis = Annotated[Sequence[T], _list_of(text.parse_shape), _FROZEN]
+PerResult = Annotated[Sequence[T], _list_of(text.parse_sizes, MAX_TENSORS), _FROZEN]
+Axes = Annotated[Sequence[Integer], _list_of(text.parse_ints, or_single=True), _FROZEN]
+Shifts = Annotated[Sequence[Signed], _list_of(text.parse_sizes, or_single=True), _FROZEN]
+Names = Annotated[Sequence[Name], _list_of(lambda name: [name], MAX_TENSORS), _FROZEN]
+Pair = Annotated[tuple[T, T], BeforeValidator(_read_pair)]
+Pairs = Annotated[Sequence[Pair[Size]], _list_of(text.parse_pairs), _FROZEN]
+NamedSizes = Annotated[Mapping[str, Size], BeforeValidator(_read_named_sizes)]
