@@ -11,6 +11,8 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from clgen.cli.status import BAD_INPUT, DEVICE_FAILURE, INTERRUPTED
+
 # Each module has a function `command`, or a `typer.Typer` called `app` if it has subcommands.
 COMMAND_MODULES = {
     "emit": "emit",
@@ -26,9 +28,6 @@ COMMAND_MODULES = {
     "cache": "cache",
     "schema": "schema",
 }
-BAD_INPUT = 2
-DEVICE_FAILURE = 3
-INTERRUPTED = 130
 
 
 def _print_version(asked: bool) -> None:
@@ -102,11 +101,15 @@ def _report(error: Exception) -> NoReturn:
     raise error
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command line. It always ends by raising `SystemExit`."""
+def run_app(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> None:
+    """Run a command line with clgen's messages and exit statuses. Always raises `SystemExit`."""
     try:
-        _make_app()(arguments, prog_name="clgen")
+        app(arguments, prog_name=name)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
     except Exception as error:
         _report(error)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    run_app(_make_app(), "clgen", arguments)

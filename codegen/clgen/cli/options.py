@@ -35,6 +35,32 @@ RecordsOption = Annotated[
         help="The tuning records to use. Default: CLGEN_RECORDS, else ./clgen-tuning.json.",
     ),
 ]
+OutOption = Annotated[
+    Path, typer.Option("--out", "-o", metavar="FOLDER", help="The folder to write into.")
+]
+NoValidateOption = Annotated[
+    bool,
+    typer.Option("--no-validate", help="Do not compile and check the kernel; needs no device."),
+]
+SpecFilesArgument = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="Spec files: JSON, JSON Lines or TOML.")
+]
+OnlyOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--only",
+        metavar="NAME",
+        help="Take only the specs of this name; * and ? are wildcards. May be repeated.",
+    ),
+]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Values for symbols, as in n=8,h=56. May be repeated."
+    ),
+]
+
+DEFAULT_OUT = Path("generated")
 
 
 def use_records(path: Path | None) -> None:

@@ -7,7 +7,6 @@ stored hash can go stale when a later release adds a parameter to an op.
 import json
 import logging
 import os
-import uuid
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,9 +14,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from clgen.ops import lower
+from clgen.runtime.atomic import replacing
 from clgen.schedule import Target, plan
-from clgen.spec import Schedule, Spec, parse_spec
-from clgen.spec.errors import SpecError
+from clgen.spec import Schedule, Spec, input_names, parse_spec
+from clgen.spec.errors import SpecError, located
 
 FORMAT = 1
 DEFAULT_FILE = "clgen-tuning.json"
@@ -52,18 +52,26 @@ def tuned(spec: Spec, target: Target) -> Spec:
     if spec.schedule is not None:
         return spec
     path = records_path()
-    records = load_records(path)
-    record = records.get(_key(spec, target.name)) if records else None
-    if record is None:
+    schedule = recorded_schedule(path, spec, target)
+    if schedule is None:
         return spec
     try:
-        pinned = parse_spec({**spec.to_dict(), "schedule": record.schedule})
-        plan(lower(pinned), target, pinned.schedule)
+        plan(lower(spec), target, schedule)
     except SpecError as error:
         # The record may come from a device with higher limits, or from another release.
         logger.warning("%s: the record for %s is not used: %s", path, spec.name, error)
         return spec
-    return pinned
+    return spec.replace(schedule=schedule)
+
+
+def recorded_schedule(path: Path, spec: Spec, target: Target) -> Schedule | None:
+    """The schedule that a file holds for what the spec computes, whatever it is called."""
+    records = load_records(path)
+    record = records.get(_key(spec, target.name)) if records else None
+    if record is None:
+        return None
+    with located(f"tuning records {path}: the schedule for {spec.name}"):
+        return Schedule.from_dict(record.schedule)
 
 
 def load_records(path: Path) -> dict[Key, Record]:
@@ -74,10 +82,8 @@ def load_records(path: Path) -> dict[Key, Record]:
         return {}
     except OSError as error:
         raise SpecError(f"cannot read the tuning records {path}: {error.strerror}") from None
-    try:
+    with located(f"tuning records {path}"):
         return _parse(content)
-    except SpecError as error:
-        raise SpecError(f"tuning records {path}: {error}") from None
 
 
 def save_record(
@@ -93,23 +99,13 @@ def save_record(
         records[key] = Record(
             target=target.name,
             spec={"name": spec.name, **_meaning(spec)},
-            schedule=schedule.model_dump(mode="json", exclude_none=True),
+            schedule=schedule.to_dict(),
             measured=measured,
         )
     if records != stored:
-        _write(path, list(records.values()))
-
-
-def _write(path: Path, records: list[Record]) -> None:
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        text = _File(format=FORMAT, records=records).model_dump_json(indent=2)
-        draft.write_text(text + "\n", encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        document = _File(format=FORMAT, records=list(records.values()))
+        with replacing(path) as draft:
+            draft.write_text(document.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
 @lru_cache(maxsize=4)
@@ -137,6 +133,18 @@ def _key(spec: Spec, target_name: str) -> Key:
 
 
 def _meaning(spec: Spec) -> dict[str, Any]:
-    """What a spec computes, without what only labels it."""
+    """What a spec computes: its inputs, ops and outputs, with tensors named by position."""
     document = spec.to_dict()
-    return {part: document[part] for part in ("inputs", "ops", "outputs") if document.get(part)}
+    inputs, ops, outputs = document["inputs"], document["ops"], document.get("outputs", [])
+    names = {name: f"x{number}" for number, name in enumerate(input_names(spec))}
+    for tensor in inputs:
+        tensor.pop("name", None)
+    for op in ops:
+        for name in op.get("out", []):
+            names.setdefault(name, f"t{len(names)}")
+        for key in {"in", "out"} & op.keys():
+            op[key] = [names.get(name, name) for name in op[key]]
+    for tensor in outputs:
+        if (name := tensor.pop("name", None)) in names:
+            tensor["name"] = names[name]
+    return {"inputs": inputs, "ops": ops, **({"outputs": outputs} if any(outputs) else {})}

@@ -1,0 +1,136 @@
+"""`clgen bench`: time kernels against a plain copy."""
+
+import random
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clgen.cli import options
+
+if TYPE_CHECKING:
+    from clgen.harness.bench import Kind
+    from clgen.harness.workloads import Workload
+
+
+class Strides(StrEnum):
+    DENSE = "dense"
+    PADDED = "padded"
+
+
+def command(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[FILE]...", help="Spec files: JSON, JSON Lines or TOML."),
+    ] = None,
+    only: options.OnlyOption = None,
+    settings: options.SetOption = None,
+    random_count: Annotated[
+        int, typer.Option("--random", metavar="N", min=0, help="Also time N random transposes.")
+    ] = 0,
+    seed: Annotated[
+        int | None, typer.Option(metavar="INT", help="Their seed. Default: a fresh one.")
+    ] = None,
+    megabytes: Annotated[
+        float, typer.Option(metavar="MB", min=0, max=1e6, help="The size of each of them.")
+    ] = 200,
+    runtime_extents: Annotated[
+        bool, typer.Option("--runtime-extents", help="Pass all extents at run time.")
+    ] = False,
+    runtime_strides: Annotated[
+        Strides | None,
+        typer.Option(help="Pass all strides at run time: dense ones, or with padded rows."),
+    ] = None,
+    batch: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=1, help="Cut the leading axis to N, and compare with a copy kernel."
+        ),
+    ] = None,
+    baseline: Annotated[
+        bool, typer.Option(help="Also time a kernel with one element per work-item.")
+    ] = True,
+    tuned: Annotated[
+        bool, typer.Option("--tuned", help="Also time the schedules in the tuning records.")
+    ] = False,
+    records: options.RecordsOption = None,
+    full_check: Annotated[
+        bool, typer.Option("--full-check", help="Check all of a large result, not a sample.")
+    ] = False,
+    target: options.TargetOption = "auto",
+    device: options.DeviceOption = None,
+    as_json: options.JsonOption = False,
+) -> None:
+    """Time kernels as a fraction of a plain copy's speed.
+
+    The copy moves the same bytes in the same run, so 1.0 is the limit. Every result is checked.
+
+    \b
+    Examples:
+      clgen bench scripts/bench/transpose57.jsonl
+      clgen bench scripts/bench/models.jsonl --batch 1 --no-baseline
+      clgen bench --random 40 --runtime-extents --json
+    """
+    from clgen.cli.bench_report import Report
+    from clgen.cli.build import choose_target
+    from clgen.cli.selection import select_specs, symbol_values
+    from clgen.harness import workloads
+    from clgen.harness.bench import Benchmark, Failure, Measurement
+    from clgen.harness.builder import Builder
+    from clgen.runtime import select_device
+    from clgen.spec import SpecError
+
+    if not files and not random_count:
+        raise SpecError("there is nothing to time; give spec files, --random N, or both")
+    options.use_records(records)
+    specs = [(str(file), spec) for file, spec in select_specs(files or [], only)]
+    if random_count:
+        seed = random.randrange(10**9) if seed is None else seed
+        transposes = workloads.random_transposes(random_count, seed, round(megabytes * 1e6))
+        specs += [(f"random transposes, seed {seed}", spec) for spec in transposes]
+    values = symbol_values(settings, [spec for _, spec in specs])
+
+    cases: list[tuple[str, Workload | Measurement]] = []
+    for suite, spec in specs:
+        workload = workloads.workload_of(spec, values)
+        try:
+            cases.append((suite, _adapt(workload, batch, runtime_extents, runtime_strides)))
+        except SpecError as error:
+            cases.append((suite, Measurement(spec.name, failures={"default": Failure.of(error)})))
+
+    wanted: dict[Kind, bool] = {"default": True, "tuned": tuned or bool(records)}
+    kinds = [kind for kind, on in (wanted | {"baseline": baseline}).items() if on]
+    with Builder(select_device(device), choose_target(target, device)) as builder:
+        benchmark = Benchmark(builder, kinds, full_check=full_check, small=batch is not None)
+        setup = {
+            "device": str(builder.device),
+            "target": builder.target.name,
+            "copy": benchmark.copy.description,
+            "runtime_extents": runtime_extents,
+            "runtime_strides": runtime_strides,
+            "batch": batch,
+            "seed": seed if random_count else None,
+        }
+        report = Report(setup, kinds, [spec.name for _, spec in specs], as_json=as_json)
+        measured = benchmark.run([case for _, case in cases if not isinstance(case, Measurement)])
+        try:
+            for suite, case in cases:
+                report.add(suite, case if isinstance(case, Measurement) else next(measured))
+        finally:
+            report.finish()
+    raise typer.Exit(report.exit_status)
+
+
+def _adapt(
+    workload: "Workload", batch: int | None, runtime_extents: bool, strides: Strides | None
+) -> "Workload":
+    from clgen.harness import workloads
+
+    if batch is not None:
+        workload = workloads.with_batch(workload, batch)
+    if runtime_extents:
+        workload = workloads.with_runtime_extents(workload)
+    if strides is not None:
+        workload = workloads.with_runtime_strides(workload, padded=strides == Strides.PADDED)
+    return workload

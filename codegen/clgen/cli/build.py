@@ -1,0 +1,128 @@
+"""`clgen build`: generate, validate and write the kernels of spec files."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+import typer
+
+from clgen.cli import options
+from clgen.cli.status import exit_status
+
+if TYPE_CHECKING:
+    from clgen.emit import Artifact
+    from clgen.schedule import Target
+    from clgen.spec import Spec
+
+_MOST_WORKERS = 4
+_HUNG_AFTER_SECONDS = 1800
+_MOST_LISTED = 12
+
+
+def command(
+    files: options.SpecFilesArgument,
+    only: options.OnlyOption = None,
+    out: options.OutOption = options.DEFAULT_OUT,
+    target: options.TargetOption = "auto",
+    device: options.DeviceOption = None,
+    records: options.RecordsOption = None,
+    no_validate: options.NoValidateOption = False,
+) -> None:
+    """Write the kernel of every spec in the files.
+
+    Each is compiled and checked against numpy first. If one fails, nothing is written.
+
+    \b
+    Examples:
+      clgen build specs.jsonl
+      clgen build specs.toml --target mali --no-validate --out kernels
+    """
+    from clgen.cli.selection import select_specs
+
+    options.use_records(records)
+    specs = [spec for _, spec in select_specs(files, only)]
+    build_specs(specs, out, target, device, validate=not no_validate)
+
+
+def choose_target(name: str, device: str | None) -> "Target":
+    """The profile for `--target`, with a notice if there was no device to ask."""
+    from clgen.runtime import resolve_target
+
+    target, notice = resolve_target(name, device)
+    if notice:
+        typer.echo(f"Note: {notice}.", err=True)
+    return target
+
+
+def build_specs(
+    specs: Sequence["Spec"], out: Path, target_name: str, device: str | None, *, validate: bool
+) -> None:
+    """Generate all the kernels, validate them, and only then write them."""
+    from clgen.emit.folder import write_folder
+    from clgen.runtime import artifact_for
+    from clgen.spec.errors import located
+
+    target = choose_target(target_name, device)
+    artifacts = []
+    for spec in specs:
+        with located(spec.name):
+            artifacts.append(artifact_for(spec, target))
+    verdict = _validate(artifacts, device) if validate else "Not validated (--no-validate)."
+    write_folder(artifacts, out)
+
+    count = "1 kernel" if len(specs) == 1 else f"{len(specs)} kernels"
+    typer.echo(f"Wrote {count} for the {target.name} target:")
+    for spec, artifact in zip(specs[:_MOST_LISTED], artifacts, strict=False):
+        typer.echo(f"  {out / artifact.name}.cl, .json and .h ({_traits(spec, artifact)})")
+    if len(specs) > _MOST_LISTED:
+        typer.echo(f"  and {len(specs) - _MOST_LISTED} more")
+    typer.echo(verdict)
+
+
+def _traits(spec: "Spec", artifact: "Artifact") -> str:
+    """The kernel families, the symbols, and whether a tuning record chose the schedule."""
+    manifest = artifact.manifest
+    launches = [each for part in manifest.get("variants", [manifest]) for each in part["launches"]]
+    traits = [", ".join(dict.fromkeys(launch["family"] for launch in launches)) or "no launch"]
+    if symbols := manifest.get("symbols"):
+        more = ", ..." if len(symbols) > _MOST_LISTED else ""
+        traits.append(f"at run time: {', '.join(symbols[:_MOST_LISTED])}{more}")
+    if spec.schedule is None and "schedule" in manifest["spec"]:
+        traits.append("tuned")
+    return "; ".join(traits)
+
+
+def _validate(artifacts: Sequence["Artifact"], choice: str | None) -> str:
+    """Check the kernels in worker processes, which a driver may crash. Says what was checked."""
+    from tqdm import tqdm
+
+    from clgen.harness.isolation import run_jobs
+    from clgen.harness.jobs import Job
+    from clgen.harness.subjects import Exported
+    from clgen.runtime import select_device
+
+    device = select_device(choice)
+    jobs = [Job(Exported(Path(each.name), each), str(device.index)) for each in artifacts]
+    workers = min(len(jobs), (os.cpu_count() or 2) // 2 or 1, _MOST_WORKERS)
+    running = run_jobs(jobs, workers=workers, timeout=_HUNG_AFTER_SECONDS)
+    calls = 0
+    with closing(running), tqdm(total=len(jobs), unit="kernel", disable=None, leave=False) as bar:
+        for position, (_, result, _) in running:
+            name = artifacts[position].name
+            if not result.ok:
+                bar.close()
+                what = "gave a wrong result" if result.status == "wrong" else "was not validated"
+                message = indent(result.message, "  ")
+                typer.echo(
+                    f"Error: {name} {what} on {device}, so nothing was written:\n{message}",
+                    err=True,
+                )
+                raise typer.Exit(exit_status([result.status]))
+            for note in result.notes:
+                bar.write(f"Note: {name}: {note}.")
+            calls += result.checked
+            bar.update()
+    return f"Validated against numpy on {device}: {calls} call{'s' * (calls != 1)}."

@@ -1,0 +1,50 @@
+"""Checks a sample of a result against the reference, at a cost that does not grow with it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from clgen import reference
+from clgen.spec import Spec
+
+from .compare import Mismatch
+from .conditions import Values
+from .data import Array
+
+SAMPLE_SIZE = 1 << 15
+
+
+def against_sample(
+    spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Array]
+) -> Mismatch | None:
+    """Check random elements of each output, many of them on its edges."""
+
+    def read(number: int, coordinates: Array) -> Array:
+        return np.broadcast_to(inputs[number][tuple(coordinates.T)], len(coordinates))
+
+    for number, output in enumerate(outputs):
+        if output.size == 0:
+            continue
+        indices = _positions(output.shape)
+        got = np.broadcast_to(output[tuple(indices.T)], len(indices))
+        expected, bound = reference.sample(spec, values, number, indices, read)
+        wrong = np.flatnonzero(reference.mismatches(got, expected, bound))
+        if wrong.size:
+            first = wrong[0]
+            where = tuple(map(int, indices[first]))
+            count = len(np.unique(indices[wrong], axis=0))
+            return Mismatch(number, where, np.array(got[first]), np.array(expected[first]), count)
+    return None
+
+
+def _positions(shape: Sequence[int]) -> Array:
+    """Random indices. Towards the end, ever more of their coordinates are the first or last."""
+    rng = np.random.default_rng()
+    extents = np.array(shape, np.int64)
+    size = SAMPLE_SIZE, len(shape)
+    inside = rng.integers(0, extents, size)
+    edges = rng.integers(0, 2, size) * (extents - 1)
+    chance = np.linspace(-1, 1, SAMPLE_SIZE)[:, None]
+    indices = np.where(rng.random(size) < chance, edges, inside)
+    indices[0], indices[-1] = 0, extents - 1
+    return indices

@@ -1,0 +1,137 @@
+"""What `clgen bench` and `clgen tune` time: a spec with values for its symbols."""
+
+import math
+import random
+from dataclasses import dataclass, field
+from typing import Any
+
+from clgen.expr import evaluate, product
+from clgen.ir import Buffer
+from clgen.ops import lower
+from clgen.spec import DTYPES, Spec, SpecError, bind, parse_spec, symbol_kinds
+
+_RANDOM_RANKS = (2, 7)
+_RANDOM_DTYPES = {1: "uint8", 2: "float16", 4: "float32", 8: "float64"}
+_ROW_MULTIPLE = 4
+
+
+@dataclass(frozen=True)
+class Workload:
+    """One call of a spec's kernel."""
+
+    spec: Spec
+    values: dict[str, int | float] = field(default_factory=dict)
+
+    @property
+    def fixed(self) -> Spec:
+        """The spec with numbers in place of its symbols."""
+        return bind(self.spec, self.values)
+
+    @property
+    def moved_bytes(self) -> int:
+        """Bytes read plus written. No input counts for more elements than are written."""
+        program = lower(self.fixed)
+        written = sum(map(_elements, program.outputs))
+        return sum(
+            min(_elements(buffer), written) * DTYPES[buffer.dtype].size
+            for buffer in (*program.inputs, *program.outputs)
+        )
+
+
+def workload_of(spec: Spec, values: dict[str, int | float]) -> Workload:
+    """A spec with those of `values` that it needs. Strides that come at run time are dense."""
+    symbols = symbol_kinds(spec)
+    if missing := [name for name in symbols if name not in values]:
+        example = ",".join(f"{name}=8" for name in missing)
+        raise SpecError(f"{spec.name} needs values for its symbols: add, say, --set {example}")
+    own = Workload(spec, {name: values[name] for name in symbols})
+    return _with_stride_values(own, padded=False)
+
+
+def with_runtime_extents(workload: Workload) -> Workload:
+    """The same call of a kernel that knows no input's extents in advance."""
+    document = workload.fixed.to_dict()
+    names: dict[tuple[int, int], str] = {}
+    for tensor in document["inputs"]:
+        tensor["shape"] = [
+            names.setdefault((axis, extent), f"extent{len(names)}")
+            for axis, extent in enumerate(tensor["shape"])
+        ]
+    extents = {name: extent for (_, extent), name in names.items()}
+    return Workload(parse_spec(document), {**workload.values, **extents})
+
+
+def with_runtime_strides(workload: Workload, *, padded: bool) -> Workload:
+    """The same spec with all strides and offsets as launch arguments."""
+    document = workload.spec.to_dict()
+    if not document.get("outputs"):
+        document["outputs"] = [{} for _ in lower(workload.fixed).outputs]
+    for tensor in document["inputs"] + document["outputs"]:
+        tensor.pop("offset", None)
+        tensor["strides"] = "runtime"
+    return _with_stride_values(Workload(parse_spec(document), workload.values), padded=padded)
+
+
+def with_batch(workload: Workload, batch: int) -> Workload:
+    """The spec with its leading axis cut to one batch, and the parameters that repeat it too."""
+    document = workload.fixed.to_dict()
+    old = next(iter(document["inputs"][0]["shape"]), 0)
+    if old == 0:
+        raise SpecError("the first input has no leading axis to scale")
+    blocks = [math.prod(op["block"]) for op in document["ops"] if op["op"] == "batch_to_space"]
+    new = batch * math.prod(blocks)
+
+    for tensor in document["inputs"]:
+        if list(tensor["shape"][:1]) == [old]:
+            tensor["shape"] = [new, *tensor["shape"][1:]]
+    for op in document["ops"]:
+        for key in ("shape", "size", "end"):
+            if (sizes := op.get(key)) and sizes[0] > 0 and sizes[0] * new % old == 0:
+                op[key] = [sizes[0] * new // old, *sizes[1:]]
+    return workload_of(parse_spec(document), {})
+
+
+def random_transposes(count: int, seed: int, nbytes: int) -> list[Spec]:
+    """Transposes of about `nbytes` each, with random rank, element size, extents and order."""
+    rng = random.Random(seed)
+    return [parse_spec(_random_transpose(rng, nbytes)) for _ in range(count)]
+
+
+def _random_transpose(rng: random.Random, nbytes: int) -> dict[str, Any]:
+    rank = rng.randint(*_RANDOM_RANKS)
+    size, dtype = rng.choice(list(_RANDOM_DTYPES.items()))
+    elements = max(nbytes // size, 1)
+    weights = [rng.uniform(0.1, 1) for _ in range(rank)]
+    shape = [max(round(elements ** (weight / sum(weights))), 2) for weight in weights]
+    longest = shape.index(max(shape))
+    shape[longest] = max(round(shape[longest] * elements / math.prod(shape)), 2)
+    perm = list(range(rank))
+    while perm == sorted(perm):
+        rng.shuffle(perm)
+    return {
+        "name": f"{dtype}_{'x'.join(map(str, shape))}_perm{''.join(map(str, perm))}",
+        "inputs": [{"shape": shape, "dtype": dtype}],
+        "ops": [{"op": "transpose", "perm": perm}],
+    }
+
+
+def _elements(buffer: Buffer) -> int:
+    return evaluate(product(buffer.shape), {})
+
+
+def _with_stride_values(workload: Workload, *, padded: bool) -> Workload:
+    """Give values to the strides that come at run time; `padded` leaves a gap after each row."""
+    program = lower(workload.fixed)
+    values = dict(workload.values)
+    for buffer in (*program.inputs, *program.outputs):
+        if f"{buffer.name}_offset" not in program.symbols:
+            continue
+        values[f"{buffer.name}_offset"] = 0
+        stride = 1
+        for axis, extent in reversed(list(enumerate(buffer.shape))):
+            assert isinstance(extent, int)
+            values[f"{buffer.name}_stride{axis}"] = stride
+            stride *= max(extent, 1)
+            if padded and axis == len(buffer.shape) - 1:
+                stride += _ROW_MULTIPLE - stride % _ROW_MULTIPLE
+    return Workload(workload.spec, values)

@@ -1,0 +1,218 @@
+"""A spec as the calls that a user of an array library would write.
+
+`express` knows what the ops mean and works out every shape. A `Library` only supplies a few
+primitives, so all peers get the same program.
+"""
+
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, Protocol
+
+from clgen.spec import Spec, run_graph
+
+Shape = tuple[int, ...]
+Quantisation = tuple[float, int]
+
+
+class Library(Protocol):
+    """The primitives. Each may return a view: the peer makes the final results dense."""
+
+    def reshape(self, x: Any, shape: Shape) -> Any: ...
+    def permute(self, x: Any, perm: Shape) -> Any: ...
+    def expand(self, x: Any, shape: Shape) -> Any: ...
+    def slice(self, x: Any, slices: tuple[slice, ...]) -> Any: ...
+    def concat(self, parts: list[Any], axis: int) -> Any: ...
+    def roll(self, x: Any, shifts: Shape, axes: Shape, shape: Shape) -> Any: ...
+    def pad(self, x: Any, paddings: list[Shape], mode: str, fill: float, dtype: str) -> Any: ...
+    def dequantize(self, x: Any, scale: float, zero_point: int, source: str, dtype: str) -> Any: ...
+    def quantize(self, x: Any, scale: float, zero_point: int, dtype: str) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A library's value, with what is known about it."""
+
+    library: Library
+    value: Any
+    shape: Shape
+    dtype: str
+    quantisation: Quantisation | None
+
+    def reshape(self, *shape: int) -> "Tensor":
+        rest = prod(self.shape) // abs(prod(shape))
+        shape = tuple(rest if extent == -1 else extent for extent in shape)
+        return replace(self, value=self.library.reshape(self.value, shape), shape=shape)
+
+    def permute(self, *perm: int) -> "Tensor":
+        perm = tuple(axis % len(perm) for axis in perm)
+        shape = tuple(self.shape[axis] for axis in perm)
+        return replace(self, value=self.library.permute(self.value, perm), shape=shape)
+
+    def expand(self, *shape: int) -> "Tensor":
+        return replace(self, value=self.library.expand(self.value, shape), shape=shape)
+
+    def slice(self, slices: dict[int, slice]) -> "Tensor":
+        spans = [range(n)[slices.get(axis, slice(None))] for axis, n in enumerate(self.shape)]
+        if any(span.step < 0 for span in spans):
+            raise NotImplementedError("slices with negative steps")
+        index = tuple(slice(span.start, span.stop, span.step) for span in spans)
+        value = self.library.slice(self.value, index)
+        return replace(self, value=value, shape=tuple(len(span) for span in spans))
+
+    def pad(self, paddings: list[Shape], mode: str = "constant", fill: Any = None) -> "Tensor":
+        if not any(map(any, paddings)):
+            return self
+        if fill is None:
+            fill = self.quantisation[1] if self.quantisation else 0
+        shape = tuple(n + sum(pair) for n, pair in zip(self.shape, paddings, strict=True))
+        value = self.library.pad(self.value, paddings, mode, fill, self.dtype)
+        return replace(self, value=value, shape=shape)
+
+    def dequantize(self, dtype: str) -> "Tensor":
+        assert self.quantisation is not None
+        value = self.library.dequantize(self.value, *self.quantisation, self.dtype, dtype)
+        return replace(self, value=value, dtype=dtype, quantisation=None)
+
+    def requantize(self, quantisation: Quantisation | None) -> "Tensor":
+        if quantisation is None or quantisation == self.quantisation:
+            return self
+        value = self.library.quantize(self.dequantize("float32").value, *quantisation, self.dtype)
+        return replace(self, value=value, quantisation=quantisation)
+
+
+def express(spec: Spec, library: Library, values: list[Any]) -> list[Any]:
+    """Apply a spec with fixed shapes to a library's values."""
+    inputs = []
+    for given, value in zip(spec.inputs, values, strict=True):
+        inputs.append(Tensor(library, value, tuple(given.shape), given.dtype, given.quantization))
+
+    def apply(index: int, op: Any, operands: list[Tensor]) -> list[Tensor]:
+        if op.op not in OPS:
+            raise NotImplementedError(f"the peers have no form of {op.op} yet")
+        result = OPS[op.op](op, *operands)
+        return result if isinstance(result, list) else [result]
+
+    return [tensor.value for _, _, tensor in run_graph(spec, inputs, apply)]
+
+
+def _transpose(op: Any, x: Tensor) -> Tensor:
+    return x.permute(*(op.perm or reversed(range(len(x.shape)))))
+
+
+def _concat(op: Any, *parts: Tensor) -> Tensor:
+    first = parts[0]
+    quantisation = (op.scale, op.zero_point or 0) if op.scale else first.quantisation
+    axis = op.axis % len(first.shape)
+    shape = list(first.shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    value = first.library.concat([part.requantize(quantisation).value for part in parts], axis)
+    return replace(first, value=value, shape=tuple(shape), quantisation=quantisation)
+
+
+def _split(op: Any, x: Tensor) -> list[Tensor]:
+    axis = op.axis % len(x.shape)
+    ends = [sum(op.sizes[: count + 1]) for count in range(len(op.sizes))]
+    pairs = zip(op.sizes, ends, strict=True)
+    return [x.slice({axis: slice(end - size, end)}) for size, end in pairs]
+
+
+def _unstack(op: Any, x: Tensor) -> list[Tensor]:
+    axis = op.axis % len(x.shape)
+    shape = x.shape[:axis] + x.shape[axis + 1 :]
+    return [x.slice({axis: slice(i, i + 1)}).reshape(*shape) for i in range(x.shape[axis])]
+
+
+def _strided_slice(op: Any, x: Tensor) -> Tensor:
+    if op.begin_mask or op.end_mask or op.shrink_axis_mask:
+        raise NotImplementedError("strided_slice with masks")
+    steps = op.strides or [1] * len(op.begin)
+    return x.slice(dict(enumerate(map(slice, op.begin, op.end, steps))))
+
+
+def _roll(op: Any, x: Tensor) -> Tensor:
+    axes = tuple(axis % len(x.shape) for axis in op.axes)
+    return replace(x, value=x.library.roll(x.value, tuple(op.shifts), axes, x.shape))
+
+
+def _tile(op: Any, x: Tensor) -> Tensor:
+    spread, repeated, merged = [], [], []
+    for times, extent in zip(op.multiples, x.shape, strict=True):
+        spread += [extent] if times == 1 else [1, extent]
+        repeated += [extent] if times == 1 else [times, extent]
+        merged.append(times * extent)
+    return x.reshape(*spread).expand(*repeated).reshape(*merged)
+
+
+def _channel_shuffle(op: Any, x: Tensor) -> Tensor:
+    axis = op.axis % len(x.shape)
+    grouped = x.reshape(*x.shape[:axis], op.groups, -1, *x.shape[axis + 1 :])
+    perm = [*range(axis), axis + 1, axis, *range(axis + 2, len(grouped.shape))]
+    return grouped.permute(*perm).reshape(*x.shape)
+
+
+def _relayout(op: Any, x: Tensor) -> Tensor:
+    if not (op.source == "NCHW" and op.target.startswith("NCHW") and op.target.endswith("c")):
+        raise NotImplementedError("relayouts other than from NCHW to blocked channels")
+    block = int(op.target[4:-1])
+    n, c, h, w = x.shape
+    padded = x.pad([(0, 0), (0, -c % block), (0, 0), (0, 0)])
+    return padded.reshape(n, -1, block, h, w).permute(0, 1, 3, 4, 2)
+
+
+def _space_to_batch(op: Any, x: Tensor) -> Tensor:
+    rows, columns = op.block
+    paddings = [tuple(pair) for pair in op.paddings or [(0, 0)] * 2]
+    if op.layout == "NHWC":
+        x = x.pad([(0, 0), *paddings, (0, 0)])
+        n, h, w, c = x.shape
+        x = x.reshape(n, h // rows, rows, w // columns, columns, c).permute(2, 4, 0, 1, 3, 5)
+    else:
+        x = x.pad([(0, 0), (0, 0), *paddings])
+        n, c, h, w = x.shape
+        x = x.reshape(n, c, h // rows, rows, w // columns, columns).permute(3, 5, 0, 1, 2, 4)
+    return x.reshape(-1, *x.shape[3:])
+
+
+def _batch_to_space(op: Any, x: Tensor) -> Tensor:
+    if op.layout != "NHWC":
+        raise NotImplementedError("batch_to_space with channels first")
+    rows, columns = op.block
+    _, h, w, c = x.shape
+    x = x.reshape(rows, columns, -1, h, w, c).permute(2, 3, 0, 4, 1, 5)
+    x = x.reshape(-1, h * rows, w * columns, c)
+    crops = enumerate(op.crops or [], start=1)
+    return x.slice({axis: slice(before, x.shape[axis] - after) for axis, (before, after) in crops})
+
+
+def _depth_to_space(op: Any, x: Tensor) -> Tensor:
+    size = op.block_size
+    if (op.layout, op.mode) == ("NHWC", "DCR"):
+        n, h, w, _ = x.shape
+        x = x.reshape(n, h, w, size, size, -1).permute(0, 1, 3, 2, 4, 5)
+        return x.reshape(n, h * size, w * size, -1)
+    if (op.layout, op.mode) != ("NCHW", "CRD"):
+        raise NotImplementedError(f"depth_to_space in {op.layout} with mode {op.mode}")
+    n, c, h, w = x.shape
+    shape = (n, c // size**2, h * size, w * size)
+    if native := getattr(x.library, "pixel_shuffle", None):
+        return replace(x, value=native(x.value, size), shape=shape)
+    return x.reshape(n, -1, size, size, h, w).permute(0, 1, 4, 2, 5, 3).reshape(*shape)
+
+
+OPS: dict[str, Any] = {
+    "transpose": _transpose,
+    "reshape": lambda op, x: x.reshape(*op.shape),
+    "pad": lambda op, x: x.pad([tuple(pair) for pair in op.paddings], op.mode, op.value),
+    "dequantize": lambda op, x: x.dequantize(op.dtype),
+    "concat": _concat,
+    "split": _split,
+    "unstack": _unstack,
+    "strided_slice": _strided_slice,
+    "roll": _roll,
+    "tile": _tile,
+    "channel_shuffle": _channel_shuffle,
+    "relayout": _relayout,
+    "space_to_batch": _space_to_batch,
+    "batch_to_space": _batch_to_space,
+    "depth_to_space": _depth_to_space,
+}
