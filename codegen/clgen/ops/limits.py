@@ -10,7 +10,7 @@ from clgen.spec.limits import MAX_ELEMENTS, MAX_RANK
 
 # A formula is written out in full in manifests and headers, and each op can double its length.
 MAX_FORMULA_SIZE = 2000
-MAX_FORMULA_DEPTH = 60
+MAX_FORMULA_DEPTH = 40
 
 
 def check_shape(context: Context, shape: Sequence[Int], subject: str) -> None:

@@ -20,7 +20,7 @@ def proven_overlap(shape: Sequence[int], strides: Sequence[int]) -> bool:
     view = as_strided(np.zeros(1, np.uint8), shape, strides, writeable=False)
     for _ in shape:
         try:
-            if np.shares_memory(view[:1], view[1:], max_work=MAX_WORK):
+            if np.shares_memory(view[:1], view[1:], max_work=MAX_WORK):  # type: ignore[arg-type]
                 return True
         except np.exceptions.TooHardError:
             pass
