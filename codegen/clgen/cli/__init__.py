@@ -6,28 +6,29 @@ Command modules import the compiler inside their functions, so that `--help` sta
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
 
+from clgen.cli.lazy_group import Command, lazy_group
 from clgen.cli.status import BAD_INPUT, DEVICE_FAILURE, INTERRUPTED
 
-# Each module has a function `command`, or a `typer.Typer` called `app` if it has subcommands.
-COMMAND_MODULES = {
-    "emit": "emit",
-    "build": "build",
-    "validate": "validate",
-    "run": "run",
-    "explain": "explain",
-    "views": "views",
-    "import": "import_model",
-    "bench": "bench",
-    "tune": "tune",
-    "devices": "devices",
-    "cache": "cache",
-    "schema": "schema",
+# Each is the module of that name, with a function `command` or, for a group, a `typer.Typer` `app`.
+COMMANDS = {
+    "emit": "Write the kernel for one op, given by flags.",
+    "build": "Write the kernel of every spec in the files.",
+    "validate": "Run kernels on a device and check their results.",
+    "run": "Run a spec on .npy files.",
+    "explain": "Show the plan for each spec, and why it was chosen.",
+    "views": "Show where a concat's or split's parts lie, to avoid the copy.",
+    "import": "Write the data movement of an ONNX or TFLite model as specs.",
+    "bench": "Time kernels as a fraction of a plain copy's speed.",
+    "tune": "Search for faster schedules on a device, and record them.",
+    "devices": "List the OpenCL devices.",
+    "cache": "Inspect and prune the cache.",
+    "schema": "Print the JSON Schema of a spec, for editors.",
 }
+_MODULE_NAMES = {"import": "import_model"}
 
 
 def _print_version(asked: bool) -> None:
@@ -57,24 +58,21 @@ def _root(
     """
 
 
-def _make_app() -> typer.Typer:
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name, module_name in COMMAND_MODULES.items():
-        if find_spec(f"clgen.cli.{module_name}") is None:
-            continue
-        module = import_module(f"clgen.cli.{module_name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name)
-        else:
-            app.command(name)(module.command)
-    return app
+def _load(name: str) -> Command:
+    module = import_module(f"clgen.cli.{_MODULE_NAMES.get(name, name)}")
+    command: Command = module.app if hasattr(module, "app") else module.command
+    return command
+
+
+app = typer.Typer(
+    cls=lazy_group(COMMANDS, _load),
+    callback=_root,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 
 
 def _fail(message: str, status: int) -> NoReturn:
@@ -112,4 +110,4 @@ def run_app(app: typer.Typer, name: str, arguments: Sequence[str] | None = None)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    run_app(_make_app(), "clgen", arguments)
+    run_app(app, "clgen", arguments)

@@ -8,17 +8,8 @@ import typer
 
 from clgen.cli import options
 from clgen.cli.build import build_specs
-from clgen.cli.op_flags import OP_COMMANDS, Flag, OpCommand
-
-app = typer.Typer(
-    no_args_is_help=True,
-    subcommand_metavar="OP [FLAGS]",
-    help="""Write the kernel for one op, given by flags.
-
-    It is compiled and checked against numpy first. Without --shape, every extent comes at run
-    time. `clgen emit OP --help` shows an op's flags and examples.
-    """,
-)
+from clgen.cli.lazy_group import lazy_group
+from clgen.cli.op_flags import OP_COMMANDS, Flag
 
 _JOINS = ("concat", "stack")
 _ALIASES = {"block-size": ["--block"]}
@@ -90,12 +81,13 @@ def _emit(op: str, given: dict[str, Any]) -> None:
     build_specs([spec], given["out"], given["target"], given["device"], validate=validate)
 
 
-def _command(op: str, description: OpCommand) -> Callable[..., None]:
+def _command(op: str) -> Callable[..., None]:
     """A function whose signature, which typer reads, has the op's flags and the common ones."""
 
     def command(**given: Any) -> None:
         _emit(op, given)
 
+    description = OP_COMMANDS[op]
     parameters = [*map(_op_option, description.flags), *_input_options(op), *_OUTPUT_OPTIONS]
     examples = "\n".join(f"  clgen emit {op} {flags}" for flags in description.examples)
     command.__doc__ = f"{description.summary}\n\n\b\nExamples:\n{examples}"
@@ -104,5 +96,13 @@ def _command(op: str, description: OpCommand) -> Callable[..., None]:
     return command
 
 
-for _op, _description in OP_COMMANDS.items():
-    app.command(_op)(_command(_op, _description))
+app = typer.Typer(
+    cls=lazy_group({op: each.summary for op, each in OP_COMMANDS.items()}, _command),
+    no_args_is_help=True,
+    subcommand_metavar="OP [FLAGS]",
+    help="""Write the kernel for one op, given by flags.
+
+    It is compiled and checked against numpy first. Without --shape, every extent comes at run
+    time. `clgen emit OP --help` shows an op's flags and examples.
+    """,
+)
