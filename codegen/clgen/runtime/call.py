@@ -155,7 +155,7 @@ class _Scope:
 
     def __getitem__(self, form: Any) -> int:
         try:
-            return evaluate_json(form, self.values)
+            return int(evaluate_json(form, self.values))
         except OverflowError:
             raise self.refusal("a size is too large for 64 bits") from None
 

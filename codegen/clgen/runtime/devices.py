@@ -4,15 +4,13 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
-from importlib import metadata
 from typing import Literal
 
 import pyopencl as cl
 
+from clgen.runtime import pocl
 from clgen.runtime.errors import DeviceError, NoDeviceError, driver_errors
 
-_POCL = "Portable Computing Language"
 _SIMULATOR_WORDS = ("oclgrind", "simulator", "emulation", "emulator")
 _INSTALL_ADVICE = (
     "Install your GPU's OpenCL driver, or PoCL for the CPU (Debian and Ubuntu: "
@@ -35,9 +33,9 @@ class Device:
     @property
     def platform(self) -> str:
         name = self.handle.platform.name.strip()
-        if name != _POCL:
+        if name != pocl.PLATFORM_NAME:
             return name
-        return f"{name} (built-in PoCL)" if _is_built_in(self.handle) else f"{name} (PoCL)"
+        return f"{name} (built-in PoCL)" if pocl.is_built_in(self.handle) else f"{name} (PoCL)"
 
     @property
     def driver(self) -> str:
@@ -110,12 +108,9 @@ def queue_for(device: Device) -> cl.CommandQueue:
         return _queues[device.handle]
 
 
-def is_pocl_cpu(handle: cl.Device) -> bool:
-    return handle.platform.name == _POCL and bool(handle.type & cl.device_type.CPU)
-
-
 def _platforms() -> list[cl.Platform]:
     """Each platform once, though two ICD files may name the same driver."""
+    pocl.provide_work_folder()
     try:
         platforms = cl.get_platforms()
     except cl.Error:  # How the loader says that there is none.
@@ -136,20 +131,7 @@ def _devices_on(platform: cl.Platform) -> Sequence[cl.Device]:
 def _rank(handle: cl.Device) -> tuple[bool, int, bool]:
     device = Device(-1, handle)
     kind_order = ("gpu", "cpu", "other").index(device.kind)
-    return device.is_simulator, kind_order, not _is_built_in(handle)
-
-
-def _is_built_in(handle: cl.Device) -> bool:
-    """Whether this is the PoCL that pip installed with clgen. Only its version tells."""
-    return is_pocl_cpu(handle) and handle.driver_version.split("-")[0] == _built_in_version()
-
-
-@cache
-def _built_in_version() -> str | None:
-    try:
-        return metadata.version("pocl-binary-distribution")
-    except metadata.PackageNotFoundError:
-        return None
+    return device.is_simulator, kind_order, not pocl.is_built_in(handle)
 
 
 def _default(devices: list[Device]) -> Device:

@@ -1,15 +1,17 @@
 """Device buffers as plain bytes. A buffer of no bytes is `None`; offsets are in bytes."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clgen.runtime.call import Scratch, Tensor
 from clgen.runtime.errors import DeviceError, driver_errors
 
 Queue: TypeAlias = cl.CommandQueue
-Buffer: TypeAlias = cl.MemoryObjectHolder
+Buffer: TypeAlias = cl.Buffer
 
 # NVIDIA's driver has had faults with fills of 2^31 bytes and more.
 _LARGEST_FILL = 1 << 30
@@ -22,6 +24,18 @@ def check_allocation(queue: Queue, nbytes: int, what: str = "a buffer") -> None:
         raise DeviceError(
             f"{what} of {nbytes:,} bytes is too large for {device.name.strip()}, which allows "
             f"{device.max_mem_alloc_size:,} bytes in one buffer"
+        )
+
+
+def check_room(queue: Queue, buffers: Sequence[Tensor | Scratch]) -> None:
+    """Refuse buffers that the device cannot hold, before any of them is allocated."""
+    for buffer in buffers:
+        check_allocation(queue, buffer.bytes, f"the tensor {buffer.name}")
+    total, device = sum(buffer.bytes for buffer in buffers), queue.device
+    if total > device.global_mem_size:
+        raise DeviceError(
+            f"tensors of {total:,} bytes in all are too large for {device.name.strip()}, "
+            f"which has {device.global_mem_size:,} bytes of memory"
         )
 
 
@@ -89,3 +103,8 @@ def finish(queue: Queue) -> None:
     """Wait for all work in the queue."""
     with driver_errors("finish its work"):
         queue.finish()
+
+
+def wait(event: cl.Event) -> None:
+    with driver_errors("finish its work"):
+        event.wait()

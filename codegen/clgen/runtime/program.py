@@ -1,15 +1,14 @@
 """Building OpenCL programs, with their binaries kept in the disk cache."""
 
-import shutil
 from contextlib import suppress
+from typing import Any
 
 import pyopencl as cl
 
 # `cl.Program` adds options and a cache of its own, and turns build logs into warnings.
 from pyopencl._cl import _Program as Program
 
-from clgen.runtime import cache
-from clgen.runtime.devices import is_pocl_cpu
+from clgen.runtime import cache, pocl
 from clgen.runtime.errors import DeviceError, driver_errors
 
 __all__ = ["Program", "build_program"]
@@ -17,7 +16,7 @@ __all__ = ["Program", "build_program"]
 
 def build_program(queue: cl.CommandQueue, source: str, options: str, *, cached: bool) -> Program:
     """The program, built for the queue's device. A log is shown only if the build fails."""
-    _check_linker(queue.device)
+    pocl.check_linker(queue.device)
     options = f"{options} -w"  # PoCL counts its warnings on the process's stderr.
     if not cached:
         return _from_source(queue, source, options)
@@ -30,16 +29,6 @@ def build_program(queue: cl.CommandQueue, source: str, options: str, *, cached: 
     with suppress(cl.Error):
         cache.store("binaries", key, _binary_of(program, queue.device))
     return program
-
-
-def _check_linker(device: cl.Device) -> None:
-    """PoCL links each kernel at its first launch, and aborts the process if it cannot."""
-    if is_pocl_cpu(device) and shutil.which("ld") is None:
-        raise DeviceError(
-            "PoCL needs the linker `ld`, which is not on the PATH. Install binutils (Debian and "
-            "Ubuntu: apt install binutils). `clgen emit` and `clgen build` need no device with "
-            "--no-validate."
-        )
 
 
 def _identity(device: cl.Device) -> list[str]:
@@ -69,5 +58,6 @@ def _from_binary(queue: cl.CommandQueue, binary: bytes, options: str) -> Program
 
 def _binary_of(program: Program, device: cl.Device) -> bytes:
     program.all_kernels()  # Mali compiles only when the kernels are created.
-    devices = program.get_info(cl.program_info.DEVICES)
-    return bytes(program.get_info(cl.program_info.BINARIES)[devices.index(device)])
+    devices: Any = program.get_info(cl.program_info.DEVICES)
+    binaries: Any = program.get_info(cl.program_info.BINARIES)
+    return bytes(binaries[devices.index(device)])

@@ -1,0 +1,183 @@
+"""From the views of a call's arguments to the launches that serve them.
+
+A spec fixes where its tensors lie, but an array brings its own strides and offset. Where they
+differ, the call runs a twin: the same spec with the array's view, compiled on first use.
+"""
+
+import threading
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Literal, TypeAlias
+
+import pyopencl as cl
+
+from clgen.runtime.artifacts import artifact_for
+from clgen.runtime.call import Manifest, Values, symbol_value
+from clgen.runtime.devices import device_of
+from clgen.runtime.executable import BoundCall, Executable
+from clgen.runtime.placement import Placement
+from clgen.runtime.symbols import Equation, Solver
+from clgen.runtime.targets import target_of
+from clgen.spec import Output, Spec, SpecError, symbol_kinds
+from clgen.spec.errors import unknown
+
+# What a twin does with one tensor: keeps the spec's view, or takes another.
+Change: TypeAlias = Literal["keep", "dense", "runtime"] | Placement
+
+# A view that is compiled in is the fastest, but a loop over slices must not compile for each one.
+MAX_FIXED_TWINS = 4
+MAX_TWINS = 16
+
+
+class Binder:
+    """A spec and its twins, built for one device."""
+
+    def __init__(self, spec: Spec, queue: cl.CommandQueue) -> None:
+        self._spec = spec
+        self._queue = queue
+        self._target = target_of(device_of(queue))
+        self.artifact = artifact_for(spec, self._target)
+        self._manifest = self.artifact.manifest
+        self._executable = Executable(self.artifact.source, self._manifest, queue)
+        self._twin = lru_cache(MAX_TWINS)(self._build_twin)
+        self._fixed_twins: set[tuple[Change, ...]] = set()
+        self._lock = threading.Lock()
+
+        # All other symbols only say where a tensor lies, which its array knows best.
+        without_views = self._twin_spec(["dense"] * len(_tensors(self._manifest)))
+        self._needed = list(symbol_kinds(without_views))
+
+    def bind(
+        self,
+        inputs: Sequence[Placement],
+        outputs: Sequence[Placement] | None,
+        keywords: Mapping[str, object],
+    ) -> BoundCall:
+        """The call on tensors with these views. Without `outputs`, the results are dense."""
+        solver = self._solve_shapes([*inputs, *(outputs or [])], keywords)
+        if outputs is None:
+            shapes = [solver.evaluate(entry["shape"]) for entry in self._manifest["outputs"]]
+            outputs = [Placement.dense(shape or ()) for shape in shapes]
+        views = [*inputs, *outputs]
+
+        executable = self._executable
+        values = _with_view_symbols(self._manifest, solver.values, views)
+        changes = self._changes(Solver(self._manifest, values), views)
+        if any(change != "keep" for change in changes):
+            with self._lock:
+                executable = self._twin(self._limited(changes))
+            values = _with_view_symbols(executable.manifest, solver.values, views)
+        return executable.bind(values)
+
+    def _solve_shapes(self, views: Sequence[Placement], keywords: Mapping[str, object]) -> Solver:
+        """The symbols' values, given the views of the inputs and perhaps of the outputs."""
+        solver = Solver(self._manifest, self._keyword_values(keywords))
+        given = list(zip(_tensors(self._manifest), views, strict=False))
+        for entry, view in given:
+            if len(view.shape) != len(entry["shape"]):
+                rank = len(entry["shape"])
+                raise SpecError(f"{entry['name']} must have rank {rank}, got shape {view.shape}")
+
+        input_count = len(self._spec.inputs)
+        for group in (given[:input_count], given):
+            solver.solve(
+                Equation(form, extent)
+                for entry, view in group
+                for form, extent in zip(entry["shape"], view.shape, strict=True)
+            )
+        if missing := [name for name in self._needed if name not in solver.values]:
+            raise self._unsolved(missing, views)
+        for entry, view in given:
+            expected = solver.evaluate(entry["shape"])
+            if view.shape != expected:
+                raise SpecError(
+                    f"{entry['name']} must have shape {expected}{self._given(solver.values)}, "
+                    f"got {view.shape}"
+                )
+        return solver
+
+    def _keyword_values(self, keywords: Mapping[str, object]) -> Values:
+        symbols = self._manifest.get("symbols", [])
+        for name in keywords:
+            if name not in symbols:
+                raise unknown("keyword", name, [*self._needed, "out"])
+        return {
+            name: symbol_value(self._manifest, name, value)
+            for name, value in keywords.items()
+            if name in self._needed
+        }
+
+    def _unsolved(self, missing: list[str], views: Sequence[Placement]) -> SpecError:
+        shapes = [
+            f"{view.shape} for [{', '.join(map(str, tensor.shape))}]"
+            for tensor, view in zip(self._spec.inputs[:4], views, strict=False)
+        ]
+        return SpecError(
+            f"no single value of {', '.join(missing)} follows from the arguments' shapes "
+            f"({', '.join(shapes)}); if they are right, pass {missing[0]}=... as a keyword"
+        )
+
+    def _given(self, values: Values) -> str:
+        pairs = [f"{name}={values[name]}" for name in self._needed]
+        return f" for {', '.join(pairs)}" if pairs else ""
+
+    def _changes(self, solver: Solver, views: Sequence[Placement]) -> tuple[Change, ...]:
+        changes: list[Change] = []
+        for entry, view in zip(_tensors(self._manifest), views, strict=True):
+            declared = solver.evaluate([entry["offset"], *entry["strides"]])
+            if declared and Placement.of(view.shape, declared[1:], declared[0]) == view:
+                changes.append("keep")
+            elif view.is_dense:
+                changes.append("dense")
+            else:
+                is_fixed = all(isinstance(extent, int) for extent in entry["shape"])
+                changes.append(view if is_fixed else "runtime")
+        return tuple(changes)
+
+    def _limited(self, changes: tuple[Change, ...]) -> tuple[Change, ...]:
+        """The changes, with run-time strides once enough twins have views compiled in."""
+        general = tuple(
+            "runtime" if isinstance(change, Placement) else change for change in changes
+        )
+        if changes != general and len(self._fixed_twins) < MAX_FIXED_TWINS:
+            self._fixed_twins.add(changes)
+        return changes if changes in self._fixed_twins else general
+
+    def _build_twin(self, changes: tuple[Change, ...]) -> Executable:
+        artifact = artifact_for(self._twin_spec(changes), self._target)
+        return Executable(artifact.source, artifact.manifest, self._queue)
+
+    def _twin_spec(self, changes: Sequence[Change]) -> Spec:
+        spec = self._spec
+        unlisted = len(self._manifest["outputs"]) - len(spec.outputs)
+        originals = [*spec.inputs, *spec.outputs, *[Output()] * unlisted]
+        tensors = [
+            tensor if change == "keep" else tensor.replace(**_view_fields(change))
+            for tensor, change in zip(originals, changes, strict=True)
+        ]
+        count = len(spec.inputs)
+        # A pinned schedule was chosen for the spec's own views, and may not work with others.
+        return spec.replace(inputs=tensors[:count], outputs=tensors[count:], schedule=None)
+
+
+def _tensors(manifest: Manifest) -> list[Any]:
+    return [*manifest["inputs"], *manifest["outputs"]]
+
+
+def _view_fields(change: Change) -> dict[str, Any]:
+    if isinstance(change, Placement):
+        return {"strides": change.strides, "offset": change.offset}
+    return {"strides": "runtime" if change == "runtime" else None, "offset": 0}
+
+
+def _with_view_symbols(manifest: Manifest, values: Values, views: Sequence[Placement]) -> Values:
+    """`values`, and those of the symbols in strides and offsets."""
+    solver = Solver(manifest, values)
+    solver.solve(
+        Equation(form, value)
+        for entry, view in zip(_tensors(manifest), views, strict=True)
+        for form, value in zip(
+            [entry["offset"], *entry["strides"]], [view.offset, *view.strides], strict=True
+        )
+    )
+    return solver.values

@@ -1,0 +1,171 @@
+"""Calls on pyopencl arrays, where they lie: with no copy and no wait.
+
+All that follows from the arrays' shapes, strides and dtypes is worked out once, as a `DeviceCall`.
+What is left for each call is kept short, since it can take longer than a small kernel does.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyopencl as cl
+from numpy.typing import NDArray
+from pyopencl.array import Array
+
+from clgen.reference import numpy_dtype
+from clgen.runtime import memory
+from clgen.runtime.arguments import Named, check_dtype, check_no_overlap, footprint
+from clgen.runtime.binding import Binder
+from clgen.runtime.errors import driver_errors
+from clgen.runtime.placement import Placement
+from clgen.spec import SpecError
+
+_PARENT = cl.mem_info.ASSOCIATED_MEMOBJECT
+_ORIGIN = cl.mem_info.OFFSET
+_SIZE = cl.mem_info.SIZE
+_MAX_SHARINGS = 64
+
+
+class DeviceCall:
+    """A call on any arrays that have the shapes, strides, offsets and dtypes of these."""
+
+    def __init__(
+        self,
+        binder: Binder,
+        queue: cl.CommandQueue,
+        inputs: Sequence[Any],
+        outputs: Sequence[Any] | None,
+        keywords: Mapping[str, object],
+    ) -> None:
+        manifest = binder.artifact.manifest
+        input_views = _views(manifest["inputs"], inputs, queue)
+        output_views = _views(manifest["outputs"], outputs, queue) if outputs else None
+        self._queue = queue
+        self._bound = binder.bind(input_views, output_views, keywords)
+        call = self._bound.call
+        self._tensors = [*call.inputs, *call.outputs]
+        self._safe_sharings: set[tuple[tuple[int, int], ...]] = set()
+        memory.check_room(queue, [*([] if outputs else call.outputs), *call.scratch])
+        for tensor, output in zip(call.outputs, outputs or [], strict=False):
+            check_no_overlap([], [(tensor.name, _footprint(output, 0))])
+
+    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array] | None) -> Sequence[Array]:
+        """Enqueue the kernel behind the arrays' events, and make it the outputs' event."""
+        outputs = outputs or self._new_outputs(inputs[0])
+        arrays = [*inputs, *outputs]
+        buffers = self._buffers(arrays)
+        for scratch in self._bound.call.scratch:
+            buffers.append(memory.allocate(self._queue, scratch.bytes))
+
+        awaited = [event for array in arrays for event in array.events]
+        event = self._bound.enqueue(self._queue, buffers, awaited)
+        if event is not None:
+            for output in outputs:
+                _supersede(output.events, awaited, event)
+        return outputs
+
+    def _new_outputs(self, like: Array) -> list[Array]:
+        with driver_errors("allocate the results"):
+            return [
+                Array(self._queue, each.shape, numpy_dtype(each.dtype), allocator=like.allocator)
+                for each in self._bound.call.outputs
+            ]
+
+    def _buffers(self, arrays: Sequence[Array]) -> list[Any]:
+        """The arrays' buffers, once it is certain that the kernel may use them."""
+        buffers: list[Any] = []
+        owners = set()
+        for array, tensor in zip(arrays, self._tensors, strict=True):
+            buffer: Any = array.base_data
+            if not tensor.bytes:
+                buffer = None
+                owners.add(-len(buffers))
+            elif isinstance(buffer, cl.SVMPointer):
+                raise SpecError(f"{tensor.name} must lie in an OpenCL buffer, not in SVM")
+            elif buffer.get_info(_SIZE) < tensor.bytes:
+                raise SpecError(
+                    f"{tensor.name} reaches {tensor.bytes:,} bytes into a buffer of {buffer.size:,}"
+                )
+            else:
+                owners.add((buffer.get_info(_PARENT) or buffer).int_ptr)
+            buffers.append(buffer)
+        if len(owners) < len(buffers):
+            self._check_sharing(arrays, buffers)
+        return buffers
+
+    def _check_sharing(self, arrays: Sequence[Array], buffers: Sequence[Any]) -> None:
+        """Refuse an overlap among the arrays that lie in one buffer or its sub-buffers."""
+        groups: dict[int, int] = {}
+        places = []
+        for buffer in buffers:
+            parent = buffer and buffer.get_info(_PARENT)
+            owner = (parent or buffer).int_ptr if buffer else 0
+            origin = buffer.get_info(_ORIGIN) if parent else 0
+            places.append((groups.setdefault(owner, len(groups)), origin))
+        sharing = tuple(places)
+        if sharing in self._safe_sharings:
+            return
+
+        input_count = len(self._bound.call.inputs)
+        inputs: dict[int, list[Named]] = defaultdict(list)
+        outputs: dict[int, list[Named]] = defaultdict(list)
+        for position, (group, origin) in enumerate(sharing):
+            named = self._tensors[position].name, _footprint(arrays[position], origin)
+            (inputs if position < input_count else outputs)[group].append(named)
+        for group, members in outputs.items():
+            check_no_overlap(inputs[group], members)
+        if len(self._safe_sharings) < _MAX_SHARINGS:
+            self._safe_sharings.add(sharing)
+
+
+def _views(
+    entries: Sequence[Any], arrays: Sequence[Any], queue: cl.CommandQueue
+) -> list[Placement]:
+    views = []
+    for entry, array in zip(entries, arrays, strict=True):
+        name = entry["name"]
+        if not isinstance(array, Array):
+            raise SpecError(
+                f"{name} is of type {type(array).__module__}.{type(array).__name__}; "
+                "pass pyopencl arrays throughout, or numpy arrays throughout"
+            )
+        if array.context != queue.context:
+            raise SpecError(f"{name} is in another OpenCL context than the queue that runs it")
+        check_dtype(name, array.dtype, entry["dtype"])
+        if not array.dtype.isnative:
+            raise SpecError(
+                f"{name} is a device array with swapped bytes; upload it in native order"
+            )
+        views.append(_view(name, array))
+    return views
+
+
+def _view(name: str, array: Array) -> Placement:
+    size = array.dtype.itemsize
+    shape = [int(extent) for extent in array.shape]
+    steps = [stride for extent, stride in zip(shape, array.strides, strict=True) if extent > 1]
+    if array.size and any(distance % size for distance in [array.offset, *steps]):
+        raise SpecError(
+            f"{name} has strides {array.strides} and offset {array.offset} in bytes, "
+            f"which must be multiples of its element size, {size}"
+        )
+    strides = [int(stride) // size for stride in array.strides]
+    return Placement.of(shape, strides, int(array.offset) // size)
+
+
+def _footprint(array: Array, origin: int) -> NDArray[Any]:
+    return footprint(array.shape, array.strides, origin + array.offset, array.dtype.itemsize)
+
+
+def _supersede(events: list[cl.Event], awaited: Sequence[cl.Event], event: cl.Event) -> None:
+    """Put an event in place of those that it waits for.
+
+    `Array.add_event` would block once the list is long. Views of one array share this list, and
+    other threads may be adding to it.
+    """
+    events.append(event)
+    for earlier in awaited:
+        try:  # noqa: SIM105 (`suppress` is slower)
+            events.remove(earlier)
+        except ValueError:
+            pass

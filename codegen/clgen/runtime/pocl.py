@@ -1,0 +1,54 @@
+"""What PoCL, the CPU driver that comes with clgen, needs from the machine."""
+
+import atexit
+import os
+import shutil
+import tempfile
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+import pyopencl as cl
+
+from clgen.runtime.errors import DeviceError
+
+PLATFORM_NAME = "Portable Computing Language"
+
+
+def is_pocl_cpu(device: cl.Device) -> bool:
+    return device.platform.name == PLATFORM_NAME and bool(device.type & cl.device_type.CPU)
+
+
+def is_built_in(device: cl.Device) -> bool:
+    """Whether this is the PoCL that pip installed with clgen. Only its version tells."""
+    return is_pocl_cpu(device) and device.driver_version.split("-")[0] == _built_in_version()
+
+
+def check_linker(device: cl.Device) -> None:
+    """PoCL links each kernel at its first launch, and aborts the process if it cannot."""
+    if is_pocl_cpu(device) and shutil.which("ld") is None:
+        raise DeviceError(
+            "PoCL needs the linker `ld`, which is not on the PATH. Install binutils (Debian and "
+            "Ubuntu: apt install binutils). `clgen emit` and `clgen build` need no device with "
+            "--no-validate."
+        )
+
+
+@cache
+def provide_work_folder() -> None:
+    """PoCL offers no device if it cannot write under the home folder; lend it a temporary one."""
+    if "POCL_CACHE_DIR" in os.environ:
+        return
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pocl/kcache")
+    nearest = next(path for path in (usual, *usual.parents) if os.path.exists(path))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        folder = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="clgen-pocl-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+
+@cache
+def _built_in_version() -> str | None:
+    try:
+        return metadata.version("pocl-binary-distribution")
+    except metadata.PackageNotFoundError:
+        return None
