@@ -1,0 +1,19 @@
+"""Expected results, written in numpy from each op's definition. No lowering is shared."""
+
+from clgen.reference.arrays import numpy_dtype
+from clgen.reference.exactness import Bound, mismatches
+from clgen.reference.graph import output_shapes
+from clgen.reference.pointwise import Origin, sample, trace
+from clgen.reference.whole import bounds, evaluate
+
+__all__ = [
+    "Bound",
+    "Origin",
+    "bounds",
+    "evaluate",
+    "mismatches",
+    "numpy_dtype",
+    "output_shapes",
+    "sample",
+    "trace",
+]

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from clgen.expr import maximum, minimum
 from clgen.spec.errors import SpecError, located, show
 from clgen.spec.limits import (
     MAX_FORMULA_LENGTH,
@@ -19,14 +20,17 @@ T = TypeVar("T")
 
 IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _TOKEN = re.compile(rf"{IDENTIFIER.pattern}|[0-9]+|//|\S")
+_SYMBOL = re.compile(rf"{IDENTIFIER.pattern}\b(?!\s*\()")
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "//": operator.floordiv,
     "%": operator.mod,
+    "min()": minimum,
+    "max()": maximum,
 }
-_HINT = "use whole numbers, symbols, + - * // % and parentheses"
+_HINT = "use whole numbers, symbols, + - * // %, min, max and parentheses"
 
 
 def check_symbol(name: str) -> str:
@@ -75,14 +79,27 @@ class _Parser:
             yield token
         elif token == "(":
             yield from self.sum(depth + 1)
-            if self.tokens.pop() != ")":
-                raise SpecError(f"a '(' is not closed; {_HINT}")
+            self.close()
+        elif token in ("min", "max") and self.tokens[-1] == "(":
+            self.tokens.pop()
+            yield from self.sum(depth + 1)
+            while self.tokens[-1] == ",":
+                self.tokens.pop()
+                yield from self.sum(depth + 1)
+                yield f"{token}()"
+            self.close()
         elif token.isascii() and token.isdigit():
             yield check_int64(int(token))
         elif IDENTIFIER.fullmatch(token):
             yield check_symbol(token)
         else:
             problem = f"unexpected {show(token)}" if token else "a number or symbol is missing"
+            raise SpecError(f"{problem}; {_HINT}")
+
+    def close(self) -> None:
+        token = self.tokens.pop()
+        if token != ")":
+            problem = f"unexpected {show(token)}" if token else "a '(' is not closed"
             raise SpecError(f"{problem}; {_HINT}")
 
 
@@ -140,4 +157,4 @@ def substitute(size: str, values: Mapping[str, int]) -> int | str:
     """Put values in for symbols. The result is a number once no symbol is left."""
     if all(name in values for name in symbols_in(size)):
         return parse_size(size, values.__getitem__)
-    return IDENTIFIER.sub(lambda match: str(values.get(match[0], match[0])), size).strip()
+    return _SYMBOL.sub(lambda match: str(values.get(match[0], match[0])), size).strip()

@@ -53,6 +53,17 @@ def _unwrap(text: str) -> str:
     return text[1:-1].strip()
 
 
+def _split(text: str) -> list[str]:
+    """Split at the commas that are outside all brackets."""
+    parts, start, depth = [], 0, 0
+    for position, character in enumerate(text):
+        depth += (character in "[(") - (character in "])")
+        if character == "," and depth == 0:
+            parts.append(text[start:position])
+            start = position + 1
+    return [*parts, text[start:]]
+
+
 def _items(text: str) -> list[str]:
     """Split a list at its commas, or at its spaces if it has nothing but plain values."""
     inner = _unwrap(_clean(text))
@@ -60,7 +71,7 @@ def _items(text: str) -> list[str]:
         return []
     if _SPACED_VALUES.fullmatch(inner):
         return inner.split()
-    items = [item.strip().strip("'\"") for item in inner.removesuffix(",").split(",")]
+    items = [item.strip().strip("'\"") for item in _split(inner.removesuffix(","))]
     if "" in items:
         raise SpecError(f"{show(text)} has an empty entry; write a list such as 0,3,1,2")
     return items
@@ -96,15 +107,14 @@ def parse_shape(text: str) -> list[int | str]:
 def parse_pairs(text: str) -> list[tuple[int | str, int | str]]:
     """Pairs of [before, after]: "[[0,1],[2,3]]", "(0,1),(2,3)", "0,1;2,3", "0:1,2:3", "0,1,2,3"."""
     inner = _unwrap(_clean(text))
-    if bracketed := re.fullmatch(r"[\[(](.*,.*)[\])],?", inner, re.DOTALL):
-        groups = re.split(r"[\])]\s*[,;]?\s*[\[(]", bracketed[1])
-    elif ";" in inner:
+    if ";" in inner:
         groups = inner.removesuffix(";").split(";")
     elif ":" in inner:
         groups = [item.replace(":", ",") for item in _items(inner)]
     else:
-        flat = _items(inner)
-        groups = [",".join(flat[start : start + 2]) for start in range(0, len(flat), 2)]
+        groups = _items(text)
+        if all(len(_split(_unwrap(group))) == 1 for group in groups):
+            groups = [",".join(groups[start : start + 2]) for start in range(0, len(groups), 2)]
     pairs = [parse_sizes(group) for group in groups]
     if any(len(pair) != 2 for pair in pairs):
         raise SpecError(

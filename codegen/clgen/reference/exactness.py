@@ -1,0 +1,92 @@
+"""How far a result may be from the formula, carried through conversions as a range.
+
+Quantising may be one step off. A conversion may flush subnormals and change a NaN's payload.
+Where the two ends of a range have the same bits, only those bits are right.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import ml_dtypes
+import numpy as np
+
+from clgen.reference import arithmetic
+from clgen.reference.arrays import Array, bits, numpy_dtype, same_bits
+from clgen.spec.dtypes import DTYPES
+
+
+class Bound(NamedTuple):
+    """The least and the greatest right value of each element."""
+
+    low: Array
+    high: Array
+
+
+Formula: TypeAlias = Callable[[Array], Array]
+
+
+def mismatches(got: Array, expected: Array, bound: tuple[Array, Array] | None) -> Array:
+    """Which elements of `got` are wrong. Without a bound, every bit counts."""
+    got, expected = np.asarray(got), np.asarray(expected)
+    right = same_bits(got, expected)
+    if bound is not None:
+        low, high = map(np.asarray, bound)
+        with np.errstate(invalid="ignore"):
+            inside = ((low <= got) & (got <= high)) | (np.isnan(got) & np.isnan(low))
+        if got.dtype == np.bool_:
+            inside &= bits(got) <= 1
+        right = right | (inside & ~same_bits(low, high))
+    return np.asarray(~right)
+
+
+def cast(bound: Bound, dtype: str) -> Bound:
+    low, high = bound = _allow_flush(bound)
+    if dtype == "bool":
+        may_be_zero = (low <= 0) & (high >= 0)
+        return Bound(~may_be_zero, (low != 0) | (high != 0))
+    result = _through(bound, lambda x: arithmetic.cast(x, dtype))
+    if low.dtype.kind in "iu" and DTYPES[dtype].is_integer:
+        # A range that wraps round is no longer one range, so any value passes there.
+        wraps = (_width(result) != _width(bound)) | (result.low > result.high)
+        result.low[wraps], result.high[wraps] = DTYPES[dtype].limits
+    return result
+
+
+def quantize(bound: Bound, dtype: str, scale: float, zero_point: int) -> Bound:
+    low, high = _through(
+        _allow_flush(bound), lambda x: arithmetic.quantize(x, dtype, scale, zero_point)
+    )
+    least, most = DTYPES[dtype].limits
+    is_number = ~np.isnan(bound.low)
+    return Bound(low - (is_number & (low > least)), high + (is_number & (high < most)))
+
+
+def dequantize(bound: Bound, scale: float, zero_point: int) -> Bound:
+    return _through(bound, lambda x: arithmetic.dequantize(x, scale, zero_point))
+
+
+def _through(bound: Bound, formula: Formula) -> Bound:
+    """The range after a formula that never decreases."""
+    low, high = _allow_flush(Bound(formula(bound.low), formula(bound.high)))
+    if DTYPES[low.dtype.name].kind == "float":
+        # Two different NaNs stand for any NaN.
+        is_nan = np.isnan(low)
+        low[is_nan], high[is_nan] = -np.nan, np.nan
+    return Bound(low, high)
+
+
+def _allow_flush(bound: Bound) -> Bound:
+    """Stretch a range to zero where it ends in a subnormal."""
+    low, high = bound
+    name = low.dtype.name
+    if DTYPES[name].kind != "float":
+        return bound
+    tiny = ml_dtypes.finfo(numpy_dtype(name)).smallest_normal
+    low, high = low.copy(), high.copy()
+    low[(low > 0) & (low < tiny)] = 0.0
+    high[(high < 0) & (high > -tiny)] = -0.0
+    return Bound(low, high)
+
+
+def _width(bound: Bound) -> Array:
+    return np.asarray(bound.high.astype(np.uint64) - bound.low.astype(np.uint64))

@@ -1,0 +1,104 @@
+"""The expected value of every output element."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from clgen.reference.arrays import Array, bits, numpy_dtype
+from clgen.reference.conversions import Conversion, conversion_of
+from clgen.reference.exactness import Bound
+from clgen.reference.graph import Graph, SpecLike, Step, Values
+from clgen.reference.moves import move
+from clgen.reference.tensors import fill_value
+from clgen.spec import SpecError
+
+T = TypeVar("T")
+
+
+def evaluate(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> list[Array]:
+    """The spec's outputs, C-contiguous. Arrays are the tensors themselves, so views play no part.
+
+    `values` gives the symbols. An output that moves nothing may share memory with an input.
+    """
+    graph = Graph(spec, values)
+
+    def apply(step: Step, operands: list[Array]) -> list[Array]:
+        converted = [
+            conversion.values(x) if conversion else x
+            for x, conversion in zip(operands, _conversions(graph, step), strict=True)
+        ]
+        return _move(graph, step, converted)
+
+    return [np.asarray(y, order="C") for y in _run(graph, _checked(graph, arrays), apply)]
+
+
+def bounds(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> list[Bound | None]:
+    """For each output, the range of right values, or None if it must match `evaluate` exactly."""
+    graph = Graph(spec, values)
+    converted: set[int] = set()
+    for step in graph.steps:
+        if converted.intersection(step.operands) or any(_conversions(graph, step)):
+            converted.update(step.results)
+    if converted.isdisjoint(graph.outputs):
+        return [None] * len(graph.outputs)
+
+    def apply(step: Step, operands: list[Bound]) -> list[Bound]:
+        operands = [
+            conversion.bound(x) if conversion else x
+            for x, conversion in zip(operands, _conversions(graph, step), strict=True)
+        ]
+        lows = highs = _move(graph, step, [x.low for x in operands])
+        if any(x.low is not x.high for x in operands):
+            highs = _move(graph, step, [x.high for x in operands])
+        return list(map(Bound, lows, highs))
+
+    results = _run(graph, [Bound(x, x) for x in _checked(graph, arrays)], apply)
+    return [y if n in converted else None for n, y in zip(graph.outputs, results, strict=True)]
+
+
+def _checked(graph: Graph, arrays: Sequence[Array]) -> list[Array]:
+    if len(arrays) != graph.input_count:
+        raise SpecError(f"the spec has {graph.input_count} inputs, but {len(arrays)} are given")
+    inputs = [np.asarray(array) for array in arrays]
+    for index, (x, wanted) in enumerate(zip(inputs, graph.types, strict=False)):
+        if (x.shape, x.dtype) != (wanted.shape, numpy_dtype(wanted.dtype)):
+            raise SpecError(
+                f"inputs[{index}] must be {wanted.dtype}{list(wanted.shape)}, "
+                f"not {x.dtype}{list(x.shape)}"
+            )
+    return inputs
+
+
+def _run(graph: Graph, inputs: list[T], apply: Callable[[Step, list[T]], list[T]]) -> list[T]:
+    """Run the steps that lead to an output, and drop each tensor after its last use."""
+    needed = set(graph.outputs)
+    plan: list[tuple[Step, set[int]]] = []
+    for step in reversed(graph.steps):
+        if needed.intersection(step.results):
+            plan.append((step, {*step.operands, *step.results} - needed))
+            needed.update(step.operands)
+
+    tensors = dict(enumerate(inputs))
+    for step, finished in reversed(plan):
+        operands = [tensors[number] for number in step.operands]
+        tensors.update(zip(step.results, apply(step, operands), strict=True))
+        for number in finished:
+            del tensors[number]
+    return [tensors[number] for number in graph.outputs]
+
+
+def _conversions(graph: Graph, step: Step) -> list[Conversion | None]:
+    results = [graph.types[number] for number in step.results[:1]]
+    return [conversion_of(step.op, graph.types[x], y) for y in results for x in step.operands]
+
+
+def _move(graph: Graph, step: Step, operands: list[Array]) -> list[Array]:
+    results = [graph.types[number] for number in step.results]
+    dtype = numpy_dtype(results[0].dtype)
+    if not any(result.size for result in results):
+        return [np.empty(result.shape, dtype) for result in results]
+    fill = fill_value(step.op, results[0])
+    if not any(x.size for x in operands):
+        return [np.full(results[0].shape, fill[0], dtype)]
+    return [y.view(dtype) for y in move(step.op, [bits(x) for x in operands], bits(fill))]
