@@ -15,6 +15,18 @@ def nonnegative(x: Int) -> Int:
         return 0
     for _, upper, _ in digits(x, 0):
         return nonnegative(upper)
+    moving = [
+        (monomial, c) for monomial, c in terms(x).items() if any(a.variables for a in monomial)
+    ]
+    if len(moving) == 1 and len(moving[0][0]) == 1 and abs(moving[0][1]) == 1:
+        (atom,), sign = moving[0]
+        if is_op(atom, "div") and not variables(atom.args[1]) and low(atom.args[1]) >= 0:
+            # A test of a quotient is a test of its numerator.
+            numerator, divisor = atom.args
+            rest = x - atom * sign
+            return (
+                ge(numerator, -rest * divisor) if sign > 0 else lt(numerator, (rest + 1) * divisor)
+            )
     return Op("nonnegative", (x,), 0, 1)
 
 

@@ -7,8 +7,20 @@ from .moves import Alias, Move, Program, Requirement
 from .nodes import Node
 from .probe import apparent_stride, typical
 from .reindex import unflatten
-from .simplify import bisect, linear_forms, separate, simplify, straighten
-from .values import Conversion, Convert, Fill, Load, Quant, Scalar, Select, Value
+from .simplify import bisect, flatten, linear_forms, separate, simplify, straighten
+from .values import (
+    Conversion,
+    Convert,
+    Fill,
+    Load,
+    Quant,
+    Scalar,
+    Select,
+    Value,
+    dtype_of,
+    rewrite,
+    subvalues,
+)
 
 __all__ = [
     "Alias",
@@ -29,12 +41,16 @@ __all__ = [
     "apparent_stride",
     "bisect",
     "dense_strides",
+    "dtype_of",
     "evaluate_array",
+    "flatten",
     "interpret",
     "linear_forms",
+    "rewrite",
     "separate",
     "simplify",
     "straighten",
+    "subvalues",
     "typical",
     "unflatten",
 ]

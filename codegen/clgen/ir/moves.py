@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from clgen.expr import Expr, Int, Substitution, Var, is_op, product, variable, walk
+from clgen.expr import Expr, Int, Substitution, Symbol, Var, is_op, product, variable, walk
 
 from .buffers import Buffer
 from .values import Load, Value, conditions, loads, map_loads, rewrite
@@ -44,7 +44,12 @@ class Move:
     def size(self) -> Int:
         return product(axis.extent for axis in self.axes)
 
-    @property
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether no extent, address or condition depends on a symbol."""
+        return not any(isinstance(node, Symbol) for node in walk([self.size, *self.expressions]))
+
+    @cached_property
     def is_linear(self) -> bool:
         """Whether every load address is a plain sum of coordinates times strides."""
         nodes = walk(load.address for load in self.loads)

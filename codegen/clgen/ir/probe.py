@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import pairwise
 
 from clgen.expr import Int, Symbol, Var, evaluate, stride, walk
 
@@ -30,5 +31,5 @@ def apparent_stride(move: Move, address: Int, axis: Var) -> int:
     points = range(min(max(typical(axis.extent), 2), 8))
     start = min(middle[axis.name], max(typical(axis.extent) - len(points), 0))
     seen = [typical(address, {**middle, axis.name: start + k}) for k in points]
-    steps = sorted(abs(b - a) for a, b in zip(seen, seen[1:], strict=False))
+    steps = sorted(abs(b - a) for a, b in pairwise(seen))
     return steps[(len(steps) - 1) // 2]

@@ -1,8 +1,9 @@
 """Reshape a move's box so that its addresses become as linear as they can."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from clgen.expr import (
     Expr,
@@ -17,6 +18,7 @@ from clgen.expr import (
     is_below,
     is_op,
     negate,
+    product,
     stride,
     variable,
     variables,
@@ -24,6 +26,7 @@ from clgen.expr import (
 )
 
 from .moves import Move
+from .reindex import unflatten
 from .values import Convert, Select, Value
 
 
@@ -36,7 +39,7 @@ def simplify(move: Move) -> Move:
     move = _merge(move)
     while cut := next(_even_splits(move), None):
         move = move.split(*cut)
-    move = _merge(move)
+    move = _merge_under_conditions(_merge(move))
     renamed = {axis: Var(f"i{k}", axis.extent) for k, axis in enumerate(move.axes)}
     return move.substitute(renamed, list(renamed.values()))
 
@@ -65,6 +68,27 @@ def _merge(move: Move) -> Move:
             replacements[axis], extent = 0, extent * axis.extent
         replacements[inner] = variable(inner.name, extent)
     return move.substitute(replacements, [replacements[run[-1]] for run in runs])
+
+
+def _merge_under_conditions(move: Move) -> Move:
+    """Merge neighbours that only a condition tells apart: `row < 5` becomes `flat < 5 * width`."""
+    if not move.conditions:
+        return move
+    forms = linear_forms([move.address, *(load.address for load in move.loads)])
+    for outer, inner in pairwise(move.axes):
+        if all(_continues(form, outer, inner) for form in forms):
+            merged = flatten(move, [outer, inner])
+            if len(set(_divisions(merged))) <= len(set(_divisions(move))):
+                return _merge_under_conditions(merged)
+    return move
+
+
+def flatten(move: Move, axes: Sequence[Var]) -> Move:
+    """Replace `axes`, slowest first, by one axis that has the name and place of the last."""
+    flat = variable(axes[-1].name, product(axis.extent for axis in axes))
+    point = unflatten(flat, [axis.extent for axis in axes])
+    kept = [flat if axis == axes[-1] else axis for axis in move.axes if axis not in axes[:-1]]
+    return move.substitute(dict(zip(axes, point, strict=True)), kept)
 
 
 def _continues(form: dict[tuple[Expr, ...], Int], outer: Var, inner: Var) -> bool:

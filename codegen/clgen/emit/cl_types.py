@@ -1,0 +1,34 @@
+"""OpenCL C's names for types. Kernels hold all data as unsigned words."""
+
+from clgen.spec.dtypes import DTYPES
+
+_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
+
+
+def vector(scalar: str, lanes: int) -> str:
+    return scalar if lanes == 1 else f"{scalar}{lanes}"
+
+
+def unsigned_type(size: int) -> str:
+    return f"u{_INTEGERS[size]}"
+
+
+def word_type(size: int) -> str:
+    """The type that carries `size` bytes. It needs no 64-bit integers."""
+    return unsigned_type(size) if size <= 4 else f"uint{size // 4}"
+
+
+def number_type(dtype: str) -> str:
+    """The type in which a kernel computes with `dtype`."""
+    kind, size = DTYPES[dtype]
+    if kind == "float":
+        return "double" if size == 8 else "float"
+    return _INTEGERS[size] if kind == "int" else unsigned_type(size)
+
+
+def literal(pattern: bytes, size: int) -> str:
+    """A word of `size` bytes that repeats the little-endian `pattern`."""
+    data = pattern * (size // len(pattern))
+    words = [int.from_bytes(data[at : at + 4], "little") for at in range(0, size, 4)]
+    texts = [f"0x{word:x}u" if word else "0" for word in words]
+    return f"({word_type(size)})({', '.join(texts[:1] if len(set(texts)) == 1 else texts)})"

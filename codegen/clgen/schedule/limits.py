@@ -1,0 +1,101 @@
+"""What a kernel needs of its index type and of the argument list."""
+
+from collections.abc import Iterable, Sequence
+
+from clgen.expr import (
+    Expr,
+    Int,
+    Op,
+    Sum,
+    Var,
+    all_of,
+    collect,
+    high,
+    is_op,
+    le,
+    low,
+    maximum,
+    total,
+    variables,
+)
+from clgen.ir import Convert, Fill, Move, subvalues
+
+# Below 2^31 by enough for the work-items past the end of the last work-group.
+_INDEX_LIMIT = (1 << 31) - (1 << 22)
+_ARGUMENT_BYTES = 8
+
+
+def fits_32_bits(moves: Iterable[Move]) -> Int:
+    """A host condition under which no index, nor any step towards one, leaves an `int`."""
+    tests: list[Int] = []
+    for move in moves:
+        sizes: dict[Int, Int] = {}
+        for x in move.expressions:
+            _magnitude(x, sizes)
+        spans = [buffer.span for buffer in move.buffers]
+        tests += (le(size, _INDEX_LIMIT) for size in (move.size, *spans, *sizes.values()))
+    return all_of(*tests)
+
+
+def _magnitude(x: Int, sums: dict[Int, Int]) -> Int:
+    """A bound of `abs(x)`. Those of the sums in it, and of its host values, are put in `sums`."""
+    if not isinstance(x, Expr) or not x.variables:
+        size = x if low(x) >= 0 else -x if high(x) <= 0 else maximum(x, -x)
+        sums[x] = size
+        return size
+    if isinstance(x, Var):
+        return x.extent - 1
+    if isinstance(x, Sum):
+        if x not in sums:
+            products = []
+            for atoms, coefficient in collect(x).items():
+                size = _magnitude(coefficient, {})
+                for atom in atoms:
+                    size = size * _magnitude(atom, sums)
+                products.append(size)
+            sums[x] = total(products)
+        return sums[x]
+    operands = [_magnitude(operand, sums) for operand in x.args]
+    if is_op(x, "div"):
+        return operands[0] // operands[1] + (low(x) < 0)
+    return operands[1] if is_op(x, "mod") else maximum(*operands)
+
+
+def host_operands(expressions: Iterable[Int]) -> set[object]:
+    """A key for each scalar argument that the expressions may need."""
+    found: set[object] = set()
+    seen: set[Int] = set()
+    stack = list(expressions)
+    while stack:
+        x = stack.pop()
+        if not isinstance(x, Expr) or x in seen:
+            continue
+        seen.add(x)
+        if not x.variables:
+            found.add(x)
+        elif isinstance(x, Sum):
+            for atoms, coefficient in collect(x).items():
+                stack += (*atoms, coefficient)
+        elif isinstance(x, Op):
+            stack += x.args
+            divisor = x.args[-1]
+            if is_op(x, "div", "mod") and isinstance(divisor, Expr) and not variables(divisor):
+                found.add((divisor, "magic and shift"))
+    return found
+
+
+def arguments(move: Move, expressions: Iterable[Int]) -> set[object]:
+    """A key for each slot of 8 bytes that a kernel needs to run the move."""
+    slots = host_operands(expressions) | {buffer.name for buffer in move.buffers}
+    for value in subvalues(move.value):
+        if isinstance(value, Fill) and not isinstance(value.value, bytes):
+            slots.add((value.value, value.dtype))
+        elif isinstance(value, Convert):
+            for quant in filter(None, (value.conversion.dequantize, value.conversion.quantize)):
+                parameters = (quant.scale, quant.zero_point)
+                slots.update((x, "quant") for x in parameters if isinstance(x, str | Expr))
+    return slots
+
+
+def argument_bytes(slots: Sequence[object] | set[object]) -> int:
+    return _ARGUMENT_BYTES * len(slots)

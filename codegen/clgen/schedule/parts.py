@@ -1,0 +1,109 @@
+"""What a kernel family hands back: parts of a kernel, each serving a range of work-groups."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+
+from clgen.expr import Expr, Int, Var, all_of, conjuncts, product
+from clgen.ir import Buffer, Conversion, Convert, Move, Value
+
+
+@dataclass(frozen=True)
+class Let:
+    """A named index value in the kernel."""
+
+    variable: Var
+    value: Int
+
+
+@dataclass(frozen=True)
+class Digits:
+    """Declares `axes`, fastest first, as the digits of the number `source`."""
+
+    source: Int
+    axes: tuple[Var, ...]
+
+    @classmethod
+    def of(cls, source: Int, axes: Sequence[Int]) -> "Digits":
+        return cls(source, tuple(axis for axis in axes if isinstance(axis, Var)))
+
+    @property
+    def count(self) -> Int:
+        return product(axis.extent for axis in self.axes)
+
+    @property
+    def quotients(self) -> list[Int]:
+        """For each axis but the last, what is left of `rest` after it."""
+        rest = Var("rest", 1 << 62)
+        return [rest // axis.extent for axis in self.axes[:-1]]
+
+
+@dataclass(frozen=True)
+class Part:
+    """One move, scheduled.
+
+    The template `kernels/<template>.cl.j2` lays out `body`. It can use the index variables
+    `group`, from 0 to `groups`, and `lid`, from 0 to `local_size`.
+    """
+
+    family: str
+    template: str
+    move: Move
+    body: object
+    groups: Int
+    local_size: int
+    summary: str
+    local_bytes: int = 0
+    reason: str = ""
+    """Why this family was chosen."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """A way to run a move, which is correct for the calls where `when` holds."""
+
+    name: str
+    when: Int
+    parts: tuple[Part, ...]
+
+
+def reachable(options: Sequence[Option]) -> list[Option]:
+    """The options up to the first that always holds, without those that an earlier one hides."""
+    kept: list[Option] = []
+    for option in options:
+        needs = set(conjuncts(option.when))
+        if option.when != 0 and not any(set(conjuncts(other.when)) <= needs for other in kept):
+            kept.append(option)
+    return kept
+
+
+def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:
+    """Options for several moves at once: everyone's first, then everyone's second, and so on."""
+    choices = [reachable(options) for options in choices]
+    combined = []
+    for rank in range(max(map(len, choices), default=1)):
+        picked = [options[min(rank, len(options) - 1)] for options in choices]
+        name = next((options[rank].name for options in choices if rank < len(options) > 1), "fixed")
+        parts = tuple(part for option in picked for part in option.parts)
+        combined.append(Option(name, all_of(*(option.when for option in picked)), parts))
+    return reachable(combined)
+
+
+def expressions_in(body: object) -> Iterator[Expr]:
+    """Every expression that a part's body holds."""
+    if isinstance(body, Expr):
+        yield body
+    elif isinstance(body, Digits):
+        yield from expressions_in([body.source, body.quotients])
+    elif isinstance(body, list | tuple):
+        for item in body:
+            yield from expressions_in(item)
+    elif is_dataclass(body) and not isinstance(body, Buffer):
+        yield from expressions_in([getattr(body, field.name) for field in fields(body)])
+
+
+def peel_conversions(value: Value) -> tuple[Value, tuple[Conversion, ...]]:
+    """What is converted, and the conversions around it, innermost first."""
+    conversions: tuple[Conversion, ...] = ()
+    while isinstance(value, Convert):
+        value, conversions = value.operand, (value.conversion, *conversions)
+    return value, conversions

@@ -1,0 +1,42 @@
+"""A spec's `schedule`: checking it, applying it, and listing those worth trying."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clgen.ir import Program
+from clgen.spec import Schedule, SpecError
+
+from .parts import Option
+from .targets import Target
+
+NAIVE = Schedule(family="direct", vector_width=1)
+"""One element per work-item: the baseline that benchmarks compare with."""
+
+
+def pinned_target(target: Target, pins: Schedule) -> Target:
+    """The target with the pinned sizes as its preferences."""
+    size, width = pins.work_group_size, pins.vector_width
+    if size is not None and size > target.max_work_group:
+        raise SpecError(
+            f"schedule.work_group_size: {size} is more than the {target.max_work_group} "
+            f"that the target {target.name} allows"
+        )
+    if width is not None and width not in (1, 2, 4, 8, 16):
+        raise SpecError(f"schedule.vector_width: {width} is not one of 1, 2, 4, 8 and 16")
+    if pins.tile and pins.family == "direct":
+        raise SpecError("schedule.tile: the direct family has no tile; leave out one of the two")
+    return replace(target, work_group=size or target.work_group)
+
+
+def check_honoured(pins: Schedule, options: Sequence[Option]) -> None:
+    parts = [part for option in options for part in option.parts]
+    if parts and pins.family and all(part.family != pins.family for part in parts):
+        raise SpecError(
+            f"schedule.family: {pins.family} cannot run this spec, which has nothing to tile; "
+            "use direct or leave the family out"
+        )
+
+
+def candidates(program: Program, target: Target) -> list[Schedule]:
+    """Schedules for the tuner, the more promising first. The planner may refuse some."""
+    return []

@@ -1,0 +1,134 @@
+"""From a program to a plan: ask the families for options, and pack their parts into launches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from clgen.expr import all_of
+from clgen.ir import Move, Program, Select, separate, simplify, subvalues
+from clgen.spec import Schedule, SpecError
+
+from . import gpu, registers
+from .direct import one_per_item
+from .limits import argument_bytes, arguments, fits_32_bits
+from .parts import Option, Part, combine, expressions_in, reachable
+from .pins import NAIVE, check_honoured, pinned_target
+from .plans import Kernel, Plan, Variant
+from .portable import portable_part
+from .strides import stride_guesses
+from .targets import Target
+
+# NVIDIA's driver has had faults with global ids from here up.
+_MAX_WORK_ITEMS = 1 << 31
+
+
+def plan(program: Program, target: Target, schedule: Schedule | None = None) -> Plan:
+    """Choose the kernels for `program`, keeping whatever `schedule` pins."""
+    pins = schedule or Schedule()
+    tuned = pinned_target(target, pins)
+    passes = [
+        [piece for move in moves for piece in _fitting(move, target)] for moves in program.passes
+    ]
+    moves = [move for moves in passes for move in moves]
+    fits = fits_32_bits(moves)
+    levels = {move.target.name: level for level, moves in enumerate(passes) for move in moves}
+
+    def kernels(parts: Iterable[Part], bits: int) -> tuple[Kernel, ...] | None:
+        return _launches(
+            sorted(parts, key=lambda p: levels[p.move.target.name]), levels, bits, target
+        )
+
+    portable = kernels(map(portable_part, moves), 32 if fits == 1 else 64)
+    assert portable is not None
+    options = reachable(list(_options(moves, tuned, pins)))
+    check_honoured(pins, options)
+    variants = []
+    for option in options:
+        launches = kernels(option.parts, 64 if fits == 0 else 32)
+        if launches is not None:
+            variants.append(
+                Variant(option.name, all_of(option.when, 1 if fits == 0 else fits), launches)
+            )
+    if not variants or variants[-1].when != 1:
+        variants.append(Variant("general", 1, portable))
+    return Plan(program, target, tuple(variants), portable)
+
+
+def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[Option]:
+    if pins is NAIVE:
+        yield Option("naive", 1, tuple(one_per_item(move, target) for move in moves))
+        return
+    in_registers = pins.family == "register_tile" or (
+        target.tiles == "register" and pins.family != "local_tile"
+    )
+    family = registers if in_registers else gpu
+    for guess in stride_guesses(moves):
+        assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
+        options = combine([family.options(move, target, pins) for move in assumed])
+        if guess.name.startswith("axis"):
+            options = [o for o in options if o.name in ("unaligned", "tiles")] or options[:1]
+        elif guess.name and len(options) > 1 and options[-1].name == "scalar":
+            options.pop()
+        elif not guess.name and any(map(_has_free_strides, moves)):
+            options = options[-1:]
+        for option in options:
+            name = "_".join(filter(None, (guess.name, option.name)))
+            yield replace(option, name=name, when=all_of(guess.when, option.when))
+
+
+def _has_free_strides(move: Move) -> bool:
+    return next(stride_guesses([move])).name != ""
+
+
+def _slots(part: Part) -> set[object]:
+    return arguments(part.move, [*expressions_in(part.body), part.groups])
+
+
+def _fitting(move: Move, target: Target) -> Iterator[Move]:
+    """The move, in pieces if it needs more arguments than a kernel can have."""
+    if len(move.loads) * 8 < target.argument_bytes:
+        needed = argument_bytes(_slots(portable_part(move)))
+        if needed + (0 if move.is_fixed else 64) <= target.argument_bytes:
+            yield move
+            return
+    if not any(isinstance(value, Select) for value in subvalues(move.value)):
+        raise SpecError(
+            f"writing {move.target.name} takes more than the {target.argument_bytes} bytes of kernel "
+            f"arguments that the target {target.name} allows; fix some of the symbols or strides"
+        )
+    for piece in separate(move):
+        yield from _fitting(piece, target)
+
+
+def _launches(
+    parts: Sequence[Part], levels: dict[str, int], bits: int, target: Target
+) -> tuple[Kernel, ...] | None:
+    """Pack parts into as few kernels as the limits allow; None if one part alone breaks them."""
+    batches: list[list[Part]] = []
+    slots: set[object] = set()
+    for part in parts:
+        own = _slots(part)
+        if argument_bytes(own) > target.argument_bytes:
+            return None
+        if part.template != "portable" and not isinstance(part.groups, int):
+            own.update(((id(part), "quota"), (id(part), "end"), "round", "magic and shift"))
+        last = batches[-1][-1] if batches else None
+        if (
+            last is None
+            or last.local_size != part.local_size
+            or levels[last.move.target.name] != levels[part.move.target.name]
+            or argument_bytes(slots | own) > target.argument_bytes
+        ):
+            batches.append([])
+            slots = set()
+        batches[-1].append(part)
+        slots |= own
+    kernels = tuple(
+        Kernel(tuple(batch), bits, _should_interleave(batch, target)) for batch in batches
+    )
+    sizes = (kernel.groups * kernel.local_size for kernel in kernels)
+    return None if any(isinstance(n, int) and n >= _MAX_WORK_ITEMS for n in sizes) else kernels
+
+
+def _should_interleave(parts: Sequence[Part], target: Target) -> bool:
+    names = [buffer.name for part in parts for buffer in part.move.buffers]
+    return not target.is_cpu and len(set(names)) < len(names) and bool(target.knob("interleave", 1))

@@ -1,0 +1,28 @@
+"""The kernel of last resort: one element at a time, with any work-group size and no local memory."""
+
+from dataclasses import dataclass
+
+from clgen.expr import Int, Var, ceil_div, minimum
+from clgen.ir import Move, Value
+
+from .parts import Digits, Part
+
+_GROUP_SIZE = 64
+_MAX_GROUPS = 1 << 18
+
+
+@dataclass(frozen=True)
+class Portable:
+    count: Int
+    digits: Digits
+    guard: Int
+    address: Int
+    value: Value
+
+
+def portable_part(move: Move) -> Part:
+    digits = Digits.of(Var("item", move.size), move.axes[::-1])
+    body = Portable(move.size, digits, move.guard, move.address, move.value)
+    groups = minimum(ceil_div(move.size, _GROUP_SIZE), _MAX_GROUPS)
+    reason = "it assumes nothing about the call or the device"
+    return Part("direct", "portable", move, body, groups, _GROUP_SIZE, "single elements", 0, reason)

@@ -1,0 +1,50 @@
+"""Likely values of run-time strides, each worth a fast variant of its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, le
+from clgen.ir import Buffer, Move, dense_strides
+
+_MAX_GUESSED_RANK = 6
+
+
+@dataclass(frozen=True)
+class Guess:
+    name: str
+    when: Int
+    facts: dict[Expr, Int]
+
+
+def stride_guesses(moves: Sequence[Move]) -> Iterator[Guess]:
+    """Guesses from the most to the least specific. The last one assumes nothing."""
+    buffers = dict.fromkeys(buffer for move in moves for buffer in move.buffers)
+    free = [
+        b
+        for b in buffers
+        if b.strides and all(isinstance(s, Symbol) and s.low < 0 for s in b.strides)
+    ]
+    if free:
+        if any(len(buffer.shape) > 1 for buffer in free):
+            yield _guess("dense", [(b, dict(enumerate(dense_strides(b.shape)))) for b in free])
+        yield _guess("rows", [(buffer, {len(buffer.shape) - 1: 1}) for buffer in free])
+    sources = [load.buffer for move in moves for load in move.loads]
+    if len(sources) == 1 and sources[0] in free and len(sources[0].shape) <= _MAX_GUESSED_RANK:
+        others = [(b, {len(b.shape) - 1: 1}) for b in free if b != sources[0]]
+        for axis in range(len(sources[0].shape) - 1):
+            yield _guess(f"axis{axis}", [(sources[0], {axis: 1}), *others])
+    yield Guess("", 1, {})
+
+
+def _guess(name: str, strides: list[tuple[Buffer, dict[int, Int]]]) -> Guess:
+    facts: dict[Expr, Int] = {}
+    tests = []
+    for buffer, values in strides:
+        for axis, value in values.items():
+            symbol = buffer.strides[axis]
+            assert isinstance(symbol, Symbol)
+            facts[symbol] = value
+            # The stride of an axis with one position is never used, and hosts may pass anything.
+            unused = le(buffer.shape[axis], 1) if name == "dense" else 0
+            tests.append(any_of(eq(symbol, value), unused))
+    return Guess(name, all_of(*tests), facts)

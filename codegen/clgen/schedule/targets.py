@@ -1,0 +1,90 @@
+"""Target profiles: the limits and preferences of a kind of device, as data."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the planner knows about a device. Sizes are in bytes."""
+
+    name: str
+    tiles: Literal["local", "register"] = "local"
+    """Where a transpose is staged."""
+    is_cpu: bool = False
+    """Whether one work-item should loop over much data."""
+    work_group: int = 256
+    max_work_group: int = 256
+    local_memory: int = 32768
+    argument_bytes: int = 1024
+    cache_bytes: int = 1 << 20
+    compute_units: int = 16
+    vector_bytes: int = 16
+    tile_bytes: int = 16384
+    """The size that a local tile aims for."""
+    bytes_per_item: int = 32
+    """How much a work-item of a direct copy moves."""
+    knobs: tuple[tuple[str, float], ...] = ()
+
+    def knob(self, name: str, default: float) -> int:
+        return dict(self.knobs).get(name, default)  # type: ignore
+
+
+TARGETS = {
+    target.name: target
+    for target in (
+        Target(
+            "nvidia",
+            max_work_group=1024,
+            local_memory=49152,
+            argument_bytes=4096,
+            cache_bytes=32 << 20,
+            compute_units=128,
+        ),
+        Target("amd", cache_bytes=4 << 20, compute_units=64),
+        Target("intel", cache_bytes=4 << 20, compute_units=32),
+        Target("adreno", work_group=128, tile_bytes=8192, compute_units=4),
+        Target("mali", "register", work_group=64, cache_bytes=1 << 19, compute_units=8),
+        Target("cpu", "register", True, work_group=64, cache_bytes=8 << 20, vector_bytes=64),
+        Target("generic", work_group=64, local_memory=16384, tile_bytes=4096),
+    )
+}
+
+_VENDORS = {
+    "nvidia": ("nvidia",),
+    "amd": ("amd", "advanced micro devices", "radeon"),
+    "intel": ("intel",),
+    "mali": ("mali", "immortalis"),
+    "adreno": ("adreno", "qualcomm"),
+}
+
+
+@dataclass(frozen=True)
+class DeviceFacts:
+    """What a driver reports about a device."""
+
+    name: str
+    vendor: str
+    kind: str
+    max_work_group_size: int
+    local_memory: int
+    max_parameter_size: int
+    cache_size: int
+    compute_units: int
+
+
+def target_for_device(device: DeviceFacts) -> Target:
+    """The profile of the device's kind, within the device's own limits."""
+    label = f"{device.vendor} {device.name}".lower()
+    known = (name for name, words in _VENDORS.items() if any(word in label for word in words))
+    name = {"cpu": "cpu", "gpu": next(known, "generic")}.get(device.kind, "generic")
+    profile = TARGETS[name]
+    return replace(
+        profile,
+        work_group=min(profile.work_group, 1 << device.max_work_group_size.bit_length() - 1),
+        max_work_group=device.max_work_group_size,
+        local_memory=device.local_memory,
+        tile_bytes=min(profile.tile_bytes, device.local_memory // 2),
+        argument_bytes=min(device.max_parameter_size, 4096),
+        compute_units=device.compute_units,
+    )
