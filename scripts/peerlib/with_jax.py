@@ -10,6 +10,13 @@ from peerlib.base import Function, NumpyLike, Peer
 from peerlib.graph import express
 
 
+class JaxLibrary(NumpyLike):
+    def slice(self, x: Any, slices: tuple[slice, ...]) -> Any:
+        """Indexing with steps can become a gather, which is slower."""
+        bounds = zip(*((part.start, part.stop, part.step) for part in slices), strict=True)
+        return jax.lax.slice(x, *bounds)
+
+
 class Xla(Peer):
     def __init__(self, on_gpu: bool) -> None:
         super().__init__(on_gpu)
@@ -17,7 +24,7 @@ class Xla(Peer):
         jax.config.update("jax_enable_x64", True)
 
     def build(self, spec: Spec) -> Function:
-        return jax.jit(lambda *tensors: express(spec, NumpyLike(jax.numpy), [*tensors]))
+        return jax.jit(lambda *tensors: express(spec, JaxLibrary(jax.numpy), [*tensors]))
 
     def upload(self, array: np.ndarray) -> Any:
         return jax.device_put(array, self.device).block_until_ready()

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch._dynamo
 from torch import fx
 from torch.nn import functional
 
@@ -65,5 +66,6 @@ class Eager(Peer):
 
 class Inductor(Eager):
     def build(self, spec: Spec) -> Function:
+        torch._dynamo.config.recompile_limit = 256  # Cases may count as one function's variants.
         # With `fullgraph`, a failure to compile is an error and not a silent eager run.
         return torch.compile(super().build(spec), fullgraph=True, dynamic=False)

@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from clgen.cli.lazy_group import Command, lazy_group
-from clgen.cli.status import BAD_INPUT, DEVICE_FAILURE, INTERRUPTED
+from clgen.cli.status import BAD_INPUT, DEVICE_FAILURE, INTERRUPTED, WRONG_RESULT
 
 # Each is the module of that name, with a function `command` or, for a group, a `typer.Typer` `app`.
 COMMANDS = {
@@ -96,7 +96,13 @@ def _report(error: Exception) -> NoReturn:
 
     if isinstance(error, DeviceError):
         _fail(str(error), DEVICE_FAILURE)
-    raise error
+    if sys.flags.dev_mode:
+        raise error
+    _fail(
+        f"clgen itself failed ({type(error).__name__}: {error}). This is a bug; "
+        "run it with PYTHONDEVMODE=1 to see where.",
+        WRONG_RESULT,
+    )
 
 
 def run_app(app: typer.Typer, name: str, arguments: Sequence[str] | None = None) -> None:

@@ -61,10 +61,11 @@ def build_specs(
     specs: Sequence["Spec"], out: Path, target_name: str, device: str | None, *, validate: bool
 ) -> None:
     """Generate all the kernels, validate them, and only then write them."""
-    from clgen.emit.folder import write_folder
+    from clgen.emit.folder import check_names, write_folder
     from clgen.runtime import artifact_for
     from clgen.spec.errors import located
 
+    check_names(spec.name for spec in specs)
     target = choose_target(target_name, device)
     artifacts = []
     for spec in specs:

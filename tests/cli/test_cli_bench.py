@@ -1,0 +1,175 @@
+"""`clgen bench` and the harness under it."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from clgen.emit import generate
+from clgen.harness import timing, workloads
+from clgen.harness.builder import Builder
+from clgen.harness.copy_speed import PlainCopy
+from clgen.harness.pools import BITS, DevicePool, HostPool
+from clgen.harness.sampling import against_sample
+from clgen.ops import lower
+from clgen.runtime import device_of, memory
+from clgen.spec import DTYPES, Schedule, SpecError, load_specs, parse_spec
+
+SUITES = Path(__file__).parents[2] / "scripts" / "bench"
+MODELS = {spec.name: workloads.Workload(spec) for spec in load_specs(SUITES / "models.jsonl")}
+
+
+@pytest.fixture(autouse=True)
+def _short_rounds(monkeypatch):
+    monkeypatch.setattr(timing, "ROUND_SECONDS", 0.0005)
+
+
+def test_json_has_checked_fractions_and_their_summary(clgen, queue, spec_file, flip):
+    wide = {**flip, "name": "wide", "inputs": [{"shape": [3, 500], "dtype": "uint8"}]}
+    done = clgen("bench", spec_file(flip, wide), "--json")
+    assert done.status == 0, done.out + done.err
+    [suite] = json.loads(done.out)["suites"]
+    assert [case["moved_bytes"] for case in suite["cases"]] == [2 * 48 * 80 * 4, 2 * 3 * 500]
+    for kind in ("default", "baseline"):
+        fractions = [case["copy_seconds"] / case[kind]["seconds"] for case in suite["cases"]]
+        assert [case[kind]["fraction"] for case in suite["cases"]] == fractions
+        assert suite["summary"][kind]["worst"] == min(fractions)
+        assert suite["summary"][kind]["geometric_mean"] == pytest.approx(
+            math.prod(fractions) ** 0.5
+        )
+
+
+def test_run_time_extents_and_strides_at_batch_one(clgen, queue, spec_file, flip):
+    flags = ["--batch", "1", "--runtime-extents", "--runtime-strides", "padded", "--no-baseline"]
+    done = clgen("bench", spec_file(flip), *flags)
+    assert done.status == 0, done.out + done.err
+    assert "a copy kernel" in done.out and "1 of 1 cases" in done.out
+    assert "baseline" not in done.out
+
+
+def test_a_random_run_prints_the_seed_that_repeats_it(clgen, queue):
+    flags = ["--random", "1", "--megabytes", "0.01", "--no-baseline", "--json"]
+    document = json.loads(clgen("bench", *flags).out)
+    [expected] = workloads.random_transposes(1, document["seed"], 10_000)
+    assert str(document["seed"]) in document["suites"][0]["name"]
+    assert document["suites"][0]["cases"][0]["name"] == expected.name
+
+
+def test_a_kernel_that_writes_nothing_gets_no_time(clgen, queue, spec_file, flip, monkeypatch):
+    def idle_baseline(spec, target):
+        artifact = generate(spec.replace(schedule=None), target)
+        idle = replace(artifact, manifest={**artifact.manifest, "launches": []})
+        return idle if spec.schedule else artifact
+
+    monkeypatch.setattr("clgen.harness.builder.generate", idle_baseline)
+    done = clgen("bench", spec_file(flip), "--json")
+    [case] = json.loads(done.out)["suites"][0]["cases"]
+    assert done.status == 1
+    assert "default" in case and "baseline" not in case
+    assert "never written" in case["failures"]["baseline"]["message"]
+
+
+def test_a_refused_case_does_not_end_the_run(clgen, queue, spec_file, flip):
+    empty = {**flip, "name": "empty", "inputs": [{"shape": [0, 3], "dtype": "uint8"}]}
+    done = clgen("bench", spec_file(empty, flip), "--no-baseline")
+    assert done.status == 2
+    assert "nothing to time" in done.out and "1 of 2 cases" in done.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [([], "--set n=8"), (["--set", "m=1"], "unknown symbol 'm'"), (["--set", "n=x"], "whole")],
+)
+def test_symbols_need_values(clgen, spec_file, flip, flags, cause):
+    file = spec_file({**flip, "inputs": [{"shape": ["n", 3], "dtype": "uint8"}]})
+    done = clgen("bench", file, *flags)
+    assert done.status == 2
+    assert cause in done.err
+
+
+def test_workers_build_what_this_process_would(queue, flip):
+    specs = [parse_spec(flip), parse_spec(flip).replace(schedule=Schedule(work_group_size=10**9))]
+    with Builder(device_of(queue)) as builder:
+        builder.workers = 2
+        built, refused = builder.build(specs)
+    assert built == generate(specs[0], builder.target)
+    assert isinstance(refused, SpecError)
+
+
+def test_the_copy_kernels_copy_exactly_their_bytes(queue):
+    pool, nbytes = DevicePool(queue), 16 * 1031
+    source, destination = pool.input(BITS, 0, nbytes), pool.output(0, nbytes)
+    for kernel in PlainCopy(device_of(queue), pool, kernel_only=True)._kernels:
+        memory.fill(queue, destination, 0)
+        kernel.enqueue([source], [destination], {"count": 1031})
+        copied = memory.download(queue, destination, nbytes + 16)
+        assert copied.tobytes() == pool.host.take(BITS, 0, nbytes).tobytes() + bytes(16)
+
+
+def test_the_pool_keeps_its_bytes_as_it_grows():
+    pool = HostPool()
+    short = pool.take(BITS, 1, 100).tobytes()
+    assert pool.take(BITS, 1, 5_000_000)[:100].tobytes() == short
+    assert pool.take(BITS, 0, 100).tobytes() != short
+
+
+def test_rounds_sync_once_and_count_the_wait(monkeypatch):
+    clock = {"now": 0.0, "queued": 0}
+
+    def call():
+        clock["queued"] += 1
+
+    def sync():
+        clock.update(now=clock["now"] + 1e-4 * clock["queued"], queued=0)
+
+    monkeypatch.setattr(timing.time, "perf_counter", lambda: clock["now"])
+    assert timing.time_rounds(call, sync) == pytest.approx([1e-4] * timing.ROUNDS)
+
+
+@pytest.mark.parametrize(
+    "where", [(0, 0), (-1, -1), (-1, 0), (slice(None), -1), (617, slice(None))]
+)
+def test_a_sample_finds_wrong_corners_edges_and_rows(flip, where):
+    spec = parse_spec({**flip, "inputs": [{"shape": [1500, 1000], "dtype": "int32"}]})
+    x = np.arange(1_500_000, dtype=np.int32).reshape(1500, 1000)
+    y = x.T.copy()
+    assert against_sample(spec, {}, [x], [y]) is None
+    y[where] = -1
+    assert against_sample(spec, {}, [x], [y]).got == -1
+
+
+def test_random_transposes_cover_ranks_and_sizes():
+    specs = workloads.random_transposes(200, 1, 200_000_000)
+    tensors = [spec.inputs[0] for spec in specs]
+    assert {len(x.shape) for x in tensors} == {2, 3, 4, 5, 6, 7}
+    assert {DTYPES[x.dtype].size for x in tensors} == {1, 2, 4, 8}
+    assert all(180e6 < math.prod(x.shape) * DTYPES[x.dtype].size < 220e6 for x in tensors)
+    assert all(list(spec.ops[0].perm) != sorted(spec.ops[0].perm) for spec in specs)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_model_case_scales_to_batch_one(name):
+    large = MODELS[name]
+    small = workloads.with_batch(large, 1)
+    batches = large.spec.inputs[0].shape[0] // small.spec.inputs[0].shape[0]
+    assert batches > 1
+    assert small.moved_bytes * batches == large.moved_bytes
+
+
+def test_a_slice_is_not_credited_with_what_it_skips(flip):
+    spec = parse_spec({**flip, "ops": [{"op": "slice", "begin": [0, 0], "size": [2, 5]}]})
+    assert workloads.Workload(spec).moved_bytes == 2 * 10 * 4
+
+
+def test_run_time_forms_describe_the_same_call():
+    fixed = MODELS["densenet_concat"]
+    general = workloads.with_runtime_extents(fixed)
+    assert all(isinstance(n, str) for x in general.spec.inputs for n in x.shape)
+    assert general.fixed == fixed.spec
+
+    padded = workloads.with_runtime_strides(general, padded=True)
+    assert set(padded.values) == set(lower(padded.spec).symbols)
+    assert [padded.values[f"y0_stride{axis}"] for axis in (1, 2, 3)] == [56 * 60, 60, 1]
