@@ -40,14 +40,17 @@ class DeviceCall:
         manifest = binder.artifact.manifest
         input_views = _views(manifest["inputs"], inputs, queue)
         output_views = _views(manifest["outputs"], outputs, queue) if outputs else None
+        for entry, output in zip(manifest["outputs"], outputs or [], strict=False):
+            check_no_overlap([], [(entry["name"], _footprint(output, 0))])
         self._queue = queue
         self._bound = binder.bind(input_views, output_views, keywords)
         call = self._bound.call
         self._tensors = [*call.inputs, *call.outputs]
+        self._needs = [
+            (slot, each.name, each.bytes) for slot, each in enumerate(self._tensors) if each.bytes
+        ]
         self._safe_sharings: set[tuple[tuple[int, int], ...]] = set()
         memory.check_room(queue, [*([] if outputs else call.outputs), *call.scratch])
-        for tensor, output in zip(call.outputs, outputs or [], strict=False):
-            check_no_overlap([], [(tensor.name, _footprint(output, 0))])
 
     def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array] | None) -> Sequence[Array]:
         """Enqueue the kernel behind the arrays' events, and make it the outputs' event."""
@@ -57,8 +60,10 @@ class DeviceCall:
         for scratch in self._bound.call.scratch:
             buffers.append(memory.allocate(self._queue, scratch.bytes))
 
-        awaited = [event for array in arrays for event in array.events]
-        event = self._bound.enqueue(self._queue, buffers, awaited)
+        awaited: set[cl.Event] = set()
+        for array in arrays:
+            awaited.update(array.events)
+        event = self._bound.enqueue(self._queue, buffers, [*awaited])
         if event is not None:
             for output in outputs:
                 _supersede(output.events, awaited, event)
@@ -73,23 +78,19 @@ class DeviceCall:
 
     def _buffers(self, arrays: Sequence[Array]) -> list[Any]:
         """The arrays' buffers, once it is certain that the kernel may use them."""
-        buffers: list[Any] = []
+        buffers: list[Any] = [None] * len(arrays)
         owners = set()
-        for array, tensor in zip(arrays, self._tensors, strict=True):
-            buffer: Any = array.base_data
-            if not tensor.bytes:
-                buffer = None
-                owners.add(-len(buffers))
-            elif isinstance(buffer, cl.SVMPointer):
-                raise SpecError(f"{tensor.name} must lie in an OpenCL buffer, not in SVM")
-            elif buffer.get_info(_SIZE) < tensor.bytes:
-                raise SpecError(
-                    f"{tensor.name} reaches {tensor.bytes:,} bytes into a buffer of {buffer.size:,}"
-                )
-            else:
-                owners.add((buffer.get_info(_PARENT) or buffer).int_ptr)
-            buffers.append(buffer)
-        if len(owners) < len(buffers):
+        for slot, name, needed in self._needs:
+            buffer: Any = arrays[slot].base_data
+            try:
+                size, parent = buffer.get_info(_SIZE), buffer.get_info(_PARENT)
+            except AttributeError:
+                raise SpecError(f"{name} must lie in an OpenCL buffer, not in SVM") from None
+            if size < needed:
+                raise SpecError(f"{name} reaches {needed:,} bytes into a buffer of {size:,}")
+            owners.add((parent or buffer).int_ptr)
+            buffers[slot] = buffer
+        if len(owners) < len(self._needs):
             self._check_sharing(arrays, buffers)
         return buffers
 
@@ -157,14 +158,15 @@ def _footprint(array: Array, origin: int) -> NDArray[Any]:
     return footprint(array.shape, array.strides, origin + array.offset, array.dtype.itemsize)
 
 
-def _supersede(events: list[cl.Event], awaited: Sequence[cl.Event], event: cl.Event) -> None:
+def _supersede(events: list[cl.Event], awaited: set[cl.Event], event: cl.Event) -> None:
     """Put an event in place of those that it waits for.
 
     `Array.add_event` would block once the list is long. Views of one array share this list, and
     other threads may be adding to it.
     """
-    events.append(event)
-    for earlier in awaited:
+    if event not in events:
+        events.append(event)
+    for earlier in awaited.intersection(events):
         try:  # noqa: SIM105 (`suppress` is slower)
             events.remove(earlier)
         except ValueError:
