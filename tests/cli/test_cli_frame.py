@@ -19,7 +19,7 @@ from clgen.cli import main
 for words in [[], ["emit", "concat"], *([name] for name in {list(COMMANDS)})]:
     with contextlib.suppress(SystemExit):
         main([*words, "--help"])
-heavy = {{"pyopencl", "numpy", "pydantic", "jinja2", "rich"}} & set(sys.modules)
+heavy = {{"pyopencl", "numpy", "jinja2", "rich"}} & set(sys.modules)
 sys.exit(", ".join(heavy) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

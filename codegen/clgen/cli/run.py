@@ -1,5 +1,6 @@
 """`clgen run`: apply a spec to .npy files."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -56,7 +57,10 @@ def command(
 
     kernel = compile(spec, queue_for(select_device(device)))
     paths = result_paths(out, [output["name"] for output in kernel.manifest["outputs"]])
-    returned = kernel(*arrays, **values)
+    try:
+        returned = kernel(*arrays, **values)
+    except SpecError as error:  # Its advice is for a Python caller.
+        raise SpecError(re.sub(r"pass (\S+) as a keyword", r"add --set \1", str(error))) from None
     results = dict(zip(paths, returned if len(paths) > 1 else [returned], strict=True))
     save_arrays(results)
     for path, result in results.items():
