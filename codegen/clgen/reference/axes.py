@@ -34,10 +34,8 @@ def batch_blocks(op: BoundOp, rank: int) -> list[tuple[int, int, int, int]]:
     """Each spatial axis of space_to_batch or batch_to_space: (axis, block, before, after)."""
     first = 2 if channels_first(op.layout) else 1
     require(first + len(op.block) <= rank, "block: more entries than spatial axes")
-    margins = op.paddings if op.op == "space_to_batch" else op.crops
-    return [
-        (first + i, block, *(margins[i] if margins else (0, 0))) for i, block in enumerate(op.block)
-    ]
+    margins = (op.paddings if op.op == "space_to_batch" else op.crops) or [(0, 0)] * len(op.block)
+    return [(first + i, op.block[i], before, after) for i, (before, after) in enumerate(margins)]
 
 
 def depth_axes(op: BoundOp, rank: int) -> tuple[int, range]:

@@ -7,11 +7,10 @@ Where the two ends of a range have the same bits, only those bits are right.
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from clgen.reference import arithmetic
-from clgen.reference.arrays import Array, bits, numpy_dtype, same_bits
+from clgen.reference.arrays import Array, bits, same_bits
 from clgen.spec.dtypes import DTYPES
 
 
@@ -81,7 +80,8 @@ def _allow_flush(bound: Bound) -> Bound:
     name = low.dtype.name
     if DTYPES[name].kind != "float":
         return bound
-    tiny = ml_dtypes.finfo(numpy_dtype(name)).smallest_normal
+    # bfloat16 has the exponents of float32.
+    tiny = np.finfo("float32" if name == "bfloat16" else name).smallest_normal
     low, high = low.copy(), high.copy()
     low[(low > 0) & (low < tiny)] = 0.0
     high[(high < 0) & (high > -tiny)] = -0.0

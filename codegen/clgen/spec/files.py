@@ -13,6 +13,7 @@ from clgen.spec.cases import Case
 from clgen.spec.errors import SpecError, located, show
 from clgen.spec.limits import MAX_FILE_BYTES, MAX_NESTING
 from clgen.spec.model import Spec
+from clgen.spec.preview import check_start
 
 _BLANKS = re.compile(r"\s*")
 
@@ -27,8 +28,10 @@ def load_cases(path: str | os.PathLike[str]) -> list[Case]:
     file = Path(path)
     with located(str(file)):
         text = _read_text(file)
-        entries = _toml_entries(text) if file.suffix.lower() == ".toml" else _json_entries(text)
+        is_toml = file.suffix.lower() == ".toml"
         try:
+            check_start(text, is_toml=is_toml)
+            entries = _toml_entries(text) if is_toml else _json_entries(text)
             cases = [_read_entry(where, entry) for where, entry in entries]
         except RecursionError:
             raise SpecError(f"nesting is past the limit of {MAX_NESTING} levels") from None
@@ -91,14 +94,24 @@ def _json_entries(text: str) -> Iterator[tuple[str, object]]:
         try:
             document, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise SpecError(
-                f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
-            ) from None
+            raise SpecError(_syntax_message(error, line)) from None
         except SpecError as error:
             raise SpecError(f"line {line}: {error}") from None
         except ValueError:
             raise SpecError(f"line {line}: a number is past the limit of 64 bits") from None
         yield from _entries_of(document, f"line {line}")
+
+
+def _syntax_message(error: json.JSONDecodeError, first_line: int) -> str:
+    """A missing bracket shows only on a later line, so name the line where the entry starts."""
+    found = error.doc[error.pos : error.pos + 20].split("\n")[0]
+    message = (
+        f"line {error.lineno}, column {error.colno}: not valid JSON: "
+        f"{error.msg.removesuffix(' at')} at {show(found) if found else 'the end of the line'}"
+    )
+    if error.lineno > first_line:
+        message += f" (in the entry that starts on line {first_line})"
+    return message
 
 
 def _skip_blanks(text: str, position: int) -> int:

@@ -103,16 +103,22 @@ class _Parser:
             raise SpecError(f"{problem}; {_HINT}")
 
 
-def _check_terms(postfix: tuple[int | str, ...]) -> None:
-    """Refuse a formula that would be huge once its products of sums are multiplied out."""
-    terms: list[int] = []
+def _check_growth(postfix: tuple[int | str, ...]) -> None:
+    """Refuse a formula whose terms or factors would be huge once it is multiplied out."""
+    stack: list[tuple[int, int]] = []
     for item in postfix:
         if item not in _OPERATORS:
-            terms.append(1)
+            stack.append((1, item if isinstance(item, int) else 1))
             continue
-        right, left = terms.pop(), terms.pop()
-        terms.append(left * right if item == "*" else left + right)
-    if terms[0] > MAX_FORMULA_TERMS:
+        (right_terms, right_factor), (terms, factor) = stack.pop(), stack.pop()
+        if item == "*":
+            stack.append((terms * right_terms, check_int64(factor * right_factor)))
+        elif item in ("//", "%"):
+            stack.append((terms + right_terms, 1))
+        else:
+            stack.append((terms + right_terms, max(factor, right_factor)))
+    [(terms, _)] = stack
+    if terms > MAX_FORMULA_TERMS:
         raise SpecError(f"multiplied out, it is past the limit of {MAX_FORMULA_TERMS} terms")
 
 
@@ -122,7 +128,7 @@ def _postfix(text: str) -> tuple[int | str, ...]:
         if len(text) > MAX_FORMULA_LENGTH:
             raise SpecError(f"it is past the limit of {MAX_FORMULA_LENGTH:,} characters")
         postfix = tuple(_Parser(text).formula())
-        _check_terms(postfix)
+        _check_growth(postfix)
     return postfix
 
 

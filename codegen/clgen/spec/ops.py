@@ -372,7 +372,7 @@ def op_label(index: int, name: str) -> str:
 
 def parse_op(index: int, data: object) -> Op:
     """The typed form of the op at position `index`."""
-    if isinstance(data, tuple(OPS.values())):
+    if isinstance(data, Op) and data.op in OPS and isinstance(data, OPS[data.op]):
         return data
     with located(f"ops[{index}]"):
         if not isinstance(data, Mapping) or "op" not in data:

@@ -1,0 +1,90 @@
+"""Values as people type them."""
+
+import pytest
+
+from clgen.spec import SpecError, axis_index, parse_size, text
+from clgen.spec.patterns import Pattern
+
+
+@pytest.mark.parametrize(
+    ("parse", "spellings", "expected"),
+    [
+        (
+            text.parse_ints,
+            ["0,3,-1,2", " 0, 3, -1, 2 ", "[0,3,-1,2]", "(0, 3, -1, 2,)", "0 3 -1 2", "[0 3 -1 2]"],
+            [0, 3, -1, 2],
+        ),
+        (
+            text.parse_shape,
+            ["1x3x8", "1X3X8", "1 x 3 x 8", "1\u00d73\u00d78", "(1,3,8)"],
+            [1, 3, 8],
+        ),
+        (text.parse_shape, ["nx3xh", "n,3,h", "['n', 3, 'h']", "n 3 h"], ["n", 3, "h"]),
+        (text.parse_shape, ["", "[]", "()"], []),
+        (text.parse_shape, ["extent", "(extent,)"], ["extent"]),
+        (text.parse_shape, ["(a+b)*2, 2*3, max(a, 1)"], ["(a+b)*2", 6, "max(a, 1)"]),
+        (
+            text.parse_pairs,
+            ["[[0,1],[2,p]]", "(0, 1), (2, p)", "0,1;2,p", "0:1,2:p", "0,1,2,p", "[0, 1, 2, p]"],
+            [(0, 1), (2, "p")],
+        ),
+        (text.parse_pairs, ["[[0,1]]", "[0,1]", "0,1", "((0, 1),)"], [(0, 1)]),
+        (text.parse_named_sizes, ["h=2,w=k", '{"h": 2, "w": "k"}'], {"h": 2, "w": "k"}),
+        (text.parse_dtype, ["fp16", "half", "F16", "Float16", "torch.float16"], "float16"),
+        (text.parse_dtype, ["float", "fp32"], "float32"),
+        (text.parse_dtype, ["u8", "uchar", "uint8_t"], "uint8"),
+        (text.parse_layout, ["nhwc", " NHWC "], "NHWC"),
+        (text.parse_layout, ["NC4HW4", "nc4hw4", "nchw4c", "NCHW4C"], "NCHW4c"),
+        (text.parse_layout, ["oihw4i4o"], "OIHW4i4o"),
+    ],
+)
+def test_spellings(parse, spellings, expected):
+    for spelling in spellings:
+        assert parse(spelling) == expected, spelling
+
+
+@pytest.mark.parametrize(
+    ("parse", "typed", "message"),
+    [
+        (text.parse_ints, "0,,1", "empty entry"),
+        (text.parse_ints, "0,1.5", "'1.5' is not a whole number"),
+        (text.parse_shape, "1x3x", "unexpected"),
+        (text.parse_shape, "1,2 3", "unexpected '3'"),
+        (text.parse_shape, "4//0", "divides by zero"),
+        (text.parse_pairs, "1,2,3", "pairs"),
+        (text.parse_named_sizes, "h=1,h=2", "twice"),
+        (text.parse_layout, "NCHW4d", "no axis D"),
+        (text.parse_layout, "NC4HW8", "not a layout"),
+        (Pattern.parse, "a b", "one '->'"),
+        (Pattern.parse, "a b -> a", "b must be on both sides"),
+        (Pattern.parse, "a a -> a", "twice"),
+        (Pattern.parse, "(a 2) -> a", "needs a name"),
+        (Pattern.parse, "(...) -> ...", "on the left"),
+        (Pattern.parse, "((a)) -> a", "nested"),
+    ],
+)
+def test_refusals(parse, typed, message):
+    with pytest.raises(SpecError, match=message):
+        parse(typed)
+
+
+def test_symbols_may_be_python_keywords():
+    assert parse_size("in * lambda + min", {"in": 2, "lambda": 3, "min": 1}.__getitem__) == 7
+
+
+def test_a_pattern_expands_its_ellipsis():
+    assert Pattern.parse("a ... 1 -> (... a) ()").expand(4) == (
+        (("a",), ("_0",), ("_1",), ()),
+        (("_0", "_1", "a"), ()),
+    )
+    with pytest.raises(SpecError, match="rank at least 2"):
+        Pattern.parse("a ... b -> b ... a").expand(1)
+
+
+@pytest.mark.parametrize(
+    ("layout", "in_numpy", "in_acl"),
+    [("NCHW", [0, 1, 2, 3], [3, 2, 1, 0]), ("nhwc", [0, 3, 1, 2], [3, 0, 2, 1])],
+)
+def test_where_axes_lie(layout, in_numpy, in_acl):
+    assert [axis_index(layout, letter) for letter in "NCHW"] == in_numpy
+    assert [axis_index(layout, letter, order="acl") for letter in "NCHW"] == in_acl
