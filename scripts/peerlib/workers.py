@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from clgen.harness.data import Array, view
 from clgen.harness.pools import HostPool, content_for
-from clgen.harness.sampling import against_sample
+from clgen.harness.sampling import Readable, against_sample
 from clgen.harness.timing import best_time
 from clgen.ops import lower
 from clgen.spec import Spec, parse_spec
@@ -142,7 +142,7 @@ class _Session:
             return {"error": f"wrong shape or type: {got}"}
         if not all(output.flags.c_contiguous for output in outputs):
             return {"error": "the result is a view, not a dense tensor"}
-        if wrong := against_sample(spec, {}, arrays, outputs):
+        if wrong := against_sample(spec, {}, arrays, list(map(Readable.of, outputs))):
             return {"error": f"wrong result at {wrong.where}: {wrong.got}, not {wrong.expected}"}
         self._checked[spec] = function
         return {}

@@ -13,7 +13,7 @@ from clgen.harness import timing, workloads
 from clgen.harness.builder import Builder
 from clgen.harness.copy_speed import PlainCopy
 from clgen.harness.pools import BITS, DevicePool, HostPool
-from clgen.harness.sampling import against_sample
+from clgen.harness.sampling import Readable, against_sample
 from clgen.ops import lower
 from clgen.runtime import device_of, memory
 from clgen.spec import DTYPES, Schedule, SpecError, load_specs, parse_spec
@@ -58,7 +58,12 @@ def test_a_random_run_prints_the_seed_that_repeats_it(clgen, queue):
     assert document["suites"][0]["cases"][0]["name"] == expected.name
 
 
-def test_a_kernel_that_writes_nothing_gets_no_time(clgen, queue, spec_file, flip, monkeypatch):
+@pytest.mark.parametrize("sampled", [False, True])
+def test_an_idle_kernel_gets_no_time(clgen, queue, spec_file, flip, monkeypatch, sampled):
+    if sampled:
+        monkeypatch.setattr("clgen.harness.stage._SMALL_ELEMENTS", 0)
+        monkeypatch.setattr("clgen.harness.stage.PIECE", 4096)
+
     def idle_baseline(spec, target):
         artifact = generate(spec.replace(schedule=None), target)
         idle = replace(artifact, manifest={**artifact.manifest, "launches": []})
@@ -69,6 +74,7 @@ def test_a_kernel_that_writes_nothing_gets_no_time(clgen, queue, spec_file, flip
     [case] = json.loads(done.out)["suites"][0]["cases"]
     assert done.status == 1
     assert "default" in case and "baseline" not in case
+    assert case["failures"]["baseline"]["message"].startswith("in a sample") == sampled
     assert "never written" in case["failures"]["baseline"]["message"]
 
 
@@ -136,9 +142,9 @@ def test_a_sample_finds_wrong_corners_edges_and_rows(flip, where):
     spec = parse_spec({**flip, "inputs": [{"shape": [1500, 1000], "dtype": "int32"}]})
     x = np.arange(1_500_000, dtype=np.int32).reshape(1500, 1000)
     y = x.T.copy()
-    assert against_sample(spec, {}, [x], [y]) is None
+    assert against_sample(spec, {}, [x], [Readable.of(y)]) is None
     y[where] = -1
-    assert against_sample(spec, {}, [x], [y]).got == -1
+    assert against_sample(spec, {}, [x], [Readable.of(y)]).got == -1
 
 
 def test_random_transposes_cover_ranks_and_sizes():

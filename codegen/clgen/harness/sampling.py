@@ -1,6 +1,8 @@
 """Checks a sample of a result against the reference, at a cost that does not grow with it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,19 +16,30 @@ from .data import Array
 SAMPLE_SIZE = 1 << 15
 
 
+class Readable(NamedTuple):
+    """A tensor that may not be on the host. `read` gives the elements at rows of indices."""
+
+    shape: tuple[int, ...]
+    read: Callable[[Array], Array]
+
+    @classmethod
+    def of(cls, array: Array) -> "Readable":
+        return cls(array.shape, partial(_elements, array))
+
+
 def against_sample(
-    spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Array]
+    spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Readable]
 ) -> Mismatch | None:
     """Check random elements of each output, many of them on its edges."""
 
     def read(number: int, coordinates: Array) -> Array:
-        return np.broadcast_to(inputs[number][tuple(coordinates.T)], len(coordinates))
+        return _elements(inputs[number], coordinates)
 
     for number, output in enumerate(outputs):
-        if output.size == 0:
+        if 0 in output.shape:
             continue
         indices = _positions(output.shape)
-        got = np.broadcast_to(output[tuple(indices.T)], len(indices))
+        got = output.read(indices)
         expected, bound = reference.sample(spec, values, number, indices, read)
         wrong = np.flatnonzero(reference.mismatches(got, expected, bound))
         if wrong.size:
@@ -35,6 +48,10 @@ def against_sample(
             count = len(np.unique(indices[wrong], axis=0))
             return Mismatch(number, where, np.array(got[first]), np.array(expected[first]), count)
     return None
+
+
+def _elements(array: Array, indices: Array) -> Array:
+    return np.broadcast_to(array[tuple(indices.T)], len(indices))
 
 
 def _positions(shape: Sequence[int]) -> Array:

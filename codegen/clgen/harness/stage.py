@@ -1,23 +1,23 @@
 """Puts one workload on a device, so that its kernels can be checked and timed."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from clgen.emit import Artifact
+from clgen.reference import numpy_dtype
 from clgen.runtime import Call, Device, Executable, memory, queue_for, resolve
 from clgen.spec import SpecError, symbol_kinds
 
 from .capacity import check_capacity
-from .compare import against_reference, converts
-from .data import Bytes, view
+from .compare import Mismatch, against_reference, converts
+from .data import PIECE, Array, Bytes, Tensor, view
 from .describe import describe
 from .pools import DevicePool, content_for
 from .result import WrongResult
-from .sampling import against_sample
+from .sampling import Readable, against_sample
 from .timing import ROUNDS, Action, time_rounds
 from .workloads import Workload
 
@@ -46,6 +46,7 @@ class Stage:
         full_check: bool,
     ) -> None:
         self._workload = workload
+        self._symbols = {name: workload.values[name] for name in symbol_kinds(workload.spec)}
         self._queue = queue_for(device)
         self._call = call = resolve(artifact.manifest, workload.values)
         written = sum(math.prod(tensor.shape) for tensor in call.outputs)
@@ -62,6 +63,7 @@ class Stage:
         ]
         self._inputs = [pool.input(*request) for request in requests]
         self._outputs = [pool.output(n, tensor.bytes) for n, tensor in enumerate(call.outputs)]
+        self._results = list(zip(self._outputs, call.outputs, strict=True))
         pairs = zip(requests, call.inputs, strict=True)
         self._arrays = [view(pool.host.take(*request), tensor) for request, tensor in pairs]
 
@@ -70,26 +72,43 @@ class Stage:
         executable = Executable(artifact.source, artifact.manifest, self._queue)
         values = self._workload.values
         enqueue = executable.prepare(self._inputs, self._outputs, values)
-        outputs = list(zip(self._outputs, self._call.outputs, strict=True))
-        for buffer, tensor in outputs:
+        for buffer, tensor in self._results:
             memory.fill(self._queue, buffer, _POISON, tensor.bytes)
         enqueue()
-        self._compare([memory.download(self._queue, buffer, y.bytes) for buffer, y in outputs])
+        mismatch = self._compare_all() if self._full_check else self._compare_sample()
+        if mismatch:
+            note = "" if self._full_check else "in a sample, "
+            words = describe(mismatch, self._workload.spec, self._symbols, self._call, _POISON)
+            raise WrongResult(note + words)
         return Checked(enqueue, executable.bind(values).call)
 
     def time(self, kernel: Checked, rounds: int = ROUNDS) -> list[float]:
         """The seconds per call in each round."""
         return time_rounds(kernel.enqueue, partial(memory.finish, self._queue), rounds)
 
-    def _compare(self, images: Sequence[Bytes]) -> None:
+    def _compare_all(self) -> Mismatch | None:
+        """The reference is slow, so a result with the bytes of a right one skips it."""
+        images = [memory.download(self._queue, buffer, y.bytes) for buffer, y in self._results]
         if self._right_images and all(map(np.array_equal, images, self._right_images)):
-            return
-        spec = self._workload.spec
-        values = {name: self._workload.values[name] for name in symbol_kinds(spec)}
+            return None
         outputs = list(map(view, images, self._call.outputs))
-        compare = against_reference if self._full_check else against_sample
-        if mismatch := compare(spec, values, self._arrays, outputs):
-            note = "" if self._full_check else "in a sample, "
-            raise WrongResult(note + describe(mismatch, spec, values, self._call, _POISON))
-        if self._full_check:
-            self._right_images = list(images)
+        mismatch = against_reference(self._workload.spec, self._symbols, self._arrays, outputs)
+        if mismatch is None:
+            self._right_images = images
+        return mismatch
+
+    def _compare_sample(self) -> Mismatch | None:
+        outputs = [Readable(y.shape, partial(self._pick, buffer, y)) for buffer, y in self._results]
+        return against_sample(self._workload.spec, self._symbols, self._arrays, outputs)
+
+    def _pick(self, buffer: memory.Buffer | None, tensor: Tensor, indices: Array) -> Array:
+        """Fetch piece by piece: fresh host pages for all of a result cost more than the transfer."""
+        dtype = numpy_dtype(tensor.dtype)
+        places = tensor.offset + indices @ np.array(tensor.strides, np.int64)
+        pieces, within = np.divmod(places, PIECE // dtype.itemsize)
+        picked = np.empty(len(places), dtype)
+        for piece in np.unique(pieces).tolist():
+            size = min(PIECE, tensor.bytes - piece * PIECE)
+            data = memory.download(self._queue, buffer, size, piece * PIECE).view(dtype)
+            picked[pieces == piece] = data[within[pieces == piece]]
+        return picked

@@ -121,6 +121,9 @@ def _elements(buffer: Buffer) -> int:
 
 def _with_stride_values(workload: Workload, *, padded: bool) -> Workload:
     """Give values to the strides that come at run time; `padded` leaves a gap after each row."""
+    spec = workload.spec
+    if all(tensor.strides != "runtime" for tensor in (*spec.inputs, *spec.outputs)):
+        return workload
     program = lower(workload.fixed)
     values = dict(workload.values)
     for buffer in (*program.inputs, *program.outputs):
