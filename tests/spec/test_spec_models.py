@@ -53,6 +53,7 @@ def test_values_may_be_typed_out():
         inputs=[s.Input(shape=[1, 3, 8, 8], dtype="uint8", scale=0.5, offset=2)],
         ops=[s.SpaceToBatch(block=[2, 2], paddings=[(0, 2), (1, 1)], layout="NCHW")],
     )
+    assert s.Relayout(source="nc4hw4", target="nchw", sizes="c=3").sizes == {"C": 3}
 
 
 def test_constructors_raise_spec_error():
@@ -97,6 +98,7 @@ def test_a_spec_shares_nothing_with_its_caller():
         ({**with_input(), "schedule": {"tile": [4, 0]}}, "schedule: tile[1]: must be 1 or more"),
         ({**with_input(), "outputs": [{"dtype": "int8"}]}, "outputs[0]: unknown key 'dtype'"),
         (with_input(dtype="flaot32"), "inputs[0]: dtype: unknown dtype 'flaot32'; did you mean"),
+        (with_input(dtype=float), "no fixed width"),
         (with_input(shape=[2, -1]), "inputs[0]: shape[1]: must be 0 or more, got -1"),
         (with_input(shape=[True]), "shape[0]: expected a whole number, got True"),
         (with_input(shape=[None]), 'for a run-time value write "n"'),

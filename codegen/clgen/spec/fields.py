@@ -72,14 +72,13 @@ def _read_zero_point(value: object) -> int | str:
 
 def _read_dtype(value: object) -> str:
     """A dtype's name, or a numpy dtype or scalar type."""
-    return text.parse_dtype(getattr(value, "__name__", None) or _dtype_text(value))
-
-
-def _dtype_text(value: object) -> str:
-    name = value if isinstance(value, str) else getattr(value, "name", None)
+    if value is float or value is int:
+        # numpy takes these as 64 bits, and OpenCL C takes their names as 32.
+        raise SpecError(f"Python's {value.__name__} has no fixed width; name one of 32 or 64 bits")
+    name = getattr(value, "__name__", getattr(value, "name", value))
     if not isinstance(name, str):
         raise unknown("dtype", value, DTYPES)
-    return name
+    return text.parse_dtype(name)
 
 
 def read_text(value: object) -> str:

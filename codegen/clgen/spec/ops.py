@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sized
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from clgen.spec import fields
 from clgen.spec.base import Model
@@ -98,6 +98,14 @@ class Relayout(Op):
     sizes: fields.NamedSizes = Field(
         default={}, description='The true extents of blocked axes, such as {"C": 3}.'
     )
+
+    @field_validator("sizes")
+    @classmethod
+    def _in_capitals(cls, sizes: Mapping[str, int | str]) -> dict[str, int | str]:
+        capitals = {letter.upper(): size for letter, size in sizes.items()}
+        if len(capitals) < len(sizes):
+            raise SpecError("an axis is given twice, in two letter cases; remove one")
+        return capitals
 
     @model_validator(mode="after")
     def _check(self) -> Self:
