@@ -12,11 +12,11 @@ from clgen import reference
 from clgen.harness.conditions import Values
 from clgen.harness.data import Array
 from clgen.harness.result import WrongResult
+from clgen.reference import Bound
 from clgen.runtime.call import Tensor
 from clgen.spec import Spec
 
 Block: TypeAlias = tuple[slice, ...]
-Bound: TypeAlias = tuple[Array, Array] | None
 # For a block of an output: the expected values, and which of the given elements are wrong.
 Judge: TypeAlias = Callable[[Array, Block], tuple[Array, Array]]
 
@@ -45,7 +45,7 @@ def against_reference(
         judges = [partial(_by_tracing, spec, values, inputs, n) for n in range(len(outputs))]
         return _first_mismatch(outputs, judges)
     expected = reference.evaluate(spec, inputs, values)
-    bounds = reference.bounds(spec, inputs, values) if converts(spec) else [None] * len(expected)
+    bounds = reference.bounds(spec, inputs, values)
     judges = [partial(_by_bound, *pair) for pair in zip(expected, bounds, strict=True)]
     return _first_mismatch(outputs, judges)
 
@@ -73,10 +73,12 @@ def check_types(tensors: Sequence[Tensor], answers: Sequence[Array]) -> None:
         raise WrongResult(f"the outputs are {', '.join(got)}; expected {', '.join(expected)}")
 
 
-def _by_bound(expected: Array, bound: Bound, got: Array, block: Block) -> tuple[Array, Array]:
+def _by_bound(
+    expected: Array, bound: Bound | None, got: Array, block: Block
+) -> tuple[Array, Array]:
     part = _part(expected, block)
-    limits = None if bound is None else (_part(bound[0], block), _part(bound[1], block))
-    return part, reference.mismatches(got, part, limits)
+    limits = bound and Bound(_part(bound.low, block), _part(bound.high, block))
+    return part, _mismatches(got, part, limits)
 
 
 def _by_tolerance(expected: Array, atol: float, got: Array, block: Block) -> tuple[Array, Array]:
@@ -97,8 +99,14 @@ def _by_tracing(
     corner = np.array([axis.start for axis in block], np.int64)
     indices = np.indices(got.shape).reshape(got.ndim, got.size).T + corner
     expected, bound = reference.sample(spec, values, output, indices, read)
-    wrong = reference.mismatches(got.reshape(-1), expected, bound)
+    wrong = _mismatches(got.reshape(-1), expected, bound)
     return expected.reshape(got.shape), wrong.reshape(got.shape)
+
+
+def _mismatches(got: Array, expected: Array, bound: Bound | None) -> Array:
+    if got.dtype != expected.dtype:
+        raise WrongResult(f"the manifest has a {got.dtype} output; the spec gives {expected.dtype}")
+    return reference.mismatches(got, expected, bound)
 
 
 def _first_mismatch(outputs: Sequence[Array], judges: Sequence[Judge]) -> Mismatch | None:

@@ -1,12 +1,16 @@
 """A manifest's conditions, for a search: how far from true they are, and what they depend on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from clgen.expr import evaluate_json
 
 Form: TypeAlias = Any  # an expression as the manifest stores it
 Values: TypeAlias = dict[str, int | float]
+
+
+def definitions_of(manifest: Mapping[str, Any]) -> dict[str, Form]:
+    return {entry["name"]: entry["value"] for entry in manifest.get("definitions", [])}
 
 
 class Scope(dict[str, Any]):
@@ -41,10 +45,12 @@ def misses(condition: Form, scope: Scope) -> list[Miss]:
     """The comparisons that must change for a condition to hold; of an `or`, the nearest branch."""
     match condition:
         case str() if condition in scope.definitions:
-            return misses(scope.definitions[condition], scope)
+            return [] if scope[condition] else misses(scope.definitions[condition], scope)
         case ["and", *parts]:
             return [miss for part in parts for miss in misses(part, scope)]
         case ["or", *parts]:
+            if scope.value(condition):
+                return []
             return min((misses(part, scope) for part in parts), key=total_cost)
         case ["==", left, right]:
             gap = abs(scope.value(left) - scope.value(right))
@@ -61,17 +67,20 @@ def total_cost(found: list[Miss]) -> float:
     return sum(miss.cost for miss in found)
 
 
-def leaves(form: Form, definitions: Mapping[str, Form]) -> Iterator[str | int]:
-    """The symbols and constants in an expression, looking through definitions."""
-    if isinstance(form, list):
-        for operand in form[1:]:
-            yield from leaves(operand, definitions)
-    elif form in definitions:
-        yield from leaves(definitions[form], definitions)
-    else:
-        yield form
+def leaves(form: Form, definitions: Mapping[str, Form]) -> list[str | int]:
+    """The distinct symbols and constants in an expression, looking through definitions."""
+    seen: dict[str | int, None] = {}
+    waiting = [form]
+    while waiting:
+        part = waiting.pop()
+        if isinstance(part, list):
+            waiting += reversed(part[1:])
+        elif part not in seen:
+            seen[part] = None
+            if isinstance(part, str) and part in definitions:
+                waiting.append(definitions[part])
+    return [leaf for leaf in seen if leaf not in definitions]
 
 
 def symbols_in(form: Form, definitions: Mapping[str, Form]) -> list[str]:
-    """The distinct symbols in an expression, in order of appearance."""
-    return [leaf for leaf in dict.fromkeys(leaves(form, definitions)) if isinstance(leaf, str)]
+    return [leaf for leaf in leaves(form, definitions) if isinstance(leaf, str)]

@@ -10,7 +10,7 @@ from clgen.harness import oclgrind
 from clgen.harness.conditions import Values
 from clgen.harness.known import known_data
 from clgen.harness.result import Result
-from clgen.harness.subjects import Exported, Listed, Subject, damaged
+from clgen.harness.subjects import Drawn, Exported, Listed, Subject, damaged, example_values
 from clgen.harness.validate import validate_artifact
 from clgen.runtime import DeviceError, Queue, queue_for, resolve_target, select_device
 from clgen.schedule import Target
@@ -59,13 +59,14 @@ class Job:
 
     def _validate(self) -> Result:
         queue, target = _open(self.device, self.target)
-        artifact = self.subject.artifact(target)
-        listed = self.subject if isinstance(self.subject, Listed) else None
+        subject = self.subject
+        artifact = subject.artifact(target)
         return validate_artifact(
             artifact,
             queue,
             self.seed,
-            known=known_data(listed.case) if listed else None,
+            known=known_data(subject.case) if isinstance(subject, Listed) else None,
+            example=example_values(artifact) if isinstance(subject, Drawn) else None,
             pinned=self.pinned,
             fallback=self.fallback,
             cache=False,  # The point is to try the driver's compiler, and sweeps would fill it.

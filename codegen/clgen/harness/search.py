@@ -1,6 +1,5 @@
 """Finds symbol values that make a valid call, by repairing one false condition at a time."""
 
-import math
 import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,17 +9,19 @@ from clgen.harness.conditions import (
     Miss,
     Scope,
     Values,
+    definitions_of,
     leaves,
     misses,
     symbols_in,
     total_cost,
 )
-from clgen.harness.strides import INPUT_STYLES, OUTPUT_STYLES, Placement, overlap
-from clgen.spec import Spec, SpecError, symbol_kinds
+from clgen.harness.strides import INPUT_STYLES, OUTPUT_STYLES, Placement
+from clgen.spec import Spec, symbol_kinds
 
 _FLOATS = (0.0039, 0.1, 0.25, 1.0, 1.7, 12.5)
 _STEPS = 12  # repairs to try, on top of two for each symbol
 _STALLS = 4  # repairs in a row that may fail to help
+_HOPELESS = 1000  # the number of misses that an overflow counts as
 
 
 class Point(NamedTuple):
@@ -39,7 +40,7 @@ class Search:
         self.rng = rng
         self.pinned = pinned
         self.kinds = symbol_kinds(spec)
-        self.definitions = {d["name"]: d["value"] for d in manifest.get("definitions", [])}
+        self.definitions = definitions_of(manifest)
         self.requires = [entry["condition"] for entry in manifest.get("requires", [])]
         self.tensors = {t["name"]: t for t in [*manifest["inputs"], *manifest["outputs"]]}
         self.outputs = [tensor["name"] for tensor in manifest["outputs"]]
@@ -53,9 +54,18 @@ class Search:
             if isinstance(symbol, str) and symbol in placed
         }
         self.strided = list(dict.fromkeys(self.owners.values()))
+        # A manifest refuses only outputs that provably overlap; a test must avoid all that may.
+        self.requires += [
+            _nested(tensor["shape"], tensor["strides"])
+            for tensor, entry in zip(manifest["outputs"], spec.outputs, strict=False)
+            if isinstance(entry.strides, tuple) and symbols_in(tensor["bytes"], self.definitions)
+        ]
+        # The elements of the largest tensor, with an extent of 0 counted as 1.
+        shapes = [tensor["shape"] for tensor in self.tensors.values()]
+        self.size = ["max", *(["*", 1, *(["max", e, 1] for e in shape)] for shape in shapes)]
         self.free = [n for n, kind in self.kinds.items() if kind != "float" and n not in pinned]
-        self.extents = self._free_in([e for t in self.tensors.values() for e in t["shape"]])
-        self.innermost = self._free_in([e for t in self.tensors.values() for e in t["shape"][-1:]])
+        self.extents = self._free_in([self.size])
+        self.innermost = self._free_in([extent for shape in shapes for extent in shape[-1:]])
 
     def draw(self, sizes: Mapping[str, int], style: str, largest: int = 6) -> Point:
         """A starting point with the given sizes; other sizes are random, up to `largest`."""
@@ -72,17 +82,22 @@ class Search:
 
     def repair(self, point: Point, goal: Form, budget: int) -> Point | None:
         """A valid call near `point` for which `goal` holds, with at most `budget` elements."""
-        found = self._misses(point, goal, budget)
+        condition = ["and", goal, *self.requires, ["<=", self.size, budget]]
+        found = self._misses(point, condition)
         stalls = 0
         for _ in range(_STEPS + 2 * len(self.free)):
             if not found or stalls == _STALLS:
                 break
-            cost = total_cost(found)
-            for neighbour in self._neighbours(point, self.rng.choice(found)):
-                others = self._misses(neighbour, goal, budget)
+            cost, miss = total_cost(found), self.rng.choice(found)
+            for neighbour in self._neighbours(point, miss):
+                # Most neighbours do nothing for the chosen miss, and that is quick to see.
+                left = total_cost(self._misses(neighbour, miss.form))
+                if left >= miss.cost:
+                    continue
+                others = self._misses(neighbour, condition)
                 if total_cost(others) <= total_cost(found):
                     point, found = neighbour, others
-                    if total_cost(found) <= cost - 0.9:
+                    if not left:
                         break
             stalls = 0 if total_cost(found) < cost else stalls + 1
         return None if found else point
@@ -98,13 +113,9 @@ class Search:
             values[tensor["offset"]] = offset
         return values
 
-    def elements(self, point: Point) -> int:
-        """The size of the largest tensor, counting an extent of 0 as 1."""
-        scope = Scope(point.values, self.definitions)
-        return max(
-            math.prod(max(scope.value(extent), 1) for extent in tensor["shape"])
-            for tensor in self.tensors.values()
-        )
+    def elements(self, values: Values) -> int:
+        """The size of the largest tensor."""
+        return Scope(values, self.definitions).value(self.size)
 
     def not_empty(self) -> Form:
         """The condition that every extent that can change is at least 1."""
@@ -112,27 +123,11 @@ class Search:
         distinct = {str(extent): extent for extent in extents if self._free_in([extent])}
         return ["and", *(["<", 0, extent] for extent in distinct.values())]
 
-    def _misses(self, point: Point, goal: Form, budget: int) -> list[Miss]:
+    def _misses(self, point: Point, condition: Form) -> list[Miss]:
         try:
-            scope = Scope(self.values(point), self.definitions)
-            found = misses(["and", goal, *self.requires], scope)
-            excess = self.elements(point) - budget
-            for name in self.outputs:
-                found += self._overlaps(self.tensors[name], scope)
-        except (SpecError, OverflowError):
-            return [Miss(["+", *self.free], 1 << 63)] * 1000
-        if excess > 0:
-            found.append(Miss(["*", *self.extents], excess))
-        return found
-
-    def _overlaps(self, tensor: Mapping[str, Any], scope: Scope) -> list[Miss]:
-        """A caller must not ask for an output that overlaps itself, and neither may we."""
-        forms = [*tensor["shape"], *tensor["strides"]]
-        if all(isinstance(form, int) for form in forms):
-            return []
-        shape = [scope.value(form) for form in tensor["shape"]]
-        gap = overlap(shape, [scope.value(form) for form in tensor["strides"]])
-        return [Miss(["+", *forms], gap)] if gap else []
+            return misses(condition, Scope(self.values(point), self.definitions))
+        except OverflowError:
+            return [Miss(condition, 1 << 63)] * _HOPELESS
 
     def _neighbours(self, point: Point, miss: Miss) -> Iterator[Point]:
         """Points that differ in one thing on which the miss depends."""
@@ -142,14 +137,17 @@ class Search:
         names = self._free_in([miss.form, *extents])
         constants = [c for c in leaves(miss.form, self.definitions) if isinstance(c, int)]
 
+        for name in tensors:
+            current = point.placements[name]
+            axes = [axis for axis, s in enumerate(self.tensors[name]["strides"]) if s in symbols]
+            options = [current._replace(style=style) for style in OUTPUT_STYLES[:2]]
+            options += [option._replace(fastest=axis) for option in options for axis in axes]
+            for option in options:
+                yield point._replace(placements=point.placements | {name: option})
         for name in self.rng.sample(names, min(len(names), 4)):
             for value in self._candidates(int(point.values[name]), miss.gap, constants):
                 if value >= 0 or self.kinds[name] == "int":
                     yield point._replace(values=point.values | {name: value})
-        for name in tensors:
-            for style in OUTPUT_STYLES:
-                placements = point.placements | {name: self._placement(name, style)}
-                yield point._replace(placements=placements)
 
     def _candidates(self, value: int, gap: int, constants: Sequence[int]) -> list[int]:
         """Values to try for one symbol, the likeliest and nearest first."""
@@ -166,3 +164,15 @@ class Search:
 
     def _free_in(self, forms: Sequence[Form]) -> list[str]:
         return [name for name in symbols_in(["+", *forms], self.definitions) if name in self.free]
+
+
+def _nested(shape: Sequence[Form], strides: Sequence[Form]) -> Form:
+    """The condition that each axis steps over all those with strides no larger than its own."""
+    steps = [["max", stride, ["-", 0, stride]] for stride in strides]
+    spans = [["*", ["-", extent, 1], step] for extent, step in zip(shape, steps, strict=True)]
+    conditions = []
+    for axis, step in enumerate(steps):
+        others = [other for other in range(len(steps)) if other != axis]
+        inner = [["?", ["<=", steps[other], step], spans[other], 0] for other in others]
+        conditions.append(["or", ["<=", shape[axis], 1], ["<", ["+", *inner], step]])
+    return ["and", *conditions]

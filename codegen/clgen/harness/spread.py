@@ -29,22 +29,30 @@ class Spread(NamedTuple):
 
 
 def spread(
-    manifest: Mapping[str, Any], spec: Spec, *, seed: int, budget: int, pinned: Values
+    manifest: Mapping[str, Any],
+    spec: Spec,
+    *,
+    seed: int,
+    budget: int,
+    pinned: Values,
+    example: Values | None = None,
 ) -> Spread:
     """Calls that cover small, large and empty extents, each style of strides and each variant.
 
     `budget` is the usual limit on a tensor's elements; `pinned` symbols keep their values.
+    `example` is a call that is known to be valid, from which the search can start.
     """
     if not manifest.get("symbols"):
         return Spread([Trial({}), Trial({}, "fallback")], [])
 
     search = Search(manifest, spec, pinned, random.Random(seed))
-    sampler = _Sampler(search, budget)
+    sampler = _Sampler(search, budget, example)
     small, large = sampler.find(large=False), sampler.find(large=True)
     points = [small, large, *sampler.degenerate()]
     if search.strided:
         points += [sampler.find(large=True, style=style) for style in INPUT_STYLES]
     trials = [Trial(search.values(point)) for point in points if point]
+    trials += [Trial(example)] if example else []
 
     unreached = []
     for index, variant in enumerate(manifest["variants"]):
@@ -69,11 +77,13 @@ def spread(
 class _Sampler:
     """Draws valid calls of several sorts from a search."""
 
-    def __init__(self, search: Search, budget: int) -> None:
+    def __init__(self, search: Search, budget: int, example: Values | None) -> None:
         self.search = search
+        self.example = {name: example[name] for name in search.kinds} if example else {}
         # Fixed and pinned extents can be far over the budget by themselves.
-        smallest = search.elements(search.draw({}, "dense", largest=1))
-        self.budget = max(budget, 4 * smallest)
+        smallest = search.elements(search.draw({}, "dense", largest=1).values)
+        given = search.elements(self.example) if example else 0
+        self.budget = max(budget, 4 * smallest, given)
         self.ceiling = max(budget * _GROWTH, self.budget)
 
     def find(
@@ -83,6 +93,8 @@ class _Sampler:
         for attempt in range(_ATTEMPTS):
             sizes = self._large_sizes() if large and attempt < _ATTEMPTS - 2 else {}
             start = self.search.draw(sizes, style, largest=6 if attempt < 3 else 3)
+            if attempt >= _ATTEMPTS - 2:
+                start.values.update(self.example)
             wanted = ["and", goal, self.search.not_empty()] if attempt < _ATTEMPTS - 1 else goal
             if point := self.search.repair(start, wanted, budget or self.budget):
                 return point

@@ -15,6 +15,7 @@ class Placement(NamedTuple):
 
     style: str
     seed: int
+    fastest: int | None = None  # an axis to put innermost
 
     def place(self, shape: Sequence[int]) -> tuple[list[int], int]:
         """The strides and the offset of a tensor of this shape."""
@@ -22,6 +23,7 @@ class Placement(NamedTuple):
         axes = list(reversed(range(len(shape))))
         if self.style == "permuted":
             rng.shuffle(axes)
+        axes.sort(key=lambda axis: axis != self.fastest)
 
         strides = [0] * len(shape)
         step = rng.randint(2, 3) if self.style == "stepped" else 1
@@ -41,15 +43,3 @@ class Placement(NamedTuple):
                 offset += strides[axis] * max(shape[axis] - 1, 0)
                 strides[axis] = -strides[axis]
         return strides, offset
-
-
-def overlap(shape: Sequence[int], strides: Sequence[int]) -> int:
-    """How far the strides fall short of nesting; 0 proves that no two elements share a place."""
-    if 0 in shape:
-        return 0
-    shortfall, span = 0, 1
-    for stride, extent in sorted(zip(map(abs, strides), shape, strict=True)):
-        if extent > 1:
-            shortfall += max(span - stride, 0)
-            span += stride * (extent - 1)
-    return shortfall

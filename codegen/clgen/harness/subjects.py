@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from clgen.emit import Artifact, generate
+from clgen.harness.conditions import Values
 from clgen.harness.random_specs import random_spec
 from clgen.runtime.call import check_format
 from clgen.runtime.records import tuned
@@ -119,6 +120,12 @@ def _exported(path: Path) -> Exported:
         raise SpecError(f"{path}: {error}") from error
     except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
         raise SpecError(damaged(path, error)) from error
+
+
+def example_values(artifact: Artifact) -> Values | None:
+    """The symbol values with which a random graph was drawn."""
+    values: Values | None = (artifact.manifest["meta"] or {}).get("values")
+    return values
 
 
 def damaged(path: Path, error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Runs one call of a kernel on hostile memory, and checks everything that it left behind."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ import numpy as np
 from clgen import reference
 from clgen.harness import compare
 from clgen.harness.capacity import check_capacity
-from clgen.harness.conditions import Values
+from clgen.harness.conditions import Scope, Values, definitions_of
 from clgen.harness.data import Array, Bytes, random_bytes, season, view
 from clgen.harness.describe import describe
 from clgen.harness.guarded import GUARD, Guarded
@@ -18,7 +19,7 @@ from clgen.harness.spread import Trial
 from clgen.harness.strides import Placement
 from clgen.runtime import Device, Executable, memory
 from clgen.runtime.call import Call, Tensor, resolve
-from clgen.spec import Spec, SpecError, bind, symbol_kinds
+from clgen.spec import Input, Output, Spec, SpecError, bind, symbol_kinds
 
 _POISONS = (0xA5, 0x5A)
 _REPEAT_BYTES = 1 << 20
@@ -58,6 +59,7 @@ class Rig:
                 mismatch = compare.against_reference(self.spec, values, inputs, outputs)
             if mismatch:
                 raise WrongResult(describe(mismatch, self.spec, values, call, poison))
+            self._check_aliases(call, trial.values, images, outputs)
             for (buffer, image), output in zip(results, outputs, strict=True):
                 _wipe(output, poison)
                 buffer.check_poison(image, poison)
@@ -72,6 +74,21 @@ class Rig:
         inside = image[self.guard :][: tensor.bytes]
         season(self.rng, inside, tensor.dtype, converted=compare.converts(self.spec))
         return image
+
+    def _check_aliases(
+        self, call: Call, values: Values, images: Sequence[Bytes], outputs: Sequence[Array]
+    ) -> None:
+        """A host that takes an alias in place of the launch gets the same bytes."""
+        manifest = self.executable.manifest
+        scope = Scope(values, definitions_of(manifest))
+        sources = {tensor.name: image for tensor, image in zip(call.inputs, images, strict=True)}
+        results = {tensor.name: array for tensor, array in zip(call.outputs, outputs, strict=True)}
+        for alias in manifest.get("alias", []):
+            output = results[alias["output"]].reshape(-1).view(np.uint8)
+            start = scope.value(alias["offset"]) * results[alias["output"]].itemsize
+            part = sources[alias["input"]][self.guard + start :][: output.size]
+            if not np.array_equal(part, output):
+                raise WrongResult(f"the manifest's alias is wrong: {json.dumps(alias)}")
 
     def _run(
         self, trial: Trial, call: Call, images: Sequence[Bytes], poison: int
@@ -137,7 +154,13 @@ def _check_layouts(spec: Spec, values: Values, call: Call) -> None:
     if got != expected:
         raise WrongResult(f"the manifest gives the shapes {got}; the spec gives {expected}")
 
-    pairs = [*zip(bound.inputs, call.inputs, strict=True)]
+    for wanted, tensor in zip(spec.inputs, call.inputs, strict=True):
+        if tensor.dtype != wanted.dtype:
+            raise WrongResult(
+                f"the manifest makes {tensor.name} {tensor.dtype}, not {wanted.dtype}"
+            )
+
+    pairs: list[tuple[Input | Output, Tensor]] = [*zip(bound.inputs, call.inputs, strict=True)]
     pairs += zip(bound.outputs, call.outputs, strict=False)
     for asked, tensor in pairs:
         if asked.strides == "runtime" or 0 in tensor.shape:

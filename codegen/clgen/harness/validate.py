@@ -27,13 +27,15 @@ def validate_artifact(
     *,
     known: Known | None = None,
     pinned: Values | None = None,
+    example: Values | None = None,
     fallback: bool = True,
     cache: bool = True,
 ) -> Result:
     """Run a kernel and its fallback on random data, and compare every element with numpy.
 
-    A kernel with symbols is run on a spread of calls, in which `pinned` symbols keep their values.
-    `known` adds a call with a case file's data. A wrong result is returned; bad input raises
+    A kernel with symbols is run on a spread of calls, in which `pinned` symbols keep their values;
+    `example` is one valid call, if any is known. `known` adds a call with a case file's data.
+    A wrong result is returned; bad input raises
     SpecError, and a driver's failure or a tensor too large for the device DeviceError.
     """
     manifest = artifact.manifest
@@ -41,7 +43,7 @@ def validate_artifact(
     device = device_of(queue)
     budget = _SIMULATOR_BUDGET if device.is_simulator else _BUDGET
     choose = partial(spread, manifest, spec, seed=seed, budget=budget)
-    trials, unreached = choose(pinned=pinned or {})
+    trials, unreached = choose(pinned=pinned or {}, example=example)
     notes = [f"variant {name} was not reached" for name in unreached]
     calls: list[tuple[Trial, Known | None]] = []
     if known:

@@ -1,0 +1,142 @@
+"""`clgen validate`: its inputs, reports and exit codes, and its isolation of bad kernels."""
+
+import json
+import shlex
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+
+pytestmark = pytest.mark.device
+
+needs_oclgrind = pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
+
+TRANSPOSE = {"inputs": [{"shape": [2, 3], "dtype": "int32"}], "ops": [{"op": "transpose"}]}
+
+
+def case(answer, spec=TRANSPOSE):
+    expect = [{"shape": [3, 2], "dtype": "int32", "data": answer}]
+    return json.dumps({"spec": spec, "data": [[1, 2, 3, 4, 5, 6]], "expect": expect})
+
+
+def statuses(output):
+    return [entry["status"] for entry in json.loads(output)["cases"]]
+
+
+def test_a_failure_comes_with_a_command_that_repeats_it(validate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = "./-it's $(é); cases.jsonl"
+    (tmp_path / name).write_text(f"{case([1, 4, 2, 5, 3, 6])}\n{case([1, 4, 2, 9, 3, 6])}\n")
+    code, output, _ = validate(name, "--seed", 5, "--no-fallback", "--junit", "out/report.xml")
+    assert code == 1
+    assert "the first is y0[1, 1]" in output
+    assert "expected: 9 (0x00000009), from x0[1, 1]" in output
+    assert "1 of 2 passed, 1 wrong" in output
+
+    [suite] = ElementTree.parse(tmp_path / "out/report.xml").getroot()
+    assert [suite.get(key) for key in ("tests", "failures", "errors")] == ["2", "1", "0"]
+    assert "y0[1, 1]" in suite[1].find("failure").text
+
+    words = shlex.split(output.partition("repeat:")[2].splitlines()[0])
+    assert words[:3] == ["clgen", "validate", name]
+    code, again, _ = validate(*words[2:])
+    assert code == 1
+    assert again.splitlines()[:4] == output.splitlines()[:4]
+    assert "0 of 1 passed" in again
+
+
+def test_a_crash_or_hang_fails_only_its_own_case(validate, handmade, export, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLGEN_DEVICE", "built-in PoCL")  # On a GPU, neither ends the process.
+    export(handmade("y[1L << 44] = 0;"), tmp_path, "a_crash")
+    export(handmade("while (((volatile global uint *)y)[5] != 1) {}"), tmp_path, "b_hang")
+    export(handmade("this is no C"), tmp_path, "c_no_build")
+    export(handmade('if (i == 0) printf("noise");'), tmp_path, "d_right")
+    code, output, _ = validate(tmp_path, "--timeout", 12, "--jobs", 2, "--json", "--no-fallback")
+    assert code == 3
+    assert statuses(output) == ["driver", "driver", "driver", "passed"]
+    crash, hang, no_build, _ = (entry["message"] for entry in json.loads(output)["cases"])
+    assert crash.startswith("crashed")
+    assert hang.startswith("hung: no answer in 12 s")
+    assert "could not build" in no_build
+
+
+def test_an_exported_kernel_is_checked_as_it_is_on_disk(validate, tmp_path):
+    from clgen.emit import generate
+    from clgen.emit.folder import write_folder
+    from clgen.schedule import TARGETS
+    from clgen.spec import parse_spec
+
+    write_folder([generate(parse_spec(TRANSPOSE | {"name": "t"}), TARGETS["generic"])], tmp_path)
+    assert validate(tmp_path, "--all-devices", "--no-fallback")[0] == 0
+    source = tmp_path / "t.cl"
+    source.write_text(
+        "#define get_global_id(d) 0\n#define get_local_id(d) 0\n" + source.read_text()
+    )
+    assert validate(tmp_path / "t.json")[0] == 1
+
+
+@needs_oclgrind
+def test_oclgrind_sees_what_leaves_the_result_right(validate, handmade, export, tmp_path):
+    store = "y[row * 8 + column]"
+    export(handmade(f"{store} += ((volatile global uint *)x)[35] * 0;"), tmp_path, "a")
+    export(handmade("t[0] = x[0];"), tmp_path, "b")
+    export(handmade("if (i > 0) t[i] =", "t[i] ="), tmp_path, "c")
+    export(handmade(), tmp_path, "d")
+    code, output, _ = validate(tmp_path, "--oclgrind", "--json")
+    assert (code, statuses(output)) == (1, ["wrong", "wrong", "wrong", "passed"])
+    read, race, uninitialised, _ = json.loads(output)["cases"]
+    assert "Invalid read" in read["message"]
+    assert "data race" in race["message"]
+    assert "Uninitialized" in uninitialised["message"]
+    assert read["command"].endswith("--oclgrind")
+
+
+def test_cases_with_symbols_and_specs_that_are_refused(validate, tmp_path):
+    symbolic = TRANSPOSE | {"inputs": [{"shape": ["n", 3], "dtype": "int32"}]}
+    impossible = TRANSPOSE | {"ops": [{"op": "reshape", "shape": [7]}]}
+    answer = [1, 4, 2, 5, 3, 6]
+    (tmp_path / "c.jsonl").write_text(f"{case(answer, impossible)}\n{case(answer, symbolic)}")
+    code, output, _ = validate(tmp_path / "c.jsonl", "--json", "--no-fallback")
+    assert (code, statuses(output)) == (2, ["refused", "passed"])
+
+
+def test_a_huge_tensor_gets_a_message(validate, tmp_path):
+    spec = TRANSPOSE | {"inputs": [{"shape": [1 << 22, 1 << 22], "dtype": "int8"}]}
+    (tmp_path / "huge.json").write_text(json.dumps(spec))
+    code, output, _ = validate(tmp_path / "huge.json")
+    assert code == 3
+    assert "x0 is too large for" in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "nothing to validate"),
+        (["--random", 2, "--case", 3], "the last case is number 2"),
+        (["--random", 1, "--target", "nvida"], "unknown target 'nvida'"),
+        (["--random", 1, "--oclgrind", "--all-devices"], "give one"),
+        (["--random", 1, "--set", "n=3"], "'n' is not a symbol"),
+    ],
+)
+def test_bad_arguments(validate, arguments, message):
+    code, _, errors = validate(*arguments)
+    assert code == 2
+    assert message in errors
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:40], "is not a valid manifest"),
+        (lambda text: text.replace('"format": 1', '"format": 2'), "has format 2"),
+        (lambda text: text.replace('"t.cl"', '"../t.cl"'), "in the same folder"),
+        (lambda text: text.replace('"t.cl"', '"gone.cl"'), "gone.cl"),
+        (lambda text: text.replace('"spec"', '"spek"'), "'spec' is missing"),
+    ],
+)
+def test_a_damaged_manifest_is_refused(validate, handmade, export, tmp_path, damage, message):
+    path = export(handmade(), tmp_path, "t")
+    path.write_text(damage(path.read_text()))
+    code, output, errors = validate(tmp_path)
+    assert code == 2
+    assert message in output + errors
