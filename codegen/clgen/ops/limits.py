@@ -9,7 +9,7 @@ from clgen.ops.tensor import show
 from clgen.spec.limits import MAX_ELEMENTS, MAX_RANK
 
 # A formula is written out in full in manifests and headers, and each op can double its length.
-MAX_FORMULA_SIZE = 2000
+MAX_FORMULA_SIZE = 10_000
 MAX_FORMULA_DEPTH = 40
 
 

@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from clgen.expr import Int, all_of, any_of, ge, gt, le, lt, maximum, ne, product, total
+from clgen.expr import Int, all_of, any_of, floor_mod, ge, gt, le, lt, maximum, ne, product, total
 
 # The exact question is NP-hard. Past this many steps of search, an overlap counts as unproven.
 MAX_WORK = 10_000
@@ -36,7 +36,9 @@ def no_plain_overlap(shape: Sequence[Int], strides: Sequence[Int]) -> Int:
     axes = [(n, maximum(s, -s)) for n, s in zip(shape, strides, strict=True) if n != 1]
     moving = [any_of(le(extent, 1), gt(step, 0)) for extent, step in axes]
     apart = [
-        any_of(le(extent, 1), lt(step, inner), ge(step, inner * count), ne(step % inner, 0))
+        any_of(
+            le(extent, 1), lt(step, inner), ge(step, inner * count), ne(floor_mod(step, inner), 0)
+        )
         for (extent, step), (count, inner) in permutations(axes, 2)
     ]
     room = 1 + total((extent - 1) * step for extent, step in axes)

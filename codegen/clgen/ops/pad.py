@@ -46,7 +46,8 @@ def _source(mode: str, coordinate: Int, extent: Int, before: Int, after: Int) ->
         return coordinate
     if extent == 1:
         return 0
-    if mode == "edge":
+    widest = max(high(before), high(after))
+    if mode == "edge" or (mode == "symmetric" and widest == 1):
         return minimum(maximum(coordinate - before, 0), extent - 1)
     if mode == "wrap":
         return wrapped(coordinate, before, extent)
@@ -54,9 +55,11 @@ def _source(mode: str, coordinate: Int, extent: Int, before: Int, after: Int) ->
     # Mirroring has a period; `symmetric` repeats the edge element and `reflect` does not.
     repeated = int(mode == "symmetric")
     period = 2 * (extent - 1 + repeated)
-    if max(high(before), high(after)) <= low(period) // 2:
+    if widest <= max(low(period) // 2, 1):
         position = maximum(coordinate - before, before - repeated - coordinate)
     else:
         period = maximum(period, 1)
         position = wrapped(coordinate, before, period)
-    return minimum(position, period - repeated - position)
+    mirrored = minimum(position, period - repeated - position)
+    # A run-time extent may be 1, which leaves nothing to reflect.
+    return maximum(mirrored, 0) if low(period) <= 0 else mirrored
