@@ -1,0 +1,111 @@
+"""`clgen import`: the data movement of a model, as specs."""
+
+import json
+import uuid
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from clgen.cli.options import JsonOption
+
+
+def command(
+    model: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL", exists=True, dir_okay=False, help="An .onnx or .tflite file."
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out",
+            metavar="FILE.jsonl",
+            dir_okay=False,
+            help="Where to write the specs. Without it, only the summary is printed.",
+        ),
+    ] = None,
+    dim: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--dim",
+            metavar="NAME=N",
+            help="Fix a dynamic dimension. `batch` also means each input's first axis. Repeatable.",
+        ),
+    ] = None,
+    input_shape: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input-shape",
+            metavar="[NAME=]SHAPE",
+            help="Fix an input's shape. The name is needed if there are several. Repeatable.",
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the data movement of an ONNX or TFLite model as specs, ready for `clgen build`.
+
+    \b
+    Examples:
+      clgen import model.onnx --out specs.jsonl
+      clgen import model.tflite --dim batch=1 --out specs.jsonl
+      clgen import model.onnx --input-shape image=1,3,224,224 --out specs.jsonl
+    """
+    from clgen.importers import format_summary, import_model
+    from clgen.spec import SpecError
+
+    if out and out.suffix.lower() != ".jsonl":
+        raise SpecError(f"--out: {out} must end in .jsonl, since the specs are JSON Lines")
+    shapes = _settings("--input-shape", input_shape or [])
+    imported = import_model(model, _dims(dim or []), shapes)
+    if out:
+        _write(out, "".join(json.dumps(spec.to_dict()) + "\n" for spec in imported.specs))
+    if as_json:
+        typer.echo(json.dumps(imported.summary, indent=2))
+        return
+    typer.echo(format_summary(imported.summary))
+    count = f"{len(imported.specs)} spec{'' if len(imported.specs) == 1 else 's'}"
+    typer.echo(f"\nWrote {count} to {out}." if out else f"\nAdd --out FILE.jsonl to write {count}.")
+
+
+def _dims(texts: list[str]) -> dict[str, int]:
+    from clgen.spec import SpecError
+
+    settings = _settings("--dim", [item for text in texts for item in text.split(",")])
+    if "" in settings or any(len(values) != 1 for values in settings.values()):
+        raise SpecError("--dim: write NAME=N, as in --dim batch=1")
+    return {name: value for name, [value] in settings.items()}
+
+
+def _settings(flag: str, texts: list[str]) -> dict[str, list[int]]:
+    """The extents in texts such as "image=1,3,8,8", by name. The name may be empty."""
+    from clgen.spec import SpecError
+    from clgen.spec.errors import located
+    from clgen.spec.text import parse_shape
+
+    settings: dict[str, list[int]] = {}
+    with located(flag):
+        for text in texts:
+            name, _, value = text.rpartition("=" if "=" in text else ":")
+            shape = parse_shape(value)
+            extents = [extent for extent in shape if isinstance(extent, int) and extent >= 0]
+            if extents != shape:
+                raise SpecError(f"{text!r} must give whole numbers from 0 up, after NAME=")
+            if settings.setdefault(name.strip(), extents) != extents:
+                raise SpecError(f"{text!r} contradicts an earlier {flag}")
+    return settings
+
+
+def _write(path: Path, text: str) -> None:
+    """Replace the file in one step, so that a failure leaves the earlier one whole."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)

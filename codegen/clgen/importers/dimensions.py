@@ -1,0 +1,120 @@
+"""Dynamic dimensions: their symbols, and the values that the user fixes."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from clgen.expr import Int, symbol
+from clgen.spec.errors import SpecError
+
+from .model import PartialShape, Shape, Tensor
+from .names import symbol_name
+
+BATCH = "batch"
+
+
+class Origin(NamedTuple):
+    """The axis whose extent a symbol is, and the model's name for it, if it has one."""
+
+    tensor: Tensor
+    axis: int
+    name: str | None
+
+
+class Dimensions:
+    """Gives every extent that is not a number its symbol."""
+
+    def __init__(self) -> None:
+        self.origins: dict[str, Origin] = {}
+        self._named: dict[str, Int] = {}
+        self._uses: dict[str, int] = {}
+
+    def new_symbol(self, origin: Origin, hint: str = "dim") -> Int:
+        name = stem = symbol_name(origin.name or hint)
+        while name in self.origins:
+            self._uses[stem] = self._uses.get(stem, 1) + 1
+            name = f"{stem}_{self._uses[stem]}"
+        self.origins[name] = origin
+        return symbol(name)
+
+    def complete(self, tensor: Tensor, shape: PartialShape) -> Shape:
+        """`shape` with symbols for its names and gaps. Equal names get the same symbol."""
+        extents = []
+        for axis, extent in enumerate(shape):
+            if extent is None:
+                extent = self.new_symbol(Origin(tensor, axis, None))
+            elif isinstance(extent, str):
+                if extent not in self._named:
+                    self._named[extent] = self.new_symbol(Origin(tensor, axis, extent))
+                extent = self._named[extent]
+            extents.append(extent)
+        return tuple(extents)
+
+    def set_inputs(
+        self, inputs: list[Tensor], dims: Mapping[str, int], shapes: Mapping[str, Sequence[int]]
+    ) -> None:
+        """Give the model's inputs their shapes. The key "" of `shapes` means the only input."""
+        for name, shape in shapes.items():
+            self._fix_shape(_find_input(inputs, name), shape)
+        for name, extent in dims.items():
+            for tensor, axis in _find_axes(inputs, name):
+                self._fix(tensor, axis, extent, f"--dim {name}={extent}")
+        for tensor in inputs:
+            if tensor.declared is not None:
+                extents = list(tensor.declared)
+                if extents and extents[0] is None:
+                    extents[0] = self.new_symbol(Origin(tensor, 0, None), BATCH)
+                tensor.shape = self.complete(tensor, extents)
+
+    def _fix_shape(self, tensor: Tensor, shape: Sequence[int]) -> None:
+        if tensor.declared is None:
+            tensor.declared = [None] * len(shape)
+        if len(shape) != len(tensor.declared):
+            raise SpecError(f"--input-shape has {len(shape)} extents, but {_describe(tensor)}")
+        for axis, extent in enumerate(shape):
+            self._fix(tensor, axis, extent, "--input-shape")
+
+    def _fix(self, tensor: Tensor, axis: int, extent: int, flag: str) -> None:
+        declared = list(tensor.declared or ())
+        current = declared[axis]
+        if isinstance(current, str):
+            current = self._named.setdefault(current, extent)
+        elif current is None:
+            current = declared[axis] = extent
+            tensor.declared = declared
+        if current != extent:
+            raise SpecError(
+                f"{flag}: axis {axis} cannot be {extent}, as it is already fixed at {current}; "
+                + _describe(tensor)
+            )
+
+
+def _describe(tensor: Tensor) -> str:
+    if tensor.declared is None:
+        return f"input {tensor.name!r} has no declared shape"
+    extents = ", ".join("?" if extent is None else str(extent) for extent in tensor.declared)
+    return f"input {tensor.name!r} has shape [{extents}]"
+
+
+def _find_input(inputs: list[Tensor], name: str) -> Tensor:
+    found = [tensor for tensor in inputs if name in ("", tensor.name)]
+    if len(found) != 1:
+        problem = f"no single input is called {name!r}" if name else "write NAME=SHAPE"
+        names = ", ".join(repr(tensor.name) for tensor in inputs)
+        raise SpecError(f"--input-shape: {problem}. The model's inputs are: {names}")
+    return found[0]
+
+
+def _find_axes(inputs: list[Tensor], name: str) -> list[tuple[Tensor, int]]:
+    """The axes that the model calls `name`. Failing that, "batch" is each input's first axis."""
+    axes = [(t, axis, extent) for t in inputs for axis, extent in enumerate(t.declared or ())]
+    found = [(tensor, axis) for tensor, axis, extent in axes if extent == name]
+    if not found and name == BATCH:
+        first = [(tensor, extent) for tensor, axis, extent in axes if axis == 0]
+        dynamic = [(tensor, 0) for tensor, extent in first if not isinstance(extent, int)]
+        found = dynamic or [(tensor, 0) for tensor, _ in first[:1]]
+    if not found:
+        raise SpecError(
+            f"--dim: no input has a dynamic dimension called {name!r}; "
+            + "; ".join(map(_describe, inputs))
+        )
+    return found

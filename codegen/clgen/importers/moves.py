@@ -1,0 +1,194 @@
+"""Building blocks that the translators of both formats share."""
+
+from collections.abc import Sequence
+
+from clgen.expr import Int, is_nonnegative, maximum, minimum
+
+from .forms import dtype_of
+from .model import Movement, Node, OpForm, Quant, Shape, Tensor, Unsupported
+
+# One entry of a numpy-style index, for one axis.
+Index = Int | slice
+WHOLE = slice(None, None, 1)
+
+
+def unary(node: Node, *ops: OpForm, position: int = 0) -> Movement:
+    """`ops` applied to one input. With no ops, a copy."""
+    operand = node.input(position)
+    chain = list(ops) or [reshape(operand.dims)]
+    return Movement([operand], chain, [operand.quant], operand.quant)
+
+
+def conversion(
+    node: Node, *ops: OpForm, reads: Quant | None = None, writes: Quant | None = None
+) -> Movement:
+    return Movement([node.input(0)], list(ops), [reads], writes)
+
+
+def cast(node: Node) -> Movement:
+    return conversion(node, {"op": "cast", "dtype": dtype_of(node.outputs[0])})
+
+
+def reshape(shape: Sequence[Int]) -> OpForm:
+    return {"op": "reshape", "shape": list(shape)}
+
+
+def fixed(values: Sequence[Int], what: str) -> list[int]:
+    """`values`, which must not involve dynamic dimensions."""
+    numbers = [value for value in values if isinstance(value, int)]
+    if len(numbers) != len(values):
+        raise Unsupported(f"its {what} {list(values)} must be fixed; set the dynamic dimensions")
+    return numbers
+
+
+def axis_in(axis: Int, rank: int) -> int:
+    """`axis`, counted from the front."""
+    [number] = fixed([axis], "axis")
+    if not -rank <= number < rank:
+        raise Unsupported(f"its axis {number} is out of range for rank {rank}")
+    return number % rank
+
+
+def axes_in(axes: Sequence[Int], rank: int) -> list[int]:
+    numbers = [axis_in(axis, rank) for axis in axes]
+    if len(set(numbers)) != len(numbers):
+        raise Unsupported(f"its axes {list(axes)} name an axis twice")
+    return numbers
+
+
+def same_length(**parameters: Sequence[Int]) -> None:
+    if len({len(values) for values in parameters.values()}) > 1:
+        listing = ", ".join(f"{name} {list(values)}" for name, values in parameters.items())
+        raise Unsupported(f"its parameters differ in length: {listing}")
+
+
+def squeeze(shape: Shape, axes: Sequence[Int]) -> OpForm:
+    """Drop `axes`, or with none given, every axis of extent 1."""
+    if axes:
+        dropped = axes_in(axes, len(shape))
+    else:
+        dropped = [axis for axis, extent in enumerate(fixed(shape, "input shape")) if extent == 1]
+    return reshape([extent for axis, extent in enumerate(shape) if axis not in dropped])
+
+
+def unsqueeze(shape: Shape, axes: Sequence[Int]) -> OpForm:
+    extents = list(shape)
+    for axis in sorted(axes_in(axes, len(shape) + len(axes))):
+        extents.insert(axis, 1)
+    return reshape(extents)
+
+
+def broadcast_extent(a: Int, b: Int) -> Int:
+    """The extent that two broadcast to, given that they are equal or that one is 1."""
+    if a == 1 or (isinstance(b, int) and b != 1):
+        return b
+    if b == 1 or a == b or isinstance(a, int):
+        return a
+    return minimum(a * b, maximum(a, b))
+
+
+def broadcast_shape(a: Sequence[Int], b: Sequence[Int]) -> list[Int]:
+    rank = max(len(a), len(b))
+    left, right = ([*[1] * (rank - len(shape)), *shape] for shape in (a, b))
+    return list(map(broadcast_extent, left, right))
+
+
+def gather(node: Node, axis: int) -> Movement:
+    """A gather with one constant index."""
+    shape, indices = node.input(0).dims, node.input(1)
+    if any(extent != 1 for extent in indices.dims):
+        raise Unsupported(f"it gathers at {list(indices.dims)} indices, not at a constant scalar")
+    axis = axis_in(axis, len(shape))
+    ops = subscript(shape, [*[WHOLE] * axis, *node.sizes(1)])
+    if indices.dims:
+        ops.append(reshape([*shape[:axis], *indices.dims, *shape[axis + 1 :]]))
+    return unary(node, *ops)
+
+
+def join(node: Node, op: OpForm, result: Tensor) -> Movement:
+    """A concat or stack of all inputs, which are requantised if they differ from the result."""
+    operands = [node.input(position) for position in range(len(node.inputs))]
+    quants = [operand.quant for operand in operands]
+    if result.quant is None or None in quants:
+        return Movement(operands, [op], [None] * len(operands), None)
+    if any(quant != result.quant for quant in quants):
+        op = {**op, **result.quant._asdict()}
+    return Movement(operands, [op], quants, result.quant)
+
+
+def clamp(bound: Int, extent: Int) -> Int | None:
+    """Where Python puts a bound of a forward slice, or None if its sign is unknown."""
+    if is_nonnegative(bound):
+        return minimum(bound, extent)
+    if is_nonnegative(-1 - bound):
+        return maximum(extent + bound, 0)
+    return None
+
+
+def subscript(shape: Shape, index: Sequence[Index]) -> list[OpForm]:
+    """The ops for `x[index]` as numpy means it; none if that is all of `x`."""
+    if len(index) > len(shape):
+        raise Unsupported(f"it indexes {len(index)} axes of a tensor of rank {len(shape)}")
+    items = [*index, *[WHOLE] * (len(shape) - len(index))]
+    ranges = [_range(item, extent) for item, extent in zip(items, shape, strict=True)]
+    spans = [span for span in ranges if span]
+    if len(spans) < len(ranges):
+        return [_strided_slice(items)]
+    begin, size = [start for start, _ in spans], [count for _, count in spans]
+    return [] if tuple(size) == shape else [{"op": "slice", "begin": begin, "size": size}]
+
+
+def _range(item: Index, extent: Int) -> tuple[Int, Int] | None:
+    """The start and length of a slice with step 1."""
+    if not isinstance(item, slice) or item.step != 1:
+        return None
+    start = 0 if item.start is None else clamp(item.start, extent)
+    stop = extent if item.stop is None else clamp(item.stop, extent)
+    return None if start is None or stop is None else (start, maximum(stop - start, 0))
+
+
+def _strided_slice(items: list[Index]) -> OpForm:
+    slices = [item if isinstance(item, slice) else slice(item, 0, 1) for item in items]
+    flags = {
+        "begin_mask": [item.start is None for item in slices],
+        "end_mask": [item.stop is None for item in slices],
+        "shrink_axis_mask": [not isinstance(item, slice) for item in items],
+    }
+    masks = {name: sum(bit << axis for axis, bit in enumerate(flags[name])) for name in flags}
+    return {
+        "op": "strided_slice",
+        "begin": [0 if item.start is None else item.start for item in slices],
+        "end": [0 if item.stop is None else item.stop for item in slices],
+        "strides": [item.step for item in slices],
+        **{name: mask for name, mask in masks.items() if mask},
+    }
+
+
+def open_slice(start: Int | None, stop: Int | None, step: Int, extent: Int) -> slice:
+    """A slice whose bounds are left open where the model says "as far as it goes".
+
+    Exporters write that as a huge number, usually the largest or smallest of 32 or 64 bits.
+    """
+    [stride] = fixed([step], "step")
+    if stride == 0:
+        raise Unsupported("its step is 0")
+    far = max(extent + 1, 2) if isinstance(extent, int) else 2**31 - 1
+    stride = max(-far, min(stride, far))
+    forward = 1 if stride > 0 else -1
+    if isinstance(start, int):
+        start = None if start * forward <= -far else max(-far, min(start, far))
+    if isinstance(stop, int):
+        stop = None if stop * forward >= far else max(-far, min(stop, far))
+    return slice(start, stop, stride)
+
+
+def pad_value(node: Node, position: int, default: int | float) -> Int | float:
+    value: Int | float | complex = node.scalar(position) if node.has_input(position) else default
+    if isinstance(value, complex):
+        raise Unsupported("it pads with a complex value")
+    return int(value) if isinstance(value, bool) else value
+
+
+def refuse(node: Node) -> Movement:
+    """The translator of a node that only moves data, but not in a way that an op does."""
+    raise Unsupported(f"clgen has no op for {node.kind}")

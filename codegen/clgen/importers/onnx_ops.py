@@ -1,0 +1,177 @@
+"""ONNX's movement nodes as ops."""
+
+import math
+
+from clgen.expr import Int, ceil_div, is_nonnegative, maximum, product
+from clgen.spec.limits import MAX_ELEMENTS
+
+from . import moves
+from .forms import dtype_of
+from .model import Movement, Node, OpForm, Quant, Translator, Unsupported
+from .moves import WHOLE, axes_in, axis_in, reshape, same_length, subscript, unary
+
+
+def _parameter(node: Node, name: str, position: int) -> list[Int]:
+    """A list that is an attribute in early opsets and an input in later ones."""
+    return list(node.attributes[name]) if name in node.attributes else node.sizes(position)
+
+
+def _optional(node: Node, name: str, position: int, default: list[Int]) -> list[Int]:
+    given = name in node.attributes or node.has_input(position)
+    return _parameter(node, name, position) if given else default
+
+
+def _transpose(node: Node) -> Movement:
+    perm = node.attributes.get("perm", reversed(range(len(node.input(0).dims))))
+    return unary(node, {"op": "transpose", "perm": list(perm)})
+
+
+def _reshape(node: Node) -> Movement:
+    shape = node.sizes(1)
+    if 0 in shape and not node.attributes.get("allowzero"):
+        old = node.input(0).dims
+        if 0 in shape[len(old) :]:
+            raise Unsupported(f"its shape {shape} copies an axis that {list(old)} does not have")
+        shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
+    return unary(node, reshape(shape))
+
+
+def _flatten(node: Node) -> Movement:
+    shape, axis = node.input(0).dims, node.attributes.get("axis", 1)
+    if axis != len(shape):
+        axis = axis_in(axis, len(shape))
+    return unary(node, reshape([product(shape[:axis]), product(shape[axis:])]))
+
+
+def _squeeze(node: Node) -> Movement:
+    return unary(node, moves.squeeze(node.input(0).dims, _optional(node, "axes", 1, [])))
+
+
+def _unsqueeze(node: Node) -> Movement:
+    return unary(node, moves.unsqueeze(node.input(0).dims, _parameter(node, "axes", 1)))
+
+
+def _concat(node: Node) -> Movement:
+    return moves.join(node, {"op": "concat", "axis": node.attribute("axis")}, node.outputs[0])
+
+
+def _split(node: Node) -> Movement:
+    shape, count = node.input(0).dims, len(node.outputs)
+    axis = axis_in(node.attributes.get("axis", 0), len(shape))
+    if "num_outputs" in node.attributes:
+        chunk = ceil_div(shape[axis], count)
+        even = [*[chunk] * (count - 1), shape[axis] - chunk * (count - 1)]
+    else:
+        even = [shape[axis] // count] * count
+    sizes = _optional(node, "split", 1, []) or even
+    return unary(node, {"op": "split", "axis": axis, "sizes": sizes})
+
+
+def _slice(node: Node) -> Movement:
+    shape = node.input(0).dims
+    starts, ends = _parameter(node, "starts", 1), _parameter(node, "ends", 2)
+    axes = axes_in(_optional(node, "axes", 3, list(range(len(starts)))), len(shape))
+    steps = moves.fixed(_optional(node, "steps", 4, [1] * len(starts)), "steps")
+    same_length(starts=starts, ends=ends, axes=axes, steps=steps)
+    index = [WHOLE] * len(shape)
+    for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
+        if step < 0 and start != -1 and not is_nonnegative(start):
+            # Going backwards from before the start, ONNX takes element 0 and Python nothing.
+            start = maximum(maximum(start, -MAX_ELEMENTS), -shape[axis])
+        index[axis] = moves.open_slice(start, end, step, shape[axis])
+    return unary(node, *subscript(shape, index))
+
+
+def _pad(node: Node) -> Movement:
+    shape = node.input(0).dims
+    pads = _parameter(node, "pads", 1)
+    axes = axes_in(_optional(node, "axes", 3, list(range(len(shape)))), len(shape))
+    if len(pads) != 2 * len(axes):
+        raise Unsupported(f"it has {len(pads)} pads for {len(axes)} axes")
+    paddings: list[list[Int]] = [[0, 0] for _ in shape]
+    crops = [WHOLE] * len(shape)
+    for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
+        cut_before, cut_after = (is_nonnegative(-1 - amount) for amount in (before, after))
+        paddings[axis] = [0 if cut_before else before, 0 if cut_after else after]
+        crops[axis] = slice(-before if cut_before else None, after if cut_after else None, 1)
+
+    pad: OpForm = {"op": "pad", "paddings": paddings}
+    mode = node.attributes.get("mode", "constant")
+    if mode != "constant":
+        return unary(node, *subscript(shape, crops), {**pad, "mode": mode})
+    # The value is always given, as ONNX fills with 0 where a spec would take the zero point.
+    pad["value"] = moves.pad_value(node, 2, node.attributes.get("value", 0))
+    # Cropping comes last, so that it may reach into the other side's padding.
+    padded = tuple(extent + a + b for extent, (a, b) in zip(shape, paddings, strict=True))
+    return unary(node, pad, *subscript(padded, crops))
+
+
+def _tile(node: Node) -> Movement:
+    return unary(node, {"op": "tile", "multiples": node.sizes(1)})
+
+
+def _expand(node: Node) -> Movement:
+    shape = moves.broadcast_shape(node.input(0).dims, node.sizes(1))
+    return unary(node, {"op": "broadcast", "shape": shape})
+
+
+def _blocks(node: Node) -> Movement:
+    op = {
+        "op": "space_to_depth" if node.kind == "SpaceToDepth" else "depth_to_space",
+        "block_size": node.attribute("blocksize"),
+        "layout": "NCHW",
+        "mode": node.attributes.get("mode", "DCR"),
+    }
+    return unary(node, op)
+
+
+def _quant(node: Node) -> Quant:
+    if math.prod(moves.fixed(node.input(1).dims, "scale's shape")) != 1:
+        raise Unsupported("its quantisation is per axis or per block, not per tensor")
+    zero_point = node.scalar(2) if node.has_input(2) else 0
+    return Quant(float(node.scalar(1)), int(zero_point))
+
+
+def _quantize(node: Node) -> Movement:
+    dtype, quant = dtype_of(node.outputs[0]), _quant(node)
+    ops = [{"op": "cast", "dtype": "float32"}] if node.input(0).dtype == "int32" else []
+    quantize = {"op": "quantize", "dtype": dtype, **quant._asdict()}
+    return moves.conversion(node, *ops, quantize, writes=quant)
+
+
+def _dequantize(node: Node) -> Movement:
+    op = {"op": "dequantize", "dtype": dtype_of(node.outputs[0])}
+    return moves.conversion(node, op, reads=_quant(node))
+
+
+_WITHOUT_AN_OP = [
+    "CenterCropPad",
+    "ConcatFromSequence",
+    "GatherElements",
+    "GatherND",
+    "ReverseSequence",
+    "SplitToSequence",
+]
+
+TRANSLATORS: dict[str, Translator] = {
+    "Cast": moves.cast,
+    "CastLike": moves.cast,
+    "Concat": _concat,
+    "DepthToSpace": _blocks,
+    "DequantizeLinear": _dequantize,
+    "Expand": _expand,
+    "Flatten": _flatten,
+    "Gather": lambda node: moves.gather(node, node.attributes.get("axis", 0)),
+    "Identity": unary,
+    "Pad": _pad,
+    "QuantizeLinear": _quantize,
+    "Reshape": _reshape,
+    "Slice": _slice,
+    "SpaceToDepth": _blocks,
+    "Split": _split,
+    "Squeeze": _squeeze,
+    "Tile": _tile,
+    "Transpose": _transpose,
+    "Unsqueeze": _unsqueeze,
+    **dict.fromkeys(_WITHOUT_AN_OP, moves.refuse),
+}

@@ -1,0 +1,77 @@
+"""What the specs save: launches, memory traffic, and copies that views would avoid."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+from clgen.expr import evaluate
+from clgen.schedule import TARGETS, plan
+from clgen.spec import DTYPES
+
+from .analysis import Analysis
+from .model import Node, Tensor
+from .specs import Kernel, describe_node
+
+_JOINS = ("concat", "stack")
+_SPLITS = ("split", "unstack")
+
+
+def kernel_savings(analysis: Analysis, kernel: Kernel) -> dict[str, int]:
+    """Totals over all uses. Before, each node is one launch that copies what it moves."""
+    nodes = [node for group in kernel.groups for node in group.nodes]
+    scratch = sum(evaluate(buffer.bytes, _ones()) for buffer in kernel.program.scratch)
+    return {
+        "uses": len(kernel.groups),
+        "nodes": len(nodes),
+        "launches_before": len(nodes),
+        "launches_after": len(kernel.groups) * _launches(kernel),
+        "bytes_before": sum(_traffic(analysis.movements[n].operands, n.outputs) for n in nodes),
+        "bytes_after": sum(_traffic(g.inputs, g.outputs) + 2 * scratch for g in kernel.groups),
+    }
+
+
+def _launches(kernel: Kernel) -> int:
+    return len(plan(kernel.program, TARGETS["generic"]).variants[0].kernels)
+
+
+def _ones() -> dict[str, int]:
+    return defaultdict(lambda: 1)
+
+
+def _elements(tensor: Tensor) -> int:
+    return math.prod(max(evaluate(extent, _ones()), 0) for extent in tensor.dims)
+
+
+def _traffic(inputs: list[Tensor], outputs: list[Tensor]) -> int:
+    """Bytes written plus bytes read. No more elements are read than are written."""
+    widths = {tensor: DTYPES[str(tensor.dtype)].size for tensor in inputs + outputs}
+    written = sum(_elements(tensor) * widths[tensor] for tensor in outputs)
+    available = sum(_elements(tensor) * widths[tensor] for tensor in set(inputs))
+    needed = sum(map(_elements, outputs)) * max(widths[tensor] for tensor in inputs)
+    return written + min(available, needed)
+
+
+def possible_views(analysis: Analysis) -> list[dict[str, Any]]:
+    """The concats and splits whose parts could all live inside the whole."""
+    placed: set[Tensor] = set()
+    views = []
+    for node, movement in analysis.movements.items():
+        op = movement.ops[0]
+        if op["op"] in _JOINS:
+            parts, whole = movement.operands, node.outputs[0]
+        elif op["op"] in _SPLITS:
+            parts, whole = node.outputs, movement.operands[0]
+        else:
+            continue
+        requantises = any(quant != movement.writes for quant in movement.reads)
+        # A tensor has only one place in memory.
+        if not requantises and len(set(parts)) == len(parts) and placed.isdisjoint(parts):
+            placed.update(parts)
+            views.append(_view(node, whole, op["axis"]))
+    return views
+
+
+def _view(node: Node, whole: Tensor, axis: int) -> dict[str, Any]:
+    """The parts are dense if no axis of the whole is slower than the one that is cut."""
+    is_dense = all(extent == 1 for extent in whole.dims[:axis])
+    return {**describe_node(node), "axis": axis % len(whole.dims), "dense": is_dense}

@@ -1,0 +1,162 @@
+"""One spec for each distinct group, with a record of where in the model it is used."""
+
+import json
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clgen.expr import Expr, Substitution, symbol, symbols_of
+from clgen.expr.nodes import Symbol
+from clgen.ir import Program
+from clgen.ops import lower
+from clgen.spec import Spec, SpecError, parse_spec
+from clgen.spec.limits import MAX_OPS
+
+from .analysis import Analysis
+from .dimensions import Origin
+from .forms import as_json, expressions, replace_expressions
+from .grouping import Group, connected_parts, find_groups
+from .model import Node
+from .names import spec_name
+from .wiring import Wired, Wirer
+
+META_FORMAT = 1
+
+
+@dataclass
+class Kernel:
+    """A spec under construction, and the groups that it stands for."""
+
+    program: Program
+    groups: list[Wired] = field(default_factory=list)
+
+
+class SpecBuilder:
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._wirer = Wirer(analysis)
+        self._programs: dict[str, Program | SpecError] = {}
+        self._boundary = {*analysis.model.inputs, *analysis.model.outputs}
+
+    def kernels(self) -> list[Kernel]:
+        """The kernels in order of first use. Nodes that fit in none are refused."""
+        kernels: dict[str, Kernel] = {}
+        for group in find_groups(self._analysis):
+            for wired in self._pieces(group):
+                key = _key(wired.form)
+                program = self._programs[key]
+                assert isinstance(program, Program)
+                kernels.setdefault(key, Kernel(program)).groups.append(wired)
+        return list(kernels.values())
+
+    def spec(self, kernel: Kernel, path: Path, number: int) -> Spec:
+        first = kernel.groups[0]
+        symbols = _symbols(first.form)
+        meta = {
+            "format": META_FORMAT,
+            "model": path.name,
+            "instances": [self._instance(wired, symbols) for wired in kernel.groups],
+        }
+        name = spec_name(path, number, first.nodes[0])
+        return parse_spec({"name": name, **as_json(first.form), "meta": meta})
+
+    def _pieces(self, group: Group) -> Iterator[Wired]:
+        """The group as a whole or, if no spec can hold it, cut into the longest runs that fit."""
+        pending = [group]
+        while pending:
+            nodes = pending.pop()
+            wired = self._wire(nodes)
+            if self._is_only_quantisation(wired):
+                for node in nodes:
+                    self._analysis.refuse(node, "it has no data movement beside it")
+            elif (problem := self._problem(wired)) is None:
+                yield wired
+            elif len(nodes) == 1:
+                self._analysis.refuse(nodes[0], problem)
+            else:
+                cut = self._longest_run(nodes)
+                pending += reversed(connected_parts(nodes[:cut]) + connected_parts(nodes[cut:]))
+
+    def _longest_run(self, nodes: Group) -> int:
+        def fails(length: int) -> bool:
+            return self._problem(self._wire(nodes[:length])) is not None
+
+        return 1 + bisect_left(range(2, min(len(nodes), MAX_OPS + 1)), True, key=fails)
+
+    def _wire(self, nodes: Group) -> Wired:
+        wired = self._wirer.wire(nodes)
+        self._name_lone_formulas(wired)
+        return wired
+
+    def _problem(self, wired: Wired) -> str | None:
+        key = _key(wired.form)
+        if key not in self._programs:
+            try:
+                self._programs[key] = lower(parse_spec(as_json(wired.form)))
+            except SpecError as error:
+                self._programs[key] = error
+        result = self._programs[key]
+        return str(result) if isinstance(result, SpecError) else None
+
+    def _is_only_quantisation(self, wired: Wired) -> bool:
+        """Such a group belongs to the computing node next to it, if there is one."""
+        movements = [self._analysis.movements[node] for node in wired.nodes]
+        if any(movement.ops[-1]["op"] not in ("quantize", "dequantize") for movement in movements):
+            return False
+        return not self._boundary.issuperset(wired.inputs + wired.outputs)
+
+    def _name_lone_formulas(self, wired: Wired) -> None:
+        """An input extent such as `h + 2` becomes a symbol, if `h` is not needed otherwise.
+
+        The symbol can then be read from the argument's shape.
+        """
+        uses = Counter(name for x in set(expressions(wired.form)) for name in symbols_of(x))
+        names = {}
+        for tensor in wired.inputs:
+            for axis, extent in enumerate(tensor.dims):
+                is_formula = isinstance(extent, Expr) and not isinstance(extent, Symbol)
+                if is_formula and all(uses[name] == 1 for name in symbols_of(extent)):
+                    names[extent] = self._analysis.dimensions.new_symbol(Origin(tensor, axis, None))
+        if names:
+            wired.form = replace_expressions(wired.form, lambda x: names.get(x, x))
+
+    def _instance(self, wired: Wired, symbols: list[str]) -> dict[str, Any]:
+        instance: dict[str, Any] = {
+            "nodes": [describe_node(node) for node in wired.nodes],
+            "inputs": [tensor.name for tensor in wired.inputs],
+            "outputs": [tensor.name for tensor in wired.outputs],
+        }
+        if wired.inputs[0].index is not None:
+            instance["input_indices"] = [tensor.index for tensor in wired.inputs]
+            instance["output_indices"] = [tensor.index for tensor in wired.outputs]
+        if symbols:
+            sources = [self._source(wired, name) for name in _symbols(wired.form)]
+            instance["symbols"] = dict(zip(symbols, sources, strict=True))
+        return instance
+
+    def _source(self, wired: Wired, name: str) -> dict[str, Any]:
+        """Where a host finds a symbol's value: in one of the inputs, if possible."""
+        tensor, axis, original = self._analysis.dimensions.origins[name]
+        for candidate in wired.inputs:
+            if symbol(name) in candidate.dims:
+                tensor, axis = candidate, candidate.dims.index(symbol(name))
+                break
+        source = {"tensor": tensor.name, "index": tensor.index, "axis": axis, "name": original}
+        return {key: value for key, value in source.items() if value is not None}
+
+
+def describe_node(node: Node) -> dict[str, Any]:
+    return {"index": node.index, "op": node.kind, **({"name": node.name} if node.name else {})}
+
+
+def _symbols(form: dict[str, Any]) -> list[str]:
+    return list(dict.fromkeys(name for x in expressions(form) for name in sorted(symbols_of(x))))
+
+
+def _key(form: dict[str, Any]) -> str:
+    """Text that is the same for specs that differ only in what their symbols are called."""
+    renamed = Substitution({symbol(name): symbol(f"s{i}") for i, name in enumerate(_symbols(form))})
+    return json.dumps(as_json(replace_expressions(form, renamed)))
