@@ -29,10 +29,9 @@ def conversion_function(conversion: Conversion, lanes: int) -> ConversionFunctio
         writer.let("float", "real", f"({writer.converted('float')} - zero_point) * scale")
     if conversion.quantize:
         verb = "requantize" if conversion.dequantize else "quantize"
-        parameters += ("float new_scale", "float new_zero_point")
-        writer.let("float", "steps", f"rint({writer.converted('float')} / new_scale)")
-        writer.let("float", "level", "(isnan(steps) ? 0.0f : steps) + new_zero_point")
-        number = writer.converted(number_type(dtype), "_sat")
+        is_wide = DTYPES[dtype].size >= 4
+        parameters += ("float new_scale", f"{number_type(dtype)} new_zero_point")
+        number = writer.quantize_wide(dtype) if is_wide else writer.quantize(dtype)
     else:
         number = writer.cast(dtype)
     result = word_type(lanes * DTYPES[dtype].size)
@@ -76,6 +75,22 @@ class _Writer:
             widened = f"convert_{self.vector('uint')}(as_{self.vector('ushort')}(word))"
             value = f"as_{self.vector('float')}({widened} << 16)"
         self.let(scalar, "x", value)
+
+    def quantize(self, dtype: str) -> str:
+        self.let("float", "steps", f"rint({self.converted('float')} / new_scale)")
+        self.let("float", "level", "(isnan(steps) ? 0.0f : steps) + (float)new_zero_point")
+        return self.converted(number_type(dtype), "_sat")
+
+    def quantize_wide(self, dtype: str) -> str:
+        """Past 2^22 steps, the last bits of the quotient and of the zero point matter."""
+        real, scalar = self.converted("float"), number_type(dtype)
+        scale = f"({self.vector('float')})(new_scale)"
+        self.let("float", "rough", f"{real} / new_scale")
+        self.let("float", "exact", f"rough + fma(-rough, {scale}, {real}) / new_scale")
+        self.let("float", "level", "rint(isfinite(exact) ? exact : rough) + (float)new_zero_point")
+        is_nan = f"convert_{self.vector(scalar.removeprefix('u'))}(isnan(level))"
+        zero_point = f"({self.vector(scalar)})(new_zero_point)"
+        return f"{is_nan} ? {zero_point} : {self.converted(scalar, '_sat')}"
 
     def cast(self, dtype: str) -> str:
         """An expression with the bits of the latest number as a `dtype`."""

@@ -100,6 +100,8 @@ class IndexPrinter(Printer):
             return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
         if self.type == "long":
             return self.binary(sign, numerator, divisor)
+        if isinstance(divisor, int) and is_quotient and high(numerator) < 2 * divisor:
+            return f"({self(numerator, ADDITIVE)} >= {divisor})", PRIMARY
         if isinstance(divisor, int):
             return f"(int)({self(numerator, MULTIPLICATIVE)} {sign} {divisor}u)", PRIMARY
         quotient = self._multiply_and_shift(numerator, divisor)

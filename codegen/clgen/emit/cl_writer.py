@@ -15,7 +15,7 @@ from clgen.spec.dtypes import DTYPES
 from .cl_arguments import Arguments, DoubleBits
 from .cl_conversions import ConversionFunction, conversion_function
 from .cl_index import IndexPrinter
-from .cl_types import literal, unsigned_type, vector, word_type
+from .cl_types import literal, number_type, unsigned_type, vector, word_type
 
 
 @dataclass
@@ -107,8 +107,12 @@ class KernelWriter:
             function = conversion_function(conversion, lanes)
             self._helpers.conversions[function.name] = function
             self._helpers.needs_fp64 |= "float64" in (conversion.source_dtype, conversion.dtype)
-            sides = filter(None, (conversion.dequantize, conversion.quantize))
-            word = f"{function.name}({', '.join([word, *map(self._quant, sides)])})"
+            sides = (
+                (conversion.dequantize, conversion.source_dtype),
+                (conversion.quantize, conversion.dtype),
+            )
+            parameters = [self._quant(quant, dtype) for quant, dtype in sides if quant]
+            word = f"{function.name}({', '.join([word, *parameters])})"
         return word
 
     def fill(self, fill: Fill, lanes: int = 1) -> str:
@@ -133,8 +137,9 @@ class KernelWriter:
         """One word made of a private array of `count` words of `size` bytes."""
         if count == 1 or size > 4:
             return self.pack([f"{array}[{k}]" for k in range(count)], size)
-        loaded = f"vload{count}(0, {array})"
-        return loaded if size == 4 else f"as_{word_type(size * count)}({loaded})"
+        if size == 4:
+            return f"vload{count}(0, {array})"
+        return f"{self.helper('pack', word_type(size), count)}({array})"
 
     def helper(self, macro: str, *parameters: object) -> str:
         """The name of the function that `macro` in `helpers.cl.j2` writes for the parameters."""
@@ -166,18 +171,19 @@ class KernelWriter:
             return f"as_uint2({self.arguments.scalar(stored, 'long', 'fill')})"
         return f"({word_type(size)}){self.arguments.scalar(stored, 'uint', 'fill')}"
 
-    def _quant(self, quant: Quant) -> str:
+    def _quant(self, quant: Quant, dtype: str) -> str:
         scale, zero_point = quant.scale, quant.zero_point
-        return ", ".join(
-            (
-                self.arguments.scalar(scale, "float", "scale")
-                if isinstance(scale, str)
-                else _float(scale),
-                _float(zero_point)
-                if isinstance(zero_point, int)
-                else self.arguments.scalar(zero_point, "long", "zero_point"),
-            )
+        factor = (
+            self.arguments.scalar(scale, "float", "scale")
+            if isinstance(scale, str)
+            else _float(scale)
         )
+        if isinstance(zero_point, Expr):
+            kind = number_type(dtype) if DTYPES[dtype].size >= 4 else "int"
+            return f"{factor}, {self.arguments.scalar(zero_point, kind, 'zero_point')}"
+        if abs(zero_point) < 1 << 31:
+            return f"{factor}, {zero_point}"
+        return f"{factor}, ({number_type(dtype)}){zero_point % (1 << 64):#x}UL"
 
 
 def _float(value: float) -> str:

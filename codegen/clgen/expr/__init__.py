@@ -41,7 +41,7 @@ from .logic import (
     power_of_two,
     select,
 )
-from .rewrite import Substitution, collect, stride, substitute, symbols_of, walk
+from .rewrite import Substitution, collect, stride, substitute, symbols_of, walk, without_remainders
 
 __all__ = [
     "Expr",
@@ -95,4 +95,5 @@ __all__ = [
     "variable",
     "variables",
     "walk",
+    "without_remainders",
 ]

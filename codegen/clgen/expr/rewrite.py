@@ -4,7 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from . import logic
 from .division import floor_div, floor_mod, recombine
-from .nodes import Expr, Int, Named, Op, Sum, Symbol, Var, from_terms, named, product, terms, total
+from .nodes import (
+    Expr,
+    Int,
+    Named,
+    Op,
+    Sum,
+    Symbol,
+    Var,
+    from_terms,
+    is_op,
+    named,
+    product,
+    terms,
+    total,
+)
 
 _BUILDERS: dict[str, Callable[..., Int]] = {
     "group": lambda x: x,
@@ -51,6 +65,13 @@ class Substitution:
 
 def substitute(x: Int, replacements: Mapping[Expr, Int] | Mapping[Var, Int]) -> Int:
     return Substitution(replacements)(x)
+
+
+def without_remainders(x: Int) -> Int:
+    """`x` with each term `a % d` written as `a - a // d * d`, so that divisions can be shared."""
+    remainders = {a for monomial in terms(x) for a in monomial if is_op(a, "mod") and a.variables}
+    expanded = {r: r.args[0] - r.args[0] // r.args[1] * r.args[1] for r in remainders}
+    return total(product(expanded.get(a, a) for a in m) * c for m, c in terms(x).items())
 
 
 def walk(xs: Iterable[Int]) -> Iterator[Expr]:

@@ -15,8 +15,10 @@ from clgen.expr import (
     collect,
     conjuncts,
     exact_div,
+    high,
     is_below,
     is_op,
+    low,
     negate,
     product,
     stride,
@@ -109,7 +111,8 @@ def _period(step: Int | None, divisor: Int) -> Int | None:
         return None
     if isinstance(step, int) and isinstance(divisor, int):
         return divisor // math.gcd(step, divisor)
-    return exact_div(divisor, -step if step == -1 else step)
+    period = exact_div(divisor, -step if high(step) <= 0 else step)
+    return period if period is not None and low(period) >= 0 else None
 
 
 def _even_splits(move: Move) -> Iterator[tuple[Var, Int]]:

@@ -1,106 +1,123 @@
 """Lay a tile out in local memory so that work-items rarely wait for the same bank."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clgen.expr import Int, Var, high, product
+from clgen.expr import Int, Var, high, variables
 from clgen.ir import evaluate_array
 
-if TYPE_CHECKING:
-    from .local_tile import Reading, Sweep, Tiling, Writing
+from .targets import Target
+from .tile_grid import Sweep
 
 Array = NDArray[Any]
 
 _BANKS = 32
 _BANK_BYTES = 4
 _LINE_BYTES = _BANKS * _BANK_BYTES
-_SAMPLE = 128
+_SAMPLE = 256
+_SOME_ODD_SIZE = 61
+
+
+@dataclass(frozen=True)
+class Access:
+    """Where in the tile the work-items of a sweep touch `count` units each."""
+
+    sweep: Sweep
+    count: int
+    row: Int
+    position: Int
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Rows lie `pitch` units apart, and `skew` spare units follow every `period`."""
+    """Rows lie `pitch` units apart, and `skew` spare units follow every `period` rows or units."""
 
     pitch: Int
     period: int
     skew: int
+    skews_rows: bool
     units: int
     is_aligned: bool
     """Whether a vector that was read can be put down in one access."""
 
     def place(self, row: Any, position: Any) -> Any:
         flat = row * self.pitch + position
-        return flat + flat // self.period * self.skew if self.skew else flat
+        return flat + (row if self.skews_rows else flat) // self.period * self.skew
 
 
-def choose_layout(tiling: Tiling, reading: Reading, writing: Writing, columns: Int) -> Layout:
-    unit, count = tiling.unit_bytes, reading.count
+def choose_layout(
+    rows: Int, length: Int, capacity: int, unit: int, put: Access, get: Access, target: Target
+) -> Layout:
+    """The best of a few paddings and skews, by a count of the bank conflicts that they cause."""
     word = max(_BANK_BYTES // unit, 1)
-    line = max(_LINE_BYTES // unit, count)
-    rows = product(row.extent for row in tiling.source.rows.values())
-    length = columns * count
+    line = max(_LINE_BYTES // unit, put.count)
 
-    def layout(pitch: Int, period: int, skew: int) -> Layout:
+    def layout(pitch: Int, period: int = 1, skew: int = 0, skews_rows: bool = False) -> Layout:
         units = rows * pitch
-        units = units if isinstance(units, int) else tiling.capacity
-        aligned = skew % count == 0 and (not isinstance(pitch, int) or pitch % count == 0)
-        return Layout(pitch, period, skew, units + units // period * skew, aligned)
+        units = units if isinstance(units, int) else capacity
+        spare = (high(rows) if skews_rows else units) // period * skew
+        aligned = skew % put.count == 0 and (not isinstance(pitch, int) or pitch % put.count == 0)
+        return Layout(pitch, period, skew, skews_rows, units + spare, aligned)
 
     if not isinstance(length, int) or not isinstance(rows, int):
-        return layout(length, line, word)
+        return layout(length, line, word) if target.knob("rtskew", 1) else layout(length)
 
-    grains = sorted({min(word, count), word, max(word, count)}, reverse=True)
-    pads = [0] + [k * grain for grain in grains for k in (1, 2, 3)] if rows > 1 else [0]
-    choices = [layout(length + pad, 1, 0) for pad in dict.fromkeys(pads)]
-    for grain in grains[:2]:
-        for pad in pads[:2]:
-            periods = [(length + pad) * writing.count] if (length + pad) % count == 0 else []
+    grains = sorted({min(word, put.count), word, max(word, put.count)}, reverse=True)
+    pads = [0, *(k * grain for grain in grains for k in (1, 2, 3))] if rows > 1 else [0]
+    choices = [layout(length + pad) for pad in dict.fromkeys(pads)]
+    for grain in (grain for grain in grains if grain >= word):
+        for pitch in dict.fromkeys(length + pad for pad in (0, *grains) if pad in pads):
             choices += (
-                layout(length + pad, p, grain) for p in (*periods, line, 4 * line) if grain >= word
+                layout(pitch, period, grain, True)
+                for period in {get.count, word}
+                if 1 < period < rows
             )
-    if tiling.target.knob("plain", 0):
-        choices = [c for c in choices if not c.skew]
+        choices += (layout(length, period, grain) for period in (line, 4 * line))
 
-    put = _sample(reading.sweep, tiling, [tiling._row(tiling.source.rows), reading.place], None)
-    got = _sample(
-        writing.sweep, tiling, tiling.row_and_position(tiling.sink, writing.place), writing.lane
-    )
+    puts, gets = _sample(put, target), _sample(get, target)
+    shifted = any(let.variable in variables(get.row) for let in get.sweep.lets)
 
     def cost(choice: Layout) -> float:
         """Bank cycles per unit, plus a little for index work and for memory."""
-        width = count * unit if choice.is_aligned else max(unit, _BANK_BYTES)
-        puts = _cycles(choice.place(*put) * unit, width) * unit / width
-        gets = _cycles(choice.place(*got) * unit, unit)
-        extra = 0.3 * bool(choice.skew) + 0.1 * (not choice.is_aligned)
-        return puts + gets + extra + 2 * choice.units / (rows * length)
+        width = put.count * unit if choice.is_aligned else max(unit, _BANK_BYTES)
+        cycles = _cycles(choice.place(*puts) * unit, width) * unit / width
+        cycles += _cycles(choice.place(*gets) * unit, unit)
+        is_cheap = choice.skews_rows and (not shifted or choice.period == word)
+        work = 0 if not choice.skew else 0.05 if is_cheap else target.knob("skewcost", 0.6)
+        return cycles + work + 0.1 * (not choice.is_aligned) + 2 * choice.units / (rows * length)
 
-    fitting = [choice for choice in choices if choice.units * unit <= tiling.target.local_memory]
-    return min(fitting or choices[:1], key=cost)
+    fitting = [choice for choice in choices if choice.units * unit <= target.local_memory]
+    best = min(fitting or choices[:1], key=cost)
+    LAST[:] = [cost(best)]
+    return best
 
 
-def _sample(sweep: Sweep, tiling: Tiling, wanted: Any, lane: Var | None) -> list[Array]:
-    """The values of some expressions for the first work-items of the first tile."""
-    size = min(tiling.target.work_group, _SAMPLE)
-    lid = np.arange(_SAMPLE) % size
-    points: dict[Var, Array] = {Var("lid", tiling.target.work_group): lid, sweep.step: 0 * lid}
-    points.update({n: 0 * lid for n in tiling.number.values() if isinstance(n, Var)})
-    if lane is not None:
-        points[lane] = np.arange(_SAMPLE) // _BANKS % (high(lane) + 1)
-    symbols: dict[str, int] = defaultdict(lambda: 61)
-    for let in sweep.lets:
-        points[let.variable] = evaluate_array(let.value, points, symbols)
-    rest = evaluate_array(sweep.digits.source, points, symbols)
+LAST = [0.0]
+
+
+def _sample(access: Access, target: Target) -> list[Array]:
+    """The rows and positions of the first work-items of the first tile."""
+    sweep, numbers = access.sweep, np.arange(_SAMPLE)
+    points: dict[Var, Array] = {Var("lid", target.work_group): numbers % target.work_group}
+    symbols: dict[str, int] = defaultdict(lambda: _SOME_ODD_SIZE)
+
+    def value(x: Int) -> Array:
+        for unknown in variables(x) - points.keys():
+            is_lane = unknown.name in ("lane", "word")
+            points[unknown] = numbers // _BANKS % (high(unknown) + 1) if is_lane else 0 * numbers
+        return evaluate_array(x, points, symbols)
+
+    points[sweep.column.variable] = value(sweep.column.value)
+    rest = value(sweep.digits.source)
     for axis in sweep.digits.axes:
         rest, points[axis] = np.divmod(rest, high(axis) + 1)
-    if sweep.head:
-        points[sweep.head.variable] = evaluate_array(sweep.head.value, points, symbols)
-    return [evaluate_array(x, points, symbols) for x in wanted]
+    for let in sweep.lets:
+        points[let.variable] = value(let.value)
+    return [value(access.row), value(access.position)]
 
 
 def _cycles(addresses: Array, width: int) -> float:

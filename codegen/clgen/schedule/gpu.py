@@ -8,13 +8,15 @@ from clgen.spec import Schedule, SpecError
 from clgen.spec.dtypes import DTYPES
 
 from .direct import direct_parts
-from .local_tile import Tiling, input_order
+from .local_tile import Tiling
 from .parts import Option, Part, combine, peel_conversions
 from .targets import Target
+from .tile_grid import input_order
 from .tile_runtime import runtime_tiles
 from .tile_shape import pinned_tile, ranked_tiles
 from .vectors import MAX_LANES, widen, widest, widest_element
 
+LASTTILE: list[object] = []
 _MAX_PIECES = 16
 _MAX_CHOICES = 8
 _SECTOR_BYTES = 32
@@ -140,13 +142,20 @@ def wants_tile(move: Move, lanes: int, target: Target) -> bool:
 
 def tile_part(move: Move, lanes: int, target: Target, pins: Schedule) -> Part:
     unit_bytes = lanes * DTYPES[dtype_of(peel_conversions(move.value)[0])].size
-    if pins.tile:
+    if target.knob("pick", 0):
+        import random
+
+        tiles = ranked_tiles(move, lanes, unit_bytes, target)
+        r = random.Random(target.knob("pick", 0))
+        tiles = tiles[int(r.random() ** 3 * len(tiles) / 3) :]
+    elif pins.tile:
         tiles = [pinned_tile(move, (-(-pins.tile[0] // lanes), -(-pins.tile[1] // lanes)))]
     else:
         tiles = ranked_tiles(move, lanes, unit_bytes, target)[target.knob("rank", 0) :]
     for tile in tiles:
         part = Tiling(move, lanes, tile, target).part()
         if part.local_bytes <= target.local_memory:
+            LASTTILE[:] = [{a.name: n for a, n in tile.items()}]
             return part
     raise SpecError(
         f"schedule.tile: this tile needs {part.local_bytes:,} bytes of local memory, but the "

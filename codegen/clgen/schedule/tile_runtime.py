@@ -7,9 +7,10 @@ from clgen.expr import Int, Var, all_of, ge, le, log2, lt, named, power_of_two, 
 from clgen.ir import Load, Move, dtype_of, flatten
 from clgen.spec.dtypes import DTYPES
 
-from .local_tile import Extents, Tiling, input_order
+from .local_tile import Tiling
 from .parts import Option, peel_conversions
 from .targets import Target
+from .tile_grid import Extents, input_order
 from .vectors import widest_element
 
 

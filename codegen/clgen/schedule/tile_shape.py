@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from clgen.expr import Int, Var, terms
 from clgen.ir import Move, apparent_stride, typical
 
-from .local_tile import input_order
 from .targets import Target
+from .tile_grid import input_order
 
 Tile = dict[Var, int]
 
