@@ -19,7 +19,7 @@ from clgen.emit.host_calls import selftest_calls
 from clgen.emit.host_header import fields_of, render
 from clgen.emit.host_resolve import Entry
 from clgen.emit.host_text import integer
-from clgen.harness.conditions import Scope, Values
+from clgen.harness.conditions import Scope, Values, definitions_of
 from clgen.spec import Spec, parse_spec, symbol_kinds
 from clgen.spec.dtypes import DTYPES
 
@@ -87,9 +87,7 @@ class _Call:
         self._spec = spec
         self._patterns = patterns
         self._values = {name: values[name] for name in symbol_kinds(spec)}
-        self._scope = Scope(
-            values, {d["name"]: d["value"] for d in manifest.get("definitions", [])}
-        )
+        self._scope = Scope(values, definitions_of(manifest))
 
     def answers(self) -> list[dict[str, Any]]:
         shapes = reference.output_shapes(self._spec, self._values)

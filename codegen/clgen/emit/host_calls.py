@@ -12,11 +12,17 @@ from clgen.spec.dtypes import DTYPES
 
 _SMALL = 1 << 16  # elements in a tensor
 _LARGE = 32 << 20  # bytes in a tensor: enough to time, and little enough for a phone
-_MOST_VARIANTS = 8
-_ATTEMPTS = 4
 
-# Lengths for the innermost axes: past a tile's edge, whole tiles, and narrow.
-_LENGTHS = (67, 80, 3, 33)
+# Lengths for the inputs' and outputs' innermost axes, and a style for run-time strides. The lengths
+# are past a tile's edge, whole vectors, or narrow.
+_DRAWS = (
+    ((67, 45), "padded rows"),
+    ((80, 48), "dense"),
+    ((3, 64), "dense"),
+    ((64, 3), "dense"),
+    ((16, 16), "aligned rows"),
+    ((5, 7), "negative"),
+)
 
 
 def selftest_calls(manifest: Entry, spec: Spec) -> list[Values]:
@@ -24,25 +30,21 @@ def selftest_calls(manifest: Entry, spec: Spec) -> list[Values]:
     if not manifest.get("symbols"):
         return [{}]
     search = Search(manifest, spec, {}, random.Random(0))
-    budget = max(_SMALL, 4 * search.elements(search.draw({}, "dense", largest=1)))
+    budget = max(_SMALL, 4 * search.elements(search.draw({}, "dense", largest=1).values))
     conditions = [variant["when"] for variant in manifest["variants"]]
 
     small: dict[int, Point] = {}
-    for wanted in reversed(range(len(conditions))[:_MOST_VARIANTS]):
-        for attempt in range(_ATTEMPTS):
-            if wanted in small or (attempt > 1 and small):
-                break
-            sizes = dict.fromkeys(search.innermost[:2], _LENGTHS[attempt])
-            start = search.draw(sizes, "dense" if attempt else "padded rows", largest=4)
-            goal = ["and", conditions[wanted], search.not_empty()]
-            if point := search.repair(start, goal, budget):
-                scope = Scope(search.values(point), search.definitions)
-                chosen = next(i for i, when in enumerate(conditions) if scope.value(when))
-                small.setdefault(chosen, point)
+    for lengths, style in _DRAWS:
+        sizes = dict(zip(search.innermost, lengths, strict=False))
+        start = search.draw(sizes, style, largest=3)
+        if point := search.repair(start, search.not_empty(), budget):
+            scope = Scope(search.values(point), search.definitions)
+            chosen = next(index for index, when in enumerate(conditions) if scope.value(when))
+            small.setdefault(chosen, point)
 
-    # A kernel may have nothing but empty calls.
     points = [*small.values(), _large(manifest, search)]
-    points = points if any(points) else [search.repair(search.draw({}, "dense"), 1, budget)]
+    if not any(points):  # A kernel may have nothing but empty calls.
+        points = [search.repair(search.draw({}, "dense"), 1, budget)]
     return [search.values(point) for point in points if point]
 
 
@@ -60,7 +62,7 @@ def _large(manifest: Entry, search: Search) -> Point | None:
     for turn in range(int(math.log2(wanted)) * len(groups)):
         doubled = {name: 2 * point.values[name] for name in groups[turn % len(groups)]}
         grown = point._replace(values=point.values | doubled)
-        if search.elements(grown) > wanted * 3 // 2:
+        if search.elements(grown.values) > wanted * 3 // 2:
             break
         point = grown
-    return search.repair(point, search.not_empty(), max(2 * wanted, search.elements(point)))
+    return search.repair(point, search.not_empty(), max(2 * wanted, search.elements(point.values)))
