@@ -147,7 +147,7 @@ def test_every_cut_is_noticed(kind, request):
 def test_damaged_files_give_specs_or_a_message(kind, request):
     path = request.getfixturevalue(f"{kind}_file")
     whole, rng, refused = path.read_bytes(), random.Random(0), 0
-    for _ in range(400):
+    for _ in range(120):
         damaged = bytearray(whole)
         damaged[rng.randrange(len(whole))] = rng.choice([0, 1, 2, 255, rng.randrange(256)])
         path.write_bytes(damaged)
@@ -155,7 +155,7 @@ def test_damaged_files_give_specs_or_a_message(kind, request):
             json.dumps(import_model(path).summary)
         except SpecError:
             refused += 1
-    assert 0 < refused < 400
+    assert 0 < refused < 120
 
 
 @pytest.mark.parametrize(

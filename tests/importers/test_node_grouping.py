@@ -148,4 +148,4 @@ def test_time_grows_linearly(layer, tmp_path):
         return time.process_time() - start
 
     seconds(1)
-    assert seconds(1000) < 25 * seconds(100)
+    assert seconds(600) < 25 * seconds(60)

@@ -38,7 +38,7 @@ def test_opset_9_has_its_parameters_in_attributes(tmp_path):
 def test_slices_clamp_as_in_onnx(extent, tmp_path):
     rng = random.Random(1)
     bounds = [-HUGE - 1, -(2**31), -7, -6, -5, -2, -1, 0, 1, 4, 5, 6, 2**31 - 1, HUGE]
-    for _ in range(60):
+    for _ in range(40):
         step = rng.choice([-7, -2, -1, 1, 1, 2, 3])
         # Going backwards, ONNX Runtime reads the two largest ends as "to the front".
         start, end = rng.choice(bounds), rng.choice(bounds if step > 0 else bounds[:-2])

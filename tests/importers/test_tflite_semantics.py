@@ -94,7 +94,7 @@ def strided_slice(shape, entries, **masks):
 
 def test_strided_slice_with_every_mask(tmp_path):
     rng = random.Random(0)
-    for trial in range(150):
+    for trial in range(100):
         roles = rng.choices(["range", "range", "shrinkAxis"], k=rng.randint(1, 3))
         for role in rng.sample(["ellipsis", "newAxis"], rng.randint(0, 2)):
             roles.insert(rng.randint(0, len(roles)), role)

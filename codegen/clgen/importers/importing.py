@@ -54,7 +54,7 @@ def import_model(
         "format": SUMMARY_FORMAT,
         "specs": rows,
         "total": add_up(rows),
-        "dynamic": any(kernel.program.symbols for kernel in kernels),
+        "dynamic": any(kernel.plan.program.symbols for kernel in kernels),
         "views": possible_views(analysis),
         "folded": [describe_node(node) for node in analysis.folded],
         "not_taken": [

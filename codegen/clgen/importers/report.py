@@ -1,11 +1,10 @@
 """The summary of an import, as text."""
 
-import textwrap
 from typing import Any
 
 _WIDTH = 100
 _MAX_ROWS = 10
-_MAX_VIEWS = 12
+_MAX_VIEWS = 6
 
 
 def format_summary(summary: dict[str, Any]) -> str:
@@ -14,11 +13,15 @@ def format_summary(summary: dict[str, Any]) -> str:
     for is_dense, kind in ((True, "dense"), (False, "strided")):
         labels = [_label(view) for view in summary["views"] if view["dense"] == is_dense]
         if labels:
-            more = [f"and {len(labels) - _MAX_VIEWS} more"] if len(labels) > _MAX_VIEWS else []
+            more = (
+                [f"and {len(labels) - _MAX_VIEWS} more (see --json)"]
+                if len(labels) > _MAX_VIEWS
+                else []
+            )
             lines += ["", f"Could be zero-copy views with {kind} parts ({len(labels)}):"]
             lines += _wrap(labels[:_MAX_VIEWS] + more)
     if folded := summary["folded"]:
-        lines += ["", f"Need no kernel: {len(folded)} movement nodes on constants or shapes."]
+        lines += ["", f"Movement nodes on constants or shapes, which need no kernel: {len(folded)}"]
     reasons: dict[str, list[str]] = {}
     for node in summary["not_taken"]:
         reasons.setdefault(node["reason"], []).append(_label(node))
@@ -69,11 +72,12 @@ def _label(node: dict[str, Any]) -> str:
 
 
 def _wrap(labels: list[str]) -> list[str]:
-    return textwrap.wrap(
-        ", ".join(labels),
-        _WIDTH,
-        initial_indent="  ",
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    """Indented lines that break only between labels."""
+    lines = [f"  {labels[0]}"]
+    for label in labels[1:]:
+        if len(lines[-1]) + len(label) + 2 < _WIDTH:
+            lines[-1] += f", {label}"
+        else:
+            lines[-1] += ","
+            lines.append(f"  {label}")
+    return lines

@@ -5,7 +5,6 @@ from collections import defaultdict
 from typing import Any
 
 from clgen.expr import evaluate
-from clgen.schedule import TARGETS, plan
 from clgen.spec import DTYPES
 
 from .analysis import Analysis
@@ -19,19 +18,15 @@ _SPLITS = ("split", "unstack")
 def kernel_savings(analysis: Analysis, kernel: Kernel) -> dict[str, int]:
     """Totals over all uses. Before, each node is one launch that copies what it moves."""
     nodes = [node for group in kernel.groups for node in group.nodes]
-    scratch = sum(evaluate(buffer.bytes, _ones()) for buffer in kernel.program.scratch)
+    scratch = sum(evaluate(buffer.bytes, _ones()) for buffer in kernel.plan.program.scratch)
     return {
         "uses": len(kernel.groups),
         "nodes": len(nodes),
         "launches_before": len(nodes),
-        "launches_after": len(kernel.groups) * _launches(kernel),
+        "launches_after": len(kernel.groups) * len(kernel.plan.variants[0].kernels),
         "bytes_before": sum(_traffic(analysis.movements[n].operands, n.outputs) for n in nodes),
         "bytes_after": sum(_traffic(g.inputs, g.outputs) + 2 * scratch for g in kernel.groups),
     }
-
-
-def _launches(kernel: Kernel) -> int:
-    return len(plan(kernel.program, TARGETS["generic"]).variants[0].kernels)
 
 
 def _ones() -> dict[str, int]:

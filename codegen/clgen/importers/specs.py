@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clgen.expr import Expr, Substitution, symbol, symbols_of
-from clgen.expr.nodes import Symbol
-from clgen.ir import Program
+from clgen.expr import Expr, Substitution, Symbol, symbol, symbols_of
 from clgen.ops import lower
+from clgen.schedule import TARGETS, Plan, plan
 from clgen.spec import Spec, SpecError, parse_spec
 from clgen.spec.limits import MAX_OPS
 
@@ -30,7 +29,7 @@ META_FORMAT = 1
 class Kernel:
     """A spec under construction, and the groups that it stands for."""
 
-    program: Program
+    plan: Plan
     groups: list[Wired] = field(default_factory=list)
 
 
@@ -38,7 +37,7 @@ class SpecBuilder:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._wirer = Wirer(analysis)
-        self._programs: dict[str, Program | SpecError] = {}
+        self._plans: dict[str, Plan | SpecError] = {}
         self._boundary = {*analysis.model.inputs, *analysis.model.outputs}
 
     def kernels(self) -> list[Kernel]:
@@ -47,9 +46,9 @@ class SpecBuilder:
         for group in find_groups(self._analysis):
             for wired in self._pieces(group):
                 key = _key(wired.form)
-                program = self._programs[key]
-                assert isinstance(program, Program)
-                kernels.setdefault(key, Kernel(program)).groups.append(wired)
+                planned = self._plans[key]
+                assert isinstance(planned, Plan)
+                kernels.setdefault(key, Kernel(planned)).groups.append(wired)
         return list(kernels.values())
 
     def spec(self, kernel: Kernel, path: Path, number: int) -> Spec:
@@ -93,12 +92,13 @@ class SpecBuilder:
 
     def _problem(self, wired: Wired) -> str | None:
         key = _key(wired.form)
-        if key not in self._programs:
+        if key not in self._plans:
             try:
-                self._programs[key] = lower(parse_spec(as_json(wired.form)))
+                program = lower(parse_spec(as_json(wired.form)))
+                self._plans[key] = plan(program, TARGETS["generic"])
             except SpecError as error:
-                self._programs[key] = error
-        result = self._programs[key]
+                self._plans[key] = error
+        result = self._plans[key]
         return str(result) if isinstance(result, SpecError) else None
 
     def _is_only_quantisation(self, wired: Wired) -> bool:

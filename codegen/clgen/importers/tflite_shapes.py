@@ -21,7 +21,8 @@ def infer(node: Node) -> list[PartialShape | None]:
     stored = [tensor.declared for tensor in node.outputs]
     if len(stored) > 1 or node.kind not in _RULES:
         return [_if_plausible(node, shape) for shape in stored]
-    if stored[0] and None not in stored[0]:
+    is_as_stored = all(list(x.shape or ()) == x.declared for x in node.reads)
+    if is_as_stored and stored[0] and None not in stored[0]:
         return stored
     try:
         return [_RULES[node.kind](node)]
