@@ -10,6 +10,8 @@ from multiprocessing.connection import Connection
 from threading import Lock
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from clgen.harness.data import Array, view
 from clgen.harness.pools import HostPool, content_for
 from clgen.harness.sampling import Readable, against_sample
@@ -30,7 +32,7 @@ class PeerInfo(NamedTuple):
 PEERS = {
     "torch": PeerInfo("with_torch", "Eager", "torch", 0),
     "inductor": PeerInfo("with_torch", "Inductor", "torch", 0.65),
-    "xla": PeerInfo("with_jax", "Xla", "jax", 0.15),
+    "xla": PeerInfo("with_jax", "Xla", "jax", 0.2),
     "tinygrad": PeerInfo("with_tinygrad", "Tinygrad", "tinygrad", 0.05),
     "numpy": PeerInfo("with_numpy", "Numpy", "numpy", 0),
     "onnxruntime": PeerInfo("with_onnxruntime", "OnnxRuntime", "onnxruntime", 0),
@@ -140,8 +142,9 @@ class _Session:
         got = [(output.shape, output.dtype.name) for output in outputs]
         if got != [(tuple(output.shape), output.dtype) for output in lower(spec).outputs]:
             return {"error": f"wrong shape or type: {got}"}
-        if not all(output.flags.c_contiguous for output in outputs):
-            return {"error": "the result is a view, not a dense tensor"}
+        shared = any(np.may_share_memory(y, x) for y in outputs for x in arrays)
+        if shared or not all(output.flags.c_contiguous for output in outputs):
+            return {"error": "the result is a view, not a dense tensor of its own"}
         if wrong := against_sample(spec, {}, arrays, list(map(Readable.of, outputs))):
             return {"error": f"wrong result at {wrong.where}: {wrong.got}, not {wrong.expected}"}
         self._checked[spec] = function

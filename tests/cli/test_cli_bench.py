@@ -16,6 +16,7 @@ from clgen.harness.pools import BITS, DevicePool, HostPool
 from clgen.harness.sampling import Readable, against_sample
 from clgen.ops import lower
 from clgen.runtime import device_of, memory
+from clgen.schedule import NAIVE
 from clgen.spec import DTYPES, Schedule, SpecError, load_specs, parse_spec
 
 SUITES = Path(__file__).parents[2] / "scripts" / "bench"
@@ -97,11 +98,14 @@ def test_symbols_need_values(clgen, spec_file, flip, flags, cause):
 
 
 def test_workers_build_what_this_process_would(queue, flip):
-    specs = [parse_spec(flip), parse_spec(flip).replace(schedule=Schedule(work_group_size=10**9))]
+    baseline, impossible = (
+        parse_spec({**flip, "schedule": schedule})
+        for schedule in (NAIVE, Schedule(work_group_size=10**9))
+    )
     with Builder(device_of(queue)) as builder:
         builder.workers = 2
-        built, refused = builder.build(specs)
-    assert built == generate(specs[0], builder.target)
+        built, refused = builder.build([baseline, impossible])
+    assert built == generate(baseline, builder.target)
     assert isinstance(refused, SpecError)
 
 

@@ -37,7 +37,7 @@ def test_a_wrong_or_lazy_peer_gets_no_time(peerlib, flip):
     session = peerlib("workers")._Session(cheat)
     cheat.trick = lambda x: x.T
     assert "a view" in session.measure(parse_spec(flip))["error"]
-    cheat.trick = lambda x: x.reshape(80, 48)
+    cheat.trick = lambda x: x.reshape(80, 48).copy()
     assert "wrong result" in session.measure(parse_spec(flip))["error"]
 
 

@@ -102,7 +102,7 @@ class Stage:
         return against_sample(self._workload.spec, self._symbols, self._arrays, outputs)
 
     def _pick(self, buffer: memory.Buffer | None, tensor: Tensor, indices: Array) -> Array:
-        """Fetch piece by piece: fresh host pages for all of a result cost more than the transfer."""
+        """Fetch in pieces: fresh host pages for a whole result cost more than the transfer."""
         dtype = numpy_dtype(tensor.dtype)
         places = tensor.offset + indices @ np.array(tensor.strides, np.int64)
         pieces, within = np.divmod(places, PIECE // dtype.itemsize)
