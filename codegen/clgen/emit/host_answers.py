@@ -15,11 +15,11 @@ import numpy as np
 import numpy.typing as npt
 
 from clgen import reference
+from clgen.emit.conditions import Scope, Values, definitions_of
 from clgen.emit.host_calls import selftest_calls
 from clgen.emit.host_header import fields_of, render
 from clgen.emit.host_resolve import Entry
 from clgen.emit.host_text import integer
-from clgen.harness.conditions import Scope, Values, definitions_of
 from clgen.spec import Spec, parse_spec, symbol_kinds
 from clgen.spec.dtypes import DTYPES
 

@@ -4,9 +4,9 @@ import math
 import random
 from collections import defaultdict
 
+from clgen.emit.conditions import Scope, Values, symbols_in
 from clgen.emit.host_resolve import Entry
-from clgen.harness.conditions import Scope, Values, symbols_in
-from clgen.harness.search import Point, Search
+from clgen.emit.search import Point, Search
 from clgen.spec import Spec
 from clgen.spec.dtypes import DTYPES
 

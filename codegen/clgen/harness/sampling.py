@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from clgen import reference
+from clgen.emit.conditions import Values
 from clgen.spec import Spec
 
 from .compare import Mismatch
-from .conditions import Values
 from .data import Array
 
 SAMPLE_SIZE = 1 << 15

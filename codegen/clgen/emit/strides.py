@@ -1,7 +1,7 @@
 """Ways to lay a tensor out in its buffer, for kernels that take strides at run time."""
 
 import random
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 OUTPUT_STYLES = ("dense", "aligned rows", "padded rows", "permuted", "stepped", "negative")
@@ -17,7 +17,8 @@ class Placement(NamedTuple):
     seed: int
     fastest: int | None = None  # an axis to put innermost
 
-    def place(self, shape: Sequence[int]) -> tuple[list[int], int]:
+    @lru_cache(maxsize=4096)  # noqa: B019 - a search asks again and again, and tuples are small
+    def place(self, shape: tuple[int, ...]) -> tuple[tuple[int, ...], int]:
         """The strides and the offset of a tensor of this shape."""
         rng = random.Random(self.seed)
         axes = list(reversed(range(len(shape))))
@@ -42,4 +43,4 @@ class Placement(NamedTuple):
             if self.style == "negative":
                 offset += strides[axis] * max(shape[axis] - 1, 0)
                 strides[axis] = -strides[axis]
-        return strides, offset
+        return tuple(strides), offset

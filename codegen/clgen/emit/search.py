@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from clgen.harness.conditions import (
+from clgen.emit.conditions import (
     Form,
     Miss,
     Scope,
@@ -15,11 +15,11 @@ from clgen.harness.conditions import (
     symbols_in,
     total_cost,
 )
-from clgen.harness.strides import INPUT_STYLES, OUTPUT_STYLES, Placement
+from clgen.emit.strides import INPUT_STYLES, OUTPUT_STYLES, Placement
 from clgen.spec import Spec, symbol_kinds
 
 _FLOATS = (0.0039, 0.1, 0.25, 1.0, 1.7, 12.5)
-_STEPS = 12  # repairs to try, on top of two for each symbol
+_STEPS = 12  # repairs to try, on top of a few for each symbol and each tensor with run-time strides
 _STALLS = 4  # repairs in a row that may fail to help
 _HOPELESS = 1000  # the number of misses that an overflow counts as
 
@@ -85,7 +85,7 @@ class Search:
         condition = ["and", goal, *self.requires, ["<=", self.size, budget]]
         found = self._misses(point, condition)
         stalls = 0
-        for _ in range(_STEPS + 2 * len(self.free)):
+        for _ in range(_STEPS + 2 * len(self.free) + 3 * len(self.strided)):
             if not found or stalls == _STALLS:
                 break
             cost, miss = total_cost(found), self.rng.choice(found)
@@ -108,7 +108,7 @@ class Search:
         scope = Scope(point.values, self.definitions)
         for name, placement in point.placements.items():
             tensor = self.tensors[name]
-            strides, offset = placement.place([scope.value(e) for e in tensor["shape"]])
+            strides, offset = placement.place(tuple(map(scope.value, tensor["shape"])))
             values.update(zip(tensor["strides"], strides, strict=True))
             values[tensor["offset"]] = offset
         return values
