@@ -31,4 +31,4 @@ def test_random_graphs(queue, seed, target, number):
     result = validate_artifact(
         artifact, queue, seed, example=example_values(artifact), fallback=number == 1, cache=False
     )
-    assert result.ok, f"{graph.spec()}: {result.message}"
+    assert result.ok, f"{graph.spec.to_dict()}: {result.message}"

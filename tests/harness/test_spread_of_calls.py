@@ -5,8 +5,8 @@ import math
 import pytest
 
 from clgen.emit import generate
+from clgen.emit.strides import OUTPUT_STYLES, Placement
 from clgen.harness.spread import spread
-from clgen.harness.strides import OUTPUT_STYLES, Placement
 from clgen.runtime import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, parse_spec
@@ -82,7 +82,7 @@ def test_pinned_symbols_that_break_a_requirement_are_refused():
 
 @pytest.mark.parametrize("style", OUTPUT_STYLES)
 def test_an_output_never_overlaps_itself_or_starts_before_its_buffer(style):
-    shape = [3, 1, 4, 5]
+    shape = (3, 1, 4, 5)
     for seed in range(20):
         strides, offset = Placement(style, seed).place(shape)
         places = [offset]

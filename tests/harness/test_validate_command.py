@@ -3,9 +3,20 @@
 import json
 import shlex
 import shutil
+from functools import partial
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
+
+from clgen.emit import generate
+from clgen.emit.folder import write_folder
+from clgen.harness import Result
+from clgen.harness.isolation import run_jobs
+from clgen.harness.jobs import Job
+from clgen.harness.subjects import Exported
+from clgen.schedule import TARGETS
+from clgen.spec import parse_spec
 
 pytestmark = pytest.mark.device
 
@@ -45,27 +56,28 @@ def test_a_failure_comes_with_a_command_that_repeats_it(validate, tmp_path, monk
     assert "0 of 1 passed" in again
 
 
-def test_a_crash_or_hang_fails_only_its_own_case(validate, handmade, export, tmp_path, monkeypatch):
-    monkeypatch.setenv("CLGEN_DEVICE", "built-in PoCL")  # On a GPU, neither ends the process.
+def test_a_crash_fails_only_its_own_case(validate, handmade, export, tmp_path):
     export(handmade("y[1L << 44] = 0;"), tmp_path, "a_crash")
-    export(handmade("while (((volatile global uint *)y)[5] != 1) {}"), tmp_path, "b_hang")
-    export(handmade("this is no C"), tmp_path, "c_no_build")
-    export(handmade('if (i == 0) printf("noise");'), tmp_path, "d_right")
-    code, output, _ = validate(tmp_path, "--timeout", 12, "--jobs", 2, "--json", "--no-fallback")
-    assert code == 3
-    assert statuses(output) == ["driver", "driver", "driver", "passed"]
-    crash, hang, no_build, _ = (entry["message"] for entry in json.loads(output)["cases"])
-    assert crash.startswith("crashed")
-    assert hang.startswith("hung: no answer in 12 s")
+    export(handmade("this is no C"), tmp_path, "b_no_build")
+    export(handmade('if (i == 0) printf("noise");'), tmp_path, "c_right")
+    code, output, _ = validate(tmp_path, "--jobs", 2, "--json", "--no-fallback")
+    assert (code, statuses(output)) == (3, ["driver", "driver", "passed"])
+    crash, no_build, _ = (entry["message"] for entry in json.loads(output)["cases"])
+    assert crash.startswith("crashed") or "OpenCL driver" in crash  # A GPU's driver survives it.
     assert "could not build" in no_build
 
 
-def test_an_exported_kernel_is_checked_as_it_is_on_disk(validate, tmp_path):
-    from clgen.emit import generate
-    from clgen.emit.folder import write_folder
-    from clgen.schedule import TARGETS
-    from clgen.spec import parse_spec
+def test_a_hang_fails_only_its_own_case(handmade, tmp_path):
+    endless = handmade("while (((volatile global uint *)y)[5] != 1) {}")
+    hang = Job(Exported(tmp_path, endless), device="")
+    instant = SimpleNamespace(run=partial(Result, "passed"))  # in time on the busiest machine
+    outcomes = dict(run_jobs([hang, instant], workers=1, timeout=3))
+    assert outcomes[0].result.status == "driver"
+    assert outcomes[0].result.message.startswith("hung: no answer in 3 s")
+    assert outcomes[1].result.ok
 
+
+def test_an_exported_kernel_is_checked_as_it_is_on_disk(validate, tmp_path):
     write_folder([generate(parse_spec(TRANSPOSE | {"name": "t"}), TARGETS["generic"])], tmp_path)
     assert validate(tmp_path, "--all-devices", "--no-fallback")[0] == 0
     source = tmp_path / "t.cl"
@@ -115,7 +127,7 @@ def test_a_huge_tensor_gets_a_message(validate, tmp_path):
         (["--random", 2, "--case", 3], "the last case is number 2"),
         (["--random", 1, "--target", "nvida"], "unknown target 'nvida'"),
         (["--random", 1, "--oclgrind", "--all-devices"], "give one"),
-        (["--random", 1, "--set", "n=3"], "'n' is not a symbol"),
+        (["--random", 1, "--set", "n=3"], "--set"),
     ],
 )
 def test_bad_arguments(validate, arguments, message):

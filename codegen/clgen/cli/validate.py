@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from clgen.cli.options import DeviceOption, JsonOption, RecordsOption, use_records
+from clgen.cli.status import exit_status
 
 
 def command(
@@ -80,12 +81,13 @@ def command(
     """
     from tqdm import tqdm
 
+    from clgen.cli.selection import symbol_values
     from clgen.harness import reports, selection
     from clgen.harness.isolation import run_jobs
 
     use_records(records)
     subjects = selection.choose_subjects(paths or [], random, seed, case)
-    pinned = selection.parse_settings(settings or [], subjects)
+    pinned = symbol_values(settings, [subject.spec for subject in subjects]) if settings else {}
     targets = selection.choose_targets(target)
     devices = selection.choose_devices(device, every=all_devices, simulate=oclgrind)
     work = selection.make_jobs(
@@ -107,4 +109,4 @@ def command(
     typer.echo((reports.as_json if as_json else reports.summary)(outcomes, devices))
     if junit:
         junit.write_bytes(reports.as_junit(outcomes, devices))
-    raise typer.Exit(reports.exit_code(outcomes))
+    raise typer.Exit(exit_status(outcome.result.status for outcome in outcomes))

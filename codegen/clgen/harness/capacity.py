@@ -6,7 +6,7 @@ from clgen.runtime import Device, DeviceError
 from clgen.runtime.call import Call, Scratch, Tensor
 from clgen.spec import SpecError
 
-_ADVICE = "validate a smaller shape, or generate the kernel with --no-validate"
+_ADVICE = "try a smaller shape (emit and build can skip the check with --no-validate)"
 
 
 def check_capacity(call: Call, device: Device, guard: int) -> None:

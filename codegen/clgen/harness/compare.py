@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from clgen import reference
-from clgen.harness.conditions import Values
+from clgen.emit.conditions import Values
 from clgen.harness.data import Array
 from clgen.harness.result import WrongResult
 from clgen.reference import Bound

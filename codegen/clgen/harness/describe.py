@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from clgen import reference
+from clgen.emit.conditions import Values
 from clgen.harness.compare import Mismatch
-from clgen.harness.conditions import Values
 from clgen.harness.data import Array
 from clgen.runtime.call import Call
 from clgen.spec import Spec

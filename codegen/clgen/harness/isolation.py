@@ -11,7 +11,6 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,8 +75,10 @@ class Worker:
     def run(self, job: Job) -> Result:
         result = self._exchange(self.process or self._start(), job)
         if self.findings and (finding := oclgrind.first_finding(self.findings)):
-            message = f"{finding}\n{result.message}".strip()
-            result = replace(result, status="wrong", message=message)
+            if oclgrind.GAVE_UP in finding:
+                result = Result("driver", finding)
+            else:
+                result = Result("wrong", f"{finding}\n{result.message}".strip())
         if result.status not in ("passed", "refused"):
             self.stop()
         return result
@@ -101,6 +102,8 @@ class Worker:
                 stdout=subprocess.PIPE,
                 stderr=output,
             )
+        assert self.process.stdout
+        self.process.stdout.read(1)  # It is ready: its imports do not count against the timeout.
         return self.process
 
     def _exchange(self, process: "subprocess.Popen[bytes]", job: Job) -> Result:

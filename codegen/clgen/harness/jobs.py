@@ -6,8 +6,8 @@ import traceback
 from dataclasses import dataclass, field
 from functools import cache
 
+from clgen.emit.conditions import Values
 from clgen.harness import oclgrind
-from clgen.harness.conditions import Values
 from clgen.harness.known import known_data
 from clgen.harness.result import Result
 from clgen.harness.subjects import Drawn, Exported, Listed, Subject, damaged, example_values

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clgen.harness.conditions import Values
+from clgen.emit.conditions import Values
 from clgen.harness.data import Array
 from clgen.reference import numpy_dtype
 from clgen.spec import DTYPES, Case, Spec, SpecError, bind, symbol_kinds

@@ -6,6 +6,7 @@ from pathlib import Path
 from clgen.runtime.errors import DeviceError
 
 DEVICE = "Oclgrind"
+GAVE_UP = "OCLGRIND FATAL ERROR"  # a limit of the simulator, which says nothing of the kernel
 
 _FINDING_LINES = 14
 
@@ -21,7 +22,9 @@ def wrapper(log: Path) -> list[str]:
     checks = ["--data-races", "--uninitialized", "--max-errors", "1"]
     # As much local memory as any target assumes; the workers supply the parallelism.
     limits = ["--local-mem-size", "65536", "--num-threads", "1"]
-    return ["oclgrind", *checks, *limits, "--log", str(log)]
+    # The optimiser emits instructions that the check for uninitialised values cannot follow.
+    build = ["--build-options", "-cl-opt-disable"]
+    return ["oclgrind", *checks, *limits, *build, "--log", str(log)]
 
 
 def first_finding(log: Path) -> str:

@@ -13,21 +13,13 @@ from clgen.harness.subjects import Drawn, Exported
 
 REPORT_FORMAT = 1
 
-# The first status that occurs decides a run's exit code.
-_EXIT_CODES = {"wrong": 1, "internal": 1, "driver": 3, "refused": 2}
-_LABELS = {
-    "passed": "passed",
+_FAILURES = {
     "wrong": "wrong",
     "driver": "failed in the driver",
     "refused": "refused",
     "internal": "failed in clgen",
 }
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-
-
-def exit_code(outcomes: Sequence[Outcome]) -> int:
-    statuses = {outcome.result.status for outcome in outcomes}
-    return next((code for status, code in _EXIT_CODES.items() if status in statuses), 0)
 
 
 def remark(outcome: Outcome, devices: Mapping[str, str]) -> str:
@@ -48,20 +40,20 @@ def summary(outcomes: Sequence[Outcome], devices: Mapping[str, str]) -> str:
     lines = []
     for choice, name in devices.items():
         results = [outcome.result for outcome in outcomes if outcome.job.device == choice]
-        counts = Counter(result.status for result in results)
+        counts: Counter[str] = Counter(result.status for result in results)
         parts = [f"{counts['passed']} of {len(results)} passed"]
-        parts += [f"{counts[status]} {_LABELS[status]}" for status in _EXIT_CODES if counts[status]]
+        parts += [f"{counts[status]} {_FAILURES[status]}" for status in _FAILURES if counts[status]]
         calls = sum(result.checked for result in results)
         lines.append(f"{', '.join(parts)} on {name}; calls checked: {calls}")
     return "\n".join(lines)
 
 
 def as_json(outcomes: Sequence[Outcome], devices: Mapping[str, str]) -> str:
-    counts = Counter(outcome.result.status for outcome in outcomes)
+    counts: Counter[str] = Counter(outcome.result.status for outcome in outcomes)
     document = {
         "format": REPORT_FORMAT,
-        "ok": exit_code(outcomes) == 0,
-        "counts": {status: counts[status] for status in _LABELS},
+        "ok": counts["passed"] == len(outcomes),
+        "counts": {status: counts[status] for status in ("passed", *_FAILURES)},
         "cases": [_entry(outcome, devices) for outcome in outcomes],
     }
     return json.dumps(document, indent=1)
@@ -106,7 +98,7 @@ def _title(outcome: Outcome) -> str:
 def _details(outcome: Outcome) -> str:
     lines = [outcome.result.message]
     if isinstance(outcome.job.subject, Drawn):
-        lines.append(f"spec:     {json.dumps(outcome.job.subject.spec())}")
+        lines.append(f"spec:     {json.dumps(outcome.job.subject.spec.to_dict())}")
     return "\n".join([*lines, f"repeat:   {outcome.job.command}"])
 
 
@@ -126,5 +118,5 @@ def _entry(outcome: Outcome, devices: Mapping[str, str]) -> dict[str, Any]:
         "command": job.command,
     }
     if isinstance(subject, Drawn) and not result.ok:
-        entry["spec"] = subject.spec()
+        entry["spec"] = subject.spec.to_dict()
     return entry

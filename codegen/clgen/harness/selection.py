@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from clgen.emit.conditions import Values
 from clgen.harness import oclgrind
-from clgen.harness.conditions import Values
 from clgen.harness.jobs import Job
-from clgen.harness.subjects import Drawn, Exported, Listed, Subject, subjects_in
+from clgen.harness.subjects import Drawn, Exported, Subject, subjects_in
 from clgen.runtime import list_devices, select_device
 from clgen.schedule import TARGETS
-from clgen.spec import SpecError, parse_spec, symbol_kinds
+from clgen.spec import SpecError, symbol_kinds
 
 
 def choose_subjects(
@@ -25,24 +25,6 @@ def choose_subjects(
     if case > len(subjects):
         raise SpecError(f"--case {case}: the last case is number {len(subjects)}")
     return [subjects[case - 1]]
-
-
-def parse_settings(settings: Sequence[str], subjects: Sequence[Subject]) -> Values:
-    """The values in arguments such as "n=4" or "h=3,scale=0.5"."""
-    if not settings:
-        return {}
-    kinds = {name: kind for subject in subjects for name, kind in _symbols(subject).items()}
-    values: Values = {}
-    for item in ",".join(settings).split(","):
-        name, _, text = (part.strip() for part in item.partition("="))
-        if name not in kinds:
-            raise SpecError(f"--set: {name!r} is not a symbol; the symbols are {list(kinds)}")
-        try:
-            values[name] = float(text) if kinds[name] == "float" else int(text)
-        except ValueError:
-            number = "a number" if kinds[name] == "float" else "a whole number"
-            raise SpecError(f"--set: {name} needs {number}, as in {name}=4; got {text!r}") from None
-    return values
 
 
 def choose_targets(name: str) -> list[list[str]]:
@@ -81,15 +63,9 @@ def make_jobs(
     jobs = []
     for device in devices:
         for position, subject in enumerate(subjects):
-            own = {n: pinned[n] for n in _symbols(subject) if n in pinned} if pinned else {}
+            own = (
+                {n: pinned[n] for n in symbol_kinds(subject.spec) if n in pinned} if pinned else {}
+            )
             names = ["auto"] if isinstance(subject, Exported) else targets[position % len(targets)]
             jobs += [Job(subject, device, name, seed, own, fallback) for name in names]
     return jobs
-
-
-def _symbols(subject: Subject) -> dict[str, str]:
-    if isinstance(subject, Listed):
-        return dict(symbol_kinds(subject.case.spec))
-    if isinstance(subject, Exported):
-        return dict(symbol_kinds(parse_spec(subject.stored.manifest.get("spec", {}))))
-    return {}

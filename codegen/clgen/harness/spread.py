@@ -4,9 +4,9 @@ import random
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-from clgen.harness.conditions import Form, Values
-from clgen.harness.search import Point, Search
-from clgen.harness.strides import INPUT_STYLES
+from clgen.emit.conditions import Form, Values
+from clgen.emit.search import Point, Search
+from clgen.emit.strides import INPUT_STYLES
 from clgen.runtime.call import resolve
 from clgen.spec import Spec, SpecError
 
@@ -86,9 +86,7 @@ class _Sampler:
         self.budget = max(budget, 4 * smallest, given)
         self.ceiling = max(budget * _GROWTH, self.budget)
 
-    def find(
-        self, *, large: bool, goal: Form = 1, style: str = "dense", budget: int | None = None
-    ) -> Point | None:
+    def find(self, *, large: bool, goal: Form = 1, style: str = "dense") -> Point | None:
         """A call that meets the goal, with no empty tensor if it can be helped."""
         for attempt in range(_ATTEMPTS):
             sizes = self._large_sizes() if large and attempt < _ATTEMPTS - 2 else {}
@@ -96,7 +94,7 @@ class _Sampler:
             if attempt >= _ATTEMPTS - 2:
                 start.values.update(self.example)
             wanted = ["and", goal, self.search.not_empty()] if attempt < _ATTEMPTS - 1 else goal
-            if point := self.search.repair(start, wanted, budget or self.budget):
+            if point := self.search.repair(start, wanted, self.budget):
                 return point
         return None
 
@@ -104,7 +102,7 @@ class _Sampler:
         """Calls for which a variant's condition holds: two large ones and a small one."""
         first = self.find(large=True, goal=when)
         if not first:
-            point = self.find(large=True, goal=when, budget=self.ceiling)
+            point = self._far(when)
             return [point] if point else []
         others = [self.find(large=large, goal=when, style="any") for large in (True, False)]
         return [first, *filter(None, others)]
@@ -117,6 +115,11 @@ class _Sampler:
             start = search.draw({name: 0}, "any")
             points.append(search.repair(start, ["==", name, 0], self.budget))
         return points
+
+    def _far(self, when: Form) -> Point | None:
+        """One more try, for a variant that only tensors past the budget can reach."""
+        start = self.search.draw(self._large_sizes(), "dense", largest=3)
+        return self.search.repair(start, ["and", when, self.search.not_empty()], self.ceiling)
 
     def _large_sizes(self) -> dict[str, int]:
         """Two long axes, mostly innermost ones, since tiles and vectors lie along those."""

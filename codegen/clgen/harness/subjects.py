@@ -5,15 +5,15 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from clgen.emit import Artifact, generate
-from clgen.harness.conditions import Values
+from clgen.emit.conditions import Values
 from clgen.harness.random_specs import random_spec
 from clgen.runtime.call import check_format
 from clgen.runtime.records import tuned
 from clgen.schedule import Target
-from clgen.spec import Case, SpecError, load_cases, parse_spec
+from clgen.spec import Case, Spec, SpecError, load_cases, parse_spec
 
 _SYMBOLIC_SHARE = 0.2
 _LARGEST_FILE = 64 << 20
@@ -35,8 +35,12 @@ class Listed:
     def arguments(self) -> list[str]:
         return [_argument(self.path), "--case", str(self.number)]
 
+    @property
+    def spec(self) -> Spec:
+        return self.case.spec
+
     def artifact(self, target: Target) -> Artifact:
-        return generate(tuned(self.case.spec, target), target)
+        return generate(tuned(self.spec, target), target)
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,13 @@ class Drawn:
     def arguments(self) -> list[str]:
         return ["--random", str(self.number), "--case", str(self.number)]
 
-    def spec(self) -> dict[str, Any]:
+    @property
+    def spec(self) -> Spec:
         rng = random.Random(f"{self.seed}:{self.number}")
-        return random_spec(rng, views=True, symbolic=rng.random() < _SYMBOLIC_SHARE)
+        return parse_spec(random_spec(rng, views=True, symbolic=rng.random() < _SYMBOLIC_SHARE))
 
     def artifact(self, target: Target) -> Artifact:
-        return generate(parse_spec(self.spec()), target)
+        return generate(self.spec, target)
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,10 @@ class Exported:
     @property
     def arguments(self) -> list[str]:
         return [_argument(self.path)]
+
+    @property
+    def spec(self) -> Spec:
+        return parse_spec(self.stored.manifest["spec"])
 
     def artifact(self, target: Target) -> Artifact:
         return self.stored
@@ -112,6 +121,7 @@ def _exported(path: Path) -> Exported:
     try:
         manifest = json.loads(path.read_bytes())
         check_format(manifest)
+        parse_spec(manifest["spec"])
         if Path(manifest["source"]).name != manifest["source"]:
             raise SpecError("its source must be a file in the same folder")
         source = path.with_name(manifest["source"]).read_text("utf-8-sig", errors="replace")

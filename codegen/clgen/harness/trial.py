@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from clgen import reference
+from clgen.emit.conditions import Scope, Values, definitions_of
+from clgen.emit.strides import Placement
 from clgen.harness import compare
 from clgen.harness.capacity import check_capacity
-from clgen.harness.conditions import Scope, Values, definitions_of
 from clgen.harness.data import Array, Bytes, random_bytes, season, view
 from clgen.harness.describe import describe
 from clgen.harness.guarded import GUARD, Guarded
 from clgen.harness.known import Known
 from clgen.harness.result import WrongResult
 from clgen.harness.spread import Trial
-from clgen.harness.strides import Placement
 from clgen.runtime import Device, Executable, memory
 from clgen.runtime.call import Call, Tensor, resolve
 from clgen.spec import Input, Output, Spec, SpecError, bind, symbol_kinds

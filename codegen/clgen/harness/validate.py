@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clgen.emit import Artifact
-from clgen.harness.conditions import Values
+from clgen.emit.conditions import Values
 from clgen.harness.known import Known, implied_values
 from clgen.harness.result import Result, WrongResult
 from clgen.harness.spread import Trial, spread

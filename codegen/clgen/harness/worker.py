@@ -25,6 +25,8 @@ def main() -> None:
     os.dup2(2, 1)
     jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(sys.stdin.buffer, jobs), daemon=True).start()
+    results.write(b"\n")
+    results.flush()
     while True:
         pickle.dump(jobs.get().run(), results)
         results.flush()
