@@ -15,7 +15,7 @@ from clgen.harness.copy_speed import PlainCopy
 from clgen.harness.pools import BITS, DevicePool, HostPool
 from clgen.harness.sampling import Readable, against_sample
 from clgen.ops import lower
-from clgen.runtime import device_of, memory
+from clgen.runtime import Device, device_of, memory
 from clgen.schedule import NAIVE
 from clgen.spec import DTYPES, Schedule, SpecError, load_specs, parse_spec
 
@@ -117,6 +117,20 @@ def test_the_copy_kernels_copy_exactly_their_bytes(queue):
         kernel.enqueue([source], [destination], {"count": 1031})
         copied = memory.download(queue, destination, nbytes + 16)
         assert copied.tobytes() == pool.host.take(BITS, 0, nbytes).tobytes() + bytes(16)
+
+
+def test_a_gpu_gets_the_fastest_of_its_copies_once_per_size(queue, monkeypatch):
+    times = iter([3.0, 2.0, 1.0])
+
+    def run_once(call, sync, rounds):
+        call()
+        sync()
+        return next(times)
+
+    monkeypatch.setattr(Device, "kind", "gpu")
+    monkeypatch.setattr("clgen.harness.copy_speed.best_time", run_once)
+    copy = PlainCopy(device_of(queue), DevicePool(queue))
+    assert [copy.seconds(100_000), copy.seconds(100_000)] == [1.0, 1.0]
 
 
 def test_the_pool_keeps_its_bytes_as_it_grows():

@@ -1,5 +1,6 @@
 """`clgen tune` and its records. The timings are scripted; building and checking are real."""
 
+import errno
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -84,6 +85,20 @@ def test_ctrl_c_keeps_the_leader(clgen, race, spec_file, flip):
     assert done.status == 130
     assert "recorded" in done.out
     assert recorded() == [FAST.to_dict()]
+
+
+def test_a_record_that_cannot_be_saved_is_an_error(clgen, race, spec_file, flip, monkeypatch):
+    def full(*arguments, **keywords):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    race([FAST], {2: 0.5})
+    file = spec_file(flip)
+    monkeypatch.setattr(Path, "write_text", full)
+    done = clgen("tune", file)
+    assert done.status == 2
+    assert "cannot write clgen-tuning.json: No space left" in done.err
+    assert "recorded" not in done.out
+    assert list(Path().iterdir()) == [Path(file.name)]
 
 
 def test_a_win_must_exceed_the_noise():

@@ -99,8 +99,11 @@ def command(
         except SpecError as error:
             cases.append((suite, Measurement(spec.name, failures={"default": Failure.of(error)})))
 
-    wanted: dict[Kind, bool] = {"default": True, "tuned": tuned or bool(records)}
-    kinds = [kind for kind, on in (wanted | {"baseline": baseline}).items() if on]
+    kinds: list[Kind] = ["default"]
+    if tuned or records:
+        kinds.append("tuned")
+    if baseline:
+        kinds.append("baseline")
     with Builder(select_device(device), choose_target(target, device)) as builder:
         benchmark = Benchmark(builder, kinds, full_check=full_check, small=batch is not None)
         setup = {

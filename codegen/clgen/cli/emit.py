@@ -71,7 +71,7 @@ def _emit(op: str, given: dict[str, Any]) -> None:
         shapes=given["shape"] or [],
         dtype=given["dtype"],
         rank=given["rank"],
-        count=given.get("inputs"),
+        inputs=given.get("inputs"),
         scales=given.get("scale") or [],
         zero_points=given.get("zero_point") or [],
     )

@@ -27,7 +27,7 @@ class InputFlags(NamedTuple):
     shapes: list[str]
     dtype: str
     rank: int | None
-    count: int | None
+    inputs: int | None
     scales: list[str]
     zero_points: list[str]
 
@@ -54,10 +54,10 @@ def spec_from_flags(
 def _input_count(op: Op, flags: InputFlags) -> int:
     if not op.takes_many:
         return 1
-    if flags.count is not None:
+    if flags.inputs is not None:
         with located("--inputs"):
-            check_tensor_count(flags.count)
-        return flags.count
+            check_tensor_count(flags.inputs)
+        return flags.inputs
     return len(flags.shapes) or max(len(flags.scales), len(flags.zero_points), 2)
 
 

@@ -98,6 +98,8 @@ def _tune(
     """Run one search under a progress bar, and report as much of it as was done."""
     from tqdm import tqdm
 
+    from clgen.spec import SpecError
+
     started = len(searches)
     bar = tqdm(desc=workload.spec.name, unit=" schedules", leave=False, disable=None)
 
@@ -108,6 +110,9 @@ def _tune(
 
     try:
         tuner.tune(workload, budget, progress)
+    except SpecError:
+        del searches[started:]  # Its winner could not be saved.
+        raise
     finally:
         bar.close()
         if searches[started:] and not quiet:

@@ -9,11 +9,12 @@ import numpy as np
 from clgen.emit import Artifact
 from clgen.reference import numpy_dtype
 from clgen.runtime import Call, Device, Executable, memory, queue_for, resolve
+from clgen.runtime.call import Tensor
 from clgen.spec import SpecError, symbol_kinds
 
 from .capacity import check_capacity
 from .compare import Mismatch, against_reference, converts
-from .data import PIECE, Array, Bytes, Tensor, view
+from .data import PIECE, Array, Bytes, view
 from .describe import describe
 from .pools import DevicePool, content_for
 from .result import WrongResult

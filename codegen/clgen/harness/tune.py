@@ -78,19 +78,21 @@ class Tuner:
 
         seen = {_code(default)}
         for schedule, built in self._built(workload, schedules):
+            winner = None
             try:
                 if isinstance(built, Exception):
                     raise built
                 if _code(built) not in seen:
                     seen.add(_code(built))
                     kernel = stage.check(built)
-                    if _takes_lead(stage, kernel, leader, search):
-                        leader, search.best = kernel, schedule
-                        self._save(workload, search)
+                    winner = kernel if _takes_lead(stage, kernel, leader, search) else None
             except (SpecError, DeviceError, WrongResult) as error:
                 search.failures.append((schedule, Failure.of(error)))
-            if schedule == recorded and search.best is None:
-                self._save(workload, search)
+            if winner:
+                self._save(workload, search, schedule)
+                leader, search.best = winner, schedule
+            elif schedule == recorded:
+                self._save(workload, search, None)
             search.tried += 1
             progress(search)
             if time.monotonic() > deadline:
@@ -106,14 +108,14 @@ class Tuner:
             specs = [workload.spec.replace(schedule=schedule) for schedule in batch]
             yield from zip(batch, self._builder.build(specs), strict=True)
 
-    def _save(self, workload: Workload, search: Search) -> None:
+    def _save(self, workload: Workload, search: Search, schedule: Schedule | None) -> None:
         measured = {
             "device": str(self._builder.device),
             "default_microseconds": round(search.default_seconds * 1e6, 2),
             "tuned_microseconds": round(search.best_seconds * 1e6, 2),
             **({"values": workload.values} if workload.values else {}),
         }
-        save_record(self._records, workload.spec, self._builder.target, search.best, measured)
+        save_record(self._records, workload.spec, self._builder.target, schedule, measured)
 
 
 def _takes_lead(stage: Stage, kernel: Checked, leader: Checked, search: Search) -> bool:
@@ -134,8 +136,6 @@ def _takes_lead(stage: Stage, kernel: Checked, leader: Checked, search: Search) 
 
 
 def _code(artifact: Artifact) -> str:
-    """What runs, without the comments that name the schedule. Many schedules give the same."""
-    lines = [
-        line for line in artifact.source.splitlines() if not line.startswith(("//", "/*", " *"))
-    ]
-    return repr([lines, artifact.manifest.get("launches"), artifact.manifest.get("variants")])
+    """What runs. Many schedules come to the same kernels."""
+    manifest = artifact.manifest
+    return repr([artifact.source, manifest.get("launches"), manifest.get("variants")])
