@@ -46,7 +46,7 @@ class Builder:
                 self.workers,
                 multiprocessing.get_context("spawn"),
                 initializer=signal.signal,
-                initargs=(signal.SIGINT, signal.SIG_IGN),
+                initargs=(signal.SIGINT, signal.SIG_DFL),  # Ctrl-C ends them at once, quietly.
             )
         futures = [self._pool.submit(_build, *job) for job in jobs]
         return [self._result(future) for future in futures]
