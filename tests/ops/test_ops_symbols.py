@@ -103,6 +103,12 @@ def test_one_program_serves_every_call(data):
     assert valid_calls == 15
 
 
+@pytest.mark.parametrize(("begin", "end", "step"), [(1, 2**63 - 1, 2), (2**63 - 1, -(2**63), -1)])
+def test_run_time_bounds_may_be_the_ends_of_int64(begin, end, step):
+    values = {"h": 5, "w": 2, "b": begin, "e": end, "s": step}
+    assert_matches_reference(one_op(STEPPED | {"strides": ["s"]}, MATRIX), values)
+
+
 def test_a_requirement_names_op_and_axis():
     program = lower(parse_spec(one_op({"op": "space_to_depth", "block_size": 2}, IMAGE)))
     with pytest.raises(SpecError, match=r"ops\[0\] \(space_to_depth\): axis 2 \(w\) .* block_size"):

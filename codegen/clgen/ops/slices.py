@@ -14,6 +14,7 @@ from clgen.expr import (
     lt,
     maximum,
     minimum,
+    named,
     ne,
     select,
     total,
@@ -21,6 +22,9 @@ from clgen.expr import (
 from clgen.ops.context import Context
 from clgen.ops.tensor import Tensor
 from clgen.spec.limits import MAX_ELEMENTS, check_tensor_count
+
+# Naming a running sum of run-time sizes now and then keeps planning linear in a split's parts.
+PARTS_PER_NAMED_START = 32
 
 
 def crop(context: Context, x: Tensor, begins: Sequence[Int], shape: Sequence[Int]) -> Tensor:
@@ -83,7 +87,9 @@ def split(context: Context, op: spec.Split) -> list[Tensor]:
     context.require(eq(total(sizes), x.shape[axis]), problem)
     begins: list[Int] = [0] * x.rank
     parts = []
-    for size in sizes:
+    for i, size in enumerate(sizes):
+        if i % PARTS_PER_NAMED_START == 0:
+            begins[axis] = named(f"start{i}", begins[axis])
         parts.append(crop(context, x, tuple(begins), (*x.shape[:axis], size, *x.shape[axis + 1 :])))
         begins[axis] += size
     return parts
@@ -126,7 +132,9 @@ def _range(begin: Int | None, end: Int | None, step: Int, extent: Int) -> tuple[
             return default
         if isinstance(bound, int) and abs(bound) > MAX_ELEMENTS:
             return lowest if bound < 0 else highest
-        return select(lt(bound, 0), maximum(bound + extent, lowest), minimum(bound, highest))
+        # Hosts work out both branches, and the largest int64 is a common way to say "the end".
+        from_the_end = maximum(minimum(bound, 0) + extent, lowest)
+        return select(ge(bound, 0), minimum(bound, highest), from_the_end)
 
     if isinstance(step, int):
         step = max(-MAX_ELEMENTS, min(step, MAX_ELEMENTS))
