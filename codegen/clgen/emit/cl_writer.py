@@ -139,6 +139,8 @@ class KernelWriter:
             return self.pack([f"{array}[{k}]" for k in range(count)], size)
         if size == 4:
             return f"vload{count}(0, {array})"
+        if size * count <= 4:
+            return f"as_{word_type(size * count)}(vload{count}(0, {array}))"
         return f"{self.helper('pack', word_type(size), count)}({array})"
 
     def helper(self, macro: str, *parameters: object) -> str:

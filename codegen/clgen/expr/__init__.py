@@ -1,6 +1,7 @@
 """Integer expressions over run-time symbols and tensor coordinates."""
 
 from .nodes import (  # isort: skip
+    UNBOUNDED,
     Expr,
     Int,
     Named,
@@ -44,6 +45,7 @@ from .logic import (
 from .rewrite import Substitution, collect, stride, substitute, symbols_of, walk, without_remainders
 
 __all__ = [
+    "UNBOUNDED",
     "Expr",
     "Int",
     "Named",

@@ -60,19 +60,19 @@ def to_json(x: Int, inner: Callable[[Int], Form] | None = None) -> Form:
     return [_SIGNS.get(x.kind, x.kind), *map(form, x.args)]
 
 
-def evaluate_json(form: Form, values: Mapping[str, Any]) -> Any:
-    """The value of a manifest expression. Raises OverflowError if a step leaves 64 bits."""
+def evaluate_json(form: Form, values: Mapping[str, Any], bits: int = 64) -> Any:
+    """The value of a manifest expression. Raises OverflowError if a step needs more `bits`."""
     if isinstance(form, str):
         return values[form]
     if not isinstance(form, list):
         return form
-    result = _OPERATORS[form[0]](*(evaluate_json(operand, values) for operand in form[1:]))
-    if not -(1 << 63) <= result < 1 << 63:
-        raise OverflowError("a size or offset does not fit in 64 bits")
+    result = _OPERATORS[form[0]](*(evaluate_json(operand, values, bits) for operand in form[1:]))
+    if not -(1 << bits - 1) <= result < 1 << bits - 1:
+        raise OverflowError(f"a size or offset does not fit in {bits} bits")
     return result
 
 
-def evaluate(x: Int, values: Mapping[str, Any]) -> int:
+def evaluate(x: Int, values: Mapping[str, Any], bits: int = 64) -> int:
     """The value of `x`, given those of its symbols and coordinates by name."""
     known: dict[Expr, int] = {}
 
@@ -80,7 +80,7 @@ def evaluate(x: Int, values: Mapping[str, Any]) -> int:
         if not isinstance(node, Expr):
             return node
         if node not in known:
-            known[node] = evaluate_json(to_json(node, value), values)
+            known[node] = evaluate_json(to_json(node, value), values, bits)
         return known[node]
 
     return value(x)

@@ -8,18 +8,15 @@ from clgen.expr import Int, Symbol, Var, evaluate, stride, walk
 
 from .moves import Move
 
-_TYPICAL_SIZE = 3
+_TYPICAL_SIZE = 16
 
 
 def typical(x: Int, coordinates: Mapping[str, int] | None = None) -> int:
-    """The value of `x` if every run-time size were small, and unnamed coordinates 0."""
+    """The value of `x` if every run-time size were modest, and unnamed coordinates 0."""
     if isinstance(x, int):
         return x
     sizes = {node.name: _TYPICAL_SIZE for node in walk([x]) if isinstance(node, Symbol)}
-    try:
-        return evaluate(x, defaultdict(int, {**sizes, **(coordinates or {})}))
-    except OverflowError:
-        return 1 << 62
+    return evaluate(x, defaultdict(int, {**sizes, **(coordinates or {})}), bits=1024)
 
 
 def apparent_stride(move: Move, address: Int, axis: Var) -> int:

@@ -11,6 +11,7 @@ from clgen.expr import Int, Var, high, variables
 from clgen.ir import evaluate_array
 
 from .targets import Target
+from .tile_form import TileForm
 from .tile_grid import Sweep
 
 Array = NDArray[Any]
@@ -19,7 +20,7 @@ _BANKS = 32
 _BANK_BYTES = 4
 _LINE_BYTES = _BANKS * _BANK_BYTES
 _SAMPLE = 256
-_SOME_ODD_SIZE = 61
+_SOME_ODD_SIZE = 3
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Layout:
 
 
 def choose_layout(
-    rows: Int, length: Int, capacity: int, unit: int, put: Access, get: Access, target: Target
+    rows: Int, length: Int, form: TileForm, unit: int, put: Access, get: Access, target: Target
 ) -> Layout:
     """The best of a few paddings and skews, by a count of the bank conflicts that they cause."""
     word = max(_BANK_BYTES // unit, 1)
@@ -58,13 +59,13 @@ def choose_layout(
 
     def layout(pitch: Int, period: int = 1, skew: int = 0, skews_rows: bool = False) -> Layout:
         units = rows * pitch
-        units = units if isinstance(units, int) else capacity
+        units = units if isinstance(units, int) else form.capacity
         spare = (high(rows) if skews_rows else units) // period * skew
         aligned = skew % put.count == 0 and (not isinstance(pitch, int) or pitch % put.count == 0)
         return Layout(pitch, period, skew, skews_rows, units + spare, aligned)
 
     if not isinstance(length, int) or not isinstance(rows, int):
-        return layout(length, line, word) if target.knob("rtskew", 1) else layout(length)
+        return layout(length, line, word) if form.skewed else layout(length)
 
     grains = sorted({min(word, put.count), word, max(word, put.count)}, reverse=True)
     pads = [0, *(k * grain for grain in grains for k in (1, 2, 3))] if rows > 1 else [0]
@@ -78,7 +79,7 @@ def choose_layout(
             )
         choices += (layout(length, period, grain) for period in (line, 4 * line))
 
-    puts, gets = _sample(put, target), _sample(get, target)
+    puts, gets = _sample(put, form.work_group), _sample(get, form.work_group)
     shifted = any(let.variable in variables(get.row) for let in get.sweep.lets)
 
     def cost(choice: Layout) -> float:
@@ -87,22 +88,17 @@ def choose_layout(
         cycles = _cycles(choice.place(*puts) * unit, width) * unit / width
         cycles += _cycles(choice.place(*gets) * unit, unit)
         is_cheap = choice.skews_rows and (not shifted or choice.period == word)
-        work = 0 if not choice.skew else 0.05 if is_cheap else target.knob("skewcost", 0.6)
+        work = 0 if not choice.skew else 0.05 if is_cheap else 0.6
         return cycles + work + 0.1 * (not choice.is_aligned) + 2 * choice.units / (rows * length)
 
     fitting = [choice for choice in choices if choice.units * unit <= target.local_memory]
-    best = min(fitting or choices[:1], key=cost)
-    LAST[:] = [cost(best)]
-    return best
+    return min(fitting or choices[:1], key=cost)
 
 
-LAST = [0.0]
-
-
-def _sample(access: Access, target: Target) -> list[Array]:
+def _sample(access: Access, size: int) -> list[Array]:
     """The rows and positions of the first work-items of the first tile."""
     sweep, numbers = access.sweep, np.arange(_SAMPLE)
-    points: dict[Var, Array] = {Var("lid", target.work_group): numbers % target.work_group}
+    points: dict[Var, Array] = {Var("lid", size): numbers % size}
     symbols: dict[str, int] = defaultdict(lambda: _SOME_ODD_SIZE)
 
     def value(x: Int) -> Array:

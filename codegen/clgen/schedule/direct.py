@@ -22,6 +22,7 @@ from .vectors import MAX_LANES, halvings, is_multiple, widest_element
 
 _MAX_STEPS = 8
 _MAX_SIBLINGS = 8
+_WORD_BYTES = 4
 _LINE_BYTES = 128
 
 
@@ -48,12 +49,13 @@ class Direct:
     address: Int
 
 
-def direct_parts(move: Move, lanes: int, target: Target, pack: bool = True) -> list[Part]:
+def direct_parts(move: Move, lanes: int, target: Target) -> list[Part]:
     """Schedule a move that is already widened to `lanes`."""
     move, siblings = _take_siblings(move)
-    word = min(target.knob("word", 4) // (lanes * move.target.width), MAX_LANES // lanes)
+    unit_bytes = lanes * move.target.width
+    word = min(2 if unit_bytes == _WORD_BYTES else _WORD_BYTES // unit_bytes, MAX_LANES // lanes)
     word = min(word, target.vector_bytes // (lanes * widest_element(move)))
-    for count in halvings(word if pack and move.guard == 1 and move.loads else 1):
+    for count in halvings(word if move.guard == 1 and move.loads else 1):
         if count > 1 and (parts := _packed(move, lanes, count, siblings, target)):
             return parts
     return [_plain(move, lanes, siblings, target)]
@@ -69,7 +71,7 @@ def _steps(move: Move, store_bytes: int, siblings: list[Var], target: Target) ->
     wanted = target.bytes_per_item // (store_bytes * _count(siblings))
     if isinstance(move.size, int):
         wanted = min(wanted, move.size // (4 * target.compute_units * target.work_group))
-    return max(1, min(wanted, target.knob("steps", _MAX_STEPS)))
+    return max(1, min(wanted, _MAX_STEPS))
 
 
 def _count(axes: list[Var]) -> int:
@@ -103,7 +105,8 @@ def _take_siblings(move: Move) -> tuple[Move, list[Var]]:
 
 
 def _plain(move: Move, lanes: int, siblings: list[Var], target: Target) -> Part:
-    steps = _steps(move, lanes * widest_element(move), siblings, target)
+    is_full = all(lanes * buffer.width >= 16 for buffer in move.buffers)
+    steps = 1 if is_full else _steps(move, lanes * widest_element(move), siblings, target)
     return _part(move, lanes, siblings, steps, None, target)
 
 

@@ -1,177 +1,184 @@
 """The choice between direct copies and local tiles."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from clgen.expr import all_of, ge, stride, variables
-from clgen.ir import Move, apparent_stride, bisect, dtype_of, straighten, typical
+from clgen.expr import Symbol, all_of, eq, ge, named, stride, variables
+from clgen.ir import Convert, Move, apparent_stride, bisect, straighten, subvalues, typical
 from clgen.spec import Schedule, SpecError
-from clgen.spec.dtypes import DTYPES
 
 from .direct import direct_parts
 from .local_tile import Tiling
 from .parts import Option, Part, combine, peel_conversions
 from .targets import Target
+from .tile_form import SECTOR_BYTES, Subject, TileForm
 from .tile_grid import input_order
 from .tile_runtime import runtime_tiles
-from .tile_shape import pinned_tile, ranked_tiles
+from .tile_shape import pinned_tile, ranked_forms
 from .vectors import MAX_LANES, widen, widest, widest_element
 
-LASTTILE: list[object] = []
 _MAX_PIECES = 16
-_MAX_CHOICES = 8
-_SECTOR_BYTES = 32
+_MAX_SOURCES = 8
+_MAX_HELD_BYTES = 1024
+_WORD_BYTES = 4
+_LINE_BYTES = 128
+_LONG_RUN_BYTES = 1024
+
+_PINNED = "the schedule asks for it"
+_MOVED = "the fastest axes of input and output differ, so a tile lets both be walked in order"
+_SHORT = "the runs that input and output share are short or unaligned, and a tile joins them"
+_KEPT = "reading in the output's order already uses whole cache lines"
 
 
 def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
     """Ways to run the move, fastest first. The last serves every call."""
+    if pins.vector_width:
+        size = pins.vector_width * widest_element(move)
+        if size > 16:
+            raise SpecError(
+                f"schedule.vector_width: {pins.vector_width} elements are {size} bytes here, but "
+                "this family moves at most 16 at a time"
+            )
+        target = replace(target, vector_bytes=size)
     if move.is_fixed:
         return [Option("fixed", 1, tuple(_fixed_parts(move, target, pins, _MAX_PIECES)))]
-    pieces = _pieces(move)
+    pieces = list(_by_source(move))
     if len(pieces) > 1:
+        target = replace(target, large_work_group=0)
         return combine([options(piece, target, pins) for piece in pieces])
     return list(_runtime_options(move, target, pins))
 
 
-def _pieces(move: Move) -> list[Move]:
-    """Cut a move with several sources into one for each, if that helps them."""
-    if len(move.loads) > 1 and (halves := bisect(move)):
-        if all(len(half.loads) < len(move.loads) for half in halves):
-            return [piece for half in halves for piece in _pieces(half)]
-    return [move]
+def _by_source(move: Move) -> Iterator[Move]:
+    """Cut a move with several sources into boxes that have one each, as far as that goes."""
+    halves = bisect(move) if len(move.loads) > 1 else None
+    if halves and all(len(half.loads) < len(move.loads) for half in halves):
+        for half in halves:
+            yield from _by_source(half)
+    else:
+        yield move
+
+
+def _reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
+    if not move.loads or move.guard != 1 or pins.family == "direct":
+        return None
+    if pins.family == "local_tile" or pins.tile:
+        return _PINNED
+    if len(move.axes) < 2:
+        return None
+    if len(move.loads) > 1 and _sources_agree(move):
+        return _MOVED
+    *outer, inner = move.axes
+    is_plain = move.is_linear and not move.conditions
+    far = SECTOR_BYTES if move.is_fixed else _LONG_RUN_BYTES // 4
+    for load in move.loads:
+        step, *others = (
+            apparent_stride(move, load.address, a) * load.buffer.width for a in (inner, *outer)
+        )
+        if any(0 < other < step for other in others) and (is_plain or step >= far):
+            return _MOVED
+        if is_plain and step == lanes * load.buffer.width and input_order(move)[1] != outer[-1]:
+            is_short = not move.is_fixed or step * typical(inner.extent) < 2 * _LINE_BYTES
+            return _SHORT if is_short or step < _WORD_BYTES else None
+    return None
+
+
+def _sources_agree(move: Move) -> bool:
+    """Whether all sources have long runs along one axis that is not the output's fastest."""
+    axis = input_order(move)[0]
+    if axis == move.axes[-1] or any(axis in variables(test) for test in move.conditions):
+        return False
+    return all(
+        stride(load.address, axis) == 1 and typical(axis.extent) * load.buffer.width >= _LINE_BYTES
+        for load in move.loads
+    )
 
 
 def _fixed_parts(move: Move, target: Target, pins: Schedule, pieces: int) -> list[Part]:
     lanes, widened = widest(move, target.vector_bytes)
-    tiled = pins.family == "local_tile" or (
-        pins.family is None and wants_tile(widened, lanes, target)
-    )
-    if halves := _worth_cutting(move, widened, lanes, tiled, pieces, target):
-        if len(move.loads) <= 1:
-            pieces //= 2
-        return [part for half in halves for part in _fixed_parts(half, target, pins, pieces)]
-    if tiled and widened.loads and move.guard == 1:
-        return [tile_part(widened, lanes, target, pins)]
-    return direct_parts(widened, lanes, target)
-
-
-def _worth_cutting(
-    move: Move, widened: Move, lanes: int, tiled: bool, pieces: int, target: Target
-) -> list[Move] | None:
-    if target.knob("cut", 0) and pieces > 1 and move.conditions:
-        return bisect(move)
-    if len(move.loads) > 1:
-        if tiled and _sources_agree(widened):
-            return None
-        full = lanes * widest_element(move) >= target.vector_bytes
-        converts = len({type(x) for x in _leaves(move)}) > 1
+    reason = _reason_to_tile(widened, lanes, pins)
+    halves = None
+    if len(move.loads) > 1 and not (reason and _sources_agree(widened)):
         halves = bisect(move)
-        if halves and (
-            tiled
-            or converts
-            or len(move.loads) > _MAX_CHOICES
-            or (not full and all(map(_is_long, halves)))
-        ):
-            return halves
-        return None
-    if tiled and pieces > 1 and not move.is_linear:
-        return straighten(move)
-    return None
+        is_wide = lanes * widest_element(move) >= target.vector_bytes
+        run = min(map(_written_run, halves or ()), default=0)
+        helps = run >= SECTOR_BYTES if reason else run >= _LONG_RUN_BYTES and not is_wide
+        if halves and not helps and not _diverges(move):
+            halves, reason = None, reason if reason == _PINNED else None
+    elif reason and pieces > 1 and not move.is_linear:
+        halves, pieces = straighten(move), pieces // 2
+    if halves:
+        target = replace(target, large_work_group=0)
+        return [part for half in halves for part in _fixed_parts(half, target, pins, pieces)]
+    if reason:
+        return [replace(_tile_part(Subject.of(widened, lanes), target, pins), reason=reason)]
+    return _direct(widened, lanes, target, pins)
 
 
-def _leaves(move: Move) -> list[object]:
-    from clgen.ir import Convert, Select
-
-    def leaves(value):  # type: ignore
-        if isinstance(value, Select):
-            return leaves(value.if_true) + leaves(value.if_false)
-        return [value if isinstance(value, Convert) else 0]
-
-    return leaves(peel_conversions(move.value)[0])  # type: ignore
+def _diverges(move: Move) -> bool:
+    """Whether choosing among the sources element by element would cost too much."""
+    choice, _ = peel_conversions(move.value)
+    return len(move.loads) > _MAX_SOURCES or any(isinstance(v, Convert) for v in subvalues(choice))
 
 
-def _is_long(move: Move) -> bool:
-    """Whether the move writes long contiguous runs."""
+def _written_run(move: Move) -> int:
+    """How many contiguous bytes the move writes at a stretch."""
     length = 1
     for axis in reversed(move.axes):
         if stride(move.address, axis) != length:
             break
         length *= typical(axis.extent)
-    return length * move.target.width >= 1024
+    return length * move.target.width
 
 
-def _sources_agree(move: Move) -> bool:
-    """Whether one axis is the fastest of every source, and no condition depends on it."""
-    fastest = input_order(move)[0]
-    if any(fastest in variables(condition) for condition in move.conditions):
-        return False
-    return all(
-        0 < apparent_stride(move, load.address, fastest) * load.buffer.width <= 16
-        for load in move.loads
-    )
+def _direct(move: Move, lanes: int, target: Target, pins: Schedule) -> list[Part]:
+    reason = _PINNED if pins.family == "direct" else _KEPT
+    return [replace(part, reason=reason) for part in direct_parts(move, lanes, target)]
 
 
-def wants_tile(move: Move, lanes: int, target: Target) -> bool:
-    """Whether reading in the output's order would waste much of each cache line."""
-    if len(move.axes) < 2 or not move.loads:
-        return False
-    inner, outer = move.axes[-1], move.axes[:-1]
-    if len(move.loads) > 1 and input_order(move)[0] != inner and _sources_agree(move):
-        return bool(target.knob("tile_multi", 1))
-    for load in move.loads:
-        width = load.buffer.width
-        step = apparent_stride(move, load.address, inner) * width
-        others = [s for axis in outer if (s := apparent_stride(move, load.address, axis) * width)]
-        if not others or step == 0:
-            continue
-        is_plain = move.is_linear and not move.conditions
-        if min(others) < step and (is_plain or step >= _SECTOR_BYTES):
-            return True
-        run = step * typical(inner.extent)
-        if (
-            is_plain
-            and step == lanes * width
-            and move.is_fixed
-            and input_order(move)[1] != outer[-1]
-        ):
-            if run < target.knob("short", 256) or (
-                step < 4 and run < target.knob("short_odd", 1 << 30)
-            ):
-                return True
-    return False
-
-
-def tile_part(move: Move, lanes: int, target: Target, pins: Schedule) -> Part:
-    unit_bytes = lanes * DTYPES[dtype_of(peel_conversions(move.value)[0])].size
+def _tile_part(subject: Subject, target: Target, pins: Schedule) -> Part:
+    tile = pins.tile and pinned_tile(subject, pins.tile)
+    if tile:
+        _check_pinned(subject, tile, target)
+    forms = ranked_forms(subject, target, tile)
     if target.knob("pick", 0):
         import random
 
-        tiles = ranked_tiles(move, lanes, unit_bytes, target)
         r = random.Random(target.knob("pick", 0))
-        tiles = tiles[int(r.random() ** 3 * len(tiles) / 3) :]
-    elif pins.tile:
-        tiles = [pinned_tile(move, (-(-pins.tile[0] // lanes), -(-pins.tile[1] // lanes)))]
-    else:
-        tiles = ranked_tiles(move, lanes, unit_bytes, target)[target.knob("rank", 0) :]
-    for tile in tiles:
-        part = Tiling(move, lanes, tile, target).part()
+        forms = forms[int(r.random() ** 2 * len(forms)) :]
+        forms[0] = forms[0][0], replace(forms[0][1], alternate=r.random() < 0.5)
+    for seen, form in forms:
+        part = Tiling(seen, form, target).part()
         if part.local_bytes <= target.local_memory:
-            LASTTILE[:] = [{a.name: n for a, n in tile.items()}]
+            from .tile_cost import FEAT, TileCost
+
+            FEAT.update(TileCost(seen, target).features(form))
             return part
-    raise SpecError(
-        f"schedule.tile: this tile needs {part.local_bytes:,} bytes of local memory, but the "
-        f"target {target.name} has {target.local_memory:,}; use shorter runs"
+    raise _too_large(part.local_bytes, target)
+
+
+def _check_pinned(subject: Subject, tile: dict, target: Target) -> None:
+    size = subject.unit_bytes * math.prod(tile.values())
+    if size > target.local_memory:
+        raise _too_large(size, target)
+    if size > _MAX_HELD_BYTES * target.work_group:
+        raise SpecError(
+            f"schedule.tile: a tile of {size:,} bytes is too much for {target.work_group} "
+            "work-items; use shorter runs or a larger work_group_size"
+        )
+
+
+def _too_large(size: int, target: Target) -> SpecError:
+    return SpecError(
+        f"schedule.tile: this tile needs {size:,} bytes of local memory, but the target "
+        f"{target.name} has {target.local_memory:,}; use shorter runs"
     )
 
 
 def _runtime_options(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
     width = widest_element(move)
     most = max(min(target.vector_bytes // width, MAX_LANES), 1)
-    can_tile = len(move.axes) > 1 and len(move.loads) == 1 and move.guard == 1
-    can_tile = can_tile and pins.family != "direct"
-    order = input_order(move) if can_tile else []
-    moves_inner = can_tile and order[0] != move.axes[-1]
-    keeps_inner = can_tile and not moves_inner and len(order) > 2 and order[1] != move.axes[-2]
-    keeps_inner = keeps_inner and move.is_linear and not move.conditions
 
     def vectors(lanes: int, least_bytes: int = 0) -> Iterator[Option]:
         when, widened = widen(move, lanes)
@@ -179,23 +186,52 @@ def _runtime_options(move: Move, target: Target, pins: Schedule) -> Iterator[Opt
             when = all_of(when, ge(move.axes[-1].extent * width, least_bytes))
         if when != 0:
             name = f"vector{lanes}" if lanes > 1 else "scalar"
-            yield Option(name, when, tuple(direct_parts(widened, lanes, target)))
+            yield Option(name, when, tuple(_direct(widened, lanes, target, pins)))
 
-    if pins.tile and can_tile:
-        tiling = Tiling(move, 1, pinned_tile(move, pins.tile), target)
-        part = tiling.part()
-        yield Option("pinned", tiling.when, (part,))
-    elif moves_inner and (
-        pins.family == "local_tile"
-        or (move.is_linear and not move.conditions)
-        or wants_tile(move, 1, target)
-    ):
-        yield from runtime_tiles(move, target)
-    elif keeps_inner:
-        yield from vectors(most, 64)
-        yield from runtime_tiles(move, target)
-    else:
+    reason = _reason_to_tile(move, 1, pins) if len(move.loads) == 1 and move.axes else None
+    tiles: list[Option] = []
+    if reason:
+        subject = Subject.of(move, 1)
+        if pins.tile or not subject.can_transpose:
+            tiles = [_pinned_runtime_tile(subject, target, pins)]
+        elif subject.keeps_inner:
+            if reason != _PINNED:
+                yield from vectors(most, _LINE_BYTES)
+            tiles = [*_aligned_short_rows(move, most, target), *runtime_tiles(subject, target)]
+        else:
+            tiles = list(runtime_tiles(subject, target))
+    for option in tiles:
+        yield replace(
+            option, parts=tuple(replace(part, reason=reason or "") for part in option.parts)
+        )
+    if not reason:
         yield from vectors(most)
-    if 1 < 4 // width < most:
-        yield from vectors(4 // width)
+    if 1 < _WORD_BYTES // width < most:
+        yield from vectors(_WORD_BYTES // width)
     yield from vectors(1)
+
+
+def _pinned_runtime_tile(subject: Subject, target: Target, pins: Schedule) -> Option:
+    tile = pinned_tile(subject, pins.tile or (target.work_group, target.work_group))
+    _check_pinned(subject, tile, target)
+    form = TileForm(tile, target.work_group, target.vector_bytes, target.vector_bytes)
+    tiling = Tiling(subject, form, target)
+    part = tiling.part()
+    if part.local_bytes > target.local_memory:
+        raise _too_large(part.local_bytes, target)
+    return Option("tiles", tiling.when, (part,))
+
+
+def _aligned_short_rows(move: Move, lanes: int, target: Target) -> Iterator[Option]:
+    """Tiles of short rows that consist of whole vectors."""
+    extent = move.axes[-1].extent
+    facts = (
+        {extent: named("row_vectors", extent // lanes) * lanes}
+        if isinstance(extent, Symbol)
+        else {}
+    )
+    divides, widened = widen(move.assume(facts), lanes)
+    if lanes > 1 and divides != 0 and (subject := Subject.of(widened, lanes)).can_transpose:
+        for option in runtime_tiles(subject, target):
+            when = all_of(eq(extent % lanes, 0), divides, option.when)
+            yield Option(f"vector_{option.name}", when, option.parts)

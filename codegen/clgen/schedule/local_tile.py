@@ -1,9 +1,10 @@
 """The local tile family: read a tile in the input's order, write it in the output's order."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from clgen.expr import (
+    UNBOUNDED,
     Int,
     Var,
     all_of,
@@ -23,15 +24,14 @@ from clgen.expr import (
     substitute,
     without_remainders,
 )
-from clgen.ir import Conversion, Load, Move, Value, dense_strides, dtype_of, rewrite
+from clgen.ir import Conversion, Load, Value, dense_strides, dtype_of, rewrite
 from clgen.ir.values import conditions, loads
-from clgen.spec.dtypes import DTYPES
 
 from .banks import Access, Layout, choose_layout
 from .parts import Digits, Let, Part, peel_conversions
 from .targets import Target
-from .tile_grid import Extents, Grid, Rows, Sweep, contiguous_run, input_order
-from .tile_order import group_order
+from .tile_form import SECTOR_BYTES, Subject, TileForm
+from .tile_grid import Extents, Grid, Rows, Sweep, contiguous_run
 from .vectors import MAX_LANES, halvings, is_multiple, lanes_agree, widest_element
 
 
@@ -42,7 +42,11 @@ class Shift:
     masked_address: Int
     last_vector: Int
     is_at_end: Int
+    reaches_end: Int
+    """Whether any of the work-item's vectors does, given their `furthest` address."""
     span: Int
+    in_tile: Int
+    """Whether the slot has a place in the tile, be it past the end of the tensor."""
 
 
 @dataclass(frozen=True)
@@ -85,30 +89,15 @@ class LocalTile:
 
 
 class Tiling:
-    """Builds the part for one choice of tile extents.
+    """Builds the part for one form of tile. `when` gathers what the host must check for it."""
 
-    `move` is widened to `lanes`. A tile with run-time extents holds at most `capacity` units. With
-    `assume_aligned`, vectors are taken to be aligned, and `when` gathers the conditions for that.
-    """
-
-    def __init__(
-        self,
-        move: Move,
-        lanes: int,
-        tile: Extents,
-        target: Target,
-        capacity: int = 0,
-        assume_aligned: bool = False,
-        order: Sequence[Var] | None = None,
-    ) -> None:
-        self.move, self.lanes, self.target = move, lanes, target
-        self.capacity, self.assume_aligned = capacity, assume_aligned
+    def __init__(self, subject: Subject, form: TileForm, target: Target) -> None:
+        self.subject, self.form, self.target = subject, form, target
+        self.move, self.lanes, self.unit_bytes = subject.move, subject.lanes, subject.unit_bytes
         self.when: Int = 1
-        self.value, self.conversions = peel_conversions(move.value)
-        self.unit_bytes = lanes * DTYPES[dtype_of(self.value)].size
-        self.order = list(order or input_order(move))
-        self.sector = max(target.knob("sector", 32) // (lanes * move.target.width), 1)
-        advance = {axis: extent for axis, extent in tile.items() if extent != 1}
+        self.value, self.conversions = peel_conversions(self.move.value)
+        self.sector = max(SECTOR_BYTES // (self.lanes * self.move.target.width), 1)
+        advance = {axis: extent for axis, extent in form.tile.items() if extent != 1}
         self._cut(advance, {})
         if halo := self._halo():
             self._cut(advance, halo)
@@ -121,7 +110,7 @@ class Tiling:
         layout = choose_layout(
             self.source.count,
             ceil_div(self.source.length, reading.count) * reading.count,
-            self.capacity,
+            self.form,
             self.unit_bytes,
             Access(reading.sweep, reading.count, read_row, reading.place),
             Access(writing.sweep, writing.count, *self._source_of(writing.place)),
@@ -132,13 +121,11 @@ class Tiling:
             row, position = map(without_remainders, self._source_of(stores.place))
             return replace(stores, place=layout.place(row, position))
 
-        digits, numbers = group_order(
-            self.move, self.grid, self.order, self.unit_bytes, self.target
-        )
+        digits = self._group_order()
         groups = product(digit.extent for digit in digits)
         body = LocalTile(
             origin=Digits.of(Var("group", groups), digits),
-            lets=(*numbers, *self.source.lets, *self.sink.lets),
+            lets=(*self.source.lets, *self.sink.lets),
             lanes=self.lanes,
             dtype=dtype_of(self.value),
             unit_bytes=self.unit_bytes,
@@ -155,7 +142,7 @@ class Tiling:
             f"writes runs of {written}, {writing.count * self.lanes} at a time"
             f"{' (tiles overlap, to write whole sectors)' if self.has_halo else ''}"
         )
-        size, local_bytes = self.target.work_group, layout.units * self.unit_bytes
+        size, local_bytes = self.form.work_group, layout.units * self.unit_bytes
         return Part("local_tile", "local_tile", self.move, body, groups, size, summary, local_bytes)
 
     def _source_of(self, position: Int) -> tuple[Int, Int]:
@@ -166,8 +153,8 @@ class Tiling:
 
     def _cut(self, advance: Extents, halo: Extents) -> None:
         grid = self.grid = Grid(self.move, advance, halo)
-        reads = [axis for axis in self.order if axis in advance]
-        writes = [axis for axis in reversed(self.move.axes) if axis in advance]
+        reads = [axis for axis in self.subject.reads if axis in advance]
+        writes = [axis for axis in self.subject.writes if axis in advance]
         read_run = reads[:1]
         if isinstance(self.value, Load):
             read_run = contiguous_run(self.value.address, reads, grid.tile, self.lanes) or read_run
@@ -187,7 +174,7 @@ class Tiling:
     def _halo(self) -> Extents:
         """How far a tile reads into the next, so that no sector of the output is shared by two."""
         sink = self.sink
-        if not self.is_dense or self.assume_aligned or not self.target.knob("halo", 0):
+        if not self.is_dense or self.form.aligned_writes or not self.form.overlap:
             return {}
         last, start = sink.run[-1], sink.at(0)(self.move.address)
         if not isinstance(sink.inner, int) or not isinstance(sink.length, int):
@@ -198,8 +185,15 @@ class Tiling:
         fits = lt(self.grid.tile[last] + extra, last.extent) != 0
         return {last: extra} if fits and extra * sink.inner * 3 <= sink.length else {}
 
-    def _holds(self, condition: Int) -> bool:
-        if self.assume_aligned and condition != 0:
+    def _group_order(self) -> list[Var]:
+        """The digits of a work-group's number, fastest first."""
+        order = self.subject.writes
+        if self.form.alternate:
+            order = tuple(dict.fromkeys(chain(*zip(order, self.subject.reads, strict=True))))
+        return [number for axis in order if isinstance(number := self.grid.number[axis], Var)]
+
+    def _holds(self, condition: Int, assume: bool) -> bool:
+        if assume and condition != 0:
             self.when = all_of(self.when, condition)
             return True
         return condition == 1
@@ -213,21 +207,23 @@ class Tiling:
         return [n for n in counts if n > 1 and is_multiple(length, n) == 1]
 
     def _sweep(self, rows: Rows, columns: Int, count: int) -> tuple[Sweep, Int]:
-        sweep = rows.sweep(columns, self.target.work_group, self.capacity // count)
+        sweep = rows.sweep(columns, self.form.work_group, self.form.capacity // count)
         return sweep, sweep.column.variable
 
     def _reading(self) -> Reading:
         rows, value = self.source, self.value
         widths = [self.unit_bytes // self.lanes, *(load.buffer.width for load in loads(value))]
         for count in [
-            *self._counts(rows, self.target.knob("load", self.target.vector_bytes), max(widths)),
+            *self._counts(rows, self.form.load_bytes, max(widths)),
             1,
         ]:
             sweep, column = self._sweep(rows, ceil_div(rows.length, count), count)
             position = column * count
             sweep = replace(sweep, inside=all_of(sweep.inside, lt(position, rows.valid)))
             first = rewrite(value, rows.at(position))
-            if count == 1 or self._holds(self._is_aligned_read(position, count)):
+            if count == 1 or self._holds(
+                self._is_aligned_read(position, count), self.form.aligned_reads
+            ):
                 return Reading(sweep, count, first, None, position)
             if isinstance(first, Load) and (shift := self._shift(first, sweep, count)):
                 return Reading(sweep, count, first, shift, position)
@@ -248,31 +244,41 @@ class Tiling:
         span, lanes = load.buffer.span, count * self.lanes
         if stride(self.value.address, self.source.run[0]) != self.lanes or le(lanes, span) == 0:
             return None
-        if self.unit_bytes > self.target.knob("realign", 4) or count * self.unit_bytes not in (
+        if self.unit_bytes > 4 or count * self.unit_bytes not in (
             4,
             16,
         ):
             return None
         self.when = all_of(self.when, le(lanes, span))
-        is_at_end = all_of(ne(span % lanes, 0), gt(load.address + lanes, span // lanes * lanes))
-        return Shift(select(sweep.inside, load.address, 0), span // lanes - 1, is_at_end, span)
+
+        def is_at_end(address: Int) -> Int:
+            return all_of(ne(span % lanes, 0), gt(address + lanes, span // lanes * lanes))
+
+        furthest = Var("furthest", UNBOUNDED)
+        masked = select(sweep.inside, load.address, 0)
+        return Shift(
+            masked,
+            span // lanes - 1,
+            is_at_end(load.address),
+            is_at_end(furthest),
+            span,
+            sweep.in_tile,
+        )
 
     def _writings(self) -> list[Writing]:
         """The main stores, then any single ones for the ends of rows."""
         rows, start = self.sink, self.sink.at(0)(self.move.address)
-        counts = self._counts(
-            rows, self.target.knob("store", self.target.vector_bytes), widest_element(self.move)
-        )
+        counts = self._counts(rows, self.form.store_bytes, widest_element(self.move))
         if self.has_halo:
             return self._shifted(min(max(counts, default=1), self.sector), self.sector)
         for count in counts if self.is_dense else []:
             aligned = is_multiple(start, count * self.lanes)
-            if self._holds(all_of(aligned, rows.whole_vectors(count))):
+            if self._holds(all_of(aligned, rows.whole_vectors(count)), self.form.aligned_writes):
                 return [self._stores(count, rows.length // count)]
             if aligned == 1 and high(rows.length) >= 8 * count:
                 tail = replace(self._tail(count, None), when=ne(rows.valid % count, 0))
                 return [self._stores(count, rows.length // count), tail]
-            if high(rows.length) >= self.target.knob("per_edge", 16) * count:
+            if high(rows.length) >= 16 * count:
                 return self._shifted(count, count)
         return [self._stores(1, rows.length)]
 
@@ -323,7 +329,7 @@ class Tiling:
 
     def _tail(self, count: int, head: Let | None) -> Writing:
         rows = self.sink
-        sweep, column = self._sweep(rows, count, 2 if rows.coordinates else self.capacity or 1)
+        sweep, column = self._sweep(rows, count, 2 if rows.coordinates else self.form.capacity or 1)
         skipped = head.variable if head else 0
         position = Var("position", high(rows.length) + high(column) + self.sector + 1)
         value = skipped + maximum(rows.valid - skipped, 0) // count * count + column

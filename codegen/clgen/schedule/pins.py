@@ -25,7 +25,7 @@ def pinned_target(target: Target, pins: Schedule) -> Target:
         raise SpecError(f"schedule.vector_width: {width} is not one of 1, 2, 4, 8 and 16")
     if pins.tile and pins.family == "direct":
         raise SpecError("schedule.tile: the direct family has no tile; leave out one of the two")
-    return replace(target, work_group=size or target.work_group)
+    return replace(target, work_group=size, large_work_group=0) if size else target
 
 
 def check_honoured(pins: Schedule, options: Sequence[Option]) -> None:

@@ -54,12 +54,14 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
 
 
 def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[Option]:
-    if pins is NAIVE:
+    if pins == NAIVE:
         yield Option("naive", 1, tuple(one_per_item(move, target) for move in moves))
         return
     in_registers = pins.family == "register_tile" or (
         target.tiles == "register" and pins.family != "local_tile"
     )
+    if len(moves) > 1:
+        target = replace(target, large_work_group=0)
     family = registers if in_registers else gpu
     for guess in stride_guesses(moves):
         assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]

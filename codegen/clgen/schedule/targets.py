@@ -14,6 +14,8 @@ class Target:
     is_cpu: bool = False
     """Whether one work-item should loop over much data."""
     work_group: int = 256
+    large_work_group: int = 0
+    """A second size for local tiles to choose, where nothing else shares the launch."""
     max_work_group: int = 256
     local_memory: int = 32768
     argument_bytes: int = 1024
@@ -35,6 +37,7 @@ TARGETS = {
     for target in (
         Target(
             "nvidia",
+            large_work_group=512,
             max_work_group=1024,
             local_memory=49152,
             argument_bytes=4096,
@@ -82,6 +85,7 @@ def target_for_device(device: DeviceFacts) -> Target:
     return replace(
         profile,
         work_group=min(profile.work_group, 1 << device.max_work_group_size.bit_length() - 1),
+        large_work_group=min(profile.large_work_group, device.max_work_group_size),
         max_work_group=device.max_work_group_size,
         local_memory=device.local_memory,
         tile_bytes=min(profile.tile_bytes, device.local_memory // 2),

@@ -83,6 +83,7 @@ class Sweep:
     step: Var
     column: Let
     digits: Digits
+    in_tile: Int
     inside: Int
     lets: tuple[Let, ...] = ()
 
@@ -140,4 +141,5 @@ class Rows:
         else:
             column = Let(Var("column", high(slot) + 1), slot)
         digits = Digits.of(slot // columns, list(self.coordinates.values()))
-        return Sweep(step, column, digits, all_of(lt(lid, busy), lt(slot, slots), *inside))
+        in_tile = all_of(lt(lid, busy), lt(slot, slots))
+        return Sweep(step, column, digits, in_tile, all_of(in_tile, *inside))

@@ -2,103 +2,97 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from clgen.expr import Int, Var, all_of, ge, le, log2, lt, named, power_of_two, product, stride
-from clgen.ir import Load, Move, dtype_of, flatten
-from clgen.spec.dtypes import DTYPES
+from clgen.expr import Int, Var, all_of, ge, le, log2, maximum, named, power_of_two
 
 from .local_tile import Tiling
-from .parts import Option, peel_conversions
+from .parts import Option
 from .targets import Target
-from .tile_grid import Extents, input_order
+from .tile_form import Subject, TileForm
+from .tile_grid import Extents
 from .vectors import widest_element
 
+_WORD_BYTES = 4
+_LONGEST_SHORT_ROW = 256
 
-def runtime_tiles(move: Move, target: Target) -> Iterator[Option]:
-    """Options for a move with one load whose fastest axes differ, or differ after the first."""
-    move, kept, across, along, order = _grouped(move)
-    width = DTYPES[dtype_of(peel_conversions(move.value)[0])].size
-    capacity = min(target.tile_bytes // width, 2 * target.tile_bytes // widest_element(move))
-    grain = max(target.vector_bytes // width, 1)
 
-    def option(name: str, when: Int, tile: Extents, aligned: bool = False) -> Iterator[Option]:
+def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
+    """Options for a move whose two sides differ in their fastest axis, or in the one after it."""
+    forms = _Forms(subject.flattened(), target)
+    for name, when, form in forms.short_rows() if subject.keeps_inner else forms.transposes():
         if when != 0:
-            tiling = Tiling(move, 1, tile, target, capacity, aligned, order)
+            tiling = Tiling(forms.subject, form, target)
             part = tiling.part()
             yield Option(name, all_of(when, tiling.when), (part,))
 
-    def filling(axis: Var, taken: Int) -> Int:
-        """As much of `axis` as fits beside `taken` elements, in whole vectors."""
-        most = capacity // grain
-        return named(f"{axis.name}_vectors", most // taken, 1, most) * grain
 
-    if kept is not None:
-        room = named("room", capacity // grain**2 // kept.extent, 1, capacity)
-        side = named("side", power_of_two((log2(room + 1) - 1) // 2), 1, capacity)
-        tile = {
-            kept: kept.extent,
-            across: side * grain,
-            along: filling(along, kept.extent * side * grain),
-        }
-        limit = min(capacity // grain**2, 256 // width)
-        yield from option("short_rows", all_of(ge(kept.extent, 1), le(kept.extent, limit)), tile)
-        return
+class _Forms:
+    def __init__(self, subject: Subject, target: Target) -> None:
+        self.subject, self._target = subject, target
+        unit = subject.unit_bytes
+        self._grain = max(target.vector_bytes // unit, 1)
+        most_bytes = max(min(target.tile_bytes, 64 * target.work_group), 1024)
+        self._square = min(
+            most_bytes // unit, 2 * most_bytes // (subject.lanes * widest_element(subject.move))
+        )
+        # Tiles with run-time extents do more index work per element, and run best smaller.
+        self._capacity = max(self._square // target.knob("half", 2), self._grain**2)
 
-    read = 1 << math.isqrt(capacity).bit_length() - 1
-    written = capacity // read
-    is_wide, is_tall = ge(across.extent, read * 5 // 8), ge(along.extent, written * 5 // 8)
-    square: Extents = {across: read, along: written}
-    yield from option("aligned", all_of(is_wide, is_tall), square, aligned=True)
-    yield from option("unaligned", all_of(is_wide, is_tall), square)
+    def transposes(self) -> Iterator[tuple[str, Int, TileForm]]:
+        across, along = self.subject.reads[0], self.subject.writes[0]
+        read = 1 << math.isqrt(self._square).bit_length() - 1
+        written = self._square // read
+        is_wide, is_tall = ge(across.extent, read * 5 // 8), ge(along.extent, written * 5 // 8)
+        is_big, square = all_of(is_wide, is_tall), self._form({across: read, along: written})
+        yield "aligned", is_big, replace(square, aligned_reads=True, aligned_writes=True)
+        if self._grain > 1:
+            yield "aligned_output", is_big, replace(square, aligned_writes=True)
+        if self.subject.unit_bytes >= _WORD_BYTES:
+            square = replace(
+                square,
+                store_bytes=self._target.knob("rst", 4),
+                load_bytes=self._target.knob("rld", 16),
+            )
+        if self._target.knob("r34", 0):
+            square = replace(square, tile={across: read, along: written * 3 // 4})
+        yield "unaligned", is_big, square
 
-    block = across.extent * along.extent
-    batch = next((axis for axis in reversed(move.axes) if axis not in square), None)
-    if batch is not None:
-        tile = {across: across.extent, along: along.extent, batch: filling(batch, block)}
-        yield from option("small_blocks", all_of(ge(block, 1), le(block, capacity // grain)), tile)
-    tile = {across: across.extent, along: filling(along, across.extent)}
-    is_narrow = all_of(ge(across.extent, 1), lt(across.extent, read * 5 // 8))
-    yield from option("narrow_input", is_narrow, tile)
-    tile = {along: along.extent, across: filling(across, along.extent)}
-    is_short = all_of(ge(along.extent, 1), lt(along.extent, written * 5 // 8))
-    yield from option("narrow_output", is_short, tile)
+        block = across.extent * along.extent
+        if batch := next((a for a in self.subject.writes if a not in (across, along)), None):
+            tile = {across: across.extent, along: along.extent, batch: self._filling(batch, block)}
+            yield (
+                "small_blocks",
+                self._fits(block, self._capacity // self._grain),
+                self._form(tile, False),
+            )
+        tile = {across: across.extent, along: self._filling(along, across.extent)}
+        yield "narrow_input", self._fits(across.extent, read * 5 // 8), self._form(tile)
+        tile = {along: along.extent, across: self._filling(across, along.extent)}
+        yield "narrow_output", self._fits(along.extent, written * 5 // 8), self._form(tile, False)
 
+    def short_rows(self) -> Iterator[tuple[str, Int, TileForm]]:
+        """Whole rows of the axis that stays fastest, in a roughly square arrangement."""
+        (kept, across, *_), along = self.subject.reads, self.subject.writes[1]
+        most = self._capacity // self._grain**2
+        room = named("room", most // kept.extent, 1, most)
+        side = (
+            named("side", power_of_two(maximum(log2(room + 1) - 1, 0) // 2), 1, most) * self._grain
+        )
+        limit = min(most, _LONGEST_SHORT_ROW // self.subject.unit_bytes)
+        tile = {kept: kept.extent, across: side, along: self._filling(along, kept.extent * side)}
+        yield "short_rows", self._fits(kept.extent, limit), self._form(tile)
 
-def _grouped(move: Move) -> tuple[Move, Var | None, Var, Var, list[Var]]:
-    """Flatten the axes that are contiguous in the input into one, and likewise for the output.
+    def _fits(self, size: Int, limit: int) -> Int:
+        return all_of(ge(size, 1), le(size, min(limit, self._capacity // self._grain)))
 
-    Returns the move, the fastest axis if both sides share it, those two, and the input's order.
-    """
-    reads, writes = input_order(move), list(reversed(move.axes))
-    kept = reads[0] if reads[0] == writes[0] else None
-    skip = 0 if kept is None else 1
-    across, along = [reads[skip]], [writes[skip]]
-    value, _ = peel_conversions(move.value)
+    def _filling(self, axis: Var, taken: Int) -> Int:
+        """As much of `axis` as fits beside `taken` units, in whole vectors."""
+        most = self._capacity // self._grain
+        return named(f"{axis.name}_vectors", most // taken, 1, most) * self._grain
 
-    def grow(group: list[Var], order: list[Var], address: Int, rival: list[Var]) -> bool:
-        following = order[skip + len(group) :][:1]
-        if (
-            not following
-            or following[0] in rival
-            or any(a in move_conditions for a in (*group, *following))
-        ):
-            return False
-        step = stride(address, group[0])
-        if step is None or stride(address, following[0]) != step * product(a.extent for a in group):
-            return False
-        group += following
-        return True
-
-    move_conditions = {axis for axis in move.axes for c in move.conditions if stride(c, axis) != 0}
-    growing = isinstance(value, Load) and move.is_linear
-    while growing:
-        next_read, next_written = reads[skip + len(across) :][:1], writes[skip + len(along) :][:1]
-        if next_read == next_written:
-            break
-        grew = grow(along, writes, move.address, across)
-        growing = grow(across, reads, move.loads[0].address, along) or grew
-    for group in (across, along):
-        move = flatten(move, group[::-1])
-    by_name = {axis.name: axis for axis in move.axes}
-    order = [by_name[axis.name] for axis in reads if axis.name in by_name]
-    return move, kept, by_name[across[0].name], by_name[along[0].name], order
+    def _form(self, tile: Extents, skewed: bool = True) -> TileForm:
+        size, width = self._target.work_group, self._target.vector_bytes
+        return TileForm(
+            tile, size, width, width, alternate=True, capacity=self._capacity, skewed=skewed
+        )

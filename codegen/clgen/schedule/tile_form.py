@@ -1,0 +1,97 @@
+"""The choices that make up one local tile, and the ways to see a move as rows of a matrix."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clgen.expr import Int, Var, product, stride
+from clgen.ir import Move, dtype_of, flatten
+from clgen.spec.dtypes import DTYPES
+
+from .parts import peel_conversions
+from .tile_grid import Extents, input_order
+
+SECTOR_BYTES = 32
+"""The unit in which a GPU's caches are filled and written back."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A move, widened to units of `lanes` elements, with its axes in the input's order."""
+
+    move: Move
+    lanes: int
+    reads: tuple[Var, ...]
+
+    @classmethod
+    def of(cls, move: Move, lanes: int) -> "Subject":
+        return cls(move, lanes, tuple(input_order(move)))
+
+    @property
+    def writes(self) -> tuple[Var, ...]:
+        return self.move.axes[::-1]
+
+    @property
+    def unit_bytes(self) -> int:
+        """The size of a unit in the tile, where it is held before any final conversion."""
+        return self.lanes * DTYPES[dtype_of(peel_conversions(self.move.value)[0])].size
+
+    @property
+    def keeps_inner(self) -> bool:
+        return self.reads[:1] == self.writes[:1]
+
+    @property
+    def can_transpose(self) -> bool:
+        """Whether the two sides differ in their fastest axis or in the one after it."""
+        return self.reads[:2] != self.writes[:2]
+
+    def flattened(self) -> "Subject":
+        """Join the axes that are contiguous in the input into one, and likewise for the output.
+
+        Tiles can then have round extents whatever the shape. An axis that both sides have as their
+        fastest stays apart, and so does everything from the first axis that both want next.
+        """
+        move, skip = self.move, int(self.keeps_inner)
+        reads, writes = self.reads[skip:], self.writes[skip:]
+        if len(move.loads) != 1 or not move.is_linear or not reads or reads[0] == writes[0]:
+            return self
+        across, along = [reads[0]], [writes[0]]
+        while reads[len(across) :][:1] != writes[len(along) :][:1]:
+            grew = self._grow(along, writes, move.address, across)
+            if not self._grow(across, reads, move.loads[0].address, along) and not grew:
+                break
+        for group in (across, along):
+            move = flatten(move, group[::-1])
+        by_name = {axis.name: axis for axis in move.axes}
+        return Subject(
+            move, self.lanes, tuple(by_name[a.name] for a in self.reads if a.name in by_name)
+        )
+
+    def _grow(self, group: list[Var], order: Sequence[Var], address: Int, rival: list[Var]) -> bool:
+        if len(group) == len(order) or (axis := order[len(group)]) in rival:
+            return False
+        if any(stride(test, a) != 0 for test in self.move.conditions for a in (*group, axis)):
+            return False
+        step = stride(address, group[0])
+        if step is None or stride(address, axis) != step * product(a.extent for a in group):
+            return False
+        group.append(axis)
+        return True
+
+
+@dataclass(frozen=True)
+class TileForm:
+    tile: Extents
+    work_group: int
+    load_bytes: int
+    store_bytes: int
+    overlap: bool = True
+    """Whether tiles may read into the next, so that no sector of the output is shared by two."""
+    alternate: bool = False
+    """Whether work-groups follow both sides' axes in turn, or the output's alone."""
+    capacity: int = 0
+    """With run-time extents: the most units that the tile holds."""
+    skewed: bool = True
+    """With run-time extents: whether to skew the tile against bank conflicts."""
+    aligned_reads: bool = False
+    aligned_writes: bool = False
+    """Whether to assume aligned vectors, and leave it to the host to check."""
