@@ -1,0 +1,116 @@
+"""The direct family on a CPU: one work-item loops over a box of the output."""
+
+from dataclasses import dataclass
+
+from clgen.expr import Int, Var, ceil_div, maximum, minimum, stride
+from clgen.ir import Move, apparent_stride
+
+from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
+from .cpu_rows import Loop, Row, Statement
+from .cpu_tile import K
+from .parts import Digits, Let, Part
+from .targets import Target
+from .vectors import widest_element
+
+_BOX_BYTES = K("BOX", 32) << 10
+_MAX_UNROLLED = 16
+_NARROW_BYTES = 32
+_MAX_RUNTIME_LOOPS = 3
+# With a scattered source, a box touches no more lines than the first-level cache holds.
+_SCATTERED_RUN = 128
+
+
+@dataclass(frozen=True)
+class Nest:
+    """`loops`, outermost first, around the statements that run along `axis`."""
+
+    origin: Digits
+    lets: tuple[Let, ...]
+    loops: tuple[tuple[Var, Range], ...]
+    axis: Var
+    statements: tuple[Statement, ...]
+
+
+def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> Part:
+    """Schedule any move. `lanes` limits the elements per vector."""
+    if not move.axes:
+        move = Move((Var("i0", 1),), move.target, move.address, move.value, move.guard)
+    axis = _row_axis(move)
+    outer = move.axes[: move.axes.index(axis) + 1]
+    sizes = _box(move, outer)
+
+    scope, numbers, ranges = Scope(), [], {}
+    for each in outer:
+        if each == axis or sizes[each] != 1:
+            number, ranges[each] = scope.piece(each.name, each.extent, sizes[each])
+            numbers.append(number)
+        else:
+            numbers.append(each)
+    origin = Digits.of(Var("group", 1 << 62), numbers[::-1])
+    row = Row(move, axis, lanes or LINE_BYTES, is_large(move, target))
+    statements = row.statements(ranges.pop(axis))
+    body = Nest(origin, tuple(scope.lets), tuple(ranges.items()), axis, statements)
+    summary = "loops inside each work-item"
+    if len(outer) < len(move.axes):
+        summary += ", with the narrow axes unrolled"
+    return Part("direct", "cpu_direct", move, body, origin.count, 1, summary, 0, reason)
+
+
+def _row_axis(move: Move) -> Var:
+    """The axis of the innermost loop. Those after it are too narrow to be worth a loop."""
+    points = 1
+    for axis in reversed(move.axes[1:]):
+        if not isinstance(axis.extent, int) or move.guard != 1:
+            return axis
+        is_run = all(stride(load.address, axis) == 1 for load in move.loads) and len(move.loads) < 2
+        if is_run and points == 1 and axis.extent * move.target.width >= _NARROW_BYTES // 2:
+            return axis
+        points *= axis.extent
+        if points >= _MAX_UNROLLED:
+            return axis
+    return move.axes[0]
+
+
+def _box(move: Move, axes: tuple[Var, ...]) -> dict[Var, Int]:
+    """How many positions of each axis one work-item takes.
+
+    Axes along which the source stays within a cache line come first, so that it is fetched once.
+    """
+    room: Int = _BOX_BYTES // widest_element(move)
+    for narrow in move.axes[len(axes) :]:
+        room //= narrow.extent
+    sizes: dict[Var, Int] = dict.fromkeys(axes, 1)
+    near = [axis for axis in reversed(axes[:-1]) if _source_step(move, axis) < LINE_BYTES][:2]
+    far = [axis for axis in reversed(axes) if axis not in near]
+    most: dict[Var, int] = {axis: LINE_BYTES // max(_source_step(move, axis), 4) for axis in near}
+    if near and _source_step(move, axes[-1]) >= LINE_BYTES:
+        most[axes[-1]] = _SCATTERED_RUN
+    for axis in [*near, *far[: len(far) if move.is_fixed else _MAX_RUNTIME_LOOPS]]:
+        limit = minimum(room, most[axis]) if axis in most else room
+        sizes[axis] = _size(axis.extent, limit)
+        room = maximum(room // maximum(sizes[axis], 1), 1)
+    for axis in near:
+        sizes[axis] = _size(axis.extent, sizes[axis] * room)
+        room = 1
+    return sizes
+
+
+def _size(extent: Int, most: Int) -> Int:
+    """Up to `most` positions. A part of a long axis is a whole number of cache lines."""
+    if not isinstance(extent, int) or not isinstance(most, int):
+        return minimum(extent, most)
+    if most >= extent:
+        return extent
+    size = ceil_div(extent, ceil_div(extent, most))
+    return ceil_div(size, LINE_BYTES) * LINE_BYTES if most > 4 * LINE_BYTES else size
+
+
+def _source_step(move: Move, axis: Var) -> int:
+    """How many bytes the sources move per step along `axis`; at least a line if that is unknown."""
+    steps = [
+        apparent_stride(move, load.address, axis) * load.buffer.width
+        if stride(load.address, axis) is None or isinstance(stride(load.address, axis), int)
+        else LINE_BYTES
+        for load in move.loads
+    ]
+    return max(steps, default=LINE_BYTES)
