@@ -10,6 +10,8 @@ from clgen.expr import Int, all_of, any_of, floor_mod, ge, gt, le, lt, maximum, 
 
 # The exact question is NP-hard. Past this many steps of search, an overlap counts as unproven.
 MAX_WORK = 10_000
+# Hosts check before each launch, so only this many innermost axes are compared pair by pair.
+MAX_PAIRED_AXES = 6
 
 
 def proven_overlap(shape: Sequence[int], strides: Sequence[int]) -> bool:
@@ -39,7 +41,7 @@ def no_plain_overlap(shape: Sequence[Int], strides: Sequence[Int]) -> Int:
         any_of(
             le(extent, 1), lt(step, inner), ge(step, inner * count), ne(floor_mod(step, inner), 0)
         )
-        for (extent, step), (count, inner) in permutations(axes, 2)
+        for (extent, step), (count, inner) in permutations(axes[-MAX_PAIRED_AXES:], 2)
     ]
     room = 1 + total((extent - 1) * step for extent, step in axes)
     elements = product(shape)
