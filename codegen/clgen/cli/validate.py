@@ -86,7 +86,7 @@ def command(
     from clgen.harness.isolation import run_jobs
 
     use_records(records)
-    subjects = selection.choose_subjects(paths or [], random, seed, case)
+    subjects = selection.choose_subjects(paths or [], random, seed, case, simulate=oclgrind)
     pinned = symbol_values(settings, [subject.spec for subject in subjects]) if settings else {}
     targets = selection.choose_targets(target)
     devices = selection.choose_devices(device, every=all_devices, simulate=oclgrind)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from clgen.emit.conditions import Values
-from clgen.harness import oclgrind
 from clgen.harness.known import known_data
 from clgen.harness.result import Result
 from clgen.harness.subjects import Drawn, Exported, Listed, Subject, damaged, example_values
@@ -15,6 +14,8 @@ from clgen.harness.validate import validate_artifact
 from clgen.runtime import DeviceError, Queue, queue_for, resolve_target, select_device
 from clgen.schedule import Target
 from clgen.spec import SpecError
+
+OCLGRIND = "Oclgrind"  # the choice of device in a worker that runs under the simulator
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Job:
         words = ["clgen", "validate", *self.subject.arguments, "--seed", str(self.seed)]
         if self.target != "auto":
             words += ["--target", self.target]
-        words += ["--oclgrind"] if self.device == oclgrind.DEVICE else ["--device", self.device]
+        words += ["--oclgrind"] if self.device == OCLGRIND else ["--device", self.device]
         for name, value in self.pinned.items():
             words += ["--set", f"{name}={value}"]
         if records := os.environ.get("CLGEN_RECORDS"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clgen.emit.conditions import Values
 from clgen.harness import oclgrind
-from clgen.harness.jobs import Job
+from clgen.harness.jobs import OCLGRIND, Job
 from clgen.harness.subjects import Drawn, Exported, Subject, subjects_in
 from clgen.runtime import list_devices, select_device
 from clgen.schedule import TARGETS
@@ -13,11 +13,11 @@ from clgen.spec import SpecError, symbol_kinds
 
 
 def choose_subjects(
-    paths: Sequence[Path], random: int, seed: int, case: int | None
+    paths: Sequence[Path], random: int, seed: int, case: int | None, *, simulate: bool
 ) -> list[Subject]:
     """All that the paths hold, then the random graphs; or only number `case` of them."""
     subjects = [subject for path in paths for subject in subjects_in(path)]
-    subjects += [Drawn(seed, number) for number in range(1, random + 1)]
+    subjects += [Drawn(seed, number, small=simulate) for number in range(1, random + 1)]
     if not subjects:
         raise SpecError("nothing to validate: name a spec file or a folder, or pass --random N")
     if case is None:
@@ -45,7 +45,7 @@ def choose_devices(choice: str | None, *, every: bool, simulate: bool) -> dict[s
         raise SpecError("--device, --all-devices and --oclgrind each say where to run; give one")
     if simulate:
         oclgrind.require()
-        return {oclgrind.DEVICE: "Oclgrind"}
+        return {OCLGRIND: "Oclgrind"}
     real = [device for device in list_devices() if not device.is_simulator] if every else []
     return {str(device.index): str(device) for device in real or [select_device(choice)]}
 

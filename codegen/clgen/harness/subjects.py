@@ -16,6 +16,8 @@ from clgen.schedule import Target
 from clgen.spec import Case, Spec, SpecError, load_cases, parse_spec
 
 _SYMBOLIC_SHARE = 0.2
+_ELEMENTS = 100_000
+_SMALL_ELEMENTS = 6_000
 _LARGEST_FILE = 64 << 20
 
 
@@ -45,10 +47,11 @@ class Listed:
 
 @dataclass(frozen=True)
 class Drawn:
-    """One graph of a random sweep. It depends only on the seed and its number."""
+    """One graph of a random sweep. A `small` one suits a simulator."""
 
     seed: int
     number: int
+    small: bool = False
 
     @property
     def name(self) -> str:
@@ -61,7 +64,9 @@ class Drawn:
     @property
     def spec(self) -> Spec:
         rng = random.Random(f"{self.seed}:{self.number}")
-        return parse_spec(random_spec(rng, views=True, symbolic=rng.random() < _SYMBOLIC_SHARE))
+        symbolic = rng.random() < _SYMBOLIC_SHARE
+        limit = _SMALL_ELEMENTS if self.small else _ELEMENTS
+        return parse_spec(random_spec(rng, views=True, symbolic=symbolic, max_elements=limit))
 
     def artifact(self, target: Target) -> Artifact:
         return generate(self.spec, target)
