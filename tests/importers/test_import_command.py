@@ -1,9 +1,11 @@
 """`clgen import` as people use it, with good and bad files."""
 
+import errno
 import json
 import random
 import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -176,6 +178,20 @@ def test_a_wrong_file_leaves_earlier_output_whole(name, content, words, clgen, t
     status, text = clgen("import", tmp_path / name, "--out", tmp_path / "s.jsonl")
     assert (status, (tmp_path / "s.jsonl").read_text()) == (2, "earlier")
     assert words in text
+
+
+def test_a_full_disk_leaves_earlier_output_whole(clgen, onnx_file, tmp_path, monkeypatch):
+    def write_half(path, text, encoding):
+        path.write_bytes(text[: len(text) // 2].encode(encoding))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = tmp_path / "s.jsonl"
+    out.write_text("earlier")
+    monkeypatch.setattr(Path, "write_text", write_half)
+    status, text = clgen("import", onnx_file, "--out", out)
+    assert (status, out.read_text()) == (2, "earlier")
+    assert "s.jsonl: No space left" in text
+    assert set(tmp_path.iterdir()) == {onnx_file, out}
 
 
 @pytest.mark.parametrize("kind", ["onnx", "tflite"])

@@ -110,6 +110,13 @@ def test_a_group_past_the_limit_of_a_spec_is_cut(tmp_path):
     assert [len(spec.ops) for spec in imported.specs] == [1000, 100]
 
 
+def test_a_group_with_too_many_tensors_is_cut(tmp_path, monkeypatch):
+    monkeypatch.setattr("clgen.spec.limits.MAX_TENSORS", 4)
+    body = "\n".join(f"t{i + 1} = Transpose(t{i})" for i in range(8))
+    imported = import_and_check(tmp_path, f"g (float[2,3] t0) => (float[] t8) {{ {body} }}")
+    assert sorted(map(len, groups(imported))) == [2, 3, 3]
+
+
 def test_savings(tmp_path):
     imported = import_and_check(
         tmp_path,

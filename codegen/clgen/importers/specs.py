@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -83,7 +84,11 @@ class SpecBuilder:
         def fails(length: int) -> bool:
             return self._problem(self._wire(nodes[:length])) is not None
 
-        return 1 + bisect_left(range(2, min(len(nodes), MAX_OPS + 1)), True, key=fails)
+        ops = accumulate(len(self._analysis.movements[node].ops) for node in nodes[:-1])
+        longest = sum(count <= MAX_OPS for count in ops)
+        if not fails(longest):
+            return longest
+        return 1 + bisect_left(range(2, longest), True, key=fails)
 
     def _wire(self, nodes: Group) -> Wired:
         wired = self._wirer.wire(nodes)
