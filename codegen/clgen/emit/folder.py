@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from clgen.emit import Artifact
 from clgen.emit.host_answers import answers_file
 from clgen.emit.host_header import BANNER, fingerprint, kernel_header, render
+from clgen.emit.manifest import FORMAT
 from clgen.emit.transaction import exclusive, replace_files
 from clgen.spec.errors import SpecError
 from clgen.spec.fields import read_name
 
-_FORMAT = 1
 _ANSWERS = "clgen-answers"
 
 # No kernel's file can have one of these names, since a kernel's name has no hyphen.
@@ -113,9 +113,9 @@ def _kernels_in(out: Path, replaced: set[str]) -> list[_Kernel]:
             if _starts_with(path.with_suffix(".h"), BANNER):
                 raise _damaged(path, "it is not the manifest of that kernel")
             continue
-        if manifest["format"] != _FORMAT:
+        if manifest["format"] != FORMAT:
             raise SpecError(
-                f"{path} has format {manifest['format']!r}, and this clgen reads format {_FORMAT}; "
+                f"{path} has format {manifest['format']!r}, and this clgen reads format {FORMAT}; "
                 "upgrade clgen, or write to another folder"
             )
         try:
@@ -172,10 +172,10 @@ def _damaged(path: Path, reason: str) -> SpecError:
 
 
 def _json(data: Any, indent: str = "") -> str:
-    """JSON in which short values and expressions stay on one line."""
+    """JSON in which short values, expressions, definitions and arguments stay on one line."""
     flat = json.dumps(data)
     inner = indent + "  "
-    if len(inner + flat) > 90 and isinstance(data, dict):
+    if len(inner + flat) > 90 and isinstance(data, dict) and "value" not in data:
         items = [f"{inner}{json.dumps(str(key))}: {_json(x, inner)}" for key, x in data.items()]
         return "{\n" + ",\n".join(items) + f"\n{indent}}}"
     if len(inner + flat) > 90 and isinstance(data, list) and isinstance(data[0], dict):

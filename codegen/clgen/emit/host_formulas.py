@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from clgen.emit.conditions import Form
 from clgen.emit.host_text import integer
-
-Form: TypeAlias = Any  # an expression as the manifest stores it
 
 _WIDTH = 100
 _INDENT = "    "
@@ -36,6 +35,11 @@ def call(function: str, *arguments: Code, end: str = "") -> Group:
     return Group(f"{function}(", arguments, ",", f"){end}")
 
 
+def call_on_state(function: str, *arguments: Code, end: str = "") -> Group:
+    """A call of a function that first takes the `clgenrt_call` being worked out."""
+    return Group(f"{function}(call, ", arguments, ",", f"){end}")
+
+
 def lines(code: Code, depth: int) -> list[str]:
     """The code, indented, and broken where it does not fit on a line."""
     indent = _INDENT * depth
@@ -51,7 +55,7 @@ def lines(code: Code, depth: int) -> list[str]:
             broken[-1] += f" {block[0].lstrip()}"
         else:
             broken += block
-        joinable = len(block) == 1 and code.separator == ","
+        joinable = len(block) == 1 and code.separator in (",", " &&")
     return broken
 
 
@@ -68,6 +72,13 @@ def names_in(form: Form) -> Iterator[str]:
     elif isinstance(form, list):
         for operand in form[1:]:
             yield from names_in(operand)
+
+
+def is_simple(form: Form) -> bool:
+    """Whether it is a name, a number or a test such as `n <= 1`, which need no other name."""
+    if not isinstance(form, list):
+        return True
+    return form[0] in _COMPARISONS and not any(isinstance(x, list) for x in form[1:])
 
 
 class Formulas:
@@ -89,7 +100,7 @@ class Formulas:
             half = (len(operands) + 1) // 2
             operands = [[operator, *operands[:half]], [operator, *operands[half:]]]
         if operator in _CHECKED:
-            return call(f"clgenrt_{_CHECKED[operator]}", "call", *map(self.value, operands))
+            return call_on_state(f"clgenrt_{_CHECKED[operator]}", *map(self.value, operands))
         if operator in _UNCHECKED:
             return call(f"clgenrt_{_UNCHECKED[operator]}", *map(self.value, operands))
         if operator == "?":
@@ -100,12 +111,14 @@ class Formulas:
             return self.condition(form, "(int64_t)(", ")")
         raise ValueError(f"{operator!r} is not an operator")
 
-    def condition(self, form: Form, opening: str = "", closing: str = "") -> Group:
+    def condition(self, form: Form, opening: str = "", closing: str = "") -> Code:
         """The test that an expression is not 0, between the given brackets."""
         operator, *operands = form if isinstance(form, list) else [None]
         if operator in _LOGIC:
             parts = [self.condition(operand) for operand in operands]
             return Group(opening or "(", parts, f" {_LOGIC[operator]}", closing or ")")
+        if isinstance(form, str):
+            return opening + self._spellings[form] + closing
         if operator not in _COMPARISONS:
             operator, operands = "!=", [form, 0]
         return Group(opening, [self.value(x) for x in operands], f" {operator}", closing)

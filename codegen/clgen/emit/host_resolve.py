@@ -1,16 +1,29 @@
 """The body of a header's resolve function: a manifest's requirements, tensors and launches in C."""
 
+import itertools
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from clgen.emit.host_formulas import Code, Form, Formulas, Group, call, lines, names_in
+from clgen.emit.conditions import Form, definitions_of
+from clgen.emit.host_formulas import (
+    Code,
+    Formulas,
+    Group,
+    call,
+    call_on_state,
+    is_simple,
+    lines,
+    names_in,
+)
 from clgen.emit.host_text import identifiers, integer, string
 
 Entry = Mapping[str, Any]
 
 _LOCALS = ("args", "call", "given", "tensor")
-_PASS = {"int": "32", "uint": "32", "long": "64", "ulong": "64"}
+_LONGEST_INLINE = 120  # characters of a definition; this also bounds how deeply calls nest
+_PASS = {"int": "32", "uint": "32", "long": "64", "ulong": "64", "float": "float"}
 
 
 def variants_of(manifest: Entry) -> list[Entry]:
@@ -27,69 +40,107 @@ def kernels_in(launches: Sequence[Entry]) -> list[str]:
 
 def resolve_body(manifest: Entry, fields: Mapping[str, str]) -> list[str]:
     """Lines of C. `fields` gives each symbol's member in the argument struct."""
-    body = _Body(manifest, fields)
-    body.requirements()
-    body.tensors("outputs")
-    body.add("if (call->shapes_only) return NULL;")
-    body.tensors("inputs")
-    body.scratch()
-
-    fallback = manifest["fallback"]["launches"]
-    with body.block("if (call->portable) {"):
-        body.launches(fallback, kernels_in(fallback))
-    variants = variants_of(manifest)
-    kernels = kernels_in([launch for variant in variants for launch in variant["launches"]])
-    for variant in variants:
-        if variant["when"] == 1:
-            body.launches(variant["launches"], kernels)
-            return body.lines
-        with body.block(body.test(variant["when"], "if (", ") {")):
-            body.launches(variant["launches"], kernels)
-    body.add('return "no variant holds";')
-    return body.lines
+    draft = _Body(manifest, fields, set())
+    draft.write()
+    return _Body(manifest, fields, draft.repeated).write()
 
 
 class _Body:
-    """Collects statements. A definition is declared where it is first needed."""
+    """Collects statements. A formula that is long or repeated gets a local where it is first used.
 
-    def __init__(self, manifest: Entry, fields: Mapping[str, str]) -> None:
-        self.lines: list[str] = []
+    Formulas are numbered as they first appear in a scope. `shared` holds the numbers of those that
+    appear again, which a first draft collects as its `repeated`.
+    """
+
+    def __init__(self, manifest: Entry, fields: Mapping[str, str], shared: set[int]) -> None:
+        self.repeated: set[int] = set()
+        self._shared = shared
+        self._numbers = itertools.count()
+        self._seen: ChainMap[str, tuple[int, Form]] = ChainMap()
+        self._lines: list[str] = []
         self._manifest = manifest
-        self._depth = 1
-        self._definitions = {d["name"]: d["value"] for d in manifest.get("definitions", [])}
-        self._declared: set[str] = set()
+        self._definitions = definitions_of(manifest)
         spelt = identifiers(self._definitions, _LOCALS)
-        self._locals = dict(zip(self._definitions, spelt, strict=True))
-        members = {symbol: f"args->{field}" for symbol, field in fields.items()}
-        self._formulas = Formulas(members | self._locals)
+        self._spellings = {symbol: f"args->{field}" for symbol, field in fields.items()}
+        self._spellings |= zip(self._definitions, spelt, strict=True)
+        self._taken = {*self._spellings, *spelt}
+        self._counts: Counter[str] = Counter()
+        self._formulas = Formulas(self._spellings)
         self._buffers = {
             entry["name"]: f"&call->{kind}[{index}].buffer"
             for kind in ("inputs", "outputs", "scratch")
             for index, entry in enumerate(manifest[kind])
         }
 
-    def add(self, code: Code) -> None:
-        self.lines += lines(code, self._depth)
+    def write(self) -> list[str]:
+        self._requirements()
+        self._tensors("outputs")
+        self._add("if (call->shapes_only) return NULL;")
+        self._tensors("inputs")
+        self._scratch()
+
+        fallback = self._manifest["fallback"]["launches"]
+        with self._block("if (call->portable) {"):
+            self._launches(fallback, kernels_in(fallback))
+        variants = variants_of(self._manifest)
+        kernels = kernels_in([launch for variant in variants for launch in variant["launches"]])
+        for variant in variants:
+            if variant["when"] == 1:
+                self._launches(variant["launches"], kernels)
+                return self._lines
+            with self._block(self._test(variant["when"], "if (", ") {")):
+                self._launches(variant["launches"], kernels)
+        self._add('return "no variant holds";')
+        return self._lines
+
+    def _add(self, code: Code) -> None:
+        self._lines += lines(code, len(self._seen.maps))
 
     @contextmanager
-    def block(self, head: Code) -> Iterator[None]:
-        self.add(head)
-        declared = set(self._declared)
-        self._depth += 1
+    def _block(self, head: Code) -> Iterator[None]:
+        self._add(head)
+        self._seen = self._seen.new_child()
         yield
-        self._depth -= 1
-        self._declared = declared
-        self.add("}")
+        self._seen = self._seen.parents
+        self._add("}")
 
-    def value(self, form: Form) -> Code:
-        self._declare(form)
-        return self._formulas.value(form)
+    def _value(self, form: Form) -> Code:
+        return self._formulas.value(self._with_locals(form))
 
-    def test(self, form: Form, opening: str, closing: str) -> Code:
-        self._declare(form)
-        return self._formulas.condition(form, opening, closing)
+    def _test(self, form: Form, opening: str, closing: str) -> Code:
+        return self._formulas.condition(self._with_locals(form), opening, closing)
 
-    def requirements(self) -> None:
+    def _with_locals(self, form: Form) -> Form:
+        """The formula in terms of locals, which are declared first if they are not in scope."""
+        is_named = isinstance(form, str) and form in self._definitions
+        if not is_named and not isinstance(form, list):
+            return form
+        key = repr(form)
+        if key in self._seen:
+            number, result = self._seen[key]
+            self.repeated.add(number)
+            return result
+        number = next(self._numbers)
+        if is_named:
+            result = self._with_locals(self._definitions[form])
+        else:
+            result = [form[0], *map(self._with_locals, form[1:])]
+        is_long = is_named and len(repr(result)) > _LONGEST_INLINE
+        if (number in self._shared or is_long) and not is_simple(result):
+            name = form if is_named else self._fresh("part")
+            local = self._spellings.setdefault(name, name)
+            self._add(Group(f"const int64_t {local} = ", [self._formulas.value(result)], "", ";"))
+            result = name
+        self._seen[key] = number, result
+        return result
+
+    def _fresh(self, stem: str) -> str:
+        while True:
+            self._counts[stem] += 1
+            if (name := f"{stem}_{self._counts[stem]}") not in self._taken:
+                return name
+
+    def _requirements(self) -> None:
         """A caller who only asks for shapes cannot know the strides yet."""
         strides = {
             form
@@ -101,51 +152,55 @@ class _Body:
         for name, form in self._definitions.items():
             if not strides.isdisjoint(names_in(form)):
                 strides.add(name)
-        self.lines.append("")
+        self._lines.append("")
         for requirement in self._manifest.get("requires", []):
             condition = requirement["condition"]
             always = strides.isdisjoint(names_in(condition))
-            self.add(
-                self.test(condition, "if (!(" if always else "if (!call->shapes_only && !(", "))")
+            self._add(
+                self._test(condition, "if (!(" if always else "if (!call->shapes_only && !(", "))")
             )
-            self.add(f"    return {string(requirement['message'])};")
+            self._add(f"    return {string(requirement['message'])};")
 
-    def tensors(self, kind: str) -> None:
+    def _tensors(self, kind: str) -> None:
         for index, tensor in enumerate(self._manifest[kind]):
-            place = self.value(tensor["offset"]), self.value(tensor["bytes"])
+            place = self._value(tensor["offset"]), self._value(tensor["bytes"])
             start = "tensor = clgenrt_view" if tensor["shape"] else "clgenrt_view"
-            self.add(call(start, f"&call->{kind}[{index}]", *place, end=";"))
+            self._add(call(start, f"&call->{kind}[{index}]", *place, end=";"))
             for axis in zip(tensor["shape"], tensor["strides"], strict=True):
-                self.add(call("clgenrt_axis", "tensor", *map(self.value, axis), end=";"))
+                self._add(call("clgenrt_axis", "tensor", *map(self._value, axis), end=";"))
 
-    def scratch(self) -> None:
+    def _scratch(self) -> None:
         for index, scratch in enumerate(self._manifest["scratch"]):
-            size = self.value(scratch["bytes"])
-            self.add(Group(f"call->scratch[{index}].needed = ", [size], "", ";"))
-        self.lines.append("")
+            size = self._value(scratch["bytes"])
+            self._add(Group(f"call->scratch[{index}].needed = ", [size], "", ";"))
+        self._lines.append("")
 
-    def launches(self, launches: Sequence[Entry], kernels: list[str]) -> None:
+    def _launches(self, launches: Sequence[Entry], kernels: list[str]) -> None:
         for launch in launches:
             [global_size] = launch["global_size"]
             [local_size] = launch["local_size"] or [0]
             entry = str(kernels.index(launch["kernel"]))
-            sizes = self.value(global_size), integer(local_size)
-            self.add(call("clgenrt_start", "call", entry, *sizes, end=";"))
-            for argument in launch["args"]:
-                kind, value = self._argument(argument)
-                self.add(call(f"clgenrt_pass_{kind}", "call", value, end=";"))
-        self.add("return NULL;")
+            sizes = self._value(global_size), integer(local_size)
+            self._add(call_on_state("clgenrt_start", entry, *sizes, end=";"))
+            for kind, arguments in itertools.groupby(launch["args"], _kind_of):
+                self._pass(kind, list(arguments))
+        self._add("return NULL;")
 
-    def _argument(self, argument: Entry) -> tuple[str, Code]:
-        if "buffer" in argument:
-            return "buffer", self._buffers[argument["buffer"]]
-        if argument["type"] == "float":
-            return "float", self._formulas.real(argument["value"])
-        return _PASS[argument["type"]], self.value(argument["value"])
+    def _pass(self, kind: str, arguments: Sequence[Entry]) -> None:
+        function = f"clgenrt_pass_{kind}"
+        if kind in ("32", "64"):
+            values = [self._value(argument["value"]) for argument in arguments]
+            array = self._fresh("values")
+            self._add(Group(f"const int64_t {array}[] = {{", values, ",", "};"))
+            self._add(call_on_state(function, array, str(len(values)), end=";"))
+            return
+        for argument in arguments:
+            if kind == "buffer":
+                value = self._buffers[argument["buffer"]]
+            else:
+                value = self._formulas.real(argument["value"])
+            self._add(call_on_state(function, value, end=";"))
 
-    def _declare(self, form: Form) -> None:
-        for name in names_in(form):
-            if name in self._definitions and name not in self._declared:
-                self._declared.add(name)
-                value = self.value(self._definitions[name])
-                self.add(Group(f"const int64_t {self._locals[name]} = ", [value], "", ";"))
+
+def _kind_of(argument: Entry) -> str:
+    return "buffer" if "buffer" in argument else _PASS[argument["type"]]
