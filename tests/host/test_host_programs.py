@@ -20,7 +20,7 @@ def test_the_c_interface(tools, tmp_path):
     assert tools.run(program).stdout == "tuned\n"
 
     # The portable build is small, which matters: PoCL compiles all of a program to give a binary.
-    small_device = {"POCL_MAX_WORK_GROUP_SIZE": 4}
+    small_device = {"POCL_MAX_WORK_GROUP_SIZE": 8}
     cache = tmp_path / "binaries"
     assert tools.run(program, cache, **small_device).stdout == "portable\n"
     saved = {path: path.stat().st_ino for path in cache.iterdir()}
