@@ -302,3 +302,46 @@ def test_external_weights_are_read_only_for_parameters(tmp_path):
     (tmp_path / "all/data").unlink()
     assert groups(import_model(weights_outside)) == [["Reshape"]]
     assert "'s' is unreadable" in reasons(import_model(all_outside))["Reshape"]
+
+
+@pytest.mark.parametrize("dims", [{}, {"n": 2}], ids=["dynamic", "fixed"])
+@pytest.mark.parametrize("opset", [9, 10, 11, 12, 13, 17, 18, 21])
+def test_shape_arithmetic_follows_the_models_opset(opset, dims, tmp_path):
+    def since(version, new, old):
+        return new if opset >= version else old
+
+    imported = import_and_check(
+        tmp_path,
+        f"""g (float[n,3,4] x) => (float[] y)
+            <int64[1] zero = {{0}}, int64[1] one = {{1}}, int64[2] cut = {{1,2}}> {{
+            s = Shape(x)
+            first = {since(10, "Slice(s, zero, one)", "Slice<starts=[0], ends=[1]>(s)")}
+            scalar = {since(13, "Squeeze(first, zero)", "Squeeze<axes=[0]>(first)")}
+            batch = {since(13, "Unsqueeze(scalar, zero)", "Unsqueeze<axes=[0]>(scalar)")}
+            same, rest = {since(13, "Split(s, cut)", "Split<split=[1,2]>(s)")}
+            size = {since(18, "ReduceProd(rest, zero)", "ReduceProd<axes=[0]>(rest)")}
+            shape = Concat<axis=0>(size, batch)
+            y = Reshape(x, shape)
+        }}""",
+        opset,
+        sizes=[{"n": 2}],
+        dims=dims,
+    )
+    assert (groups(imported), reasons(imported)) == ([["Reshape"]], {})
+
+
+def test_the_shape_of_a_tensor_of_unknown_rank_is_no_kernel(tmp_path):
+    model = parse("""g (float[2,3] x) => (float[] y) <int64[1] zero = {0}, int64[1] one = {1}> {
+        u = custom.Op(x)
+        s = Shape(u)
+        first = Slice(s, zero, one)
+        second = Gather(s, one)
+        shape = Concat<axis=0>(second, first)
+        t = Transpose(x)
+        y = Reshape(t, shape)
+    }""")
+    model.opset_import.add(domain="custom", version=1)
+    imported = import_model(save(tmp_path, model))
+    assert groups(imported) == [["Transpose"]]
+    assert reasons(imported) == {"Reshape": "the rank of 'u' is unknown"}
+    assert len(imported.summary["folded"]) == 3

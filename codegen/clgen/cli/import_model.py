@@ -1,7 +1,6 @@
 """`clgen import`: the data movement of a model, as specs."""
 
 import json
-import uuid
 from pathlib import Path
 from typing import Annotated
 
@@ -53,6 +52,7 @@ def command(
       clgen import model.onnx --input-shape image=1,3,224,224 --out specs.jsonl
     """
     from clgen.importers import format_summary, import_model
+    from clgen.runtime.atomic import replacing
     from clgen.spec import SpecError
 
     if out and out.suffix.lower() != ".jsonl":
@@ -60,7 +60,9 @@ def command(
     shapes = _settings("--input-shape", input_shape or [])
     imported = import_model(model, _dims(dim or []), shapes)
     if out:
-        _write(out, "".join(json.dumps(spec.to_dict()) + "\n" for spec in imported.specs))
+        text = "".join(json.dumps(spec.to_dict()) + "\n" for spec in imported.specs)
+        with replacing(out) as draft:
+            draft.write_text(text, encoding="utf-8")
     if as_json:
         typer.echo(json.dumps(imported.summary, indent=2))
         return
@@ -95,17 +97,3 @@ def _settings(flag: str, texts: list[str]) -> dict[str, list[int]]:
             if settings.setdefault(name.strip(), extents) != extents:
                 raise SpecError(f"{text!r} contradicts an earlier {flag}")
     return settings
-
-
-def _write(path: Path, text: str) -> None:
-    """Replace the file in one step, so that a failure leaves the earlier one whole."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
-    finally:
-        draft.unlink(missing_ok=True)

@@ -20,10 +20,15 @@ def can_fold(model: Model, node: Node) -> bool:
     if node.defect:
         return False
     if node.kind in model.shape_readers:
-        return node.has_input(0) and node.input(0).shape is not None
-    shapes = [tensor.shape or () for tensor in node.outputs]
-    is_fixed = all(isinstance(extent, int) for shape in shapes for extent in shape)
-    return node.is_pure and is_fixed and all(tensor.is_known for tensor in node.reads)
+        return node.has_input(0)
+    if not node.is_pure or not all(tensor.is_known for tensor in node.reads):
+        return False
+    # The shape of a tensor of unknown rank is a list of unknown length, but no data either.
+    return _are_fixed(node.outputs) or not _are_fixed(node.reads)
+
+
+def _are_fixed(tensors: list[Tensor]) -> bool:
+    return all(isinstance(extent, int) for tensor in tensors for extent in tensor.shape or ())
 
 
 def fold(model: Model, node: Node) -> None:
@@ -39,11 +44,11 @@ def fold(model: Model, node: Node) -> None:
 
 
 def _evaluate(model: Model, node: Node) -> list[Value]:
-    if any(math.prod(fixed(tensor.dims, "shape")) > MAX_ELEMENTS for tensor in node.outputs):
-        raise Unsupported(f"its parameters come from {node.label!r}, which is too large to fold")
     try:
         if node.kind in model.shape_readers:
             return [_result(model.shape_readers[node.kind](node), node.outputs[0])]
+        if any(math.prod(fixed(tensor.dims, "shape")) > MAX_ELEMENTS for tensor in node.outputs):
+            raise ValueError("it is too large to fold")
         values = [tensor.value() for tensor in node.reads]
         is_symbolic = any(value.dtype == object for value in values)
         if not is_symbolic and (results := model.run(node, values)) is not None:

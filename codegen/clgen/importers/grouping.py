@@ -68,8 +68,8 @@ def _dependencies(analysis: Analysis, node: Node) -> list[Tensor]:
     """
     if node in analysis.movements:
         return [*data_read_by(analysis, node), *(x for x in node.reads if x.is_known)]
-    if data := data_read_by(analysis, node):
-        return data
+    if data_read_by(analysis, node) or any(x.shape is None for x in node.reads):
+        return node.reads
     names = {name for x in node.reads for extent in x.dims for name in symbols_of(extent)}
     return [analysis.dimensions.origins[name].tensor for name in sorted(names)]
 

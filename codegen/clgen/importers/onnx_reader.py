@@ -51,8 +51,11 @@ class OnnxModel(Model):
         from onnx.reference import ReferenceEvaluator
 
         feeds = {tensor.name: value for tensor, value in zip(node.reads, values, strict=True)}
+        # Given a bare node, the evaluator would take it to be of the newest opset.
+        outputs = [onnx.ValueInfoProto(name=tensor.name) for tensor in node.outputs]
+        graph = onnx.GraphProto(node=[self._proto.graph.node[node.index]], output=outputs)
         try:
-            evaluator = ReferenceEvaluator(self._proto.graph.node[node.index], opsets=self._opsets)
+            evaluator = ReferenceEvaluator(graph, opsets=self._opsets)
             with np.errstate(all="ignore"):
                 results: Any = evaluator.run(None, feeds)
         except Exception as error:  # The evaluator lets through whatever numpy raises.
