@@ -5,7 +5,7 @@ from typing import Any
 
 from clgen.ir import Buffer, Program
 from clgen.ops import lower
-from clgen.schedule import Target, plan
+from clgen.schedule import Target, explain, plan
 from clgen.spec import Spec
 
 from .cl_source import write_source
@@ -29,7 +29,7 @@ def generate(spec: Spec, target: Target) -> Artifact:
     program = lower(spec)
     chosen = plan(program, target, spec.schedule)
     source = write_source(spec.name, _description(spec, program), chosen)
-    return Artifact(spec.name, source.text, build_manifest(spec, chosen, source), chosen.explain())
+    return Artifact(spec.name, source.text, build_manifest(spec, chosen, source), explain(chosen))
 
 
 def _description(spec: Spec, program: Program) -> list[str]:

@@ -10,7 +10,7 @@ from .text import sides
 
 Form = Any
 
-_OPERATORS: dict[str, Callable[..., Any]] = {
+_OPERATORS: dict[str, Any] = {
     "+": lambda *xs: sum(xs),
     "*": lambda *xs: math.prod(xs),
     "-": lambda a, b: a - b,

@@ -36,7 +36,7 @@ class Printer:
     def sum(self, products: list[tuple[tuple[Expr, ...], int]]) -> Printed:
         text = ""
         for atoms, coefficient in products:
-            factors: list[Int] = sorted(atoms, key=lambda atom: not atom.variables)
+            factors: list[Int] = [*sorted(atoms, key=lambda atom: not atom.variables)]
             if abs(coefficient) != 1 or not atoms:
                 factors.append(abs(coefficient))
             first = self(factors[0], MULTIPLICATIVE if text or coefficient > 0 else PRIMARY)

@@ -1,5 +1,6 @@
 """Run the index form with numpy, so that it can be checked without a device."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
@@ -39,7 +40,7 @@ def evaluate_array(x: Int, points: Mapping[Var, Array], values: Mapping[str, Any
             if not variables(node):
                 result: Any = evaluate(node, values)
             elif isinstance(node, Sum):
-                result = sum(reduce(np.multiply, map(at, m), c) for m, c in node.terms.items())
+                result = sum(c * math.prod(map(at, atoms)) for atoms, c in node.terms.items())
             else:
                 assert isinstance(node, Op), node
                 result = _OPERATORS[node.kind](*map(at, node.args))

@@ -1,8 +1,10 @@
 """Choosing kernels: target profiles, the kernel families, and the plan that combines them."""
 
-from .pins import NAIVE, candidates
+from .explain import explain
+from .pins import NAIVE
 from .planner import plan
 from .plans import Kernel, Plan, Variant
+from .search import candidates
 from .targets import TARGETS, DeviceFacts, Target, target_for_device
 
 __all__ = [
@@ -14,6 +16,7 @@ __all__ = [
     "Target",
     "Variant",
     "candidates",
+    "explain",
     "plan",
     "target_for_device",
 ]

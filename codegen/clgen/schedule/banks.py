@@ -10,15 +10,13 @@ from numpy.typing import NDArray
 from clgen.expr import Int, Var, high, variables
 from clgen.ir import evaluate_array
 
-from .targets import Target
+from .targets import LINE_BYTES, WORD_BYTES, Target
 from .tile_form import TileForm
 from .tile_grid import Sweep
 
 Array = NDArray[Any]
 
 _BANKS = 32
-_BANK_BYTES = 4
-_LINE_BYTES = _BANKS * _BANK_BYTES
 _SAMPLE = 256
 _SOME_ODD_SIZE = 3
 
@@ -54,8 +52,8 @@ def choose_layout(
     rows: Int, length: Int, form: TileForm, unit: int, put: Access, get: Access, target: Target
 ) -> Layout:
     """The best of a few paddings and skews, by a count of the bank conflicts that they cause."""
-    word = max(_BANK_BYTES // unit, 1)
-    line = max(_LINE_BYTES // unit, put.count)
+    word = max(WORD_BYTES // unit, 1)
+    line = max(LINE_BYTES // unit, put.count)
 
     def layout(pitch: Int, period: int = 1, skew: int = 0, skews_rows: bool = False) -> Layout:
         units = rows * pitch
@@ -84,7 +82,7 @@ def choose_layout(
 
     def cost(choice: Layout) -> float:
         """Bank cycles per unit, plus a little for index work and for memory."""
-        width = put.count * unit if choice.is_aligned else max(unit, _BANK_BYTES)
+        width = put.count * unit if choice.is_aligned else max(unit, WORD_BYTES)
         cycles = _cycles(choice.place(*puts) * unit, width) * unit / width
         cycles += _cycles(choice.place(*gets) * unit, unit)
         is_cheap = choice.skews_rows and (not shifted or choice.period == word)
@@ -118,8 +116,8 @@ def _sample(access: Access, size: int) -> list[Array]:
 
 def _cycles(addresses: Array, width: int) -> float:
     """The mean number of bank cycles for 32 work-items that access `width` bytes each."""
-    words = max(width // _BANK_BYTES, 1)
-    touched = (addresses[:, None] // _BANK_BYTES + np.arange(words)).reshape(-1, _BANKS)
+    words = max(width // WORD_BYTES, 1)
+    touched = (addresses[:, None] // WORD_BYTES + np.arange(words)).reshape(-1, _BANKS)
     touched = np.sort(touched, axis=1)
     is_new = np.diff(touched, axis=1, prepend=-1) != 0
     slots = np.arange(len(touched))[:, None] * _BANKS + touched % _BANKS

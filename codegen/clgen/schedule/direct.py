@@ -17,13 +17,11 @@ from clgen.ir import (
 from clgen.spec.dtypes import DTYPES
 
 from .parts import Digits, Let, Part, peel_conversions
-from .targets import Target
+from .targets import LINE_BYTES, WORD_BYTES, Target
 from .vectors import MAX_LANES, halvings, is_multiple, widest_element
 
 _MAX_STEPS = 8
 _MAX_SIBLINGS = 8
-_WORD_BYTES = 4
-_LINE_BYTES = 128
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def direct_parts(move: Move, lanes: int, target: Target) -> list[Part]:
     """Schedule a move that is already widened to `lanes`."""
     move, siblings = _take_siblings(move)
     unit_bytes = lanes * move.target.width
-    word = min(2 if unit_bytes == _WORD_BYTES else _WORD_BYTES // unit_bytes, MAX_LANES // lanes)
+    word = min(2 if unit_bytes == WORD_BYTES else WORD_BYTES // unit_bytes, MAX_LANES // lanes)
     word = min(word, target.vector_bytes // (lanes * widest_element(move)))
     for count in halvings(word if move.guard == 1 and move.loads else 1):
         if count > 1 and (parts := _packed(move, lanes, count, siblings, target)):
@@ -62,7 +60,7 @@ def direct_parts(move: Move, lanes: int, target: Target) -> list[Part]:
 
 
 def one_per_item(move: Move, target: Target) -> Part:
-    """The way such kernels are usually written by hand, as a baseline."""
+    """One element per work-item, as most runtimes have it: the baseline of benchmarks."""
     return _part(move, 1, [], 1, None, target)
 
 
@@ -90,10 +88,10 @@ def _take_siblings(move: Move) -> tuple[Move, list[Var]]:
         load, step = move.loads[0], stride(move.address, axis)
         if not isinstance(axis.extent, int) or step is None:
             continue
-        is_far = not isinstance(step, int) or abs(step) * move.target.width >= 4 * _LINE_BYTES
+        is_far = not isinstance(step, int) or abs(step) * move.target.width >= 4 * LINE_BYTES
         if (
             is_far
-            and apparent_stride(move, load.address, axis) * load.buffer.width < _LINE_BYTES // 2
+            and apparent_stride(move, load.address, axis) * load.buffer.width < LINE_BYTES // 2
         ):
             room = _MAX_SIBLINGS // _count(siblings)
             count = max(k for k in range(1, room + 1) if axis.extent % k == 0)

@@ -1,15 +1,11 @@
 """A plan in words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from clgen.expr import conjuncts
 from clgen.ir import Buffer
 
-if TYPE_CHECKING:
-    from .plans import Kernel, Plan
+from .plans import Kernel, Plan
 
 _MAX_LISTED = 8
 
@@ -58,16 +54,16 @@ def _tensor(buffer: Buffer) -> str:
 def _kernel(number: int, kernel: Kernel) -> Iterator[str]:
     count = f"{kernel.groups} " if isinstance(kernel.groups, int) else ""
     memory = f", {kernel.local_bytes} bytes of local memory" if kernel.local_bytes else ""
-    yield f"launch {number}: {count}work-groups of {kernel.local_size}, {kernel.index_bits}-bit indices{memory}"
+    groups = f"{count}work-groups of {kernel.local_size}"
+    yield f"launch {number}: {groups}, {kernel.index_bits}-bit indices{memory}"
     described = []
     for part in kernel.parts:
         move = part.move
         sources = list(dict.fromkeys(load.buffer.name for load in move.loads))
         origin = ", ".join(sources) if 0 < len(sources) <= _MAX_LISTED else f"{len(sources)} inputs"
         why = f"\n      why: {part.reason}" if part.reason else ""
-        described.append(
-            f"  {origin if sources else 'fill'} -> {move.target.name}: {part.family}; {part.summary}{why}"
-        )
+        route = f"{origin if sources else 'fill'} -> {move.target.name}"
+        described.append(f"  {route}: {part.family}; {part.summary}{why}")
     yield from _some(described, "  ")
 
 

@@ -4,25 +4,23 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clgen.expr import Symbol, all_of, eq, ge, named, stride, variables
+from clgen.expr import Expr, Int, Symbol, all_of, eq, ge, named, stride, variables
 from clgen.ir import Convert, Move, apparent_stride, bisect, straighten, subvalues, typical
 from clgen.spec import Schedule, SpecError
 
 from .direct import direct_parts
 from .local_tile import Tiling
 from .parts import Option, Part, combine, peel_conversions
-from .targets import Target
-from .tile_form import SECTOR_BYTES, Subject, TileForm
+from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+from .tile_form import Subject, TileForm
 from .tile_grid import input_order
 from .tile_runtime import runtime_tiles
-from .tile_shape import pinned_tile, ranked_forms
+from .tile_shape import Tile, pinned_tile, ranked_forms
 from .vectors import MAX_LANES, widen, widest, widest_element
 
 _MAX_PIECES = 16
 _MAX_SOURCES = 8
 _MAX_HELD_BYTES = 1024
-_WORD_BYTES = 4
-_LINE_BYTES = 128
 _LONG_RUN_BYTES = 1024
 
 _PINNED = "the schedule asks for it"
@@ -79,8 +77,8 @@ def _reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
         if any(0 < other < step for other in others) and (is_plain or step >= far):
             return _MOVED
         if is_plain and step == lanes * load.buffer.width and input_order(move)[1] != outer[-1]:
-            is_short = not move.is_fixed or step * typical(inner.extent) < 2 * _LINE_BYTES
-            return _SHORT if is_short or step < _WORD_BYTES else None
+            is_short = not move.is_fixed or step * typical(inner.extent) < 2 * LINE_BYTES
+            return _SHORT if is_short or step < WORD_BYTES else None
     return None
 
 
@@ -90,7 +88,7 @@ def _sources_agree(move: Move) -> bool:
     if axis == move.axes[-1] or any(axis in variables(test) for test in move.conditions):
         return False
     return all(
-        stride(load.address, axis) == 1 and typical(axis.extent) * load.buffer.width >= _LINE_BYTES
+        stride(load.address, axis) == 1 and typical(axis.extent) * load.buffer.width >= LINE_BYTES
         for load in move.loads
     )
 
@@ -138,27 +136,16 @@ def _direct(move: Move, lanes: int, target: Target, pins: Schedule) -> list[Part
 
 
 def _tile_part(subject: Subject, target: Target, pins: Schedule) -> Part:
-    tile = pins.tile and pinned_tile(subject, pins.tile)
-    if tile:
-        _check_pinned(subject, tile, target)
-    forms = ranked_forms(subject, target, tile)
-    if target.knob("pick", 0):
-        import random
-
-        r = random.Random(target.knob("pick", 0))
-        forms = forms[int(r.random() ** 2 * len(forms)) :]
-        forms[0] = forms[0][0], replace(forms[0][1], alternate=r.random() < 0.5)
-    for seen, form in forms:
+    if pins.tile:
+        _check_pinned(subject, pinned_tile(subject.flattened(), pins.tile), target)
+    for seen, form in ranked_forms(subject, target, pins.tile):
         part = Tiling(seen, form, target).part()
         if part.local_bytes <= target.local_memory:
-            from .tile_cost import FEAT, TileCost
-
-            FEAT.update(TileCost(seen, target).features(form))
             return part
     raise _too_large(part.local_bytes, target)
 
 
-def _check_pinned(subject: Subject, tile: dict, target: Target) -> None:
+def _check_pinned(subject: Subject, tile: Tile, target: Target) -> None:
     size = subject.unit_bytes * math.prod(tile.values())
     if size > target.local_memory:
         raise _too_large(size, target)
@@ -196,7 +183,7 @@ def _runtime_options(move: Move, target: Target, pins: Schedule) -> Iterator[Opt
             tiles = [_pinned_runtime_tile(subject, target, pins)]
         elif subject.keeps_inner:
             if reason != _PINNED:
-                yield from vectors(most, _LINE_BYTES)
+                yield from vectors(most, LINE_BYTES)
             tiles = [*_aligned_short_rows(move, most, target), *runtime_tiles(subject, target)]
         else:
             tiles = list(runtime_tiles(subject, target))
@@ -206,8 +193,8 @@ def _runtime_options(move: Move, target: Target, pins: Schedule) -> Iterator[Opt
         )
     if not reason:
         yield from vectors(most)
-    if 1 < _WORD_BYTES // width < most:
-        yield from vectors(_WORD_BYTES // width)
+    if 1 < WORD_BYTES // width < most:
+        yield from vectors(WORD_BYTES // width)
     yield from vectors(1)
 
 
@@ -225,11 +212,9 @@ def _pinned_runtime_tile(subject: Subject, target: Target, pins: Schedule) -> Op
 def _aligned_short_rows(move: Move, lanes: int, target: Target) -> Iterator[Option]:
     """Tiles of short rows that consist of whole vectors."""
     extent = move.axes[-1].extent
-    facts = (
-        {extent: named("row_vectors", extent // lanes) * lanes}
-        if isinstance(extent, Symbol)
-        else {}
-    )
+    facts: dict[Expr, Int] = {}
+    if isinstance(extent, Symbol):
+        facts[extent] = named("row_vectors", extent // lanes) * lanes
     divides, widened = widen(move.assume(facts), lanes)
     if lanes > 1 and divides != 0 and (subject := Subject.of(widened, lanes)).can_transpose:
         for option in runtime_tiles(subject, target):

@@ -29,8 +29,8 @@ from clgen.ir.values import conditions, loads
 
 from .banks import Access, Layout, choose_layout
 from .parts import Digits, Let, Part, peel_conversions
-from .targets import Target
-from .tile_form import SECTOR_BYTES, Subject, TileForm
+from .targets import SECTOR_BYTES, Target
+from .tile_form import Subject, TileForm
 from .tile_grid import Extents, Grid, Rows, Sweep, contiguous_run
 from .vectors import MAX_LANES, halvings, is_multiple, lanes_agree, widest_element
 
@@ -213,10 +213,7 @@ class Tiling:
     def _reading(self) -> Reading:
         rows, value = self.source, self.value
         widths = [self.unit_bytes // self.lanes, *(load.buffer.width for load in loads(value))]
-        for count in [
-            *self._counts(rows, self.form.load_bytes, max(widths)),
-            1,
-        ]:
+        for count in [*self._counts(rows, self.form.load_bytes, max(widths)), 1]:
             sweep, column = self._sweep(rows, ceil_div(rows.length, count), count)
             position = column * count
             sweep = replace(sweep, inside=all_of(sweep.inside, lt(position, rows.valid)))
@@ -244,10 +241,7 @@ class Tiling:
         span, lanes = load.buffer.span, count * self.lanes
         if stride(self.value.address, self.source.run[0]) != self.lanes or le(lanes, span) == 0:
             return None
-        if self.unit_bytes > 4 or count * self.unit_bytes not in (
-            4,
-            16,
-        ):
+        if self.unit_bytes > 4 or count * self.unit_bytes not in (4, 16):
             return None
         self.when = all_of(self.when, le(lanes, span))
 

@@ -105,5 +105,6 @@ def peel_conversions(value: Value) -> tuple[Value, tuple[Conversion, ...]]:
     """What is converted, and the conversions around it, innermost first."""
     conversions: tuple[Conversion, ...] = ()
     while isinstance(value, Convert):
-        value, conversions = value.operand, (value.conversion, *conversions)
+        conversions = (value.conversion, *conversions)
+        value = value.operand
     return value, conversions

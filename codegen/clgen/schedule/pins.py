@@ -1,9 +1,8 @@
-"""A spec's `schedule`: checking it, applying it, and listing those worth trying."""
+"""A spec's `schedule`: checking it and applying it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clgen.ir import Program
 from clgen.spec import Schedule, SpecError
 
 from .parts import Option
@@ -28,6 +27,13 @@ def pinned_target(target: Target, pins: Schedule) -> Target:
     return replace(target, work_group=size, large_work_group=0) if size else target
 
 
+def uses_registers(target: Target, pins: Schedule) -> bool:
+    """Whether the families for CPUs and Mali serve, and not those for desktop GPUs."""
+    if pins.family in ("register_tile", "local_tile"):
+        return pins.family == "register_tile"
+    return target.tiles == "register"
+
+
 def check_honoured(pins: Schedule, options: Sequence[Option]) -> None:
     parts = [part for option in options for part in option.parts]
     if parts and pins.family and all(part.family != pins.family for part in parts):
@@ -35,8 +41,3 @@ def check_honoured(pins: Schedule, options: Sequence[Option]) -> None:
             f"schedule.family: {pins.family} cannot run this spec, which has nothing to tile; "
             "use direct or leave the family out"
         )
-
-
-def candidates(program: Program, target: Target) -> list[Schedule]:
-    """Schedules for the tuner, the more promising first. The planner may refuse some."""
-    return []

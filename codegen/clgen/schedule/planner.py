@@ -11,7 +11,7 @@ from . import gpu, registers
 from .direct import one_per_item
 from .limits import argument_bytes, arguments, fits_32_bits
 from .parts import Option, Part, combine, expressions_in, reachable
-from .pins import NAIVE, check_honoured, pinned_target
+from .pins import NAIVE, check_honoured, pinned_target, uses_registers
 from .plans import Kernel, Plan, Variant
 from .portable import portable_part
 from .strides import stride_guesses
@@ -57,12 +57,9 @@ def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
     if pins == NAIVE:
         yield Option("naive", 1, tuple(one_per_item(move, target) for move in moves))
         return
-    in_registers = pins.family == "register_tile" or (
-        target.tiles == "register" and pins.family != "local_tile"
-    )
     if len(moves) > 1:
         target = replace(target, large_work_group=0)
-    family = registers if in_registers else gpu
+    family = registers if uses_registers(target, pins) else gpu
     for guess in stride_guesses(moves):
         assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
         options = combine([family.options(move, target, pins) for move in assumed])
@@ -94,8 +91,9 @@ def _fitting(move: Move, target: Target) -> Iterator[Move]:
             return
     if not any(isinstance(value, Select) for value in subvalues(move.value)):
         raise SpecError(
-            f"writing {move.target.name} takes more than the {target.argument_bytes} bytes of kernel "
-            f"arguments that the target {target.name} allows; fix some of the symbols or strides"
+            f"writing {move.target.name} takes more than the {target.argument_bytes} bytes of "
+            f"kernel arguments that the target {target.name} allows; fix some of the symbols or "
+            "strides"
         )
     for piece in separate(move):
         yield from _fitting(piece, target)
@@ -133,4 +131,4 @@ def _launches(
 
 def _should_interleave(parts: Sequence[Part], target: Target) -> bool:
     names = [buffer.name for part in parts for buffer in part.move.buffers]
-    return not target.is_cpu and len(set(names)) < len(names) and bool(target.knob("interleave", 1))
+    return not target.is_cpu and len(set(names)) < len(names)

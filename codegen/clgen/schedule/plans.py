@@ -76,8 +76,3 @@ class Plan:
     target: Target
     variants: tuple[Variant, ...]
     portable: tuple[Kernel, ...]
-
-    def explain(self) -> str:
-        from .explain import explain
-
-        return explain(self)

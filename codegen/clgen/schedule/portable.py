@@ -1,4 +1,4 @@
-"""The kernel of last resort: one element at a time, with any work-group size and no local memory."""
+"""The kernel of last resort: single elements, any work-group size, no local memory."""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,6 @@
 """Likely values of run-time strides, each worth a fast variant of its own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, le
@@ -36,7 +36,7 @@ def stride_guesses(moves: Sequence[Move]) -> Iterator[Guess]:
     yield Guess("", 1, {})
 
 
-def _guess(name: str, strides: list[tuple[Buffer, dict[int, Int]]]) -> Guess:
+def _guess(name: str, strides: Sequence[tuple[Buffer, Mapping[int, Int]]]) -> Guess:
     facts: dict[Expr, Int] = {}
     tests = []
     for buffer, values in strides:

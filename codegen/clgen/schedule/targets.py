@@ -3,6 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+WORD_BYTES = 4
+"""The width of a GPU's registers, and of a bank of its local memory."""
+SECTOR_BYTES = 32
+"""The unit in which a GPU's caches are filled and written back."""
+LINE_BYTES = 128
+"""A GPU's cache line."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -26,10 +33,6 @@ class Target:
     """The size that a local tile aims for."""
     bytes_per_item: int = 32
     """How much a work-item of a direct copy moves."""
-    knobs: tuple[tuple[str, float], ...] = ()
-
-    def knob(self, name: str, default: float) -> int:
-        return dict(self.knobs).get(name, default)  # type: ignore
 
 
 TARGETS = {

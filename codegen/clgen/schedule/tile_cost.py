@@ -1,17 +1,29 @@
-"""An estimate of a local tile's run time, as a multiple of a plain copy's."""
+"""An estimate of a local tile's run time, as a multiple of a plain copy's.
+
+A tile is held back by memory, by instructions, or by too few loads in flight. The weights come
+from timings of many tiles on NVIDIA's H200. They only rank tiles: no result depends on them.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from clgen.expr import Int, Var, collect, known_factor, stride
 from clgen.ir import apparent_stride, typical
 
-from .targets import Target
-from .tile_form import SECTOR_BYTES, Subject, TileForm
+from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+from .tile_form import Subject, TileForm
 
-_LINE_BYTES = 128
 _PAGE_BYTES = 2 << 20
+
+# What one compute unit holds at once, and the bytes in flight there that hide memory's latency.
+_RESIDENT_ITEMS = 2048
+_RESIDENT_LOCAL_BYTES = 228_000
+_REGISTERS = 65536
+_BYTES_IN_FLIGHT = 40_960
+
+Tile = Mapping[Var, int]
 
 
 @dataclass(frozen=True)
@@ -24,7 +36,11 @@ class _Rows:
     count: int
     alignment: int
     divisions: int
+    """How many it takes to find a row's address."""
     pages: float
+
+    def steps(self, per_access: int, work_group: int) -> int:
+        return -(-self.count * -(-self.length // per_access) // work_group)
 
 
 class _Memory:
@@ -42,11 +58,11 @@ class _Memory:
             grain = math.gcd(*map(known_factor, own)) * width
             self.axes.append((axis, typical(axis.extent), step, grain, len(own)))
 
-    def rows(self, tile: dict[Var, int]) -> _Rows:
+    def rows(self, tile: Tile) -> _Rows:
         run: list[Var] = []
         length = count = 1
         fullness = pages = 1.0
-        alignment, divisions, is_open = math.gcd(self.offset, _LINE_BYTES), -1, True
+        alignment, divisions, is_open = math.gcd(self.offset, LINE_BYTES), -1, True
         for axis, extent, step, grain, digits in self.axes:
             size = tile.get(axis, 1)
             is_open = (
@@ -69,10 +85,9 @@ class _Memory:
         return _Rows(tuple(run), length, mean_bytes, count, alignment, max(divisions, 0), pages)
 
 
-FEAT: dict = {}
-
-
 class TileCost:
+    """Prices forms of tile for one subject."""
+
     def __init__(self, subject: Subject, target: Target) -> None:
         move, load = subject.move, subject.move.loads[0]
         self._source = _Memory(subject, load.address, subject.reads, load.buffer.width)
@@ -80,101 +95,77 @@ class TileCost:
         self._extents = {axis: typical(axis.extent) for axis in move.axes}
         self._unit, self._target = subject.unit_bytes, target
         self._total = math.prod(self._extents.values()) * self._unit
-
-    def features(self, form: TileForm) -> dict[str, float]:
-        tile, unit, size = form.tile, self._unit, form.work_group
-        tiles = math.prod(-(-extent // tile.get(axis, 1)) for axis, extent in self._extents.items())
-        written = self._sink.rows(tile)
-        sector = max(SECTOR_BYTES // self._sink.unit, 1)
-        halo, wtiles = 1.0, 1
-        if written.run:
-            last = written.run[-1]
-            extra = -(-(sector - 1) // (written.length // tile[last]))
-            wtiles = -(-self._extents[last] // tile[last])
-            if (
-                form.overlap
-                and written.alignment < SECTOR_BYTES
-                and written.count > 1
-                and extra * 3 <= tile[last] < self._extents[last] - extra
-            ):
-                halo = 1 + extra / tile[last]
-                tile = {**tile, last: tile[last] + extra}
-        read = self._source.rows(tile)
-        rc = max(form.load_bytes // unit, 1)
-        if read.length < rc or (read.alignment < 16 and unit > 4):
-            rc = max(min(4 // unit, read.length), 1)
-        wc = max(form.store_bytes // self._sink.unit, 1)
-        while (
-            wc > 1
-            and halo == 1
-            and written.alignment < wc * self._sink.unit
-            and written.length < 16 * wc
-        ):
-            wc //= 2
-        wshift = written.alignment < wc * self._sink.unit
-        places = [a for a in written.run]
-        rows = [a for a in self._sink.order if a in tile and a not in read.run]
-        divs = sum(not (a in rows and b in rows) for a, b in zip(places, places[1:]))
-        return dict(
-            e=unit,
-            wg=size,
-            B=self._total / tiles,
-            smem=math.prod(tile.values()) * unit,
-            tiles=tiles,
-            rb=read.mean_bytes,
-            wb=written.mean_bytes,
-            ral=read.alignment,
-            wal=written.alignment,
-            rl=read.length * unit,
-            wl=written.length * unit,
-            rshift=read.alignment < rc * unit or read.length % rc != 0,
-            wshift=wshift,
-            rc=rc,
-            wc=wc,
-            halo=halo,
-            rs=-(-read.count * -(-read.length // rc) // size),
-            ws=-(-written.count * -(-written.length // wc) // size),
-            es=(2 * -(-written.count * wc // size) if wshift and halo == 1 else 0),
-            es2=(written.count * (sector + wc) / size / wtiles if halo > 1 else 0),
-            rd=read.divisions,
-            wd=written.divisions,
-            rp=read.pages,
-            wp=written.pages,
-            divs=divs,
-            alt=form.alternate,
-        )
+        self._sector = max(SECTOR_BYTES // self._sink.unit, 1)
 
     def __call__(self, form: TileForm) -> float:
-        f = self.features(form)
-        e, B, wg, rb, wb = f["e"], f["B"], f["wg"], f["rb"], f["wb"]
-        mem = (
-            1.05
-            + (1 + 4.4 * (f["ral"] < 128)) / rb
-            + (1.5 + 1.5 * (f["wal"] < 64) + 6 * (f["wal"] < 32 and f["halo"] == 1)) / wb
-            + 0.06 * (f["halo"] - 1)
-            + 0.002 * f["rs"]
-            + 5 * (f["rp"] + f["wp"]) / B
+        tile, size = {axis: typical(extent) for axis, extent in form.tile.items()}, form.work_group
+        tiles = math.prod(-(-extent // tile.get(axis, 1)) for axis, extent in self._extents.items())
+        moved = self._total / tiles
+        written = self._sink.rows(tile)
+        held = tile | self._overlap(tile, written) if form.overlap else tile
+        overlap = math.prod(held.values()) / math.prod(tile.values()) - 1
+        read = self._source.rows(held)
+
+        count = self._per_load(read, form.load_bytes)
+        loads = read.steps(count, size)
+        realigned = read.alignment < count * self._unit or read.length % count != 0
+
+        memory = 1.05 + 0.002 * loads + 0.06 * overlap + 5 * (read.pages + written.pages) / moved
+        memory += (1 + 4.4 * (read.alignment < LINE_BYTES)) / read.mean_bytes
+        memory += 1.5 * (1 + (written.alignment < LINE_BYTES // 2)) / written.mean_bytes
+        if written.alignment < SECTOR_BYTES and not overlap:
+            memory += 6 / written.mean_bytes
+
+        instructions = 2 + loads * (0.4 + 1.2 * realigned + 0.3 * read.divisions)
+        instructions += self._store_work(form, tile, read, written, overlap > 0)
+
+        registers = 16 + loads * max(count * self._unit / WORD_BYTES, 1) * (1 + 0.6 * realigned)
+        resident = min(
+            _RESIDENT_ITEMS // size,
+            _RESIDENT_LOCAL_BYTES // (math.prod(held.values()) * self._unit + 1024),
+            _REGISTERS // size // max(registers, 32),
         )
-        issue = (
-            (
-                2
-                + f["rs"] * (0.4 + 1.2 * f["rshift"] + 0.3 * f["rd"])
-                + f["ws"] * (1 + 0.6 * f["wd"] + f["wc"] * (0.26 + 0.25 * f["divs"]))
-                + 1.5 * f["es"]
-                + 0.6 * f["es2"]
-            )
-            * wg
-            / B
+        latency = _BYTES_IN_FLIGHT / (max(resident, 1) * moved)
+
+        idle = max(2 * self._target.compute_units / tiles, 1)
+        return _soft_maximum(memory, instructions * size / moved, latency) * idle
+
+    def _overlap(self, tile: Tile, written: _Rows) -> dict[Var, int]:
+        """The axis along which a tile reads into the next, with its extent then."""
+        if not written.run or written.alignment >= SECTOR_BYTES or written.count == 1:
+            return {}
+        last = written.run[-1]
+        extra = -(-(self._sector - 1) // (written.length // tile[last]))
+        pays = extra * 3 <= tile[last] < self._extents[last] - extra
+        return {last: tile[last] + extra} if pays else {}
+
+    def _per_load(self, read: _Rows, load_bytes: int) -> int:
+        count = max(load_bytes // self._unit, 1)
+        if read.length < count or (read.alignment < 16 and self._unit > WORD_BYTES):
+            return max(min(WORD_BYTES // self._unit, read.length), 1)
+        return count
+
+    def _store_work(
+        self, form: TileForm, tile: Tile, read: _Rows, written: _Rows, overlaps: bool
+    ) -> float:
+        """A work-item's instructions for the main stores and for those at the ends of rows."""
+        count, size = max(form.store_bytes // self._sink.unit, 1), form.work_group
+
+        def is_shifted() -> bool:
+            return written.alignment < count * self._sink.unit
+
+        while count > 1 and not overlaps and is_shifted() and written.length < 16 * count:
+            count //= 2
+        rows = tile.keys() - read.run
+        carries = sum(not rows.issuperset(pair) for pair in pairwise(written.run))
+        work = written.steps(count, size) * (
+            1 + 0.6 * written.divisions + count * (0.26 + 0.25 * carries)
         )
-        occ = max(
-            min(
-                2048 // wg,
-                228000 // (f["smem"] + 1024),
-                65536
-                // wg
-                // max(32, 16 + f["rs"] * max(f["rc"] * e / 4, 1) * (1 + 0.6 * f["rshift"])),
-            ),
-            1,
-        )
-        idle = max(2 * self._target.compute_units / f["tiles"], 1)
-        return (mem**4 + issue**4 + (2.5 * 16384 / (occ * B)) ** 4) ** 0.25 * idle
+        if overlaps:
+            per_row = -(-self._extents[written.run[-1]] // tile[written.run[-1]])
+            return work + 0.6 * written.count * (self._sector + count) / size / per_row
+        return work + 3 * -(-written.count * count // size) * is_shifted()
+
+
+def _soft_maximum(*limits: float) -> float:
+    return math.pow(sum(limit**4 for limit in limits), 0.25)

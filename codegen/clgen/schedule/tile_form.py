@@ -10,9 +10,6 @@ from clgen.spec.dtypes import DTYPES
 from .parts import peel_conversions
 from .tile_grid import Extents, input_order
 
-SECTOR_BYTES = 32
-"""The unit in which a GPU's caches are filled and written back."""
-
 
 @dataclass(frozen=True)
 class Subject:

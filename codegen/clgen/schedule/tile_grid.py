@@ -35,7 +35,8 @@ def input_order(move: Move) -> list[Var]:
         step = min((apparent_stride(move, load.address, axis) for load in move.loads), default=0)
         return step == 0, step
 
-    return sorted(reversed(move.axes), key=distance)
+    fastest_first = move.axes[::-1]  # Among equals, the sort keeps the output's order.
+    return sorted(fastest_first, key=distance)
 
 
 def contiguous_run(address: Int, order: Sequence[Var], tile: Extents, lanes: int) -> list[Var]:
@@ -122,11 +123,11 @@ class Rows:
     def sweep(self, columns: Int, size: int, most_slots: int) -> Sweep:
         """A walk by `size` work-items over `columns` slots per row, `most_slots` in all."""
         slots, lid = self.count * columns, Var("lid", size)
-        steps = ceil_div(slots if isinstance(slots, int) else most_slots, size)
+        steps = -(-(slots if isinstance(slots, int) else most_slots) // size)
         busy = size
         if isinstance(columns, int) and isinstance(self.count, int) and 0 < columns <= size:
             # A work-item that keeps its column shares most of its index work between steps.
-            tidy_steps = ceil_div(self.count, size // columns)
+            tidy_steps = -(-self.count // (size // columns))
             if tidy_steps * 4 <= steps * 5:
                 steps, busy = tidy_steps, size // columns * columns
         step = Var("step", steps)

@@ -8,12 +8,11 @@ from clgen.expr import Int, Var, all_of, ge, le, log2, maximum, named, power_of_
 
 from .local_tile import Tiling
 from .parts import Option
-from .targets import Target
+from .targets import WORD_BYTES, Target
 from .tile_form import Subject, TileForm
 from .tile_grid import Extents
 from .vectors import widest_element
 
-_WORD_BYTES = 4
 _LONGEST_SHORT_ROW = 256
 
 
@@ -37,7 +36,7 @@ class _Forms:
             most_bytes // unit, 2 * most_bytes // (subject.lanes * widest_element(subject.move))
         )
         # Tiles with run-time extents do more index work per element, and run best smaller.
-        self._capacity = max(self._square // target.knob("half", 2), self._grain**2)
+        self._capacity = max(self._square // 2, self._grain**2)
 
     def transposes(self) -> Iterator[tuple[str, Int, TileForm]]:
         across, along = self.subject.reads[0], self.subject.writes[0]
@@ -48,14 +47,8 @@ class _Forms:
         yield "aligned", is_big, replace(square, aligned_reads=True, aligned_writes=True)
         if self._grain > 1:
             yield "aligned_output", is_big, replace(square, aligned_writes=True)
-        if self.subject.unit_bytes >= _WORD_BYTES:
-            square = replace(
-                square,
-                store_bytes=self._target.knob("rst", 4),
-                load_bytes=self._target.knob("rld", 16),
-            )
-        if self._target.knob("r34", 0):
-            square = replace(square, tile={across: read, along: written * 3 // 4})
+        if self.subject.unit_bytes >= WORD_BYTES:
+            square = replace(square, load_bytes=WORD_BYTES, store_bytes=WORD_BYTES)
         yield "unaligned", is_big, square
 
         block = across.extent * along.extent

@@ -9,33 +9,32 @@ from itertools import product
 from clgen.expr import Var
 from clgen.ir import typical
 
-from .targets import Target
+from .targets import WORD_BYTES, Target
 from .tile_cost import TileCost
 from .tile_form import Subject, TileForm
 
 Tile = dict[Var, int]
 
 _SHORTLIST = 24
-_WORD_BYTES = 4
 _SMALLEST_BYTES = 1024
 
 
 def ranked_forms(
-    subject: Subject, target: Target, tile: Tile | None
+    subject: Subject, target: Target, runs: tuple[int, int] | None
 ) -> list[tuple[Subject, TileForm]]:
-    """Ways to tile the subject, or to use the given `tile`, the most promising first."""
+    """Ways to tile the subject, with the given `runs` if any, the most promising first."""
     sizes = {target.work_group, max(target.work_group, target.large_work_group)}
     flat = subject.flattened()
-    scored = []
-    for seen in [subject] + [flat] * (tile is None and flat.move.axes != subject.move.axes):
+    scored: list[tuple[float, int, int, Subject, TileForm]] = []
+    for seen in [flat] if runs or flat.move.axes == subject.move.axes else [subject, flat]:
         cost = TileCost(seen, target)
-        tiles = [tile] if tile is not None else _tiles(seen, target)
+        tiles = [pinned_tile(seen, runs)] if runs else _tiles(seen, target)
         plain = (
             TileForm(t, target.work_group, target.vector_bytes, target.vector_bytes) for t in tiles
         )
-        for form in heapq.nsmallest(target.knob("short", _SHORTLIST), plain, key=cost):
-            widths = {target.vector_bytes, min(target.vector_bytes, _WORD_BYTES)}
-            loads = widths if seen.unit_bytes == _WORD_BYTES else {target.vector_bytes}
+        for form in heapq.nsmallest(_SHORTLIST, plain, key=cost):
+            widths = {target.vector_bytes, min(target.vector_bytes, WORD_BYTES)}
+            loads = widths if seen.unit_bytes == WORD_BYTES else {target.vector_bytes}
             for size, load, store, overlap in product(
                 sorted(sizes), sorted(loads), sorted(widths), (True, False)
             ):
