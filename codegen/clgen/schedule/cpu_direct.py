@@ -6,13 +6,12 @@ from clgen.expr import Int, Var, ceil_div, maximum, minimum, stride
 from clgen.ir import Move, apparent_stride
 
 from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
-from .cpu_rows import Loop, Row, Statement
-from .cpu_tile import K
+from .cpu_rows import Row, Statement
 from .parts import Digits, Let, Part
 from .targets import Target
 from .vectors import widest_element
 
-_BOX_BYTES = K("BOX", 32) << 10
+_BOX_BYTES = 32 << 10
 _MAX_UNROLLED = 16
 _NARROW_BYTES = 32
 _MAX_RUNTIME_LOOPS = 3

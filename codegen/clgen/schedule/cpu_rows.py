@@ -7,6 +7,7 @@ from typing import ClassVar, TypeAlias
 from clgen.expr import (
     Expr,
     Int,
+    Op,
     Substitution,
     Var,
     all_of,
@@ -24,7 +25,7 @@ from clgen.expr import (
     variables,
     walk,
 )
-from clgen.ir import Convert, Fill, Load, Move, Select, Value, dtype_of, rewrite, subvalues
+from clgen.ir import Convert, Load, Move, Select, Value, dtype_of, rewrite, subvalues
 from clgen.spec.dtypes import DTYPES
 
 from .cpu_ranges import LINE_BYTES, Range, Scope
@@ -96,7 +97,7 @@ Statement: TypeAlias = Copy | Loop | Branch | Bounds
 
 
 class Row:
-    """Statements that run a move along `axis`, with the axes after it written out point by point."""
+    """Statements that run a move along `axis`, with the later axes written out point by point."""
 
     def __init__(self, move: Move, axis: Var, most_lanes: int, is_large: Int) -> None:
         self._move, self._axis, self._is_large = move, axis, is_large
@@ -154,7 +155,9 @@ class Row:
             if self._axis not in variables(test):
                 others.append(test)
                 continue
-            step = stride(test.args[0], self._axis) if is_op(test, "nonnegative") else None
+            if not isinstance(test, Op) or test.kind != "nonnegative":
+                return None
+            step = stride(test.args[0], self._axis)
             if not isinstance(step, int):
                 return None
             rest = test.args[0] - step * self._axis

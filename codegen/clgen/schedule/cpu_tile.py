@@ -5,8 +5,6 @@ transposed in registers. They go straight to the output if that is small or if t
 lines; otherwise they are staged, and leave the stage as whole lines.
 """
 
-import math
-import os
 from dataclasses import dataclass
 
 from clgen.expr import (
@@ -24,7 +22,6 @@ from clgen.expr import (
     named,
     select,
     substitute,
-    variable,
 )
 from clgen.ir import Conversion, Load
 
@@ -34,21 +31,16 @@ from .parts import Digits, Let, Part
 from .targets import Target
 from .vectors import is_multiple
 
-
-def K(name, default):
-    return int(os.environ.get(name, default))
-
-
 # Each column of a panel may lie in a page of its own, and all of them should stay in the TLB.
-_MAX_COLUMNS = K("COLS", 1024)
-_PANEL_ROW_BYTES = K("ROWB", 4096)
-_PANEL_COLUMN_BYTES = K("COLB", 4096)
+_MAX_COLUMNS = 1024
+_PANEL_ROW_BYTES = 4096
+_PANEL_COLUMN_BYTES = 4096
 _SMALL_PANEL_BYTES = 512
-_STAGE_BYTES = K("STAGE", 128) << 10
-_BAND_BYTES = K("BAND", 128)
+_STAGE_BYTES = 128 << 10
+_BAND_BYTES = 128
 # Columns up to this long are staged whole, so that neighbours in the output can be joined.
-_WHOLE_COLUMN_BYTES = K("WHOLE", 512)
-_STRIP_ROWS = K("STRIP", 16)
+_WHOLE_COLUMN_BYTES = 512
+_STRIP_ROWS = 16
 
 
 @dataclass(frozen=True)
@@ -74,7 +66,6 @@ class Block:
     left: Int
     source: Int
     sink: Int
-    ahead: Int
 
 
 @dataclass(frozen=True)
@@ -162,7 +153,7 @@ def staged_sizes(
         if isinstance(pitch, int)
         else _WHOLE_COLUMN_BYTES * (4 if edge == 1 else 1) + 2 * LINE_BYTES
     )
-    if (columns if pinned else edge) + edge - 1 > room // longest:
+    if (pinned[0] if pinned else edge) + edge - 1 > room // longest:
         return None
     if not pinned:
         most = (room // (pitch * width) - edge + 1) // edge * edge
@@ -224,7 +215,6 @@ def tile_part(matrix: Matrix, sizes: Sizes, reason: str) -> Part:
         left=left if exact_div(matrix.columns, edge) is not None else minimum(left, columns - edge),
         source=(Var("left", 1 << 62) if edge > 1 else column) * matrix.column_step,
         sink=row * matrix.row_step,
-        ahead=_ahead(matrix, height),
     )
     stage = None
     if sizes.band != 0:
@@ -261,13 +251,6 @@ def tile_part(matrix: Matrix, sizes: Sizes, reason: str) -> Part:
     return Part(
         "register_tile", "cpu_tile", move, body, origin.count, 1, summary, sizes.stage_bytes, reason
     )
-
-
-def _ahead(matrix: Matrix, height: int) -> Int:
-    mode = K("AHEAD", 0)
-    if mode == 1:
-        return height * step_of(matrix.load.address, matrix.down[0])
-    return mode // matrix.move.target.width
 
 
 def _offsets(

@@ -13,7 +13,7 @@ from .cpu_direct import direct_part
 from .cpu_matrix import Matrix, as_matrix
 from .cpu_ranges import LINE_BYTES, is_large
 from .cpu_rows import MAX_SHUFFLED
-from .cpu_tile import K, direct_sizes, staged_sizes, tile_part, writes_whole_lines
+from .cpu_tile import direct_sizes, staged_sizes, tile_part, writes_whole_lines
 from .parts import Option, combine
 from .register_tile import small_tile_part
 from .targets import Target
@@ -23,10 +23,10 @@ _MAX_PIECES = 8
 # More rows than this at once are more than the hardware prefetcher follows.
 _MAX_EDGE = 32
 _MAX_STAGED_CELL_BYTES = 512
-_MAX_CELL_BYTES = K("MAXCELL", 16384)
-_SMALL_MATRIX_BYTES = K("SMALLM", 2048)
+_MAX_CELL_BYTES = 16384
+_SMALL_MATRIX_BYTES = 2048
 # Whole lines can be written in any order, so the input's runs get most of the axes.
-_INPUT_WEIGHT = K("WEIGHT", 16)
+_INPUT_WEIGHT = 16
 
 _TRANSPOSES = "the input and the output run along different axes"
 _REORDERS = "the inner axis stays, but its runs change their order"
@@ -89,9 +89,9 @@ def _spread_options(move: Move, target: Target, pins: Schedule) -> list[Option]:
 def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> list[Option]:
     is_pinned = pins.family == "register_tile" or pins.tile is not None
     matrix = None if pins.family == "direct" else as_matrix(move)
-    if matrix is None and pins.family != "direct" and pieces > 1 and _is_scattered(move):
-        if halves := bisect(move) or straighten(move):
-            return combine([_cpu_options(half, target, pins, pieces // 2) for half in halves])
+    may_cut = matrix is None and pins.family != "direct" and pieces > 1 and _is_scattered(move)
+    if may_cut and (halves := bisect(move) or straighten(move)):
+        return combine([_cpu_options(half, target, pins, pieces // 2) for half in halves])
 
     found = list(_tile_options(matrix, target, pins, is_pinned)) if matrix else []
     if is_pinned and not found:
@@ -136,19 +136,16 @@ def _tile_options(
     for_lines = as_matrix(move, _INPUT_WEIGHT)
     assert for_lines is not None
     lines = all_of(large, writes_whole_lines(for_lines, edge))
-    if edge == 1:
-        lines = all_of(large, ge(cell_bytes, LINE_BYTES), lines) if False else lines
-    if lines != 0 and K("LINES", 1):
+    if lines != 0:
         yield unstaged("lines", for_lines, lines, 1)
 
     is_short = le(cell_bytes, _MAX_STAGED_CELL_BYTES)
     is_small = le(matrix.rows * matrix.columns * cell_bytes, _SMALL_MATRIX_BYTES)
-    if large != 0 and is_short != 0 and is_small != 1 and matrix.row_step == matrix.cell:
-        if sizes := staged_sizes(matrix, edge, target, panel):
-            when = all_of(is_short, fits(matrix))
-            yield Option("tiles", when, (tile_part(matrix, sizes, reason),))
-            if is_short == 1:
-                return
+    may_stage = large != 0 and is_short != 0 and is_small != 1 and matrix.row_step == matrix.cell
+    if may_stage and (sizes := staged_sizes(matrix, edge, target, panel)):
+        yield Option("tiles", all_of(is_short, fits(matrix)), (tile_part(matrix, sizes, reason),))
+        if is_short == 1:
+            return
     yield unstaged("runs" if edge == 1 else "tiles", matrix, 1, 0 if is_short == 1 else large)
 
 
@@ -176,7 +173,7 @@ def _edge(matrix: Matrix, pins: Schedule, panel: tuple[int, int] | None) -> int:
         return 1
     if matrix.column_step != cell or matrix.row_step != cell:
         return 1
-    most = min(LINE_BYTES // (cell * widest_element(matrix.move)), K("EDGE", _MAX_EDGE))
+    most = min(LINE_BYTES // (cell * widest_element(matrix.move)), _MAX_EDGE)
     if matrix.conversions:
         most = min(most, MAX_LANES // cell)
     if pins.vector_width:
