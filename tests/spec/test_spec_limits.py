@@ -25,6 +25,19 @@ TOO_LARGE = {
     "endless number": (lambda: spec_text(f"[{'9' * 10**6}]"), "64 bits"),
     "ops": (lambda: json.dumps({"inputs": [X], "ops": [FLIP] * 1001}), "limit of 1,000"),
     "a file of ops": (lambda: f'{{"ops": [{"{}," * 10**7}{{}}]}}', "limit of 1,000"),
+    "ops after much meta": (
+        lambda: f'{{"meta": [{"1," * 10**7}1], "ops": [{"{}," * 10**7}{{}}]}}',
+        "limit of 1,000",
+    ),
+    "a late line": (
+        lambda: f"{spec_text()}\n" * 10**5 + spec_text([1] * 33),
+        "line 100001: shape: the list is past the limit of rank 32",
+    ),
+    "inline.toml": (lambda: "#\n" * 10**6 + f"ops = [{'{}, ' * 10**7}]", "limit of 1,000"),
+    "tables.toml": (
+        lambda: "[[specs]]\n[[specs.ops]]\n" * 10**5 + "[[specs.ops]]\n" * 10**6,
+        "line 201000: ops: the list is past the limit of 1,000",
+    ),
     "inputs": (lambda: json.dumps({"inputs": [X] * 4097, "ops": []}), "limit of 4,096"),
     "nesting": (lambda: "[" * 10**6, "64 levels"),
     "meta": (lambda: spec_text(rest=f', "meta": {"[" * 100}{"]" * 100}'), "64 levels"),
@@ -39,7 +52,7 @@ TOO_LARGE = {
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_quick_refusal(tmp_path, name):
     content, limit = TOO_LARGE[name]
-    path = tmp_path / "spec.json"
+    path = tmp_path / name
     path.write_text(content())
     start = time.process_time()
     with pytest.raises(SpecError) as caught:
@@ -47,6 +60,42 @@ def test_quick_refusal(tmp_path, name):
     assert time.process_time() - start < 2
     assert limit in str(caught.value)
     assert len(str(caught.value)) < len(str(path)) + 300
+
+
+LONG = [1] * 33
+BULK = "a" * 2**19
+OPS = 'op = "pad"\npaddings = [' + "[0, 0], " * 32 + "# ], \n]\n"
+AT_THE_LIMITS = {
+    "a.json": json.dumps(
+        {
+            "meta": {"bulk": f'{BULK}]}}"', "layers": [{"meta": {}, "shape": LONG}]},
+            "inputs": [X | {"shape": [1] * 32}] * 4096,
+            "ops": [FLIP] * 1000,
+        },
+        separators=(" , ", " : "),
+    ),
+    "a.toml": "".join(
+        f"""
+        [[specs]]  # {BULK} shape = {LONG}
+        inputs = [{{name = "meta", shape = [{"1, " * 32}], dtype = 'int8'}}]
+        {meta}
+        """
+        + f"[[specs.ops]]\n{OPS}" * count
+        for count, meta in [
+            (1000, f"meta = {{shape = {LONG}}}"),
+            (1, f"meta.layer.shape = {LONG}"),
+            (1, f'meta = """a "\nshape = {LONG}"""'),
+            (1, f"meta = '''a '\nshape = {LONG}'''"),
+            (1, f"[specs.meta]\nname = 'x'\n[[specs.meta.layers]]\nshape = {LONG}"),
+        ]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", AT_THE_LIMITS)
+def test_a_large_file_may_reach_the_limits_and_hold_any_meta(tmp_path, name):
+    (tmp_path / name).write_text(AT_THE_LIMITS[name])
+    assert len(load_specs(tmp_path / name)[0].ops) == 1000
 
 
 def test_a_huge_file_is_not_read_whole(tmp_path):

@@ -13,7 +13,7 @@ from clgen.spec.cases import Case
 from clgen.spec.errors import SpecError, located, show
 from clgen.spec.limits import MAX_FILE_BYTES, MAX_NESTING
 from clgen.spec.model import Spec
-from clgen.spec.preview import check_start
+from clgen.spec.scan import check_lists
 
 _BLANKS = re.compile(r"\s*")
 
@@ -30,7 +30,7 @@ def load_cases(path: str | os.PathLike[str]) -> list[Case]:
         text = _read_text(file)
         is_toml = file.suffix.lower() == ".toml"
         try:
-            check_start(text, is_toml=is_toml)
+            check_lists(text, is_toml=is_toml)
             entries = _toml_entries(text) if is_toml else _json_entries(text)
             cases = [_read_entry(where, entry) for where, entry in entries]
         except RecursionError:
