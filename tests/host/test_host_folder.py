@@ -63,7 +63,7 @@ def test_the_folder_follows_edited_and_removed_kernels(out, kernels):
     (out / "notes.json").write_text("[1, 2")
     (out / "a copy.json").write_bytes((out / "a.json").read_bytes())
     write_folder([kernels["c"]], out)
-    assert '"// edited\\n"' in (out / "a.h").read_text()
+    assert '// edited\\n"' in (out / "a.h").read_text()
     selftest = (out / "clgen-selftest.c").read_text()
     assert [f"clgen_{name}_subject" in selftest for name in "abc"] == [True, False, True]
 

@@ -9,6 +9,7 @@ import pytest
 
 from clgen.emit.folder import write_folder
 from clgen.emit.host_formulas import Formulas, lines
+from clgen.emit.host_idioms import shortened
 from clgen.emit.host_text import integer
 from clgen.expr import evaluate_json
 from clgen.harness.random_specs import random_spec
@@ -100,8 +101,14 @@ def test_every_operator_agrees_at_the_edges(tools, tmp_path, flags):
     forms = [[sign, "a", "b"] for sign in signs]
     forms += [["log2", "a"], ["?", "a", "b", 5], ["?", ["or", ["and", "a", "b"], 0], 1, "b"]]
     forms += [["max", "a", 3, "b", -4, ["<", "a", "b"]], ["min", "a"], ["f64bits", "x"]]
+    forms += [["+", 0, "a", "b"], ["+", 0, 0, "a", "b"], ["*", 1, "a", "b"], ["*", 1, 1, "a", "b"]]
+    power = ["<<", 1, ["+", ["log2", "a"], 31]]
+    forms += [["max", "a", ["-", 0, name]] for name in "ab"]
+    forms += [["+", ["/", ["-", power, 1], ["max", name, 1]], 1] for name in "ab"]
+    short = [shortened(form, {}) for form in forms]
+    assert [form[0] for form in short[-4:]] == ["abs", "max", "magic", "+"]
     formulas = Formulas({"a": "a", "b": "b", "x": "-0.1"})
-    body = "".join(f"SHOW({''.join(lines(formulas.value(form), 0))});\n" for form in forms)
+    body = "".join(f"SHOW({''.join(lines(formulas.value(form), 0))});\n" for form in short)
     write_folder([], tmp_path)
     (tmp_path / "main.c").write_text(f"""
         #include "clgen-support.h"

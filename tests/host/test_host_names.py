@@ -63,7 +63,7 @@ def test_a_message_stays_text(tools, tmp_path):
 
 def test_any_source_is_embedded_exactly_in_short_literals(tools, tmp_path):
     source = AWKWARD + "?" * 9000 + "\N{GRINNING FACE}" * 3000 + "\x0c\t\\\nno newline"
-    literals = strings(source)
+    literals = strings(source, "code")
     (tmp_path / "main.c").write_text(
         "#include <stdio.h>\nint main(int argc, char **argv) {\n"
         'FILE *file = fopen(argv[argc - 1], "wb");\n'

@@ -14,6 +14,7 @@ from clgen.spec.errors import SpecError
 from clgen.spec.fields import read_name
 
 _ANSWERS = "clgen-answers"
+_JSON_WIDTH = 100
 
 # No kernel's file can have one of these names, since a kernel's name has no hyphen.
 _SHARED = (
@@ -171,13 +172,28 @@ def _damaged(path: Path, reason: str) -> SpecError:
     return SpecError(f"cannot use {path} ({reason}); generate that kernel again, or remove it")
 
 
-def _json(data: Any, indent: str = "") -> str:
+def _json(data: Any, indent: str = "", key: str = "") -> str:
     """JSON in which short values, expressions, definitions and arguments stay on one line."""
     flat = json.dumps(data)
     inner = indent + "  "
-    if len(inner + flat) > 90 and isinstance(data, dict) and "value" not in data:
-        items = [f"{inner}{json.dumps(str(key))}: {_json(x, inner)}" for key, x in data.items()]
-        return "{\n" + ",\n".join(items) + f"\n{indent}}}"
-    if len(inner + flat) > 90 and isinstance(data, list) and isinstance(data[0], dict):
-        return "[\n" + ",\n".join(inner + _json(x, inner) for x in data) + f"\n{indent}]"
-    return flat
+    if len(inner + flat) <= _JSON_WIDTH:
+        return flat
+    if isinstance(data, dict) and "value" not in data:
+        items = [f"{json.dumps(str(name))}: {_json(x, inner, name)}" for name, x in data.items()]
+    elif isinstance(data, list) and data and isinstance(data[0], dict):
+        items = [_json(x, inner) for x in data]
+    else:
+        return flat
+    rows = _filled(items) if key in ("args", "symbol_types") else items
+    return f"{flat[0]}\n" + ",\n".join(inner + row for row in rows) + f"\n{indent}{flat[-1]}"
+
+
+def _filled(items: Sequence[str]) -> list[str]:
+    """The items, as many to a line as fit."""
+    rows: list[str] = []
+    for item in items:
+        if rows and len(rows[-1] + item) <= _JSON_WIDTH:
+            rows[-1] += f", {item}"
+        else:
+            rows.append(item)
+    return rows

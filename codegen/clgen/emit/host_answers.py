@@ -27,7 +27,7 @@ Array = npt.NDArray[Any]
 
 _SUMMED = 1 << 16  # elements in a call, up to which a checksum covers them all
 _SAMPLES = 512  # in a call, shared by its outputs
-_SAMPLES_BESIDE_SUM = 32
+_SAMPLES_BESIDE_SUM = 8
 _LEAST_SAMPLES = 4  # for an output
 
 _ORDERS = {"int": "SIGNED", "uint": "UNSIGNED", "bool": "UNSIGNED", "float": "FLOAT"}

@@ -12,10 +12,11 @@ _WIDTH = 100
 _INDENT = "    "
 
 _CHECKED = {"+": "add", "-": "sub", "*": "mul", "/": "div", "<<": "shl"}
+_CHECKED |= {"abs": "abs", "magic": "magic"}  # idioms, which no manifest has
 _UNCHECKED = {"%": "mod", "min": "min", "max": "max", "log2": "log2", "f64bits": "f64bits"}
 _COMPARISONS = ("<", "<=", "==", "!=")
 _LOGIC = {"and": "&&", "or": "||"}
-_ASSOCIATIVE = ("+", "*", "min", "max")
+_MOST_OPERANDS = {"+": 4, "*": 4, "min": 2, "max": 2}  # of one call, for associative operators
 
 
 @dataclass(frozen=True)
@@ -47,15 +48,16 @@ def lines(code: Code, depth: int) -> list[str]:
     if isinstance(code, str) or len(indent + text) < _WIDTH - 3:
         return [indent + text]
     broken = [indent + code.opening.rstrip()] if code.opening else []
-    joinable = False
+    joinable = bool(code.opening)
     for position, part in enumerate(code.parts, 1):
         block = lines(part, depth + bool(code.opening))
         block[-1] += code.separator if position < len(code.parts) else code.closing
         if joinable and len(block) == 1 and len(broken[-1] + block[0].lstrip()) < _WIDTH:
-            broken[-1] += f" {block[0].lstrip()}"
+            gap = "" if broken[-1].endswith(("(", "{")) else " "
+            broken[-1] += gap + block[0].lstrip()
         else:
             broken += block
-        joinable = len(block) == 1 and code.separator in (",", " &&")
+        joinable = len(block) == 1
     return broken
 
 
@@ -72,6 +74,11 @@ def names_in(form: Form) -> Iterator[str]:
     elif isinstance(form, list):
         for operand in form[1:]:
             yield from names_in(operand)
+
+
+def is_test(form: Form) -> bool:
+    """Whether its value is 0 or 1."""
+    return isinstance(form, list) and (form[0] in _COMPARISONS or form[0] in _LOGIC)
 
 
 def is_simple(form: Form) -> bool:
@@ -93,21 +100,22 @@ class Formulas:
         if not isinstance(form, list):
             return integer(form)
         operator, *operands = form
-        if operator in _ASSOCIATIVE and len(operands) == 1:
+        if operator in _MOST_OPERANDS and len(operands) == 1:
             return self.value(operands[0])
-        if operator in _ASSOCIATIVE and len(operands) > 2:
+        if len(operands) > _MOST_OPERANDS.get(operator, len(operands)):
             # Halves, since compilers limit how deeply parentheses nest.
             half = (len(operands) + 1) // 2
             operands = [[operator, *operands[:half]], [operator, *operands[half:]]]
         if operator in _CHECKED:
-            return call_on_state(f"clgenrt_{_CHECKED[operator]}", *map(self.value, operands))
+            count = len(operands) if len(operands) > 2 else ""
+            return call_on_state(f"clgenrt_{_CHECKED[operator]}{count}", *map(self.value, operands))
         if operator in _UNCHECKED:
             return call(f"clgenrt_{_UNCHECKED[operator]}", *map(self.value, operands))
         if operator == "?":
             condition, then, otherwise = operands
             choice = Group("", [self.value(then), self.value(otherwise)], " :", "")
             return Group("(", [self.condition(condition), choice], " ?", ")")
-        if operator in _COMPARISONS or operator in _LOGIC:
+        if is_test(form):
             return self.condition(form, "(int64_t)(", ")")
         raise ValueError(f"{operator!r} is not an operator")
 

@@ -14,9 +14,11 @@ from clgen.emit.host_formulas import (
     call,
     call_on_state,
     is_simple,
+    is_test,
     lines,
     names_in,
 )
+from clgen.emit.host_idioms import shortened, telling_name
 from clgen.emit.host_text import identifiers, integer, string
 
 Entry = Mapping[str, Any]
@@ -63,7 +65,7 @@ class _Body:
         spelt = identifiers(self._definitions, _LOCALS)
         self._spellings = {symbol: f"args->{field}" for symbol, field in fields.items()}
         self._spellings |= zip(self._definitions, spelt, strict=True)
-        self._taken = {*self._spellings, *spelt}
+        self._taken = {*self._spellings, *spelt, *_LOCALS}
         self._counts: Counter[str] = Counter()
         self._formulas = Formulas(self._spellings)
         self._buffers = {
@@ -84,14 +86,34 @@ class _Body:
             self._launches(fallback, kernels_in(fallback))
         variants = variants_of(self._manifest)
         kernels = kernels_in([launch for variant in variants for launch in variant["launches"]])
-        for variant in variants:
-            if variant["when"] == 1:
+        conditions = self._factored([variant["when"] for variant in variants])
+        for variant, condition in zip(variants, conditions, strict=True):
+            if condition == 1:
                 self._launches(variant["launches"], kernels)
                 return self._lines
-            with self._block(self._test(variant["when"], "if (", ") {")):
+            with self._block(self._test(condition, "if (", ") {")):
                 self._launches(variant["launches"], kernels)
         self._add('return "no variant holds";')
         return self._lines
+
+    def _factored(self, conditions: Sequence[Form]) -> list[Form]:
+        """The variants' conditions, with one local in place of the parts that they all have."""
+        each = [self._parts(condition) for condition in conditions if condition != 1]
+        common = [x for x in each[0] if all(x in parts for parts in each)] if each else []
+        if len(each) < 2 or len(common) < 2:
+            return list(conditions)
+        whole = ["and", *map(self._with_locals, common)]
+        name = self._declare(self._unused("in_common"), whole)
+        return [
+            1 if when == 1 else ["and", name, *(x for x in self._parts(when) if x not in common)]
+            for when in conditions
+        ]
+
+    def _parts(self, condition: Form) -> list[Form]:
+        if isinstance(condition, str):
+            condition = self._definitions.get(condition, condition)
+        is_conjunction = isinstance(condition, list) and condition[0] == "and"
+        return list(condition[1:]) if is_conjunction else [condition]
 
     def _add(self, code: Code) -> None:
         self._lines += lines(code, len(self._seen.maps))
@@ -108,9 +130,9 @@ class _Body:
         return self._formulas.value(self._with_locals(form))
 
     def _test(self, form: Form, opening: str, closing: str) -> Code:
-        return self._formulas.condition(self._with_locals(form), opening, closing)
+        return self._formulas.condition(self._with_locals(form, is_whole=True), opening, closing)
 
-    def _with_locals(self, form: Form) -> Form:
+    def _with_locals(self, form: Form, is_whole: bool = False) -> Form:
         """The formula in terms of locals, which are declared first if they are not in scope."""
         is_named = isinstance(form, str) and form in self._definitions
         if not is_named and not isinstance(form, list):
@@ -124,20 +146,39 @@ class _Body:
         if is_named:
             result = self._with_locals(self._definitions[form])
         else:
-            result = [form[0], *map(self._with_locals, form[1:])]
-        is_long = is_named and len(repr(result)) > _LONGEST_INLINE
+            operator, *operands = shortened(form, self._definitions)
+            result = [operator, *map(self._with_locals, operands)]
+        is_long = is_named and not is_whole and len(repr(result)) > _LONGEST_INLINE
         if (number in self._shared or is_long) and not is_simple(result):
-            name = form if is_named else self._fresh("part")
-            local = self._spellings.setdefault(name, name)
-            self._add(Group(f"const int64_t {local} = ", [self._formulas.value(result)], "", ";"))
-            result = name
+            result = self._declare(form if is_named else self._name_for(result), result)
         self._seen[key] = number, result
         return result
+
+    def _declare(self, name: str, form: Form) -> str:
+        local = self._spellings.setdefault(name, name)
+        if is_test(form):
+            self._add(self._formulas.condition(form, f"const int {local} = ", ";"))
+        else:
+            self._add(Group(f"const int64_t {local} = ", [self._formulas.value(form)], "", ";"))
+        return name
+
+    def _name_for(self, form: Form) -> str:
+        if name := telling_name(form):
+            return self._unused(name)
+        return self._fresh("test" if is_test(form) else "part")
+
+    def _unused(self, name: str) -> str:
+        [name] = identifiers([name])
+        if name in self._taken:
+            return self._fresh(name)
+        self._taken.add(name)
+        return name
 
     def _fresh(self, stem: str) -> str:
         while True:
             self._counts[stem] += 1
             if (name := f"{stem}_{self._counts[stem]}") not in self._taken:
+                self._taken.add(name)
                 return name
 
     def _requirements(self) -> None:

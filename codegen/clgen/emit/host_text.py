@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 # C99 guarantees literals of 4,095 bytes, and MSVC's limit is not far above.
 _LONGEST_LITERAL = 1000
+_USUAL_LITERAL = 110
 
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t"}
 
@@ -38,12 +39,20 @@ def string(text: str) -> str:
     return '"' + re.sub(r"(?<=\?)\?", r"\\?", "".join(escaped)) + '"'  # ?? starts a trigraph
 
 
-def strings(text: str) -> list[str]:
-    """Literals that together hold the whole text: one for each line, or more for a long one."""
+def strings(text: str, weightless: str) -> list[str]:
+    """Literals that together hold the whole text. Short lines share one; a very long one is cut.
+
+    `weightless` counts as empty, so that texts that differ only in that word are cut alike.
+    """
+    runs = [""]
+    for line in text.splitlines(keepends=True):
+        if runs[-1] and len((runs[-1] + line).replace(weightless, "")) > _USUAL_LITERAL:
+            runs.append("")
+        runs[-1] += line
     return [
-        string(line[start : start + _LONGEST_LITERAL])
-        for line in text.splitlines(keepends=True)
-        for start in range(0, len(line), _LONGEST_LITERAL)
+        string(run[start : start + _LONGEST_LITERAL])
+        for run in runs
+        for start in range(0, len(run), _LONGEST_LITERAL)
     ]
 
 
