@@ -1,4 +1,4 @@
-"""A hand-written kernel, so that tests of the harness do not depend on the generator."""
+"""A fixed kernel, so that tests of the harness do not depend on the generator."""
 
 import json
 
@@ -32,7 +32,7 @@ def _tensor(name, shape, strides, size):
 
 
 @pytest.fixture
-def handmade():
+def fixed_kernel():
     """Makes the kernel, with one piece of its source replaced."""
 
     def make(new="", old="/* more */"):

@@ -18,8 +18,8 @@ from clgen.spec import Case, SpecError, parse_spec
 validate_artifact = partial(harness.validate_artifact, cache=False)
 
 
-def test_a_right_kernel_passes_with_its_fallback(handmade, queue):
-    result = validate_artifact(handmade(), queue)
+def test_a_right_kernel_passes_with_its_fallback(fixed_kernel, queue):
+    result = validate_artifact(fixed_kernel(), queue)
     assert (result.ok, result.checked) == (True, 2)
 
 
@@ -34,14 +34,16 @@ def test_a_right_kernel_passes_with_its_fallback(handmade, queue):
         ("#ifdef CLGEN_PORTABLE\ny[row * 8 + column] = 0;\n#endif", "the portable fallback"),
     ],
 )
-def test_stray_stores_are_found(handmade, queue, statement, message):
-    result = validate_artifact(handmade(statement), queue)
+def test_stray_stores_are_found(fixed_kernel, queue, statement, message):
+    result = validate_artifact(fixed_kernel(statement), queue)
     assert result.status == "wrong"
     assert message in result.message
 
 
-def test_a_wrong_element_is_traced_to_its_source(handmade, queue):
-    result = validate_artifact(handmade("if (row == 6 && column > 1) y[48 + column] ^= 1;"), queue)
+def test_a_wrong_element_is_traced_to_its_source(fixed_kernel, queue):
+    result = validate_artifact(
+        fixed_kernel("if (row == 6 && column > 1) y[48 + column] ^= 1;"), queue
+    )
     assert "3 of 35 elements of y are wrong; the first is y[6, 2]" in result.message
     assert "from x[2, 6]" in result.message
     got, expected = (int(bits, 16) for bits in re.findall(r"0x\w+", result.message))
@@ -49,8 +51,8 @@ def test_a_wrong_element_is_traced_to_its_source(handmade, queue):
 
 
 @pytest.mark.parametrize("store", ["y[row", "t[i] ="])
-def test_poison_shows_a_missing_store(handmade, queue, store):
-    result = validate_artifact(handmade(f"if (i != 9) {store}", store), queue)
+def test_poison_shows_a_missing_store(fixed_kernel, queue, store):
+    result = validate_artifact(fixed_kernel(f"if (i != 9) {store}", store), queue)
     assert "0xa5a5a5a5" in result.message
     assert "never written" in result.message
 
@@ -64,8 +66,8 @@ def test_poison_shows_a_missing_store(handmade, queue, store):
         ({"dtype": "int32"}, "int32"),
     ],
 )
-def test_the_manifest_must_agree_with_the_spec(handmade, queue, change, message):
-    artifact = handmade()
+def test_the_manifest_must_agree_with_the_spec(fixed_kernel, queue, change, message):
+    artifact = fixed_kernel()
     artifact.manifest["outputs"][0].update(change)
     assert message in validate_artifact(artifact, queue).message
 
@@ -80,8 +82,8 @@ def test_an_alias_must_give_what_the_kernel_gives(queue, shift, ok):
 
 
 @pytest.mark.parametrize(("atol", "ok"), [(0, False), (0.25, False), (0.5, True)])
-def test_known_answers_and_their_tolerance(handmade, queue, atol, ok):
-    artifact = handmade()
+def test_known_answers_and_their_tolerance(fixed_kernel, queue, atol, ok):
+    artifact = fixed_kernel()
     x = np.arange(35.0).reshape(5, 7)
     answer = {"shape": [7, 5], "dtype": "float32", "data": (x.T + 0.5).ravel().tolist()}
     case = Case(
@@ -111,8 +113,8 @@ def test_large_tensors_are_compared_in_full(monkeypatch, last_op):
     assert (mismatch.where, mismatch.wrong, mismatch.expected) == ((2, 1, 17), 2, x[17, 1, 2])
 
 
-def test_too_large_for_the_device_or_the_host(handmade):
-    manifest = handmade().manifest
+def test_too_large_for_the_device_or_the_host(fixed_kernel):
+    manifest = fixed_kernel().manifest
     manifest["inputs"][0]["bytes"] = 1 << 48
 
     def check(**limits):

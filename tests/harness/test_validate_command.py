@@ -3,6 +3,8 @@
 import json
 import shlex
 import shutil
+import signal
+import sys
 from functools import partial
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -15,6 +17,7 @@ from clgen.harness import Result
 from clgen.harness.isolation import run_jobs
 from clgen.harness.jobs import Job
 from clgen.harness.subjects import Exported
+from clgen.runtime import pocl
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 
@@ -56,10 +59,10 @@ def test_a_failure_comes_with_a_command_that_repeats_it(validate, tmp_path, monk
     assert "0 of 1 passed" in again
 
 
-def test_a_crash_fails_only_its_own_case(validate, handmade, export, tmp_path):
-    export(handmade("y[1L << 44] = 0;"), tmp_path, "a_crash")
-    export(handmade("this is no C"), tmp_path, "b_no_build")
-    export(handmade('if (i == 0) printf("noise");'), tmp_path, "c_right")
+def test_a_crash_fails_only_its_own_case(validate, fixed_kernel, export, tmp_path):
+    export(fixed_kernel("y[1L << 44] = 0;"), tmp_path, "a_crash")
+    export(fixed_kernel("this is no C"), tmp_path, "b_no_build")
+    export(fixed_kernel('if (i == 0) printf("noise");'), tmp_path, "c_right")
     code, output, _ = validate(tmp_path, "--jobs", 2, "--json", "--no-fallback")
     assert (code, statuses(output)) == (3, ["driver", "driver", "passed"])
     crash, no_build, _ = (entry["message"] for entry in json.loads(output)["cases"])
@@ -67,8 +70,8 @@ def test_a_crash_fails_only_its_own_case(validate, handmade, export, tmp_path):
     assert "could not build" in no_build
 
 
-def test_a_hang_fails_only_its_own_case(handmade, tmp_path):
-    endless = handmade("while (((volatile global uint *)y)[5] != 1) {}")
+def test_a_hang_fails_only_its_own_case(fixed_kernel, tmp_path):
+    endless = fixed_kernel("while (((volatile global uint *)y)[5] != 1) {}")
     hang = Job(Exported(tmp_path, endless), device="")
     instant = SimpleNamespace(run=partial(Result, "passed"))  # in time on the busiest machine
     outcomes = dict(run_jobs([hang, instant], workers=1, timeout=3))
@@ -77,23 +80,49 @@ def test_a_hang_fails_only_its_own_case(handmade, tmp_path):
     assert outcomes[1].result.ok
 
 
+def test_a_worker_that_the_system_kills_is_explained():
+    killed = SimpleNamespace(run=partial(signal.raise_signal, signal.SIGKILL))
+    [(_, outcome)] = run_jobs([killed], workers=1, timeout=60)
+    assert outcome.result.message == "killed: the host may have run out of memory"
+
+
+def test_pocl_without_a_linker_gets_one_message(validate, queue, monkeypatch, tmp_path):
+    if not pocl.is_pocl_cpu(queue.device):
+        pytest.skip("only PoCL needs a linker")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    code, output, errors = validate("--random", 3)
+    assert (code, output, errors.count("apt install binutils")) == (3, "", 1)
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_progress_bar_shows_only_on_a_terminal(validate, monkeypatch, tmp_path, terminal):
+    (tmp_path / "s.json").write_text(
+        json.dumps(TRANSPOSE | {"ops": [{"op": "reshape", "shape": [7]}]})
+    )
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    _, _, errors = validate(tmp_path / "s.json")
+    assert ("0/1" in errors) == terminal
+
+
 def test_an_exported_kernel_is_checked_as_it_is_on_disk(validate, tmp_path):
     write_folder([generate(parse_spec(TRANSPOSE | {"name": "t"}), TARGETS["generic"])], tmp_path)
     assert validate(tmp_path, "--all-devices", "--no-fallback")[0] == 0
     source = tmp_path / "t.cl"
-    source.write_text(
-        "#define get_global_id(d) 0\n#define get_local_id(d) 0\n" + source.read_text()
-    )
-    assert validate(tmp_path / "t.json")[0] == 1
+    original = source.read_text()
+    source.write_bytes(f"\ufeff/* réglé */\n{original}".replace("\n", "\r\n").encode())
+    assert validate(source, "--no-fallback")[0] == 0
+    source.write_text(f"#define get_global_id(d) 0\n#define get_local_id(d) 0\n{original}")
+    code, output, _ = validate(tmp_path)
+    assert (code, "elements of y0 are wrong" in output) == (1, True)
 
 
 @needs_oclgrind
-def test_oclgrind_sees_what_leaves_the_result_right(validate, handmade, export, tmp_path):
+def test_oclgrind_sees_what_leaves_the_result_right(validate, fixed_kernel, export, tmp_path):
     store = "y[row * 8 + column]"
-    export(handmade(f"{store} += ((volatile global uint *)x)[35] * 0;"), tmp_path, "a")
-    export(handmade("t[0] = x[0];"), tmp_path, "b")
-    export(handmade("if (i > 0) t[i] =", "t[i] ="), tmp_path, "c")
-    export(handmade(), tmp_path, "d")
+    export(fixed_kernel(f"{store} += ((volatile global uint *)x)[35] * 0;"), tmp_path, "a")
+    export(fixed_kernel("t[0] = x[0];"), tmp_path, "b")
+    export(fixed_kernel(f"uint u[2]; u[1] = 0; {store} += u[i & 1] * (i > 99);"), tmp_path, "c")
+    export(fixed_kernel(), tmp_path, "d")
     code, output, _ = validate(tmp_path, "--oclgrind", "--json")
     assert (code, statuses(output)) == (1, ["wrong", "wrong", "wrong", "passed"])
     read, race, uninitialised, _ = json.loads(output)["cases"]
@@ -146,8 +175,8 @@ def test_bad_arguments(validate, arguments, message):
         (lambda text: text.replace('"spec"', '"spek"'), "'spec' is missing"),
     ],
 )
-def test_a_damaged_manifest_is_refused(validate, handmade, export, tmp_path, damage, message):
-    path = export(handmade(), tmp_path, "t")
+def test_a_damaged_manifest_is_refused(validate, fixed_kernel, export, tmp_path, damage, message):
+    path = export(fixed_kernel(), tmp_path, "t")
     path.write_text(damage(path.read_text()))
     code, output, errors = validate(tmp_path)
     assert code == 2

@@ -134,8 +134,8 @@ def _check_block(number: int, output: Array, judge: Judge, block: Block) -> Mism
 
 
 def _part(array: Array, block: Block) -> Array:
-    # The ellipsis keeps a tensor of rank 0 an array.
-    return np.asarray(array)[(*block, ...)]
+    # Indexing a tensor of rank 0 gives a scalar.
+    return np.asarray(np.asarray(array)[block])
 
 
 def _blocks(shape: Sequence[int]) -> Iterator[Block]:

@@ -85,6 +85,8 @@ class Worker:
     def _death(self, status: int, late: bool, logged: int) -> Result:
         if late:
             cause = f"hung: no answer in {self.timeout:g} s (if it is only slow, raise --timeout)"
+        elif sys.platform != "win32" and status == -signal.SIGKILL:
+            cause = "killed: the host may have run out of memory"
         elif status < 0:
             cause = f"crashed: {signal.strsignal(-status)}"
         else:

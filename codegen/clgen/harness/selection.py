@@ -8,6 +8,7 @@ from clgen.harness import oclgrind
 from clgen.harness.jobs import OCLGRIND, Job
 from clgen.harness.subjects import Drawn, Exported, Subject, subjects_in
 from clgen.runtime import list_devices, select_device
+from clgen.runtime.pocl import check_linker
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, symbol_kinds
 
@@ -47,7 +48,10 @@ def choose_devices(choice: str | None, *, every: bool, simulate: bool) -> dict[s
         oclgrind.require()
         return {OCLGRIND: "Oclgrind"}
     real = [device for device in list_devices() if not device.is_simulator] if every else []
-    return {str(device.index): str(device) for device in real or [select_device(choice)]}
+    devices = real or [select_device(choice)]
+    if len(devices) == 1:
+        check_linker(devices[0].handle)  # Say it once, not for every case.
+    return {str(device.index): str(device) for device in devices}
 
 
 def make_jobs(

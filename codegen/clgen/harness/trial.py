@@ -51,8 +51,10 @@ class Rig:
 
         for poison in _poisons(call):
             results = self._run(trial, call, images, poison)
-            pairs = zip(results, call.outputs, strict=True)
-            outputs = [view(buffer.inside(image), tensor) for (buffer, image), tensor in pairs]
+            outputs = [
+                view(buffer.inside(image), tensor)
+                for (buffer, image), tensor in zip(results, call.outputs, strict=True)
+            ]
             if known and known.answers is not None:
                 mismatch = compare.against_answers(known.answers, known.atol, outputs)
             else:
@@ -103,9 +105,11 @@ class Rig:
         )
         for buffer, image in zip(inputs, images, strict=True):
             buffer.write(image)
-        # A simulator reports reads of scratch that nothing wrote, which poison would hide.
-        for buffer in outputs if self.device.is_simulator else outputs + scratch:
-            buffer.poison(poison)
+        for buffer in outputs + scratch:
+            if self.device.is_simulator:  # Oclgrind loses track of what a fill has initialised.
+                buffer.write(np.full(buffer.total, poison, np.uint8))
+            else:
+                buffer.poison(poison)
 
         self.executable.enqueue(
             [buffer.buffer for buffer in inputs],
