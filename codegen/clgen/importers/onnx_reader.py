@@ -1,4 +1,4 @@
-"""Reads an ONNX file. Weights in external files stay there unless a parameter needs them."""
+"""Reads an ONNX model's graph. Weights stay on disk unless a parameter needs them."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -10,18 +10,20 @@ from typing import Any
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from clgen.expr import product
 from clgen.spec import SpecError
 
 from .arithmetic import ONNX_FORMULAS
 from .model import Model, Node, PartialShape, Tensor, Unsupported, Value
+from .onnx_file import OnnxFile
 from .onnx_ops import TRANSLATORS
 from .onnx_shapes import ShapeInference, describe_type, dtype_name
 
 FIRST_OPSET = 9
 _STANDARD_DOMAINS = ("", "ai.onnx")
+_UNREADABLE = (onnx.checker.ValidationError, DecodeError, OSError, TypeError, ValueError)
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
 
 
@@ -36,7 +38,8 @@ class OnnxModel(Model):
         self.formulas = ONNX_FORMULAS
         self.shape_readers = {"Shape": _shape, "Size": lambda node: product(node.input(0).dims)}
         self._path = path
-        self._proto = _load(path)
+        self._file = _open(path)
+        self._proto = self._file.model
         self._opsets = {entry.domain: entry.version for entry in self._proto.opset_import}
         self._inference = ShapeInference(self._proto)
         self._tensors: dict[str, Tensor] = {}
@@ -133,8 +136,8 @@ class OnnxModel(Model):
     def _make_constant(self, tensor: Tensor, proto: onnx.TensorProto) -> None:
         def load() -> Value:
             try:
-                return numpy_helper.to_array(proto, str(self._path.parent))
-            except (onnx.checker.ValidationError, OSError, TypeError, ValueError) as error:
+                return self._file.contents(proto)
+            except _UNREADABLE as error:
                 raise Unsupported(f"its parameter {tensor.name!r} is unreadable: {error}") from None
 
         tensor.dtype, tensor.shape = dtype_name(proto.data_type), tuple(proto.dims)
@@ -158,12 +161,13 @@ class OnnxModel(Model):
         return ordered
 
 
-def _load(path: Path) -> onnx.ModelProto:
+def _open(path: Path) -> OnnxFile:
     problem = f"{path} is cut off, or is not an ONNX model"
     try:
-        proto = onnx.load(path, format="protobuf", load_external_data=False)
+        file = OnnxFile(path)
     except DecodeError:
         raise SpecError(problem) from None
+    proto = file.model
     if not proto.HasField("graph") or not proto.opset_import:
         raise SpecError(f"{problem}: it lacks a graph or an opset")
     # Protobuf hands over text that is not UTF-8 as bytes.
@@ -178,7 +182,7 @@ def _load(path: Path) -> onnx.ModelProto:
                 f"{path} uses opset {entry.version}, and clgen reads opset {FIRST_OPSET} and up. "
                 "Upgrade it with onnx.version_converter."
             )
-    return proto
+    return file
 
 
 def _names(model: onnx.ModelProto) -> Iterator[str]:
