@@ -10,6 +10,7 @@ from clgen.spec import SpecError, load_specs, parse_spec, run_graph
 
 X = {"shape": [2], "dtype": "int8"}
 FLIP = {"op": "transpose"}
+SPLIT = {"op": "split", "axis": 0, "sizes": [1] * 4000}
 
 
 def spec_text(shape="[2]", rest=""):
@@ -39,6 +40,10 @@ TOO_LARGE = {
         "line 201000: ops: the list is past the limit of 1,000",
     ),
     "inputs": (lambda: json.dumps({"inputs": [X] * 4097, "ops": []}), "limit of 4,096"),
+    "results": (
+        lambda: json.dumps({"inputs": [X], "ops": [SPLIT] * 200}),
+        "ops[1] (split): 8,001",
+    ),
     "nesting": (lambda: "[" * 10**6, "64 levels"),
     "meta": (lambda: spec_text(rest=f', "meta": {"[" * 100}{"]" * 100}'), "64 levels"),
     "name": (lambda: spec_text(rest=f', "name": "{"a" * 10**6}"'), "200 characters"),
@@ -69,7 +74,7 @@ AT_THE_LIMITS = {
     "a.json": json.dumps(
         {
             "meta": {"bulk": f'{BULK}]}}"', "layers": [{"meta": {}, "shape": LONG}]},
-            "inputs": [X | {"shape": [1] * 32}] * 4096,
+            "inputs": [X | {"shape": [1] * 32}] * 3096,
             "ops": [FLIP] * 1000,
         },
         separators=(" , ", " : "),

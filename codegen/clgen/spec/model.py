@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     GetPydanticSchema,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -20,7 +21,7 @@ from clgen.spec import fields, text
 from clgen.spec.base import Model
 from clgen.spec.errors import SpecError, located, show
 from clgen.spec.limits import FORMAT, MAX_NESTING, MAX_OPS, check_tensor_count
-from clgen.spec.ops import OPS, Op, Transpose, parse_op
+from clgen.spec.ops import OPS, Op, Split, Transpose, Unstack, op_label, parse_op
 from clgen.spec.tensors import Input, Output, Tensor
 
 _OP_UNION: Any = Annotated[functools.reduce(operator.or_, OPS.values()), Field(discriminator="op")]
@@ -91,11 +92,19 @@ class Spec(Model):
 
     @field_validator("ops", mode="before")
     @classmethod
-    def _read_ops(cls, value: object) -> list[Op]:
+    def _read_ops(cls, value: object, info: ValidationInfo) -> list[Op]:
         entries = fields.as_list(value)
         if len(entries) > MAX_OPS:
             raise SpecError(f"{len(entries):,} ops are past the limit of {MAX_OPS:,} in a spec")
-        return [parse_op(index, entry) for index, entry in enumerate(entries)]
+        ops, tensors = [], len(info.data.get("inputs", ()))
+        for index, entry in enumerate(entries):
+            op = parse_op(index, entry)
+            ops.append(op)
+            # How many results an unstack has is known only once the shapes are.
+            tensors += len(op.sizes) if isinstance(op, Split) else not isinstance(op, Unstack)
+            with located(op_label(index, op.op)):
+                check_tensor_count(tensors)
+        return ops
 
     @field_validator("schedule", mode="before")
     @classmethod
