@@ -3,7 +3,7 @@
 #include "clgen-selftest.c"
 #undef main
 
-enum { ROUNDS = 201, CALLS = 50 };
+enum { ROUNDS = 501, CALLS = 50 };
 
 typedef cl_int (*action)(const run *now);
 
@@ -34,11 +34,11 @@ static cl_int raw_calls(const run *now)
     return status;
 }
 
-/* All that an enqueue does before those calls. This is steadier than a difference of two times. */
-static cl_int own_work(const run *now)
+/* An enqueue whose symbols differ from the last one's, so that every formula is worked out. */
+static cl_int enqueue_afresh(const run *now)
 {
-    return clgenrt_prepare(now->recipe, now->kernel, now->args, now->error) |
-           clgenrt_check_buffers(now->kernel, now->error);
+    now->kernel->is_worked_out = now->recipe->symbol_count == 0;
+    return enqueue(now);
 }
 
 static double microseconds_for(action act, const run *now)
@@ -67,7 +67,7 @@ static void time_enqueue(const session *on, const subject *tested)
 {
     const clgenrt_recipe *recipe = tested->recipe;
     const int count = recipe->input_count + recipe->output_count;
-    double raw[ROUNDS], header[ROUNDS], own[ROUNDS];
+    double raw[ROUNDS], repeated[ROUNDS], fresh[ROUNDS];
     clgen_error error;
     run now = {on, recipe, NULL, malloc(tested->args_size), calloc(count, sizeof(guarded)), &error};
 
@@ -77,11 +77,11 @@ static void time_enqueue(const session *on, const subject *tested)
     require(!run_twice(&now, tested->patterns), error.message);
     for (int round = 0; round < ROUNDS; round++) {
         raw[round] = microseconds_for(raw_calls, &now);
-        header[round] = microseconds_for(enqueue, &now);
-        own[round] = microseconds_for(own_work, &now);
+        repeated[round] = microseconds_for(enqueue, &now) - raw[round];
+        fresh[round] = microseconds_for(enqueue_afresh, &now) - raw[round];
     }
-    printf("%-32s %10.2f %12.2f %10.2f %14.2f\n", recipe->name, median(raw), median(header),
-           median(header) - median(raw), median(own));
+    printf("%-32s %10.2f %+14.2f %+14.2f\n", recipe->name, median(raw), median(repeated),
+           median(fresh));
 }
 
 static void time_create(const session *on, const subject *tested, const char *directory)
@@ -110,8 +110,7 @@ int main(int argc, char **argv)
         time_create(&on, named(argv[2]), argv[3]);
         return 0;
     }
-    printf("%-32s %10s %12s %10s %14s\n", "enqueue, median us", "raw", "header", "extra",
-           "checks alone");
+    printf("%-32s %10s %14s %14s\n", "enqueue, median us", "raw", "same shapes", "new shapes");
     for (int i = 2; i < argc; i++) time_enqueue(&on, named(argv[i]));
     return 0;
 }

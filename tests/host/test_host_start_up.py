@@ -146,3 +146,12 @@ def test_launches_and_scratch_are_ordered_on_any_queue(send):
             "launch clgen_relay_out 9 0 after [] gives e5",
         ],
     ]
+
+
+def test_a_call_depends_on_no_earlier_one(send):
+    lengths = [0, 5, 5, -1, -1, 5, 3, 0]
+    outputs = send("create relay", *(f"call relay - {n}" for n in lengths))[1:]
+    for n, output in zip(lengths, outputs, strict=True):
+        sizes = [line.split()[2] for line in output if line.startswith("launch")]
+        assert sizes == ([str(n)] * 2 if n > 0 else [])
+        assert output[-1].startswith("error") == (n < 0)
