@@ -1,9 +1,10 @@
-"""Resolving and launching a manifest. This one is written by hand, so no generator takes part."""
+"""Resolving and launching a manifest. This one is fixed, so no generator takes part."""
 
 import copy
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pyopencl as cl
@@ -192,6 +193,14 @@ def test_pocl_without_a_linker_gets_a_message(queue, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(DeviceError, match="binutils"):
         Executable(SOURCE, MANIFEST, queue)
+
+
+@pytest.mark.parametrize(("free", "is_lent"), [(0, True), (1 << 30, False)])
+def test_pocl_builds_elsewhere_when_the_home_disk_is_full(monkeypatch, tmp_path, free, is_lent):
+    monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
+    monkeypatch.setattr(pocl.shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
+    pocl.provide_work_folder.__wrapped__()
+    assert os.path.isdir(os.environ.get("POCL_CACHE_DIR", "")) == is_lent
 
 
 @pytest.mark.device

@@ -14,6 +14,8 @@ from clgen.runtime.errors import DeviceError
 
 PLATFORM_NAME = "Portable Computing Language"
 
+_ROOM_TO_BUILD = 64 << 20
+
 
 def is_pocl_cpu(device: cl.Device) -> bool:
     return device.platform.name == PLATFORM_NAME and bool(device.type & cl.device_type.CPU)
@@ -36,12 +38,13 @@ def check_linker(device: cl.Device) -> None:
 
 @cache
 def provide_work_folder() -> None:
-    """PoCL offers no device if it cannot write under the home folder; lend it a temporary one."""
+    """PoCL builds under the home folder. If that is read-only or full, lend it a temporary one."""
     if "POCL_CACHE_DIR" in os.environ:
         return
     usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pocl/kcache")
     nearest = next(path for path in (usual, *usual.parents) if os.path.exists(path))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+    is_writable = nearest.is_dir() and os.access(nearest, os.W_OK)
+    if not is_writable or shutil.disk_usage(nearest).free < _ROOM_TO_BUILD:
         folder = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="clgen-pocl-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
