@@ -113,6 +113,14 @@ def test_large_tensors_are_compared_in_full(monkeypatch, last_op):
     assert (mismatch.where, mismatch.wrong, mismatch.expected) == ((2, 1, 17), 2, x[17, 1, 2])
 
 
+def test_a_huge_tensor_inside_a_spec_is_never_made():
+    ops = [{"op": "tile", "multiples": [1 << 44]}, {"op": "slice", "begin": [7], "size": [4]}]
+    spec = parse_spec({"inputs": [{"shape": [3], "dtype": "int8"}], "ops": ops})
+    x = np.array([1, 2, 3], np.int8)
+    assert compare.against_reference(spec, {}, [x], [x[[1, 2, 0, 1]]]) is None
+    assert compare.against_reference(spec, {}, [x], [x[[1, 2, 0, 0]]]).where == (3,)
+
+
 def test_too_large_for_the_device_or_the_host(fixed_kernel):
     manifest = fixed_kernel().manifest
     manifest["inputs"][0]["bytes"] = 1 << 48

@@ -107,6 +107,7 @@ def test_a_progress_bar_shows_only_on_a_terminal(validate, monkeypatch, tmp_path
 def test_an_exported_kernel_is_checked_as_it_is_on_disk(validate, tmp_path):
     write_folder([generate(parse_spec(TRANSPOSE | {"name": "t"}), TARGETS["generic"])], tmp_path)
     assert validate(tmp_path, "--all-devices", "--no-fallback")[0] == 0
+    assert "the C self-test checks headers" in validate(tmp_path / "t.h")[2]
     source = tmp_path / "t.cl"
     original = source.read_text()
     source.write_bytes(f"\ufeff/* réglé */\n{original}".replace("\n", "\r\n").encode())
@@ -139,6 +140,14 @@ def test_cases_with_symbols_and_specs_that_are_refused(validate, tmp_path):
     (tmp_path / "c.jsonl").write_text(f"{case(answer, impossible)}\n{case(answer, symbolic)}")
     code, output, _ = validate(tmp_path / "c.jsonl", "--json", "--no-fallback")
     assert (code, statuses(output)) == (2, ["refused", "passed"])
+
+
+def test_variants_that_pinned_sizes_rule_out_get_no_note(validate, tmp_path):
+    spec = {"inputs": [{"shape": ["n"], "dtype": "int32"}], "ops": [{"op": "reverse", "axes": [0]}]}
+    assert len(generate(parse_spec(spec), TARGETS["nvidia"]).manifest["variants"]) > 1
+    (tmp_path / "s.json").write_text(json.dumps(spec))
+    code, output, _ = validate(tmp_path / "s.json", "--set", "n=7", "--target", "nvidia")
+    assert (code, "NOTE" in output) == (0, False)
 
 
 def test_a_huge_tensor_gets_a_message(validate, tmp_path):

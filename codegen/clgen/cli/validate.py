@@ -84,6 +84,7 @@ def command(
     from clgen.cli.selection import symbol_values
     from clgen.harness import reports, selection
     from clgen.harness.isolation import run_jobs
+    from clgen.runtime.atomic import replacing
 
     use_records(records)
     subjects = selection.choose_subjects(paths or [], random, seed, case, simulate=oclgrind)
@@ -108,5 +109,6 @@ def command(
     outcomes = [finished[position] for position in sorted(finished)]
     typer.echo((reports.as_json if as_json else reports.summary)(outcomes, devices))
     if junit:
-        junit.write_bytes(reports.as_junit(outcomes, devices))
+        with replacing(junit) as draft:
+            draft.write_bytes(reports.as_junit(outcomes, devices))
     raise typer.Exit(exit_status(outcome.result.status for outcome in outcomes))

@@ -13,6 +13,7 @@ from clgen.emit.conditions import Values
 from clgen.harness.data import Array
 from clgen.harness.result import WrongResult
 from clgen.reference import Bound
+from clgen.reference.graph import Graph
 from clgen.runtime.call import Tensor
 from clgen.spec import Spec
 
@@ -21,8 +22,10 @@ Block: TypeAlias = tuple[slice, ...]
 Judge: TypeAlias = Callable[[Array, Block], tuple[Array, Array]]
 
 _BLOCK_ELEMENTS = 1 << 18
-# Past this many elements, the temporaries of a conversion are too large to make at once.
+# Past this many elements, numpy's temporaries are too large to make at once if the spec converts,
+# or if a tensor within it outgrows its inputs and outputs by this factor. Elements are then traced.
 _WHOLE_ELEMENTS = 1 << 22
+_SWELLING = 2
 _THREADS = 8
 
 
@@ -40,8 +43,9 @@ def against_reference(
     spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Array]
 ) -> Mismatch | None:
     """Check every element against numpy."""
-    large = max(array.size for array in (*inputs, *outputs)) > _WHOLE_ELEMENTS
-    if large and converts(spec):
+    largest = max(tensor.size for tensor in Graph(spec, values).types)
+    present = max(array.size for array in (*inputs, *outputs))
+    if largest > _WHOLE_ELEMENTS and (converts(spec) or largest > _SWELLING * present):
         judges = [partial(_by_tracing, spec, values, inputs, n) for n in range(len(outputs))]
         return _first_mismatch(outputs, judges)
     expected = reference.evaluate(spec, inputs, values)

@@ -107,6 +107,8 @@ def subjects_in(path: Path) -> Sequence[Subject]:
         if not manifests:
             raise SpecError(f"{path} holds no exported kernels; to check spec files, name them")
         return [_exported(manifest) for manifest in sorted(manifests)]
+    if path.suffix == ".h":
+        raise SpecError(f"{path}: the C self-test checks headers; name the .cl file or its folder")
     if path.suffix == ".cl" or _is_manifest(path):
         return [_exported(path.with_suffix(".json"))]
     return [Listed(path, number, case) for number, case in enumerate(load_cases(path), start=1)]

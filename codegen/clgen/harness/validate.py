@@ -35,8 +35,8 @@ def validate_artifact(
 
     A kernel with symbols is run on a spread of calls, in which `pinned` symbols keep their values;
     `example` is one valid call, if any is known. `known` adds a call with a case file's data.
-    A wrong result is returned; bad input raises
-    SpecError, and a driver's failure or a tensor too large for the device DeviceError.
+    A wrong result is returned. Bad input raises SpecError; a driver's failure, or a tensor too
+    large for the device, raises DeviceError.
     """
     manifest = artifact.manifest
     spec = parse_spec(manifest["spec"])
@@ -44,7 +44,8 @@ def validate_artifact(
     budget = _SIMULATOR_BUDGET if device.is_simulator else _BUDGET
     choose = partial(spread, manifest, spec, seed=seed, budget=budget)
     trials, unreached = choose(pinned=pinned or {}, example=example)
-    notes = [f"variant {name} was not reached" for name in unreached]
+    # Pinned sizes rule variants out by design.
+    notes = [] if pinned else [f"variant {name} was not reached" for name in unreached]
     calls: list[tuple[Trial, Known | None]] = []
     if known:
         values = implied_values(known, manifest, spec, pinned or {})
