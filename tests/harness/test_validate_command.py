@@ -182,6 +182,8 @@ def test_bad_arguments(validate, arguments, message):
         (lambda text: text.replace('"t.cl"', '"../t.cl"'), "in the same folder"),
         (lambda text: text.replace('"t.cl"', '"gone.cl"'), "gone.cl"),
         (lambda text: text.replace('"spec"', '"spek"'), "'spec' is missing"),
+        (lambda text: text.replace("[7, 1]", "[7]"), "one stride for each axis"),
+        (lambda text: text.replace("[35]", "[-35]"), "impossible work size"),
     ],
 )
 def test_a_damaged_manifest_is_refused(validate, fixed_kernel, export, tmp_path, damage, message):

@@ -28,7 +28,7 @@ def view(buffer: Bytes, tensor: Tensor) -> Array:
     strides = [stride * dtype.itemsize for stride in tensor.strides]
     try:
         return np.ndarray(tensor.shape, dtype, buffer, tensor.offset * dtype.itemsize, strides)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise WrongResult(
             f"the manifest gives {tensor.name} {tensor.bytes} bytes, which cannot hold shape "
             f"{list(tensor.shape)} with strides {list(tensor.strides)} at offset {tensor.offset}"

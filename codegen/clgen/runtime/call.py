@@ -176,6 +176,8 @@ def _choose(manifest: Manifest, scope: _Scope, variant: Variant) -> tuple[Varian
 
 
 def _tensor(entry: Mapping[str, Any], scope: _Scope) -> Tensor:
+    if len(entry["strides"]) != len(entry["shape"]):
+        raise SpecError(f"the manifest must give {entry['name']} one stride for each axis")
     return Tensor(
         name=entry["name"],
         shape=tuple(scope[extent] for extent in entry["shape"]),
@@ -188,7 +190,7 @@ def _tensor(entry: Mapping[str, Any], scope: _Scope) -> Tensor:
 
 def _launch(entry: Mapping[str, Any], scope: _Scope) -> Launch:
     local_size = entry["local_size"]
-    return Launch(
+    launch = Launch(
         kernel=entry["kernel"],
         family=entry.get("family"),
         global_size=tuple(scope[size] for size in entry["global_size"]),
@@ -196,6 +198,10 @@ def _launch(entry: Mapping[str, Any], scope: _Scope) -> Launch:
         local_bytes=scope[entry.get("local_bytes", 0)],
         args=tuple(_argument(argument, scope) for argument in entry["args"]),
     )
+    sizes = [*launch.global_size, *(launch.local_size or ())]
+    if all(launch.global_size) and not all(0 < size < 2**63 for size in sizes):
+        raise SpecError(f"the manifest gives {launch.kernel} an impossible work size: {sizes}")
+    return launch
 
 
 def _argument(entry: Mapping[str, Any], scope: _Scope) -> str | Scalar:
