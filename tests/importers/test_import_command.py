@@ -201,3 +201,11 @@ def test_a_missing_library_is_named(kind, clgen, request, monkeypatch):
     status, text = clgen("import", path)
     assert status == 2
     assert f'pip install ".[{kind}]"' in text
+
+
+def test_the_manual_shows_what_the_command_prints(clgen, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(page.split("```python\n")[1].split("```")[0], {})
+    _, text = clgen("import", "net.onnx", "--dim", "batch=1", "--out", "specs.jsonl")
+    assert f"```text\n{text}```" in page
