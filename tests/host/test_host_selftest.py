@@ -22,6 +22,7 @@ SABOTAGE = {
     "not_reversed": (300, "y[i] = x[i];", r"WRONG .*y0\[0\] is 0x\w+, expected 0x"),
     "one_bit": (3000, "y[N - 1 - i] = x[i] ^ (i == 1234);", "WRONG .*checksum differs"),
     "large_edge": (99_000, "y[N - 1 - i] = x[i] ^ (i == 0);", r"WRONG .*y0\[98999\] is"),
+    "large_few": (99_000, "y[N - 1 - i] = x[i] ^ (i % 500 == 7);", "WRONG .*checksum differs"),
     "large_gap": (99_000, f"if (i != 4321) {RIGHT}", r"WRONG .*y0\[94678\] was not written"),
     "past_end": (300, f"{RIGHT} if (!i) y[N] = 0;", "WRONG .*byte 1200 of its buffer"),
     "before_start": (300, f"{RIGHT} if (!i) y[-1] = 0;", "WRONG .*byte -4 of its buffer"),
@@ -34,7 +35,7 @@ def build_selftest(tools, folder):
     return tools.compile(folder / "selftest", folder / "clgen-selftest.c", "-lOpenCL")
 
 
-def by_hand(tools, name, count, body, op=None, dtype="uint32", types=("uint", "uint")):
+def with_body(tools, name, count, body, op=None, dtype="uint32", types=("uint", "uint")):
     artifact = tools.artifact(name, [count], op or {"op": "reverse", "axes": [0]}, dtype=dtype)
     launch = {"kernel": f"clgen_{name}", "global_size": [count], "local_size": None}
     launch |= {"local_bytes": 0, "args": [{"buffer": "x0"}, {"buffer": "y0"}]}
@@ -45,10 +46,10 @@ def by_hand(tools, name, count, body, op=None, dtype="uint32", types=("uint", "u
 
 
 def test_sabotaged_kernels_are_caught(tools, tmp_path):
-    kernels = [by_hand(tools, name, count, body) for name, (count, body, _) in SABOTAGE.items()]
+    kernels = [with_body(tools, name, count, body) for name, (count, body, _) in SABOTAGE.items()]
     quantize = {"op": "quantize", "dtype": "int8", "scale": 0.5, "zero_point": 0}
     body = "y[i] = convert_char_sat_rte(x[i] * 2 + 2);"
-    kernels.append(by_hand(tools, "two_steps", 300, body, quantize, "float32", ("float", "char")))
+    kernels.append(with_body(tools, "two_steps", 300, body, quantize, "float32", ("float", "char")))
     write_folder(kernels, tmp_path)
     program = build_selftest(tools, tmp_path)
 
@@ -57,7 +58,7 @@ def test_sabotaged_kernels_are_caught(tools, tmp_path):
     for name, (_, _, verdict) in SABOTAGE.items():
         assert re.search(f"^{name} +{verdict}", done.stdout, re.MULTILINE), done.stdout
     assert re.search(r"two_steps +WRONG .* expected 0x\w+ to 0x", done.stdout)
-    assert done.stdout.endswith("1 passed, 8 wrong, 1 not run\n")
+    assert done.stdout.endswith("1 passed, 9 wrong, 1 not run\n")
 
     assert tools.run(program, "sound", CLGEN_DEVICE="PORTABLE comp").returncode == 0
     assert tools.run(program, "broken", check=False).returncode == 3

@@ -1,12 +1,11 @@
 """The C self-test's expected results. They come from the reference, never from the lowering.
 
 The self-test makes each input element from a hash of its place in the buffer. The same hash here
-gives the value of any element without building the tensor. Keep `_mix`, `_Pattern.elements` and
-`_checksum` in step with their twins in the template.
+gives the value of any element without building the tensor. Keep `_mix`, `_spread`, `_checksum` and
+`_Pattern.elements` in step with their twins in the template.
 """
 
 import math
-import random
 import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -26,8 +25,9 @@ from clgen.spec.dtypes import DTYPES
 Array = npt.NDArray[Any]
 
 _SUMMED = 1 << 16  # elements in a call, up to which a checksum covers them all
-_SAMPLES = 512  # in a call, shared by its outputs
-_SAMPLES_BESIDE_SUM = 8
+_SPREAD = 4096  # elements that it covers in a larger call, shared by the outputs
+_SAMPLES = 512  # listed in a call whose results have bounds, and so no checksum
+_SAMPLES_BESIDE_SUM = 12  # which let most failures name an element
 _LEAST_SAMPLES = 4  # for an output
 
 _ORDERS = {"int": "SIGNED", "uint": "UNSIGNED", "bool": "UNSIGNED", "float": "FLOAT"}
@@ -97,29 +97,30 @@ class _Call:
     def _answer(self, number: int, shape: Sequence[int], small: bool) -> dict[str, Any]:
         outputs = self._manifest["outputs"]
         count = math.prod(shape)
-        samples = max(_SAMPLES // len(outputs), _LEAST_SAMPLES)
-        indices = np.arange(count) if small else np.array(_spread(shape, samples), np.int64)
+        limit = count if small else max(_SPREAD // len(outputs), _LEAST_SAMPLES)
+        indices = np.arange(count) if count <= limit else _spread(shape, limit)
         coordinates = np.empty((len(indices), len(shape)), np.int64)
         if coordinates.size:
             coordinates[:] = np.transpose(np.unravel_index(indices, shape))
         values, bound = reference.sample(self._spec, self._values, number, coordinates, self._read)
 
-        checksum = None
+        samples = max(_SAMPLES // len(outputs), _LEAST_SAMPLES)
         if bound is None:
             order, words = "EXACT", _words(values)
-            if small:
-                checksum = _checksum(words)
-                samples = min(samples, _SAMPLES_BESIDE_SUM)
+            summed, checksum = len(words), _checksum(words)
+            samples = min(samples, _SAMPLES_BESIDE_SUM)
         else:
             order = _ORDERS[DTYPES[outputs[number]["dtype"]].kind]
             words = np.hstack([_words(limit) for limit in bound])
-        rows = np.array(_spread(shape, samples), np.int64) if small else np.arange(len(indices))
+            summed = checksum = 0
+        rows = _listed(shape, indices, samples)
         if order == "FLOAT":  # A conversion may change the payload of a NaN.
             rows = rows[~np.isnan(values[rows])]
         return {
             "rank": len(shape),
             "shape": ", ".join(map(integer, shape)) or "0",
             "order": order,
+            "summed": summed,
             "checksum": checksum,
             "count": len(rows),
             "samples": _wrap(
@@ -134,21 +135,28 @@ class _Call:
         return self._patterns[number].elements(number, places, tensor["dtype"])
 
 
-def _spread(shape: Sequence[int], limit: int) -> list[int]:
-    """Row-major indices: all of them if they are few, else corners, edges and random ones."""
-    count = math.prod(shape)
-    if count <= limit:
-        return list(range(count))
-    rng = random.Random(count)
-    found = {0, count - 1}
-    for turn in range(limit - 2):
-        at_edge = (1, 0.75, 0.4, 0)[turn % 4]
-        index = 0
-        for extent in shape:
-            edge = rng.choice((0, extent - 1))
-            index = index * extent + (edge if rng.random() < at_edge else rng.randrange(extent))
-        found.add(rng.randrange(count) if index in found else index)
-    return sorted(found)
+def _spread(shape: Sequence[int], count: int) -> Array:
+    """Row-major indices: the first, the last, then corners, edges and random ones in turn."""
+    hashes = turns = np.arange(count, dtype=np.uint64)
+    indices = np.zeros(count, np.uint64)
+    for extent in shape:
+        hashes = _mix(hashes + 1)
+        at_edge = hashes % 4 + turns % 8 < 4
+        edge, anywhere = (hashes >> 2) % 2 * (extent - 1), (hashes >> 3) % extent
+        indices = indices * extent + np.where(at_edge, edge, anywhere)
+    indices[:2] = 0, math.prod(shape) - 1
+    return indices.astype(np.int64)
+
+
+def _listed(shape: Sequence[int], indices: Array, most: int) -> Array:
+    """The places in `indices` of the elements to write out, in the tensor's order."""
+    if len(indices) <= most:
+        return np.arange(len(indices))
+    is_whole = len(indices) == math.prod(shape)
+    spread = _spread(shape, 4 * most) if is_whole else indices
+    firsts = np.sort(np.unique(spread, return_index=True)[1])[:most]
+    firsts = firsts[np.argsort(spread[firsts])]
+    return spread[firsts] if is_whole else firsts
 
 
 def _words(values: Array) -> Array:
