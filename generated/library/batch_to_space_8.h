@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_batch_to_space_8
-#define CLGENRT_HAS_batch_to_space_8 0xdc3edd6c2d6da27
+#define CLGENRT_HAS_batch_to_space_8 0x7427703706616ba
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 1
+#if CLGENRT_REVISION != 2
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -63,590 +63,153 @@ static inline cl_int clgen_batch_to_space_8_bind(
 
 /* ---- The rest is private --------------------------------------------------------------------- */
 
+/* batch_to_space_8.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_batch_to_space_8_source[] = {
-    "static inline int divide(int x, uint magic, uint shift)\n",
-    "{\n",
-    "    return mul_hi((uint)x << 1, magic) >> shift;\n",
-    "}\n",
-    "\n",
-    "static inline int floor_div_int(int x, int d)\n",
-    "{\n",
-    "    return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n",
-    "}\n",
-    "\n",
-    "static inline long floor_div_long(long x, long d)\n",
-    "{\n",
-    "    return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n",
-    "}\n",
-    "\n",
-    "static inline int floor_mod_int(int x, int d)\n",
-    "{\n",
-    "    const int rest = d == 0 ? 0 : x % d;\n",
-    "    return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n",
-    "}\n",
-    "\n",
-    "static inline long floor_mod_long(long x, long d)\n",
-    "{\n",
-    "    const long rest = d == 0 ? 0 : x % d;\n",
-    "    return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n",
-    "}\n",
-    "\n",
-    "#ifndef CLGEN_PORTABLE\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_dense_vector16(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride2,\n",
-    "    const int rt_c,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_i0_stride2,\n",
-    "    const int rt_i1_stride3,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end) {\n",
-    "        const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
-    "        int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "        const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "        rest = floor_div_int(rest, rt_i2_extent);\n",
-    "        const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "        const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "        *(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 16\n",
-    "                + rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
-    "                rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
-    "                - divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1\n",
-    "                + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2 + rt_left,\n",
-    "                rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 16 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_dense_vector4(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride2,\n",
-    "    const int rt_c,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent,\n",
-    "    const int rt_i0_stride2,\n",
-    "    const int rt_i1_stride3,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uint held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
-    "                    rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
-    "                    - divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                    rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1\n",
-    "                    + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2\n",
-    "                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 4 + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            *(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 4\n",
-    "                    + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_rows_vector16(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end) {\n",
-    "        const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
-    "        int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "        const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "        rest = floor_div_int(rest, rt_i2_extent);\n",
-    "        const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "        const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "        *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 16\n",
-    "                + rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
-    "                rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
-    "                - divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1\n",
-    "                + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left,\n",
-    "                rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 16 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_rows_vector4(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uint held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
-    "                    rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
-    "                    - divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                    rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1\n",
-    "                    + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2\n",
-    "                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 4\n",
-    "                    + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            *(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3 * 4 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_axis0_fixed(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uchar held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,\n",
-    "                    rt_block_h_shift) * rt_block_h) * rt_i1_stride + divide(i1 + rt_top,\n",
-    "                    rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left,\n",
-    "                    rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * rt_x_stride3 + (i2\n",
-    "                    + rt_left - divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                    rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 + rt_y_offset] =\n",
-    "                    held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_axis1_fixed(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uchar held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,\n",
-    "                    rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left - divide(i2\n",
-    "                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_stride\n",
-    "                    + i0 * rt_x_stride0 + divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                    rt_block_w_shift) * rt_x_stride2 + i3 * rt_x_stride3 + divide(i1 + rt_top,\n",
-    "                    rt_block_h_magic, rt_block_h_shift) + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 + rt_y_offset] =\n",
-    "                    held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_axis2_fixed(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uchar held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,\n",
-    "                    rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left - divide(i2\n",
-    "                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_stride\n",
-    "                    + i0 * rt_x_stride0 + divide(i1 + rt_top, rt_block_h_magic,\n",
-    "                    rt_block_h_shift) * rt_x_stride1 + i3 * rt_x_stride3 + divide(i2 + rt_left,\n",
-    "                    rt_block_w_magic, rt_block_w_shift) + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 + rt_y_offset] =\n",
-    "                    held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_scalar(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_top,\n",
-    "    const uint rt_block_h_magic,\n",
-    "    const uint rt_block_h_shift,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_left,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_i2_extent,\n",
-    "    const int rt_i1_extent,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uchar held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,\n",
-    "                    rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left - divide(i2\n",
-    "                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_stride\n",
-    "                    + i0 * rt_x_stride0 + divide(i1 + rt_top, rt_block_h_magic,\n",
-    "                    rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left, rt_block_w_magic,\n",
-    "                    rt_block_w_shift) * rt_x_stride2 + i3 * rt_x_stride3 + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "            rest = floor_div_int(rest, rt_i2_extent);\n",
-    "            const int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "            const int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                    + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "#endif\n",
-    "\n",
-    "/* For any call, any work-group size and any device. */\n",
-    "__kernel void clgen_batch_to_space_8_portable(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const long rt_count,\n",
-    "    const long rt_c,\n",
-    "    const long rt_i2_extent,\n",
-    "    const long rt_i1_extent,\n",
-    "    const long rt_y_stride0,\n",
-    "    const long rt_y_stride1,\n",
-    "    const long rt_y_stride2,\n",
-    "    const long rt_y_stride3,\n",
-    "    const long rt_y_offset,\n",
-    "    const long rt_top,\n",
-    "    const long rt_block_h,\n",
-    "    const long rt_i1_stride,\n",
-    "    const long rt_left,\n",
-    "    const long rt_block_w,\n",
-    "    const long rt_i2_stride,\n",
-    "    const long rt_x_stride0,\n",
-    "    const long rt_x_stride1,\n",
-    "    const long rt_x_stride2,\n",
-    "    const long rt_x_stride3,\n",
-    "    const long rt_x_offset)\n",
-    "{\n",
-    "    for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
-    "        const long i3 = item % rt_c;\n",
-    "        long rest = item / rt_c;\n",
-    "        const long i2 = floor_mod_long(rest, rt_i2_extent);\n",
-    "        rest = floor_div_long(rest, rt_i2_extent);\n",
-    "        const long i1 = floor_mod_long(rest, rt_i1_extent);\n",
-    "        const long i0 = floor_div_long(rest, rt_i1_extent);\n",
-    "        dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                + rt_y_offset] = src[(i1 + rt_top) % rt_block_h * rt_i1_stride + (i2\n",
-    "                + rt_left) % rt_block_w * rt_i2_stride + i0 * rt_x_stride0 + (i1\n",
-    "                + rt_top) / rt_block_h * rt_x_stride1 + (i2 + rt_left) / rt_block_w * rt_x_stride2\n",
-    "                + i3 * rt_x_stride3 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
+    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
+    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\nstatic inline int floor_div_int(int x, int d)\n{\n",
+    "return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n}\n\n",
+    "static inline long floor_div_long(long x, long d)\n{\n",
+    "return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n}\n\n",
+    "static inline int floor_mod_int(int x, int d)\n{\nconst int rest = d == 0 ? 0 : x % d;\n",
+    "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n",
+    "static inline long floor_mod_long(long x, long d)\n{\nconst long rest = d == 0 ? 0 : x % d;\n",
+    "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_dense_vector16(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_top,\n",
+    "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
+    "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
+    "const int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_i1_stride2,\nconst int rt_c,\n",
+    "const int rt_x_offset,\nconst int rt_i0_stride2,\nconst int rt_i1_stride3,\nconst int rt_y_offset,\n",
+    "const int rt_end,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
+    "const int rt_i2_extent,\nconst int rt_i1_extent)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
+    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
+    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 16\n",
+    "+ rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
+    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
+    "- divide(i2 + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1\n",
+    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2 + rt_left,\n",
+    "rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 16 + rt_x_offset];\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_dense_vector4(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_top,\n",
+    "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
+    "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
+    "const int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_i1_stride2,\nconst int rt_c,\n",
+    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
+    "const int rt_i3_extent,\nconst int rt_i2_extent,\nconst int rt_i1_extent,\nconst int rt_i0_stride2,\n",
+    "const int rt_i1_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_i3_extent_magic,\n",
+    "rt_i3_extent_shift) * rt_i3_extent;\nint rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
+    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
+    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
+    "- divide(i2 + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1\n",
+    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2\n",
+    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 4 + rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
+    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "*(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 4\n",
+    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_batch_to_space_8_rows_vector16(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\n",
+    "const int rt_i1_stride,\nconst int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
+    "const int rt_block_w,\nconst int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_offset,\nconst int rt_end,\nconst uint rt_i3_extent_magic,\n",
+    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst int rt_i2_extent,\nconst int rt_i1_extent)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
+    "if (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
+    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
+    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 16\n",
+    "+ rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
+    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
+    "- divide(i2 + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1\n",
+    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left,\n",
+    "rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 16 + rt_x_offset];\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_rows_vector4(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_top,\n",
+    "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
+    "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
+    "const int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
+    "const int rt_i3_extent,\nconst int rt_i2_extent,\nconst int rt_i1_extent,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_i3_extent_magic,\n",
+    "rt_i3_extent_shift) * rt_i3_extent;\nint rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
+    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
+    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
+    "- divide(i2 + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1\n",
+    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2\n",
+    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 4\n+ rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
+    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "*(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3 * 4 + rt_y_offset] = held[step];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_batch_to_space_8_scalar(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_top,\n",
+    "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
+    "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
+    "const int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_stride3,\nconst int rt_x_offset,\nconst int rt_end,\nconst uint rt_c_magic,\n",
+    "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_i2_extent,\nconst int rt_i1_extent,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuchar held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i2 = floor_mod_int(rest, rt_i2_extent);\n",
+    "rest = floor_div_int(rest, rt_i2_extent);\nconst int i1 = floor_mod_int(rest, rt_i1_extent);\n",
+    "const int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,\n",
+    "rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left - divide(i2\n",
+    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_stride\n",
+    "+ i0 * rt_x_stride0 + divide(i1 + rt_top, rt_block_h_magic,\n",
+    "rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_x_stride2 + i3 * rt_x_stride3 + rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i2 = floor_mod_int(rest, rt_i2_extent);\n",
+    "rest = floor_div_int(rest, rt_i2_extent);\nconst int i1 = floor_mod_int(rest, rt_i1_extent);\n",
+    "const int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n/* For any call, any work-group size and any device. */\n",
+    "__kernel void clgen_batch_to_space_8_portable(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const long rt_count,\nconst long rt_c,\nconst long rt_i2_extent,\nconst long rt_i1_extent,\n",
+    "const long rt_y_stride0,\nconst long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\n",
+    "const long rt_y_offset,\nconst long rt_top,\nconst long rt_block_h,\nconst long rt_i1_stride,\n",
+    "const long rt_left,\nconst long rt_block_w,\nconst long rt_i2_stride,\nconst long rt_x_stride0,\n",
+    "const long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_offset)\n{\n",
+    "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const long i3 = item % rt_c;\nlong rest = item / rt_c;\nconst long i2 = floor_mod_long(rest, rt_i2_extent);\n",
+    "rest = floor_div_long(rest, rt_i2_extent);\nconst long i1 = floor_mod_long(rest, rt_i1_extent);\n",
+    "const long i0 = floor_div_long(rest, rt_i1_extent);\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ rt_y_offset] = src[(i1 + rt_top) % rt_block_h * rt_i1_stride + (i2\n",
+    "+ rt_left) % rt_block_w * rt_i2_stride + i0 * rt_x_stride0 + (i1\n",
+    "+ rt_top) / rt_block_h * rt_x_stride1 + (i2 + rt_left) / rt_block_w * rt_x_stride2\n",
+    "+ i3 * rt_x_stride3 + rt_x_offset];\n}\n}\n",
 };
 
 static const char *const clgen_batch_to_space_8_extensions[] = {NULL};
@@ -656,9 +219,6 @@ static const clgenrt_entry clgen_batch_to_space_8_tuned[] = {
     {"_dense_vector4", 64, 0},
     {"_rows_vector16", 64, 0},
     {"_rows_vector4", 64, 0},
-    {"_axis0_fixed", 64, 0},
-    {"_axis1_fixed", 64, 0},
-    {"_axis2_fixed", 64, 0},
     {"_scalar", 64, 0},
     {"_portable", 64, 0},
 };
@@ -722,549 +282,145 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
         return "symbol left: a size must not be negative";
     if (!(0 <= args->right))
         return "symbol right: a size must not be negative";
-    if (!(
-        clgenrt_mul(
-            call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-        INT64_C(281474976710656)))
+    const int64_t c_h_n_w = clgenrt_mul4(call, args->c, args->h, args->n, args->w);
+    if (!(c_h_n_w <= INT64_C(281474976710656)))
         return "input x: shape [n, h, w, c] must keep within the limit of 2^48 elements";
+    const int64_t n_less_1 = clgenrt_sub(call, args->n, 1);
+    const int64_t h_less_1 = clgenrt_sub(call, args->h, 1);
+    const int64_t w_less_1 = clgenrt_sub(call, args->w, 1);
+    const int64_t c_less_1 = clgenrt_sub(call, args->c, 1);
     const int64_t term =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->x_stride0, 0), clgenrt_sub(call, args->n, 1))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->x_stride1, 0), clgenrt_sub(call, args->h, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_min(args->x_stride2, 0)),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_min(args->x_stride3, 0))));
-    const int64_t term_2 = (int64_t)(0 <= term);
-    const int64_t term_3 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_2 != 0);
-    if (!call->shapes_only && !(term_3 != 0))
+        clgenrt_add(call,
+            clgenrt_add3(call, args->x_offset,
+                clgenrt_mul(call, clgenrt_min(args->x_stride0, 0), n_less_1),
+                clgenrt_mul(call, clgenrt_min(args->x_stride1, 0), h_less_1)),
+            clgenrt_add(call, clgenrt_mul(call, w_less_1, clgenrt_min(args->x_stride2, 0)),
+                clgenrt_mul(call, c_less_1, clgenrt_min(args->x_stride3, 0))));
+    if (!call->shapes_only && !(c_h_n_w == 0 || 0 <= term))
         return "input x: shape [n, h, w, c] with strides [x_stride0, x_stride1, x_stride2, x_stride3] and offset x_offset must not reach before the start of the buffer";
-    const int64_t term_4 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->n, 1))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->x_stride2, 0))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->x_stride3, 0)),
-                clgenrt_mul(
-                    call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->h, 1))));
-    const int64_t term_5 = (int64_t)(term_4 <= INT64_C(281474976710655));
-    const int64_t term_6 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_5 != 0);
-    if (!call->shapes_only && !(term_6 != 0))
+    const int64_t part_1 = clgenrt_mul(call, clgenrt_max(args->x_stride0, 0), n_less_1);
+    const int64_t part_2 = clgenrt_mul(call, w_less_1, clgenrt_max(args->x_stride2, 0));
+    const int64_t part_3 = clgenrt_mul(call, c_less_1, clgenrt_max(args->x_stride3, 0));
+    const int64_t part_4 = clgenrt_mul(call, clgenrt_max(args->x_stride1, 0), h_less_1);
+    if (!call->shapes_only && !(c_h_n_w == 0 ||
+        clgenrt_add(call, clgenrt_add3(call, args->x_offset, part_1, part_2),
+            clgenrt_add(call, part_3, part_4)) <=
+        INT64_C(281474976710655)))
         return "input x: shape [n, h, w, c] with strides [x_stride0, x_stride1, x_stride2, x_stride3] and offset x_offset must keep within the limit of 2^48 elements";
     if (!(1 <= args->block_h))
         return "ops[0] (batch_to_space): block[0] (block_h) must be at least 1 (operand shape [n, h, w, c])";
     if (!(1 <= args->block_w))
         return "ops[0] (batch_to_space): block[1] (block_w) must be at least 1 (operand shape [n, h, w, c])";
-    if (!(clgenrt_mod(args->n, clgenrt_mul(call, args->block_h, args->block_w)) == 0))
+    const int64_t block_h_block_w = clgenrt_mul(call, args->block_h, args->block_w);
+    if (!(clgenrt_mod(args->n, block_h_block_w) == 0))
         return "ops[0] (batch_to_space): axis 0 (n) must be a multiple of block's product (block_h * block_w) (operand shape [n, h, w, c])";
-    if (!(
-        clgenrt_add(call, args->bottom, args->top) <=
-        clgenrt_mul(call, args->block_h, args->h)))
+    const int64_t part_5 = clgenrt_add(call, args->bottom, args->top);
+    const int64_t block_h_h = clgenrt_mul(call, args->block_h, args->h);
+    if (!(part_5 <= block_h_h))
         return "ops[0] (batch_to_space): crops[0] (top, bottom) must fit in axis 1 (block_h * h) (operand shape [n, h, w, c])";
-    if (!(
-        clgenrt_add(call, args->left, args->right) <=
-        clgenrt_mul(call, args->block_w, args->w)))
+    const int64_t part_6 = clgenrt_add(call, args->left, args->right);
+    const int64_t block_w_w = clgenrt_mul(call, args->block_w, args->w);
+    if (!(part_6 <= block_w_w))
         return "ops[0] (batch_to_space): crops[1] (left, right) must fit in axis 2 (block_w * w) (operand shape [n, h, w, c])";
-    const int64_t term_7 =
-        clgenrt_mul(
-            call,
-            clgenrt_mul(
-                call, args->c,
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->bottom, args->top),
-                    clgenrt_mul(call, args->block_h, args->h))),
-            clgenrt_mul(
-                call, clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->left, args->right),
-                    clgenrt_mul(call, args->block_w, args->w))));
-    const int64_t term_8 = (int64_t)(term_7 <= INT64_C(281474976710656));
-    if (!(term_8 != 0))
+    const int64_t part_7 = clgenrt_sub(call, part_5, block_h_h);
+    const int64_t part_8 = clgenrt_div(call, args->n, block_h_block_w);
+    const int64_t part_9 = clgenrt_sub(call, part_6, block_w_w);
+    const int64_t part_10 = clgenrt_mul4(call, args->c, part_7, part_8, part_9);
+    if (!(part_10 <= INT64_C(281474976710656)))
         return "ops[0] (batch_to_space): the result [n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c] must keep within the limit of 2^48 elements (operand shape [n, h, w, c])";
-    const int64_t term_9 = (int64_t)(term_7 == 0);
-    const int64_t term_11 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call, clgenrt_min(args->y_stride1, 0),
-                clgenrt_sub(
-                    call, clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1),
-                    clgenrt_mul(call, args->block_h, args->h))),
-            clgenrt_mul(
-                call, clgenrt_min(args->y_stride2, 0),
-                clgenrt_sub(
-                    call, clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1),
-                    clgenrt_mul(call, args->block_w, args->w))));
-    const int64_t term_10 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call, args->y_offset,
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride3, 0), clgenrt_sub(call, args->c, 1))),
-            clgenrt_mul(
-                call, clgenrt_min(args->y_stride0, 0),
-                clgenrt_sub(
-                    call,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)), 1)));
-    const int64_t term_12 = (int64_t)(term_11 <= term_10);
-    const int64_t term_13 = (int64_t)(term_9 != 0 || term_12 != 0);
-    if (!call->shapes_only && !(term_13 != 0))
+    const int64_t part_11 = clgenrt_add3(call, args->top, args->bottom, 1);
+    const int64_t part_12 = clgenrt_sub(call, part_11, block_h_h);
+    const int64_t part_13 = clgenrt_add3(call, args->right, args->left, 1);
+    const int64_t part_14 = clgenrt_sub(call, part_13, block_w_w);
+    const int64_t part_8_less_1 = clgenrt_sub(call, part_8, 1);
+    const int term_12 =
+        clgenrt_add(call, clgenrt_mul(call, clgenrt_min(args->y_stride1, 0), part_12),
+            clgenrt_mul(call, clgenrt_min(args->y_stride2, 0), part_14)) <=
+        clgenrt_add3(call, args->y_offset,
+            clgenrt_mul(call, clgenrt_min(args->y_stride3, 0), c_less_1),
+            clgenrt_mul(call, clgenrt_min(args->y_stride0, 0), part_8_less_1));
+    if (!call->shapes_only && !(part_10 == 0 || term_12))
         return "output y: shape [n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must not reach before the start of the buffer";
-    const int64_t term_15 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call, args->y_offset,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, 0),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        1))),
-            clgenrt_mul(call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->y_stride3, 0)));
-    const int64_t term_14 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1),
-                        clgenrt_mul(call, args->block_h, args->h)),
-                    clgenrt_max(args->y_stride1, 0)),
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1),
-                        clgenrt_mul(call, args->block_w, args->w)),
-                    clgenrt_max(args->y_stride2, 0))),
-            INT64_C(281474976710655));
-    const int64_t term_16 = (int64_t)(term_15 <= term_14);
-    const int64_t term_17 = (int64_t)(term_9 != 0 || term_16 != 0);
-    if (!call->shapes_only && !(term_17 != 0))
+    const int64_t part_15 = clgenrt_mul(call, clgenrt_max(args->y_stride0, 0), part_8_less_1);
+    const int64_t part_16 = clgenrt_mul(call, c_less_1, clgenrt_max(args->y_stride3, 0));
+    const int64_t part_17 = clgenrt_mul(call, part_12, clgenrt_max(args->y_stride1, 0));
+    const int64_t part_18 = clgenrt_mul(call, part_14, clgenrt_max(args->y_stride2, 0));
+    if (!call->shapes_only && !(part_10 == 0 ||
+        clgenrt_add3(call, args->y_offset, part_15, part_16) <=
+        clgenrt_add3(call, part_17, part_18, INT64_C(281474976710655))))
         return "output y: shape [n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t term_18 = (int64_t)(term_7 <= 1);
-    const int64_t term_19 =
-        (int64_t)(
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)) <= 1 ||
-            1 <= clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)));
-    const int64_t term_20 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1) ||
-            1 <= clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)));
-    const int64_t term_21 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1) ||
-            1 <= clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)));
-    const int64_t term_22 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call,
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->bottom, args->top),
-                    clgenrt_mul(call, args->block_h, args->h)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))),
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)));
-    const int64_t term_23 = (int64_t)(0 <= term_22);
-    const int64_t term_24 =
-        (int64_t)(
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)) <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            term_23 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_25 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->left, args->right),
-                    clgenrt_mul(call, args->block_w, args->w))),
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)));
-    const int64_t term_26 = (int64_t)(0 <= term_25);
-    const int64_t term_27 =
-        (int64_t)(
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)) <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            term_26 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_28 =
-        (int64_t)(
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)) <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_29 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)));
-    const int64_t term_30 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1) ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            term_29 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_31 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->left, args->right),
-                    clgenrt_mul(call, args->block_w, args->w))),
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)));
-    const int64_t term_32 = (int64_t)(0 <= term_31);
-    const int64_t term_33 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1) ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            term_32 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_34 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1) ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_35 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)));
-    const int64_t term_36 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1) ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            term_35 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_37 =
-        clgenrt_add(
-            call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-            clgenrt_mul(
-                call,
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->bottom, args->top),
-                    clgenrt_mul(call, args->block_h, args->h)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))));
-    const int64_t term_38 = (int64_t)(0 <= term_37);
-    const int64_t term_39 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1) ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            term_38 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_40 =
-        (int64_t)(
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1) ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_41 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)));
-    const int64_t term_42 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            term_41 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_43 =
-        clgenrt_add(
-            call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-            clgenrt_mul(
-                call,
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->bottom, args->top),
-                    clgenrt_mul(call, args->block_h, args->h)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))));
-    const int64_t term_44 = (int64_t)(0 <= term_43);
-    const int64_t term_45 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            term_44 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_46 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->left, args->right),
-                    clgenrt_mul(call, args->block_w, args->w))),
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)));
-    const int64_t term_47 = (int64_t)(0 <= term_46);
-    const int64_t term_48 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            term_47 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_50 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1),
-                        clgenrt_mul(call, args->block_w, args->w)),
-                    clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)))),
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_sub(
-                    call, clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1),
-                    clgenrt_mul(call, args->block_h, args->h))));
-    const int64_t term_49 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        1)),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                    clgenrt_sub(call, args->c, 1))),
-            1);
-    const int64_t term_51 = (int64_t)(term_50 <= term_49);
-    const int64_t term_52 =
-        (int64_t)(
-            term_19 != 0 &&
-            term_20 != 0 &&
-            term_21 != 0 &&
-            (
-                args->c <= 1 ||
-                1 <= clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) &&
-            term_24 != 0 &&
-            term_27 != 0 &&
-            term_28 != 0 &&
-            term_30 != 0 &&
-            term_33 != 0 &&
-            term_34 != 0 &&
-            term_36 != 0 &&
-            term_39 != 0 &&
-            term_40 != 0 &&
-            term_42 != 0 &&
-            term_45 != 0 &&
-            term_48 != 0 &&
-            term_51 != 0);
-    const int64_t term_53 = (int64_t)(term_18 != 0 || term_52 != 0);
-    if (!call->shapes_only && !(term_53 != 0))
+    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
+    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
+    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
+    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
+    const int64_t part_19 = clgenrt_add(call, abs_y_stride0, 1);
+    const int64_t part_7_abs_y_stride1 = clgenrt_mul(call, part_7, abs_y_stride1);
+    const int term_24 = part_8 <= 1 || part_19 <= abs_y_stride1 ||
+        0 <= clgenrt_add(call, part_7_abs_y_stride1, abs_y_stride0) ||
+        clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
+    const int64_t abs_y_stride2_part_9 = clgenrt_mul(call, abs_y_stride2, part_9);
+    const int term_27 = part_8 <= 1 || part_19 <= abs_y_stride2 ||
+        0 <= clgenrt_add(call, abs_y_stride2_part_9, abs_y_stride0) ||
+        clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
+    const int64_t c_abs_y_stride3 = clgenrt_mul(call, args->c, abs_y_stride3);
+    const int term_28 = part_8 <= 1 || part_19 <= abs_y_stride3 ||
+        c_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
+    const int64_t part_20 = clgenrt_add(call, abs_y_stride1, 1);
+    const int64_t abs_y_stride0_part_8 = clgenrt_mul(call, abs_y_stride0, part_8);
+    const int term_30 = block_h_h <= part_11 || part_20 <= abs_y_stride0 ||
+        abs_y_stride0_part_8 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
+    const int term_33 = block_h_h <= part_11 || part_20 <= abs_y_stride2 ||
+        0 <= clgenrt_add(call, abs_y_stride2_part_9, abs_y_stride1) ||
+        clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
+    const int term_34 = block_h_h <= part_11 || part_20 <= abs_y_stride3 ||
+        c_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
+    const int64_t part_21 = clgenrt_add(call, abs_y_stride2, 1);
+    const int term_36 = block_w_w <= part_13 || part_21 <= abs_y_stride0 ||
+        abs_y_stride0_part_8 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
+    const int term_39 = block_w_w <= part_13 || part_21 <= abs_y_stride1 ||
+        0 <= clgenrt_add(call, abs_y_stride2, part_7_abs_y_stride1) ||
+        clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
+    const int term_40 = block_w_w <= part_13 || part_21 <= abs_y_stride3 ||
+        c_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
+    const int64_t part_22 = clgenrt_add(call, abs_y_stride3, 1);
+    const int term_42 = args->c <= 1 || part_22 <= abs_y_stride0 ||
+        abs_y_stride0_part_8 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
+    const int term_45 = args->c <= 1 || part_22 <= abs_y_stride1 ||
+        0 <= clgenrt_add(call, abs_y_stride3, part_7_abs_y_stride1) ||
+        clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
+    const int term_48 = args->c <= 1 || part_22 <= abs_y_stride2 ||
+        0 <= clgenrt_add(call, abs_y_stride2_part_9, abs_y_stride3) ||
+        clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
+    const int64_t part_23 = clgenrt_mul(call, part_14, abs_y_stride2);
+    const int64_t part_24 = clgenrt_mul(call, abs_y_stride1, part_12);
+    const int64_t part_25 = clgenrt_mul(call, abs_y_stride0, part_8_less_1);
+    const int64_t part_26 = clgenrt_mul(call, abs_y_stride3, c_less_1);
+    const int term_52 = (part_8 <= 1 || 1 <= abs_y_stride0) &&
+        (block_h_h <= part_11 || 1 <= abs_y_stride1) &&
+        (block_w_w <= part_13 || 1 <= abs_y_stride2) && (args->c <= 1 || 1 <= abs_y_stride3) &&
+        term_24 && term_27 && term_28 && term_30 && term_33 && term_34 && term_36 && term_39 &&
+        term_40 && term_42 && term_45 && term_48 &&
+        clgenrt_add3(call, part_10, part_23, part_24) <= clgenrt_add3(call, part_25, part_26, 1);
+    if (!call->shapes_only && !(part_10 <= 1 || term_52))
         return "output y: shape [n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] must not overlap itself";
-    const int64_t term_57 =
-        (int64_t)(
-            1 <= clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)) &&
-            clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1) <=
-            clgenrt_mul(call, args->block_h, args->h) &&
-            clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1) <=
-            clgenrt_mul(call, args->block_w, args->w) &&
-            1 <= args->c);
-    const int64_t term_58 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->y_stride3, 0)),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, 0),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        1))),
-            clgenrt_add(call, args->y_offset, 1));
-    const int64_t term_59 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call,
-                clgenrt_sub(
-                    call, clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1),
-                    clgenrt_mul(call, args->block_w, args->w)),
-                clgenrt_max(args->y_stride2, 0)),
-            clgenrt_mul(
-                call,
-                clgenrt_sub(
-                    call, clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1),
-                    clgenrt_mul(call, args->block_h, args->h)),
-                clgenrt_max(args->y_stride1, 0)));
-    const int64_t term_60 = clgenrt_sub(call, term_58, term_59);
-    const int64_t term_61 = (term_57 != 0 ? term_60 : 0);
+    const int64_t term_61 =
+        ((1 <= part_8 && part_11 <= block_h_h && part_13 <= block_w_w && 1 <= args->c) ?
+            clgenrt_sub(call, clgenrt_add4(call, part_16, part_15, args->y_offset, 1),
+                clgenrt_add(call, part_18, part_17)) :
+            0);
     tensor = clgenrt_view(&call->outputs[0], args->y_offset, term_61);
-    clgenrt_axis(
-        tensor, clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-        args->y_stride0);
-    clgenrt_axis(
-        tensor,
-        clgenrt_sub(
-            call, clgenrt_mul(call, args->block_h, args->h),
-            clgenrt_add(call, args->bottom, args->top)),
-        args->y_stride1);
-    clgenrt_axis(
-        tensor,
-        clgenrt_sub(
-            call, clgenrt_mul(call, args->block_w, args->w),
-            clgenrt_add(call, args->left, args->right)),
-        args->y_stride2);
+    clgenrt_axis(tensor, part_8, args->y_stride0);
+    const int64_t part_27 = clgenrt_sub(call, block_h_h, part_5);
+    clgenrt_axis(tensor, part_27, args->y_stride1);
+    const int64_t part_28 = clgenrt_sub(call, block_w_w, part_6);
+    clgenrt_axis(tensor, part_28, args->y_stride2);
     clgenrt_axis(tensor, args->c, args->y_stride3);
     if (call->shapes_only) return NULL;
-    const int64_t term_54 =
-        (int64_t)(1 <= args->n && 1 <= args->h && 1 <= args->w && 1 <= args->c);
-    const int64_t term_55 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->h, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->x_stride3, 0))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->x_stride2, 0))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->n, 1)),
-                    args->x_offset),
-                1));
-    const int64_t term_56 = (term_54 != 0 ? term_55 : 0);
+    const int64_t term_56 =
+        ((1 <= args->n && 1 <= args->h && 1 <= args->w && 1 <= args->c) ?
+            clgenrt_add(call, clgenrt_add3(call, part_4, part_3, part_2),
+                clgenrt_add3(call, part_1, args->x_offset, 1)) :
+            0);
     tensor = clgenrt_view(&call->inputs[0], args->x_offset, term_56);
     clgenrt_axis(tensor, args->n, args->x_stride0);
     clgenrt_axis(tensor, args->h, args->x_stride1);
@@ -1272,1378 +428,181 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
     clgenrt_axis(tensor, args->c, args->x_stride3);
 
     if (call->portable) {
-        const int64_t term_74 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                63);
-        const int64_t term_75 = clgenrt_div(call, term_74, 64);
-        const int64_t term_76 = clgenrt_min(term_75, 262144);
-        const int64_t term_77 = clgenrt_mul(call, term_76, 64);
-        clgenrt_start(call, 0, term_77, 0);
+        clgenrt_start(call, 0,
+            clgenrt_mul(call,
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 262144), 64),
+            0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_64(call, term_7);
-        clgenrt_pass_64(call, args->c);
-        clgenrt_pass_64(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_64(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_64(call, args->y_stride0);
-        clgenrt_pass_64(call, args->y_stride1);
-        clgenrt_pass_64(call, args->y_stride2);
-        clgenrt_pass_64(call, args->y_stride3);
-        clgenrt_pass_64(call, args->y_offset);
-        clgenrt_pass_64(call, args->top);
-        clgenrt_pass_64(call, args->block_h);
-        clgenrt_pass_64(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_64(call, args->left);
-        clgenrt_pass_64(call, args->block_w);
-        clgenrt_pass_64(
-            call,
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_64(call, args->x_stride0);
-        clgenrt_pass_64(call, args->x_stride1);
-        clgenrt_pass_64(call, args->x_stride2);
-        clgenrt_pass_64(call, args->x_stride3);
-        clgenrt_pass_64(call, args->x_offset);
+        const int64_t values_1[] = {part_10, args->c, part_28, part_27, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->top,
+            args->block_h, clgenrt_mul3(call, args->block_w, args->x_stride0, part_8), args->left,
+            args->block_w, clgenrt_mul(call, args->x_stride0, part_8), args->x_stride0,
+            args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
+        clgenrt_pass_64(call, values_1, 20);
         return NULL;
     }
-    const int64_t term_65 =
-        clgenrt_mul(
-            call,
-            clgenrt_mul(
-                call, args->c,
-                clgenrt_sub(
-                    call, clgenrt_add(call, args->bottom, args->top),
-                    clgenrt_mul(call, args->block_h, args->h))),
-            clgenrt_sub(
-                call, clgenrt_add(call, args->left, args->right),
-                clgenrt_mul(call, args->block_w, args->w)));
-    const int64_t term_78 = (int64_t)(args->y_stride0 == term_65);
-    const int64_t term_79 =
-        (int64_t)(
-            term_78 != 0 ||
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)) <= 1);
-    const int64_t term_80 =
-        (int64_t)(
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, args->c,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w))),
-                args->y_stride1) ==
-            0 ||
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1));
-    const int64_t term_81 = clgenrt_mod(term_65, 16);
-    const int64_t term_82 = (int64_t)(term_81 == 0);
-    const int64_t term_83 = (int64_t)(term_7 <= 2143289344);
-    const int64_t term_84 = (int64_t)(term_56 <= 2143289344);
-    const int64_t term_85 = (int64_t)(term_61 <= 2143289344);
-    const int64_t term_87 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                    clgenrt_sub(call, args->c, 1)),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        1))),
-            clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset)));
-    const int64_t term_86 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, clgenrt_add(call, args->top, args->bottom), 1),
-                        clgenrt_mul(call, args->block_h, args->h))),
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1),
-                        clgenrt_mul(call, args->block_w, args->w)),
-                    clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)))),
-            2143289344);
-    const int64_t term_88 = (int64_t)(term_87 <= term_86);
-    const int64_t term_89 =
-        clgenrt_max(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))),
-            clgenrt_sub(
-                call, 0,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))));
-    const int64_t term_90 =
-        clgenrt_max(
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))),
-            clgenrt_sub(
-                call, 0,
-                clgenrt_mul(
-                    call, args->x_stride0,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))));
+    const int64_t part_29 = clgenrt_mul3(call, args->block_w, args->x_stride0, part_8);
+    const int64_t x_stride0_part_8 = clgenrt_mul(call, args->x_stride0, part_8);
     const int64_t term_91 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->block_h, term_89),
-                    clgenrt_mul(call, args->block_w, term_90)),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_add(
-                            call, args->w,
-                            clgenrt_div(
-                                call, clgenrt_sub(call, 0, clgenrt_add(call, args->right, 1)),
-                                args->block_w)),
-                        clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
-                    clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1),
-                        clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_add(
-                            call, args->h,
-                            clgenrt_div(
-                                call, clgenrt_sub(call, 0, clgenrt_add(call, args->bottom, 1)),
-                                args->block_h)),
-                        clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))),
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        1),
-                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0)))));
-    const int64_t term_92 = (int64_t)(term_91 <= 2143289344);
-    const int64_t term_93 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            term_79 != 0 &&
-            term_80 != 0 &&
-            (
-                args->y_stride2 == args->c ||
-                clgenrt_mul(call, args->block_w, args->w) <=
-                clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1)) &&
-            (args->y_stride3 == 1 || args->c <= 1) &&
-            clgenrt_mod(args->c, 16) == 0 &&
-            term_82 != 0 &&
-            clgenrt_mod(
-                clgenrt_sub(
-                    call, 0,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                16) ==
-            0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->c), args->h),
-                    clgenrt_mul(
-                        call, args->w,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))),
-                16) ==
-            0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->c, args->h),
-                    clgenrt_mul(
-                        call, args->w,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))),
-                16) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 16) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->c, args->w), 16) == 0 &&
-            clgenrt_mod(args->x_offset, 16) == 0 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_93 != 0) {
-        const int64_t term_62 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_div(call, args->c, 16),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                63);
-        const int64_t term_63 = clgenrt_div(call, term_62, 64);
-        const int64_t term_64 = clgenrt_mul(call, term_63, 64);
-        clgenrt_start(call, 0, term_64, 64);
+        clgenrt_add(call,
+            clgenrt_add4(call, clgenrt_mul(call, args->block_h, clgenrt_abs(call, part_29)),
+                clgenrt_mul(call, args->block_w, clgenrt_abs(call, x_stride0_part_8)),
+                clgenrt_mul(call,
+                    clgenrt_add(call, args->w,
+                        clgenrt_div(call, clgenrt_sub(call, 0, clgenrt_add(call, args->right, 1)),
+                            args->block_w)),
+                    clgenrt_abs(call, args->x_stride2)),
+                clgenrt_abs(call, args->x_offset)),
+            clgenrt_add3(call, clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3)),
+                clgenrt_mul(call,
+                    clgenrt_add(call, args->h,
+                        clgenrt_div(call, clgenrt_sub(call, 0, clgenrt_add(call, args->bottom, 1)),
+                            args->block_h)),
+                    clgenrt_abs(call, args->x_stride1)),
+                clgenrt_mul(call, part_8_less_1, clgenrt_abs(call, args->x_stride0))));
+    const int in_common = part_10 <= 2143289344 && term_56 <= 2143289344 && term_61 <= 2143289344 &&
+        clgenrt_add3(call, part_26, part_25, clgenrt_abs(call, args->y_offset)) <=
+        clgenrt_add3(call, part_24, part_23, 2143289344) &&
+        block_h_h <= clgenrt_add(call, args->bottom, 2143289345) && args->block_h <= 2143289344 &&
+        block_w_w <= clgenrt_add(call, args->right, 2143289345) && args->block_w <= 2143289344 &&
+        term_91 <= 2143289344;
+    const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
+    const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
+    const int64_t c_w = clgenrt_mul(call, args->c, args->w);
+    const int test_2 = args->x_stride1 == c_w || args->h <= 1;
+    const int test_3 = args->x_stride2 == args->c || args->w <= 1;
+    const int test_4 = args->x_stride3 == 1 || args->c <= 1;
+    const int64_t term_65 = clgenrt_mul3(call, args->c, part_7, part_9);
+    const int term_79 = args->y_stride0 == term_65 || part_8 <= 1;
+    const int64_t c_part_9 = clgenrt_mul(call, args->c, part_9);
+    const int term_80 = clgenrt_add(call, c_part_9, args->y_stride1) == 0 || block_h_h <= part_11;
+    const int test_5 = args->y_stride2 == args->c || block_w_w <= part_13;
+    const int test_6 = args->y_stride3 == 1 || args->c <= 1;
+    const int test_7 = clgenrt_mod(args->c, 16) == 0;
+    const int64_t part_30 = clgenrt_sub(call, 0, c_part_9);
+    const int test_8 = clgenrt_mod(args->y_offset, 16) == 0;
+    const int64_t block_w_c_h_w_part_8 =
+        clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->h),
+            clgenrt_mul(call, args->w, part_8));
+    const int64_t c_h_w_part_8 = clgenrt_mul4(call, args->c, args->h, args->w, part_8);
+    const int test_9 = clgenrt_mod(args->x_offset, 16) == 0;
+    if (in_common && test_1 && test_2 && test_3 && test_4 && term_79 && term_80 && test_5 &&
+        test_6 && test_7 && clgenrt_mod(term_65, 16) == 0 && clgenrt_mod(part_30, 16) == 0 &&
+        test_8 && clgenrt_mod(block_w_c_h_w_part_8, 16) == 0 &&
+        clgenrt_mod(c_h_w_part_8, 16) == 0 && clgenrt_mod(c_h_w, 16) == 0 &&
+        clgenrt_mod(c_w, 16) == 0 && test_9) {
+        const int64_t part_31 = clgenrt_div(call, args->c, 16);
+        const int64_t part_32 = clgenrt_mul4(call, part_31, part_7, part_8, part_9);
+        clgenrt_start(call, 0,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_32, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->c), args->h),
-                clgenrt_mul(
-                    call, args->w,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h),
-                clgenrt_mul(
-                    call, args->w,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, args->w));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, term_65);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, 0,
-                clgenrt_mul(
-                    call, args->c,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w)))));
-        clgenrt_pass_32(call, args->y_offset);
-        const int64_t term_66 =
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_div(call, args->c, 16),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->bottom, args->top),
-                        clgenrt_mul(call, args->block_h, args->h))),
-                clgenrt_mul(
-                    call,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w))));
-        clgenrt_pass_32(call, term_66);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 16)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 16), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 16)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 16));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
+        const int64_t values_2[] = {args->top, clgenrt_magic(call, args->block_h),
+            clgenrt_log2(args->block_h), args->block_h, block_w_c_h_w_part_8, args->left,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
+            c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset, term_65, part_30, args->y_offset,
+            part_32, clgenrt_magic(call, part_31), clgenrt_log2(part_31), part_31, part_28,
+            part_27};
+        clgenrt_pass_32(call, values_2, 23);
         return NULL;
     }
-    const int64_t term_94 = clgenrt_mod(term_65, 4);
-    const int64_t term_95 = (int64_t)(term_94 == 0);
-    const int64_t term_96 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            term_79 != 0 &&
-            term_80 != 0 &&
-            (
-                args->y_stride2 == args->c ||
-                clgenrt_mul(call, args->block_w, args->w) <=
-                clgenrt_add(call, clgenrt_add(call, args->right, args->left), 1)) &&
-            (args->y_stride3 == 1 || args->c <= 1) &&
-            clgenrt_mod(args->c, 4) == 0 &&
-            term_95 != 0 &&
-            clgenrt_mod(
-                clgenrt_sub(
-                    call, 0,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                4) ==
-            0 &&
-            clgenrt_mod(args->y_offset, 4) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->c), args->h),
-                    clgenrt_mul(
-                        call, args->w,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))),
-                4) ==
-            0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->c, args->h),
-                    clgenrt_mul(
-                        call, args->w,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))),
-                4) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 4) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, args->c, args->w), 4) == 0 &&
-            clgenrt_mod(args->x_offset, 4) == 0 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_96 != 0) {
-        const int64_t term_67 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h)),
-                        clgenrt_div(call, args->c, 4)),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                511);
-        const int64_t term_68 = clgenrt_div(call, term_67, 512);
-        const int64_t term_69 = clgenrt_mul(call, term_68, 64);
-        clgenrt_start(call, 1, term_69, 64);
+    const int test_10 = clgenrt_mod(args->c, 4) == 0;
+    const int test_11 = clgenrt_mod(args->y_offset, 4) == 0;
+    const int test_12 = clgenrt_mod(args->x_offset, 4) == 0;
+    if (in_common && test_1 && test_2 && test_3 && test_4 && term_79 && term_80 && test_5 &&
+        test_6 && test_10 && clgenrt_mod(term_65, 4) == 0 && clgenrt_mod(part_30, 4) == 0 &&
+        test_11 && clgenrt_mod(block_w_c_h_w_part_8, 4) == 0 && clgenrt_mod(c_h_w_part_8, 4) == 0 &&
+        clgenrt_mod(c_h_w, 4) == 0 && clgenrt_mod(c_w, 4) == 0 && test_12) {
+        const int64_t part_33 = clgenrt_div(call, args->c, 4);
+        const int64_t part_34 = clgenrt_mul4(call, part_7, part_33, part_8, part_9);
+        clgenrt_start(call, 1,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_34, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->c), args->h),
-                clgenrt_mul(
-                    call, args->w,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h),
-                clgenrt_mul(
-                    call, args->w,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)))));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, args->w));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->x_offset);
-        const int64_t term_70 =
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->bottom, args->top),
-                        clgenrt_mul(call, args->block_h, args->h)),
-                    clgenrt_div(call, args->c, 4)),
-                clgenrt_mul(
-                    call,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w))));
-        clgenrt_pass_32(call, term_70);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 4)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 4), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 4)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 4));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_32(call, term_65);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, 0,
-                clgenrt_mul(
-                    call, args->c,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w)))));
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_3[] = {args->top, clgenrt_magic(call, args->block_h),
+            clgenrt_log2(args->block_h), args->block_h, block_w_c_h_w_part_8, args->left,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
+            c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset, part_34,
+            clgenrt_magic(call, part_33), clgenrt_log2(part_33), part_33, part_28, part_27, term_65,
+            part_30, args->y_offset};
+        clgenrt_pass_32(call, values_3, 23);
         return NULL;
     }
-    const int64_t term_97 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            clgenrt_mod(args->c, 16) == 0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mod(args->y_stride0, 16) == 0 &&
-            clgenrt_mod(args->y_stride1, 16) == 0 &&
-            clgenrt_mod(args->y_stride2, 16) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))),
-                16) ==
-            0 &&
-            clgenrt_mod(args->x_offset, 16) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, args->x_stride0,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))),
-                16) ==
-            0 &&
-            clgenrt_mod(args->x_stride0, 16) == 0 &&
-            clgenrt_mod(args->x_stride1, 16) == 0 &&
-            clgenrt_mod(args->x_stride2, 16) == 0 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_97 != 0) {
-        const int64_t term_62 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_div(call, args->c, 16),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                63);
-        const int64_t term_63 = clgenrt_div(call, term_62, 64);
-        const int64_t term_64 = clgenrt_mul(call, term_63, 64);
-        clgenrt_start(call, 2, term_64, 64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_7 && test_8 &&
+        clgenrt_mod(args->y_stride0, 16) == 0 && clgenrt_mod(args->y_stride1, 16) == 0 &&
+        clgenrt_mod(args->y_stride2, 16) == 0 && clgenrt_mod(part_29, 16) == 0 && test_9 &&
+        clgenrt_mod(x_stride0_part_8, 16) == 0 && clgenrt_mod(args->x_stride0, 16) == 0 &&
+        clgenrt_mod(args->x_stride1, 16) == 0 && clgenrt_mod(args->x_stride2, 16) == 0) {
+        const int64_t part_35 = clgenrt_div(call, args->c, 16);
+        const int64_t part_36 = clgenrt_mul4(call, part_35, part_7, part_8, part_9);
+        clgenrt_start(call, 2,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_36, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        const int64_t term_66 =
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_div(call, args->c, 16),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->bottom, args->top),
-                        clgenrt_mul(call, args->block_h, args->h))),
-                clgenrt_mul(
-                    call,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w))));
-        clgenrt_pass_32(call, term_66);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 16)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 16), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 16)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 16));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
+        const int64_t values_4[] = {args->top, clgenrt_magic(call, args->block_h),
+            clgenrt_log2(args->block_h), args->block_h, part_29, args->left,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
+            x_stride0_part_8, args->x_stride0, args->x_stride1, args->x_stride2, args->x_offset,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset, part_36,
+            clgenrt_magic(call, part_35), clgenrt_log2(part_35), part_35, part_28, part_27};
+        clgenrt_pass_32(call, values_4, 24);
         return NULL;
     }
-    const int64_t term_98 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            clgenrt_mod(args->c, 4) == 0 &&
-            clgenrt_mod(args->y_offset, 4) == 0 &&
-            clgenrt_mod(args->y_stride0, 4) == 0 &&
-            clgenrt_mod(args->y_stride1, 4) == 0 &&
-            clgenrt_mod(args->y_stride2, 4) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))),
-                4) ==
-            0 &&
-            clgenrt_mod(args->x_offset, 4) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, args->x_stride0,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))),
-                4) ==
-            0 &&
-            clgenrt_mod(args->x_stride0, 4) == 0 &&
-            clgenrt_mod(args->x_stride1, 4) == 0 &&
-            clgenrt_mod(args->x_stride2, 4) == 0 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_98 != 0) {
-        const int64_t term_67 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h)),
-                        clgenrt_div(call, args->c, 4)),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                511);
-        const int64_t term_68 = clgenrt_div(call, term_67, 512);
-        const int64_t term_69 = clgenrt_mul(call, term_68, 64);
-        clgenrt_start(call, 3, term_69, 64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_10 && test_11 &&
+        clgenrt_mod(args->y_stride0, 4) == 0 && clgenrt_mod(args->y_stride1, 4) == 0 &&
+        clgenrt_mod(args->y_stride2, 4) == 0 && clgenrt_mod(part_29, 4) == 0 && test_12 &&
+        clgenrt_mod(x_stride0_part_8, 4) == 0 && clgenrt_mod(args->x_stride0, 4) == 0 &&
+        clgenrt_mod(args->x_stride1, 4) == 0 && clgenrt_mod(args->x_stride2, 4) == 0) {
+        const int64_t part_37 = clgenrt_div(call, args->c, 4);
+        const int64_t part_38 = clgenrt_mul4(call, part_7, part_37, part_8, part_9);
+        clgenrt_start(call, 3,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_38, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
-        const int64_t term_70 =
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->bottom, args->top),
-                        clgenrt_mul(call, args->block_h, args->h)),
-                    clgenrt_div(call, args->c, 4)),
-                clgenrt_mul(
-                    call,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w))));
-        clgenrt_pass_32(call, term_70);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 4)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 4), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 4)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 4));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_5[] = {args->top, clgenrt_magic(call, args->block_h),
+            clgenrt_log2(args->block_h), args->block_h, part_29, args->left,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
+            x_stride0_part_8, args->x_stride0, args->x_stride1, args->x_stride2, args->x_offset,
+            part_38, clgenrt_magic(call, part_37), clgenrt_log2(part_37), part_37, part_28, part_27,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset};
+        clgenrt_pass_32(call, values_5, 24);
         return NULL;
     }
-    const int64_t term_99 =
-        (int64_t)(
-            args->x_stride0 == 1 &&
-            args->y_stride3 == 1 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_99 != 0) {
-        const int64_t term_71 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                511);
-        const int64_t term_72 = clgenrt_div(call, term_71, 512);
-        const int64_t term_73 = clgenrt_mul(call, term_72, 64);
-        clgenrt_start(call, 4, term_73, 64);
+    if (in_common) {
+        clgenrt_start(call, 4,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_10, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->block_w,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call, clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)));
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_6[] = {args->top, clgenrt_magic(call, args->block_h),
+            clgenrt_log2(args->block_h), args->block_h, part_29, args->left,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
+            x_stride0_part_8, args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3,
+            args->x_offset, part_10, clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
+            part_28, part_27, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            args->y_offset};
+        clgenrt_pass_32(call, values_6, 26);
         return NULL;
     }
-    const int64_t term_100 =
-        (int64_t)(
-            args->x_stride1 == 1 &&
-            args->y_stride3 == 1 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_100 != 0) {
-        const int64_t term_71 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                511);
-        const int64_t term_72 = clgenrt_div(call, term_71, 512);
-        const int64_t term_73 = clgenrt_mul(call, term_72, 64);
-        clgenrt_start(call, 5, term_73, 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_101 =
-        (int64_t)(
-            args->x_stride2 == 1 &&
-            args->y_stride3 == 1 &&
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_101 != 0) {
-        const int64_t term_71 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                511);
-        const int64_t term_72 = clgenrt_div(call, term_71, 512);
-        const int64_t term_73 = clgenrt_mul(call, term_72, 64);
-        clgenrt_start(call, 6, term_73, 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_102 =
-        (int64_t)(
-            term_83 != 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_88 != 0 &&
-            clgenrt_mul(call, args->block_h, args->h) <=
-            clgenrt_add(call, args->bottom, 2143289345) &&
-            args->block_h <= 2143289344 &&
-            clgenrt_mul(call, args->block_w, args->w) <=
-            clgenrt_add(call, args->right, 2143289345) &&
-            args->block_w <= 2143289344 &&
-            term_92 != 0);
-    if (term_102 != 0) {
-        const int64_t term_71 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->c,
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->bottom, args->top),
-                            clgenrt_mul(call, args->block_h, args->h))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                        clgenrt_sub(
-                            call, clgenrt_add(call, args->left, args->right),
-                            clgenrt_mul(call, args->block_w, args->w)))),
-                511);
-        const int64_t term_72 = clgenrt_div(call, term_71, 512);
-        const int64_t term_73 = clgenrt_mul(call, term_72, 64);
-        clgenrt_start(call, 7, term_73, 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_h), 31)), 1),
-                    clgenrt_max(args->block_h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_h));
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_w, args->x_stride0),
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->x_stride0,
-                clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_w, args->w),
-                clgenrt_add(call, args->left, args->right)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, args->block_h, args->h),
-                clgenrt_add(call, args->bottom, args->top)));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_74 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, args->c,
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->bottom, args->top),
-                        clgenrt_mul(call, args->block_h, args->h))),
-                clgenrt_mul(
-                    call,
-                    clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w)),
-                    clgenrt_sub(
-                        call, clgenrt_add(call, args->left, args->right),
-                        clgenrt_mul(call, args->block_w, args->w)))),
-            63);
-    const int64_t term_75 = clgenrt_div(call, term_74, 64);
-    const int64_t term_76 = clgenrt_min(term_75, 262144);
-    const int64_t term_77 = clgenrt_mul(call, term_76, 64);
-    clgenrt_start(call, 8, term_77, 64);
+    clgenrt_start(call, 5,
+        clgenrt_mul(call,
+            clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 262144), 64),
+        64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    clgenrt_pass_64(call, term_7);
-    clgenrt_pass_64(call, args->c);
-    clgenrt_pass_64(
-        call,
-        clgenrt_sub(
-            call, clgenrt_mul(call, args->block_w, args->w),
-            clgenrt_add(call, args->left, args->right)));
-    clgenrt_pass_64(
-        call,
-        clgenrt_sub(
-            call, clgenrt_mul(call, args->block_h, args->h),
-            clgenrt_add(call, args->bottom, args->top)));
-    clgenrt_pass_64(call, args->y_stride0);
-    clgenrt_pass_64(call, args->y_stride1);
-    clgenrt_pass_64(call, args->y_stride2);
-    clgenrt_pass_64(call, args->y_stride3);
-    clgenrt_pass_64(call, args->y_offset);
-    clgenrt_pass_64(call, args->top);
-    clgenrt_pass_64(call, args->block_h);
-    clgenrt_pass_64(
-        call,
-        clgenrt_mul(
-            call, clgenrt_mul(call, args->block_w, args->x_stride0),
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-    clgenrt_pass_64(call, args->left);
-    clgenrt_pass_64(call, args->block_w);
-    clgenrt_pass_64(
-        call,
-        clgenrt_mul(
-            call, args->x_stride0,
-            clgenrt_div(call, args->n, clgenrt_mul(call, args->block_h, args->block_w))));
-    clgenrt_pass_64(call, args->x_stride0);
-    clgenrt_pass_64(call, args->x_stride1);
-    clgenrt_pass_64(call, args->x_stride2);
-    clgenrt_pass_64(call, args->x_stride3);
-    clgenrt_pass_64(call, args->x_offset);
+    const int64_t values_7[] = {part_10, args->c, part_28, part_27, args->y_stride0,
+        args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->top, args->block_h,
+        part_29, args->left, args->block_w, x_stride0_part_8, args->x_stride0, args->x_stride1,
+        args->x_stride2, args->x_stride3, args->x_offset};
+    clgenrt_pass_64(call, values_7, 20);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_batch_to_space_8_recipe = {
-    "batch_to_space_8", "clgen_batch_to_space_8", UINT64_C(0xdc3edd6c2d6da27),
-    clgen_batch_to_space_8_source, 583,
+    "batch_to_space_8", "clgen_batch_to_space_8", UINT64_C(0x7427703706616ba),
+    clgen_batch_to_space_8_source, 145,
     clgen_batch_to_space_8_extensions,
-    {"-cl-std=CL1.2", clgen_batch_to_space_8_tuned, 9},
+    {"-cl-std=CL1.2", clgen_batch_to_space_8_tuned, 6},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_batch_to_space_8_fallback, 1},
     clgen_batch_to_space_8_ports, 1, 1,
     clgen_batch_to_space_8_symbols, 20,
@@ -2684,11 +643,16 @@ extern "C++" {
 static inline clgen::Kernel<clgen_batch_to_space_8_args> clgen_batch_to_space_8_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
 {
-    return {&clgen_batch_to_space_8_recipe, context, device, cache};
+    clgen_error error;
+    clgen_kernel *kernel;
+    clgen::clgenrt_check(
+        clgen_batch_to_space_8_create(&kernel, context, device, cache ? cache->get() : nullptr, &error),
+        error);
+    return {&clgen_batch_to_space_8_recipe, kernel};
 }
 }
 #endif
 
-#elif CLGENRT_HAS_batch_to_space_8 != 0xdc3edd6c2d6da27
+#elif CLGENRT_HAS_batch_to_space_8 != 0x7427703706616ba
 #error "Another kernel named batch_to_space_8 is already included in this translation unit."
 #endif

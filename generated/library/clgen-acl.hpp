@@ -19,7 +19,7 @@
 #include "clgen-acl.h"
 
 namespace clgen {
-inline namespace revision1 {
+inline namespace revision2 {
 
 inline clgen_tensor from_acl(const arm_compute::ICLTensor &tensor)
 {
@@ -36,8 +36,7 @@ inline clgen_tensor from_acl(const arm_compute::ICLTensor &tensor)
 
     clgen_tensor view;
     clgen_error error;
-    if (const cl_int status = clgen_from_acl(&described, &view, &error))
-        throw Error(status, error.message);
+    clgenrt_check(clgen_from_acl(&described, &view, &error), error);
     return view;
 }
 
@@ -80,7 +79,7 @@ private:
     Args args_;
 };
 
-} // namespace revision1
+} // namespace revision2
 } // namespace clgen
 
 #endif /* CLGENRT_ACL_HPP */

@@ -31,8 +31,8 @@ typedef struct answer {
     int rank;
     const int64_t *shape;
     ordering order;
-    int has_checksum;
-    uint64_t checksum; /* of every element */
+    int summed; /* the number of elements in the checksum: all, none, or a spread of them */
+    uint64_t checksum;
     int sample_count;
     const uint64_t *samples; /* for each, a row-major index, then the bits or the two bounds */
 } answer;
@@ -314,14 +314,31 @@ static int samples_match(const clgen_tensor *tensor, const unsigned char *data,
     return 1;
 }
 
-static uint64_t checksum_of(const clgen_tensor *tensor, const unsigned char *data)
+/* Row-major indices: the first, the last, then corners, edges and random ones in turn. */
+static int64_t spread(const clgen_tensor *tensor, int turn)
 {
-    const int64_t count = element_count(tensor);
+    uint64_t hash = (uint64_t)turn, index = 0;
+    int axis;
+    if (turn < 2) return turn * (element_count(tensor) - 1);
+    for (axis = 0; axis < tensor->rank; axis++) {
+        const uint64_t extent = (uint64_t)tensor->shape[axis];
+        hash = mix(hash + 1);
+        index *= extent;
+        index += (int)(hash % 4) + turn % 8 < 4 ? (hash >> 2) % 2 * (extent - 1)
+                                                : (hash >> 3) % extent;
+    }
+    return (int64_t)index;
+}
+
+static uint64_t checksum_of(const clgen_tensor *tensor, const unsigned char *data, int summed)
+{
+    const int is_whole = summed == element_count(tensor);
     uint64_t sum = 0;
-    int64_t index;
-    for (index = 0; index < count; index++) {
+    int turn;
+    for (turn = 0; turn < summed; turn++) {
+        const int64_t index = is_whole ? turn : spread(tensor, turn);
         const unsigned char *element = data + place_of(tensor, index);
-        const uint64_t hash = mix(mix((uint64_t)index) ^ word_at(element, tensor->element_size));
+        const uint64_t hash = mix(mix((uint64_t)turn) ^ word_at(element, tensor->element_size));
         sum += tensor->element_size > 8 ? mix(hash ^ word_at(element + 8, 8)) : hash;
     }
     return sum;
@@ -362,7 +379,7 @@ static int output_is_right(const clgen_tensor *tensor, const answer *expected, s
         return 0;
     }
     if (!samples_match(tensor, first + guard, expected, error)) return 0;
-    if (expected->has_checksum && checksum_of(tensor, first + guard) != expected->checksum) {
+    if (checksum_of(tensor, first + guard, expected->summed) != expected->checksum) {
         clgenrt_append(error, " has a wrong element: its checksum differs");
         return 0;
     }

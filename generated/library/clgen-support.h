@@ -9,7 +9,7 @@
  * Names that begin with clgenrt_ or CLGENRT_ are private, and may change in any release.
  */
 #ifndef CLGENRT_REVISION
-#define CLGENRT_REVISION 1
+#define CLGENRT_REVISION 2
 
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
@@ -182,6 +182,8 @@ struct clgen_kernel {
     cl_kernel *functions;
     int function_count;
     clgenrt_call call; /* its outputs follow its inputs in one array */
+    int64_t *symbols;  /* the bits of each symbol in the last call */
+    int is_worked_out; /* whether `call` holds for those */
     clgenrt_range *ranges;
     cl_event scratch_event; /* the last call that used the scratch buffers, and its queue */
     cl_command_queue scratch_queue;
@@ -266,6 +268,31 @@ static inline int64_t clgenrt_mul(clgenrt_call *call, int64_t a, int64_t b)
     return a;
 }
 
+static inline int64_t clgenrt_add3(clgenrt_call *call, int64_t a, int64_t b, int64_t c)
+{
+    return clgenrt_add(call, clgenrt_add(call, a, b), c);
+}
+
+static inline int64_t clgenrt_add4(clgenrt_call *call, int64_t a, int64_t b, int64_t c, int64_t d)
+{
+    return clgenrt_add(call, clgenrt_add3(call, a, b, c), d);
+}
+
+static inline int64_t clgenrt_mul3(clgenrt_call *call, int64_t a, int64_t b, int64_t c)
+{
+    return clgenrt_mul(call, clgenrt_mul(call, a, b), c);
+}
+
+static inline int64_t clgenrt_mul4(clgenrt_call *call, int64_t a, int64_t b, int64_t c, int64_t d)
+{
+    return clgenrt_mul(call, clgenrt_mul3(call, a, b, c), d);
+}
+
+static inline int64_t clgenrt_abs(clgenrt_call *call, int64_t a)
+{
+    return a < 0 ? clgenrt_sub(call, 0, a) : a;
+}
+
 /* Division and remainder round down, and give 0 for a divisor of 0. */
 CLGENRT_SHARED int64_t clgenrt_div(clgenrt_call *call, int64_t a, int64_t b)
 {
@@ -302,6 +329,13 @@ CLGENRT_SHARED int64_t clgenrt_log2(int64_t a)
     int64_t bits = 0, rest = a > 1 ? a - 1 : 0;
     for (; rest > 15; rest >>= 4) bits += 4;
     return bits + (rest > 0) + (rest > 1) + (rest > 3) + (rest > 7);
+}
+
+/* The multiplier with which a kernel divides by `a`. */
+CLGENRT_SHARED int64_t clgenrt_magic(clgenrt_call *call, int64_t a)
+{
+    const int64_t power = clgenrt_shl(call, 1, clgenrt_log2(a) + 31);
+    return clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, power, 1), clgenrt_max(a, 1)), 1);
 }
 
 static inline int64_t clgenrt_f64bits(double a)
@@ -352,14 +386,14 @@ CLGENRT_SHARED void clgenrt_pass_buffer(clgenrt_call *call, const cl_mem *buffer
     clgenrt_pass(call, sizeof(cl_mem))->pointer = buffer;
 }
 
-CLGENRT_SHARED void clgenrt_pass_32(clgenrt_call *call, int64_t value)
+CLGENRT_SHARED void clgenrt_pass_32(clgenrt_call *call, const int64_t *values, int count)
 {
-    clgenrt_pass(call, sizeof(cl_uint))->scalar.u32 = (cl_uint)value;
+    while (count-- > 0) clgenrt_pass(call, sizeof(cl_uint))->scalar.u32 = (cl_uint)*values++;
 }
 
-CLGENRT_SHARED void clgenrt_pass_64(clgenrt_call *call, int64_t value)
+CLGENRT_SHARED void clgenrt_pass_64(clgenrt_call *call, const int64_t *values, int count)
 {
-    clgenrt_pass(call, sizeof(cl_ulong))->scalar.u64 = (cl_ulong)value;
+    while (count-- > 0) clgenrt_pass(call, sizeof(cl_ulong))->scalar.u64 = (cl_ulong)*values++;
 }
 
 static inline void clgenrt_pass_float(clgenrt_call *call, double value)
@@ -415,6 +449,7 @@ static inline cl_int clgenrt_output_shapes_of(const clgenrt_recipe *recipe, cons
 static inline cl_int clgenrt_prepare(const clgenrt_recipe *recipe, clgen_kernel *kernel,
                                      const void *args, clgen_error *error)
 {
+    cl_int status = CL_SUCCESS;
     int i;
     if (!kernel || kernel->recipe->fingerprint != recipe->fingerprint)
         return clgenrt_fail(error, CL_INVALID_KERNEL, recipe->name,
@@ -424,9 +459,15 @@ static inline cl_int clgenrt_prepare(const clgenrt_recipe *recipe, clgen_kernel 
         const char *field = (const char *)args + recipe->ports[i].field;
         memcpy(&kernel->call.inputs[i].buffer, field, sizeof(cl_mem));
     }
-    /* Without symbols, the call was worked out once and for all when the kernel was created. */
-    if (recipe->symbol_count == 0) return CL_SUCCESS;
-    return clgenrt_evaluate(recipe, args, &kernel->call, error);
+    for (i = 0; i < recipe->symbol_count; i++) {
+        int64_t bits;
+        memcpy(&bits, (const char *)args + recipe->symbols[i].field, sizeof bits);
+        kernel->is_worked_out &= bits == kernel->symbols[i];
+        kernel->symbols[i] = bits;
+    }
+    if (!kernel->is_worked_out) status = clgenrt_evaluate(recipe, args, &kernel->call, error);
+    kernel->is_worked_out = status == CL_SUCCESS;
+    return status;
 }
 
 /* ---- Taking the arguments from tensors ------------------------------------------------------- */
@@ -1205,6 +1246,7 @@ static inline void clgen_release(clgen_kernel *kernel)
         if (kernel->call.scratch[i].buffer) clReleaseMemObject(kernel->call.scratch[i].buffer);
     if (kernel->context) clReleaseContext(kernel->context);
     free(kernel->functions);
+    free(kernel->symbols);
     free(kernel->ranges);
     free(kernel->call.inputs);
     free(kernel->call.scratch);
@@ -1232,6 +1274,7 @@ static inline clgen_kernel *clgenrt_allocate(const clgenrt_recipe *recipe)
     call = &kernel->call;
     kernel->recipe = recipe;
     kernel->functions = (cl_kernel *)clgenrt_array(entries, sizeof(cl_kernel), &failed);
+    kernel->symbols = (int64_t *)clgenrt_array(recipe->symbol_count, sizeof(int64_t), &failed);
     kernel->ranges = (clgenrt_range *)clgenrt_array(ports, sizeof(clgenrt_range), &failed);
     call->inputs = (clgen_tensor *)clgenrt_array(ports, sizeof(clgen_tensor), &failed);
     call->scratch =
@@ -1263,6 +1306,7 @@ static inline cl_int clgenrt_set_up(clgen_kernel *kernel, clgen_cache *cache, cl
     if (status != CL_SUCCESS || recipe->symbol_count > 0) return status;
 
     status = clgenrt_evaluate(recipe, NULL, &kernel->call, error);
+    kernel->is_worked_out = status == CL_SUCCESS;
     return status == CL_SUCCESS ? clgenrt_reserve(kernel, error) : status;
 }
 
@@ -1299,7 +1343,7 @@ extern "C++" {
 #include <stdexcept>
 
 namespace clgen {
-inline namespace revision1 {
+inline namespace revision2 {
 
 class Error : public std::runtime_error {
 public:
@@ -1309,6 +1353,11 @@ public:
 private:
     cl_int code_;
 };
+
+inline void clgenrt_check(cl_int status, const clgen_error &error)
+{
+    if (status != CL_SUCCESS) throw Error(status, error.message);
+}
 
 class Cache {
 public:
@@ -1325,22 +1374,17 @@ private:
 /* Made by clgen_NAME_make. It can be moved, and not copied. */
 template <typename Args> class Kernel {
 public:
-    Kernel(const clgenrt_recipe *recipe, cl_context context, cl_device_id device, Cache *cache)
-        : recipe_(recipe), kernel_(nullptr, clgen_release)
+    Kernel(const clgenrt_recipe *made_from, clgen_kernel *owned) noexcept
+        : recipe_(made_from), kernel_(owned, clgen_release)
     {
-        clgen_error error;
-        clgen_kernel *made;
-        check(clgenrt_new(recipe, &made, context, device, cache ? cache->get() : nullptr, &error),
-              error);
-        kernel_.reset(made);
     }
 
     void enqueue(cl_command_queue queue, const Args &args, cl_uint wait_count = 0,
                  const cl_event *wait_list = nullptr, cl_event *event = nullptr)
     {
         clgen_error error;
-        check(clgenrt_run(recipe_, get(), queue, &args, wait_count, wait_list, event, &error),
-              error);
+        clgenrt_check(
+            clgenrt_run(recipe_, get(), queue, &args, wait_count, wait_list, event, &error), error);
     }
 
     /* `tensors` holds the inputs, then the outputs. */
@@ -1348,25 +1392,20 @@ public:
     {
         clgen_error error;
         if (count != static_cast<size_t>(recipe_->input_count + recipe_->output_count))
-            check(clgenrt_fail(&error, CL_INVALID_VALUE, recipe_->name,
-                               "needs one tensor for each input and output"),
-                  error);
-        check(clgenrt_take_tensors(recipe_, get(), &args, tensors, &error), error);
+            clgenrt_check(clgenrt_fail(&error, CL_INVALID_VALUE, recipe_->name,
+                                       "needs one tensor for each input and output"),
+                          error);
+        clgenrt_check(clgenrt_take_tensors(recipe_, get(), &args, tensors, &error), error);
     }
 
     clgen_kernel *get() const noexcept { return kernel_.get(); }
 
 private:
-    static void check(cl_int status, const clgen_error &error)
-    {
-        if (status != CL_SUCCESS) throw Error(status, error.message);
-    }
-
     const clgenrt_recipe *recipe_;
     std::unique_ptr<clgen_kernel, void (*)(clgen_kernel *)> kernel_;
 };
 
-} // namespace revision1
+} // namespace revision2
 } // namespace clgen
 } // extern "C++"
 #endif

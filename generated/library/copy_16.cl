@@ -14,7 +14,7 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
-/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */
+/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
 static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,
         int span)
 {

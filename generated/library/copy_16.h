@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_16
-#define CLGENRT_HAS_copy_16 0xa8f4925ad577e4c
+#define CLGENRT_HAS_copy_16 0x67679ea0dfedc9f
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 1
+#if CLGENRT_REVISION != 2
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -63,1194 +63,517 @@ static inline cl_int clgen_copy_16_bind(
 
 /* ---- The rest is private --------------------------------------------------------------------- */
 
+/* copy_16.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_copy_16_source[] = {
-    "static inline int divide(int x, uint magic, uint shift)\n",
-    "{\n",
-    "    return mul_hi((uint)x << 1, magic) >> shift;\n",
-    "}\n",
-    "\n",
-    "/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */\n",
-    "static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,\n",
-    "        int span)\n",
-    "{\n",
-    "    ushort lanes[8];\n",
-    "    #pragma unroll\n",
-    "    for (int lane = 0; lane < 8; ++lane)\n",
-    "        lanes[lane] = src[min(at + lane, span - 1)];\n",
-    "    return as_uint4(vload8(0, lanes));\n",
-    "}\n",
-    "\n",
+    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
+    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
+    "static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,\nint span)\n{\n",
+    "ushort lanes[8];\n#pragma unroll\nfor (int lane = 0; lane < 8; ++lane)\n",
+    "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload8(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *restrict src, int at,\n",
-    "        int last)\n",
-    "{\n",
-    "    const __global uint4 *vectors = (const __global uint4 *)src;\n",
-    "    const uint byte = (uint)at * (uint)sizeof *src;\n",
-    "    const int first = (uint)at / (uint)(16 / sizeof *src);\n",
-    "    const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
-    "    const uint4 a = byte & 8 ? (uint4)(low.zw, high.xy) : low;\n",
-    "    const uint2 b = byte & 8 ? high.zw : high.xy;\n",
-    "    const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
-    "    const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
-    "    return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n",
-    "}\n",
-    "\n",
+    "static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *restrict src, int at,\nint last)\n{\n",
+    "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
+    "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
+    "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
+    "const uint4 a = byte & 8 ? (uint4)(low.zw, high.xy) : low;\nconst uint2 b = byte & 8 ? high.zw : high.xy;\n",
+    "const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
+    "const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
+    "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n",
     "/* Shifts, since some compilers split the store of a vector of small elements. */\n",
-    "static inline uint4 pack_ushort_8(const ushort *lanes)\n",
-    "{\n",
-    "    return (uint4)(\n",
-    "        lanes[0] | (uint)lanes[1] << 16,\n",
-    "        lanes[2] | (uint)lanes[3] << 16,\n",
-    "        lanes[4] | (uint)lanes[5] << 16,\n",
-    "        lanes[6] | (uint)lanes[7] << 16);\n",
-    "}\n",
-    "\n",
-    "#ifndef CLGEN_PORTABLE\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_dense_vector8(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end) {\n",
-    "        const int i0 = item;\n",
-    "        *(__global uint4 *)&dst[i0 * 8 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 8\n",
-    "                + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_dense_vector2(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uint held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i0 = item;\n",
-    "            held[step] = *(const __global uint *)&src[i0 * 2 + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i0 = item;\n",
-    "            *(__global uint *)&dst[i0 * 2 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_rows_vector8(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i5_extent_magic,\n",
-    "    const uint rt_i5_extent_shift,\n",
-    "    const int rt_i5_extent,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const uint rt_d1_magic,\n",
-    "    const uint rt_d1_shift,\n",
-    "    const int rt_d1)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end) {\n",
-    "        const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
-    "        int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "        const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "        rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "        const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "        rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "        const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "        rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "        const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "        const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "        *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 8 + rt_y_offset] =\n",
-    "                *(const __global uint4 *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
-    "                + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 8 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_rows_vector2(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i5_extent_magic,\n",
-    "    const uint rt_i5_extent_shift,\n",
-    "    const int rt_i5_extent,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const uint rt_d1_magic,\n",
-    "    const uint rt_d1_shift,\n",
-    "    const int rt_d1,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uint held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "                    rt_i5_extent_shift) * rt_i5_extent;\n",
-    "            int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "            rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "            rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "            rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "            const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "            held[step] = *(const __global uint *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
-    "                    + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 2\n",
-    "                    + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "                    rt_i5_extent_shift) * rt_i5_extent;\n",
-    "            int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "            rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "            rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "            rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "            const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "            *(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 2 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_axis0_unaligned(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const uint rt_i5_tiles_magic,\n",
-    "    const uint rt_i5_tiles_shift,\n",
-    "    const int rt_i5_tiles,\n",
-    "    const uint rt_i0_tiles_magic,\n",
-    "    const uint rt_i0_tiles_shift,\n",
-    "    const int rt_i0_tiles,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const int rt_d0,\n",
-    "    const int rt_d5,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_i5_tile_stride,\n",
-    "    const int rt_x_stride5,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_i0_tile_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_step_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_step_stride2,\n",
-    "    const int rt_start3)\n",
-    "{\n",
-    "    __local uint4 storage[326];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local ushort *tile = (__local ushort *)storage;\n",
-    "    const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
-    "    int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
-    "    const int i0_tile = rest - divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift) * rt_i0_tiles;\n",
-    "    rest = divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift);\n",
-    "    const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "    rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "    const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "    rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "    const int i1 = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "    const int read_length = min(32, rt_d0 - i0_tile * 32);\n",
-    "    const int write_length = min(79, rt_d5 - i5_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[5];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        const int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
-    "                && column * 8 < read_length ? i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
-    "                + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
-    "                + i5 * rt_x_stride5 + i0_tile * 32 + column * 8 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        if (step * 64 + lid < 316) {\n",
-    "            vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 5; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i5 = step * 16 + (lid >> 2);\n",
-    "            if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
-    "                if (rt_condition && i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3\n",
-    "                        + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
-    "                        + i0_tile * 32 + column * 8 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_ushort_uint4_int(src, i1 * rt_x_stride1\n",
-    "                            + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
-    "                            + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i0_tile * 32\n",
-    "                            + column * 8 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 7;\n",
-    "        const int i0 = step * 8 + (lid >> 3);\n",
-    "        const int head = ((lid >> 3) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride\n",
-    "                + i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
-    "        if (i0_tile * 32 + i0 < rt_d0 && column * 8 + head + 7 < write_length) {\n",
-    "            ushort lanes[8];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 2; ++lane) {\n",
-    "                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
-    "                            + ((head + lane) >> 1) * 2 + i0];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0\n",
-    "                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
-    "                    + i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    if (i5_tile == 0) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 8; ++step) {\n",
-    "            const int column = lid & 15;\n",
-    "            const int i0 = step * 4 + (lid >> 4);\n",
-    "            const int head = ((lid >> 4) * rt_lid_stride + step * rt_step_stride2\n",
-    "                    + i1 * rt_i1_stride + i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride\n",
-    "                    + rt_offset) & 15;\n",
-    "            if (i0_tile * 32 + i0 < rt_d0 && column < head && column < write_length) {\n",
-    "                dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
-    "                        + i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
-    "                        + column + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i0];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    if (i5_tile * 64 >= rt_start3) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 7;\n",
-    "            const int i0 = step * 8 + (lid >> 3);\n",
-    "            const int head = ((lid >> 3) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride\n",
-    "                    + i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
-    "            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
-    "            if (i0_tile * 32 + i0 < rt_d0 && position < write_length && head >= position - 63) {\n",
-    "                dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
-    "                        + i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
-    "                        + position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i0];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_axis1_unaligned(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const uint rt_i5_tiles_magic,\n",
-    "    const uint rt_i5_tiles_shift,\n",
-    "    const int rt_i5_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const int rt_d1,\n",
-    "    const int rt_d5,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_i5_tile_stride,\n",
-    "    const int rt_x_stride5,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_step_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_step_stride2,\n",
-    "    const int rt_start3)\n",
-    "{\n",
-    "    __local uint4 storage[326];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local ushort *tile = (__local ushort *)storage;\n",
-    "    const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
-    "    int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "    rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "    const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "    rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "    const int i0 = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "    const int read_length = min(32, rt_d1 - i1_tile * 32);\n",
-    "    const int write_length = min(79, rt_d5 - i5_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[5];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        const int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
-    "                && column * 8 < read_length ? i0 * rt_x_stride0 + i2 * rt_x_stride2\n",
-    "                + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
-    "                + i5 * rt_x_stride5 + i1_tile * 32 + column * 8 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        if (step * 64 + lid < 316) {\n",
-    "            vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 5; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i5 = step * 16 + (lid >> 2);\n",
-    "            if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride2 + i3 * rt_x_stride3\n",
-    "                        + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
-    "                        + i1_tile * 32 + column * 8 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
-    "                            + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i1_tile * 32\n",
-    "                            + column * 8 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 7;\n",
-    "        const int i1 = step * 8 + (lid >> 3);\n",
-    "        const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n",
-    "                + i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
-    "        if (i1_tile * 32 + i1 < rt_d1 && column * 8 + head + 7 < write_length) {\n",
-    "            ushort lanes[8];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 2; ++lane) {\n",
-    "                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
-    "                            + ((head + lane) >> 1) * 2 + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
-    "                    + i1_tile * rt_i1_tile_stride + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                    + i4 * rt_y_stride4 + i5_tile * 64 + column * 8 + head + rt_y_offset] =\n",
-    "                    pack_ushort_8(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    if (i5_tile == 0) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 8; ++step) {\n",
-    "            const int column = lid & 15;\n",
-    "            const int i1 = step * 4 + (lid >> 4);\n",
-    "            const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride\n",
-    "                    + step * rt_step_stride2 + i2 * rt_i2_stride + i3 * rt_i3_stride\n",
-    "                    + i4 * rt_i4_stride + rt_offset) & 15;\n",
-    "            if (i1_tile * 32 + i1 < rt_d1 && column < head && column < write_length) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride\n",
-    "                        + i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
-    "                        + column + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i1];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    if (i5_tile * 64 >= rt_start3) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 7;\n",
-    "            const int i1 = step * 8 + (lid >> 3);\n",
-    "            const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n",
-    "                    + i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
-    "            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
-    "            if (i1_tile * 32 + i1 < rt_d1 && position < write_length && head >= position - 63) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride\n",
-    "                        + i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
-    "                        + position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i1];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_axis2_unaligned(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const uint rt_i5_tiles_magic,\n",
-    "    const uint rt_i5_tiles_shift,\n",
-    "    const int rt_i5_tiles,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d1_magic,\n",
-    "    const uint rt_d1_shift,\n",
-    "    const int rt_d1,\n",
-    "    const int rt_d2,\n",
-    "    const int rt_d5,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_i5_tile_stride,\n",
-    "    const int rt_x_stride5,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_step_stride,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_step_stride2,\n",
-    "    const int rt_start3)\n",
-    "{\n",
-    "    __local uint4 storage[326];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local ushort *tile = (__local ushort *)storage;\n",
-    "    const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
-    "    int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
-    "    const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "    const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "    rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "    const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "    rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "    const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "    const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "    const int read_length = min(32, rt_d2 - i2_tile * 32);\n",
-    "    const int write_length = min(79, rt_d5 - i5_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[5];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        const int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
-    "                && column * 8 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
-    "                + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
-    "                + i5 * rt_x_stride5 + i2_tile * 32 + column * 8 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        if (step * 64 + lid < 316) {\n",
-    "            vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 5; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i5 = step * 16 + (lid >> 2);\n",
-    "            if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i3 * rt_x_stride3\n",
-    "                        + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
-    "                        + i2_tile * 32 + column * 8 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i1 * rt_x_stride1 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
-    "                            + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i2_tile * 32\n",
-    "                            + column * 8 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 7;\n",
-    "        const int i2 = step * 8 + (lid >> 3);\n",
-    "        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n",
-    "                + step * rt_step_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
-    "        if (i2_tile * 32 + i2 < rt_d2 && column * 8 + head + 7 < write_length) {\n",
-    "            ushort lanes[8];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 2; ++lane) {\n",
-    "                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
-    "                            + ((head + lane) >> 1) * 2 + i2];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
-    "                    + i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    if (i5_tile == 0) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 8; ++step) {\n",
-    "            const int column = lid & 15;\n",
-    "            const int i2 = step * 4 + (lid >> 4);\n",
-    "            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride\n",
-    "                    + step * rt_step_stride2 + i3 * rt_i3_stride + i4 * rt_i4_stride\n",
-    "                    + rt_offset) & 15;\n",
-    "            if (i2_tile * 32 + i2 < rt_d2 && column < head && column < write_length) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                        + i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
-    "                        + i5_tile * 64 + column + rt_y_offset] = tile[column * 32\n",
-    "                        + (column >> 1) * 2 + i2];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    if (i5_tile * 64 >= rt_start3) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 7;\n",
-    "            const int i2 = step * 8 + (lid >> 3);\n",
-    "            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n",
-    "                    + step * rt_step_stride + i3 * rt_i3_stride + i4 * rt_i4_stride\n",
-    "                    + rt_offset) & 15;\n",
-    "            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
-    "            if (i2_tile * 32 + i2 < rt_d2 && position < write_length && head >= position - 63) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                        + i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
-    "                        + i5_tile * 64 + position + rt_y_offset] = tile[position * 32\n",
-    "                        + (position >> 1) * 2 + i2];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_axis3_unaligned(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const uint rt_i5_tiles_magic,\n",
-    "    const uint rt_i5_tiles_shift,\n",
-    "    const int rt_i5_tiles,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const uint rt_d1_magic,\n",
-    "    const uint rt_d1_shift,\n",
-    "    const int rt_d1,\n",
-    "    const int rt_d3,\n",
-    "    const int rt_d5,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_i5_tile_stride,\n",
-    "    const int rt_x_stride5,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_step_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_step_stride2,\n",
-    "    const int rt_start3)\n",
-    "{\n",
-    "    __local uint4 storage[326];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local ushort *tile = (__local ushort *)storage;\n",
-    "    const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
-    "    int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
-    "    const int i3_tile = rest - divide(rest, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    rest = divide(rest, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "    rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "    rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "    const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "    const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "    const int read_length = min(32, rt_d3 - i3_tile * 32);\n",
-    "    const int write_length = min(79, rt_d5 - i5_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[5];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        const int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
-    "                && column * 8 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
-    "                + i2 * rt_x_stride2 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
-    "                + i5 * rt_x_stride5 + i3_tile * 32 + column * 8 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        if (step * 64 + lid < 316) {\n",
-    "            vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 5; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i5 = step * 16 + (lid >> 2);\n",
-    "            if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
-    "                        + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
-    "                        + i3_tile * 32 + column * 8 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i1 * rt_x_stride1 + i2 * rt_x_stride2 + i4 * rt_x_stride4\n",
-    "                            + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i3_tile * 32\n",
-    "                            + column * 8 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 7;\n",
-    "        const int i3 = step * 8 + (lid >> 3);\n",
-    "        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                + (lid >> 3) * rt_lid_stride + step * rt_step_stride + i4 * rt_i4_stride\n",
-    "                + rt_offset) & 15;\n",
-    "        if (i3_tile * 32 + i3 < rt_d3 && column * 8 + head + 7 < write_length) {\n",
-    "            ushort lanes[8];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 2; ++lane) {\n",
-    "                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
-    "                            + ((head + lane) >> 1) * 2 + i3];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3 * rt_y_stride3 + i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4\n",
-    "                    + i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    if (i5_tile == 0) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 8; ++step) {\n",
-    "            const int column = lid & 15;\n",
-    "            const int i3 = step * 4 + (lid >> 4);\n",
-    "            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                    + (lid >> 4) * rt_lid_stride + step * rt_step_stride2 + i4 * rt_i4_stride\n",
-    "                    + rt_offset) & 15;\n",
-    "            if (i3_tile * 32 + i3 < rt_d3 && column < head && column < write_length) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                        + i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4 + i5_tile * 64 + column\n",
-    "                        + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i3];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    if (i5_tile * 64 >= rt_start3) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 7;\n",
-    "            const int i3 = step * 8 + (lid >> 3);\n",
-    "            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                    + (lid >> 3) * rt_lid_stride + step * rt_step_stride + i4 * rt_i4_stride\n",
-    "                    + rt_offset) & 15;\n",
-    "            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
-    "            if (i3_tile * 32 + i3 < rt_d3 && position < write_length && head >= position - 63) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                        + i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4 + i5_tile * 64 + position\n",
-    "                        + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i3];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_axis4_unaligned(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const uint rt_i5_tiles_magic,\n",
-    "    const uint rt_i5_tiles_shift,\n",
-    "    const int rt_i5_tiles,\n",
-    "    const uint rt_i4_tiles_magic,\n",
-    "    const uint rt_i4_tiles_shift,\n",
-    "    const int rt_i4_tiles,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const uint rt_d1_magic,\n",
-    "    const uint rt_d1_shift,\n",
-    "    const int rt_d1,\n",
-    "    const int rt_d4,\n",
-    "    const int rt_d5,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_i5_tile_stride,\n",
-    "    const int rt_x_stride5,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_i4_tile_stride,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_step_stride,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_step_stride2,\n",
-    "    const int rt_start3)\n",
-    "{\n",
-    "    __local uint4 storage[326];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local ushort *tile = (__local ushort *)storage;\n",
-    "    const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
-    "    int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
-    "    const int i4_tile = rest - divide(rest, rt_i4_tiles_magic, rt_i4_tiles_shift) * rt_i4_tiles;\n",
-    "    rest = divide(rest, rt_i4_tiles_magic, rt_i4_tiles_shift);\n",
-    "    const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "    rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "    rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "    const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "    const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "    const int read_length = min(32, rt_d4 - i4_tile * 32);\n",
-    "    const int write_length = min(79, rt_d5 - i5_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[5];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        const int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
-    "                && column * 8 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
-    "                + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i5_tile * rt_i5_tile_stride\n",
-    "                + i5 * rt_x_stride5 + i4_tile * 32 + column * 8 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 5; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i5 = step * 16 + (lid >> 2);\n",
-    "        if (step * 64 + lid < 316) {\n",
-    "            vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 5; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i5 = step * 16 + (lid >> 2);\n",
-    "            if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
-    "                        + i3 * rt_x_stride3 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
-    "                        + i4_tile * 32 + column * 8 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3\n",
-    "                            + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i4_tile * 32\n",
-    "                            + column * 8 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 7;\n",
-    "        const int i4 = step * 8 + (lid >> 3);\n",
-    "        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                + i3 * rt_i3_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n",
-    "                + rt_offset) & 15;\n",
-    "        if (i4_tile * 32 + i4 < rt_d4 && column * 8 + head + 7 < write_length) {\n",
-    "            ushort lanes[8];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 2; ++lane) {\n",
-    "                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
-    "                            + ((head + lane) >> 1) * 2 + i4];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride\n",
-    "                    + i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    if (i5_tile == 0) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 8; ++step) {\n",
-    "            const int column = lid & 15;\n",
-    "            const int i4 = step * 4 + (lid >> 4);\n",
-    "            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                    + i3 * rt_i3_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride2\n",
-    "                    + rt_offset) & 15;\n",
-    "            if (i4_tile * 32 + i4 < rt_d4 && column < head && column < write_length) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                        + i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 64 + column\n",
-    "                        + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i4];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    if (i5_tile * 64 >= rt_start3) {\n",
-    "        #pragma unroll\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 7;\n",
-    "            const int i4 = step * 8 + (lid >> 3);\n",
-    "            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                    + i3 * rt_i3_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n",
-    "                    + rt_offset) & 15;\n",
-    "            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
-    "            if (i4_tile * 32 + i4 < rt_d4 && position < write_length && head >= position - 63) {\n",
-    "                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                        + i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 64 + position\n",
-    "                        + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i4];\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_16_scalar(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_stride4,\n",
-    "    const int rt_x_stride5,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_d5_magic,\n",
-    "    const uint rt_d5_shift,\n",
-    "    const int rt_d5,\n",
-    "    const uint rt_d4_magic,\n",
-    "    const uint rt_d4_shift,\n",
-    "    const int rt_d4,\n",
-    "    const uint rt_d3_magic,\n",
-    "    const uint rt_d3_shift,\n",
-    "    const int rt_d3,\n",
-    "    const uint rt_d2_magic,\n",
-    "    const uint rt_d2_shift,\n",
-    "    const int rt_d2,\n",
-    "    const uint rt_d1_magic,\n",
-    "    const uint rt_d1_shift,\n",
-    "    const int rt_d1,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_stride4,\n",
-    "    const int rt_y_stride5,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    ushort held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
-    "            int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "            rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "            rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "            rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "            const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "            held[step] = src[i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
-    "                    + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * rt_x_stride5 + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
-    "            int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "            rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "            rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "            rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "            const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                    + i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "#endif\n",
-    "\n",
-    "/* For any call, any work-group size and any device. */\n",
-    "__kernel void clgen_copy_16_portable(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const long rt_count,\n",
-    "    const long rt_d5,\n",
-    "    const long rt_d4,\n",
-    "    const long rt_d3,\n",
-    "    const long rt_d2,\n",
-    "    const long rt_d1,\n",
-    "    const long rt_y_stride0,\n",
-    "    const long rt_y_stride1,\n",
-    "    const long rt_y_stride2,\n",
-    "    const long rt_y_stride3,\n",
-    "    const long rt_y_stride4,\n",
-    "    const long rt_y_stride5,\n",
-    "    const long rt_y_offset,\n",
-    "    const long rt_x_stride0,\n",
-    "    const long rt_x_stride1,\n",
-    "    const long rt_x_stride2,\n",
-    "    const long rt_x_stride3,\n",
-    "    const long rt_x_stride4,\n",
-    "    const long rt_x_stride5,\n",
-    "    const long rt_x_offset)\n",
-    "{\n",
-    "    for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
-    "        const long i5 = item % rt_d5;\n",
-    "        long rest = item / rt_d5;\n",
-    "        const long i4 = rest % rt_d4;\n",
-    "        rest = rest / rt_d4;\n",
-    "        const long i3 = rest % rt_d3;\n",
-    "        rest = rest / rt_d3;\n",
-    "        const long i2 = rest % rt_d2;\n",
-    "        rest = rest / rt_d2;\n",
-    "        const long i1 = rest % rt_d1;\n",
-    "        const long i0 = rest / rt_d1;\n",
-    "        dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                + i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = src[i0 * rt_x_stride0\n",
-    "                + i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
-    "                + i5 * rt_x_stride5 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
+    "static inline uint4 pack_ushort_8(const ushort *lanes)\n{\nreturn (uint4)(\nlanes[0] | (uint)lanes[1] << 16,\n",
+    "lanes[2] | (uint)lanes[3] << 16,\nlanes[4] | (uint)lanes[5] << 16,\nlanes[6] | (uint)lanes[7] << 16);\n}\n\n",
+    "#ifndef CLGEN_PORTABLE\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_dense_vector8(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_offset,\n",
+    "const int rt_y_offset,\nconst int rt_end)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i0 = item;\n*(__global uint4 *)&dst[i0 * 8 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 8\n",
+    "+ rt_x_offset];\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_dense_vector2(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_offset,\nconst int rt_end,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i0 = item;\nheld[step] = *(const __global uint *)&src[i0 * 2 + rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i0 = item;\n*(__global uint *)&dst[i0 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_rows_vector8(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
+    "const int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_end,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_d4_magic,\n",
+    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 8 + rt_y_offset] =\n",
+    "*(const __global uint4 *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
+    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 8 + rt_x_offset];\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_rows_vector2(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
+    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\n",
+    "const int rt_i5_extent,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
+    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i5 = item - divide(item, rt_i5_extent_magic,\n",
+    "rt_i5_extent_shift) * rt_i5_extent;\nint rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
+    "held[step] = *(const __global uint *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
+    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 2\n+ rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
+    "*(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis0_unaligned(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i0_tiles_magic,\n",
+    "const uint rt_i0_tiles_shift,\nconst int rt_i0_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
+    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst int rt_d0,\nconst int rt_d5,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
+    "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_i0_tile_stride,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
+    "const int rt_i1_stride,\nconst int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i0_tile = rest - divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift) * rt_i0_tiles;\n",
+    "rest = divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "const int i1 = divide(rest, rt_d2_magic, rt_d2_shift);\nconst int read_length = min(32, rt_d0 - i0_tile * 32);\n",
+    "const int write_length = min(79, rt_d5 - i5_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[5];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
+    "&& column * 8 < read_length ? i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
+    "+ i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
+    "+ i5 * rt_x_stride5 + i0_tile * 32 + column * 8 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nif (step * 64 + lid < 316) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 5; ++step) {\n",
+    "const int column = lid & 3;\nconst int i5 = step * 16 + (lid >> 2);\n",
+    "if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
+    "if (rt_condition && i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3\n",
+    "+ i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
+    "+ i0_tile * 32 + column * 8 >= rt_start2) {\n",
+    "const uint4 last = load_last_ushort_uint4_int(src, i1 * rt_x_stride1\n",
+    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
+    "+ i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i0_tile * 32\n+ column * 8 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i0 = step * 8 + (lid >> 3);\n",
+    "const int head = ((lid >> 3) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride\n",
+    "+ i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
+    "if (i0_tile * 32 + i0 < rt_d0 && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
+    "lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
+    "+ ((head + lane) >> 1) * 2 + i0];\n}\n}\n*(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0\n",
+    "+ i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
+    "+ i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (i5_tile == 0) {\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 15;\nconst int i0 = step * 4 + (lid >> 4);\n",
+    "const int head = ((lid >> 4) * rt_lid_stride + step * rt_step_stride2\n",
+    "+ i1 * rt_i1_stride + i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride\n+ rt_offset) & 15;\n",
+    "if (i0_tile * 32 + i0 < rt_d0 && column < head && column < write_length) {\n",
+    "dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
+    "+ column + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i0];\n}\n}\n}\n\nif (i5_tile * 64 >= rt_start3) {\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
+    "const int i0 = step * 8 + (lid >> 3);\n",
+    "const int head = ((lid >> 3) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride\n",
+    "+ i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
+    "if (i0_tile * 32 + i0 < rt_d0 && position < write_length && head >= position - 63) {\n",
+    "dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
+    "+ position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i0];\n}\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis1_unaligned(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
+    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst int rt_d1,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
+    "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
+    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
+    "const int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\n",
+    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "const int i0 = divide(rest, rt_d2_magic, rt_d2_shift);\nconst int read_length = min(32, rt_d1 - i1_tile * 32);\n",
+    "const int write_length = min(79, rt_d5 - i5_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[5];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
+    "&& column * 8 < read_length ? i0 * rt_x_stride0 + i2 * rt_x_stride2\n",
+    "+ i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
+    "+ i5 * rt_x_stride5 + i1_tile * 32 + column * 8 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nif (step * 64 + lid < 316) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 5; ++step) {\n",
+    "const int column = lid & 3;\nconst int i5 = step * 16 + (lid >> 2);\n",
+    "if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride2 + i3 * rt_x_stride3\n",
+    "+ i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
+    "+ i1_tile * 32 + column * 8 >= rt_start2) {\n",
+    "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
+    "+ i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i1_tile * 32\n+ column * 8 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n",
+    "+ i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
+    "if (i1_tile * 32 + i1 < rt_d1 && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
+    "lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
+    "+ ((head + lane) >> 1) * 2 + i1];\n}\n}\n*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
+    "+ i1_tile * rt_i1_tile_stride + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i4 * rt_y_stride4 + i5_tile * 64 + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (i5_tile == 0) {\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride\n",
+    "+ step * rt_step_stride2 + i2 * rt_i2_stride + i3 * rt_i3_stride\n+ i4 * rt_i4_stride + rt_offset) & 15;\n",
+    "if (i1_tile * 32 + i1 < rt_d1 && column < head && column < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride\n",
+    "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
+    "+ column + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i1];\n}\n}\n}\n\nif (i5_tile * 64 >= rt_start3) {\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
+    "const int i1 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n",
+    "+ i2 * rt_i2_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
+    "if (i1_tile * 32 + i1 < rt_d1 && position < write_length && head >= position - 63) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride\n",
+    "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
+    "+ position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i1];\n}\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis2_unaligned(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
+    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d2,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
+    "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_i2_tile_stride,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
+    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_lid_stride,\n",
+    "const int rt_step_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\n",
+    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\nconst int read_length = min(32, rt_d2 - i2_tile * 32);\n",
+    "const int write_length = min(79, rt_d5 - i5_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[5];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
+    "&& column * 8 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
+    "+ i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
+    "+ i5 * rt_x_stride5 + i2_tile * 32 + column * 8 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nif (step * 64 + lid < 316) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 5; ++step) {\n",
+    "const int column = lid & 3;\nconst int i5 = step * 16 + (lid >> 2);\n",
+    "if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i3 * rt_x_stride3\n",
+    "+ i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
+    "+ i2_tile * 32 + column * 8 >= rt_start2) {\n",
+    "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i1 * rt_x_stride1 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
+    "+ i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i2_tile * 32\n+ column * 8 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n",
+    "+ step * rt_step_stride + i3 * rt_i3_stride + i4 * rt_i4_stride + rt_offset) & 15;\n",
+    "if (i2_tile * 32 + i2 < rt_d2 && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
+    "lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
+    "+ ((head + lane) >> 1) * 2 + i2];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
+    "+ i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (i5_tile == 0) {\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 15;\nconst int i2 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride\n",
+    "+ step * rt_step_stride2 + i3 * rt_i3_stride + i4 * rt_i4_stride\n+ rt_offset) & 15;\n",
+    "if (i2_tile * 32 + i2 < rt_d2 && column < head && column < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
+    "+ i5_tile * 64 + column + rt_y_offset] = tile[column * 32\n+ (column >> 1) * 2 + i2];\n}\n}\n}\n\n",
+    "if (i5_tile * 64 >= rt_start3) {\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n",
+    "+ step * rt_step_stride + i3 * rt_i3_stride + i4 * rt_i4_stride\n+ rt_offset) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
+    "if (i2_tile * 32 + i2 < rt_d2 && position < write_length && head >= position - 63) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
+    "+ i5_tile * 64 + position + rt_y_offset] = tile[position * 32\n+ (position >> 1) * 2 + i2];\n}\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis3_unaligned(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
+    "const int rt_d4,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d3,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
+    "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_i3_tile_stride,\nconst int rt_y_stride4,\n",
+    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\n",
+    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i3_tile = rest - divide(rest, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "rest = divide(rest, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\nconst int read_length = min(32, rt_d3 - i3_tile * 32);\n",
+    "const int write_length = min(79, rt_d5 - i5_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[5];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
+    "&& column * 8 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
+    "+ i2 * rt_x_stride2 + i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride\n",
+    "+ i5 * rt_x_stride5 + i3_tile * 32 + column * 8 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nif (step * 64 + lid < 316) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 5; ++step) {\n",
+    "const int column = lid & 3;\nconst int i5 = step * 16 + (lid >> 2);\n",
+    "if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
+    "+ i4 * rt_x_stride4 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
+    "+ i3_tile * 32 + column * 8 >= rt_start2) {\n",
+    "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i1 * rt_x_stride1 + i2 * rt_x_stride2 + i4 * rt_x_stride4\n",
+    "+ i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i3_tile * 32\n+ column * 8 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i3 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
+    "+ (lid >> 3) * rt_lid_stride + step * rt_step_stride + i4 * rt_i4_stride\n+ rt_offset) & 15;\n",
+    "if (i3_tile * 32 + i3 < rt_d3 && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
+    "lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
+    "+ ((head + lane) >> 1) * 2 + i3];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3 * rt_y_stride3 + i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4\n",
+    "+ i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (i5_tile == 0) {\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 15;\nconst int i3 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
+    "+ (lid >> 4) * rt_lid_stride + step * rt_step_stride2 + i4 * rt_i4_stride\n+ rt_offset) & 15;\n",
+    "if (i3_tile * 32 + i3 < rt_d3 && column < head && column < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4 + i5_tile * 64 + column\n",
+    "+ rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i3];\n}\n}\n}\n\nif (i5_tile * 64 >= rt_start3) {\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
+    "const int i3 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
+    "+ (lid >> 3) * rt_lid_stride + step * rt_step_stride + i4 * rt_i4_stride\n+ rt_offset) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
+    "if (i3_tile * 32 + i3 < rt_d3 && position < write_length && head >= position - 63) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4 + i5_tile * 64 + position\n",
+    "+ rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i3];\n}\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis4_unaligned(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i4_tiles_magic,\n",
+    "const uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\n",
+    "const int rt_d3,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d4,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_i5_tile_stride,\n",
+    "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_i4_tile_stride,\n",
+    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_i3_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_offset,\n",
+    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i4_tile = rest - divide(rest, rt_i4_tiles_magic, rt_i4_tiles_shift) * rt_i4_tiles;\n",
+    "rest = divide(rest, rt_i4_tiles_magic, rt_i4_tiles_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\nconst int read_length = min(32, rt_d4 - i4_tile * 32);\n",
+    "const int write_length = min(79, rt_d5 - i5_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[5];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5\n",
+    "&& column * 8 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
+    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i5_tile * rt_i5_tile_stride\n",
+    "+ i5 * rt_x_stride5 + i4_tile * 32 + column * 8 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
+    "const int i5 = step * 16 + (lid >> 2);\nif (step * 64 + lid < 316) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 5; ++step) {\n",
+    "const int column = lid & 3;\nconst int i5 = step * 16 + (lid >> 2);\n",
+    "if (step * 64 + lid < 316 && i5_tile * 64 + i5 < rt_d5 && column * 8 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
+    "+ i3 * rt_x_stride3 + i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5\n",
+    "+ i4_tile * 32 + column * 8 >= rt_start2) {\n",
+    "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3\n",
+    "+ i5_tile * rt_i5_tile_stride + i5 * rt_x_stride5 + i4_tile * 32\n+ column * 8 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i5 * 32 + column * 8 + (i5 >> 1) * 2]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i4 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
+    "+ i3 * rt_i3_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n+ rt_offset) & 15;\n",
+    "if (i4_tile * 32 + i4 < rt_d4 && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
+    "lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32\n",
+    "+ ((head + lane) >> 1) * 2 + i4];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3 * rt_y_stride3 + i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride\n",
+    "+ i5_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (i5_tile == 0) {\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 15;\nconst int i4 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
+    "+ i3 * rt_i3_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride2\n+ rt_offset) & 15;\n",
+    "if (i4_tile * 32 + i4 < rt_d4 && column < head && column < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 64 + column\n",
+    "+ rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i4];\n}\n}\n}\n\nif (i5_tile * 64 >= rt_start3) {\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
+    "const int i4 = step * 8 + (lid >> 3);\n",
+    "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
+    "+ i3 * rt_i3_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride\n+ rt_offset) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
+    "if (i4_tile * 32 + i4 < rt_d4 && position < write_length && head >= position - 63) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 64 + position\n",
+    "+ rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i4];\n}\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_scalar(\nconst __global ushort *restrict src,\n",
+    "__global ushort *restrict dst,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_x_offset,\n",
+    "const int rt_end,\nconst uint rt_d5_magic,\nconst uint rt_d5_shift,\nconst int rt_d5,\nconst uint rt_d4_magic,\n",
+    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_stride5,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nushort held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
+    "int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
+    "held[step] = src[i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2\n",
+    "+ i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * rt_x_stride5 + rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
+    "int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
+    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
+    "/* For any call, any work-group size and any device. */\n__kernel void clgen_copy_16_portable(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst long rt_count,\nconst long rt_d5,\n",
+    "const long rt_d4,\nconst long rt_d3,\nconst long rt_d2,\nconst long rt_d1,\nconst long rt_y_stride0,\n",
+    "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_stride4,\n",
+    "const long rt_y_stride5,\nconst long rt_y_offset,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\n",
+    "const long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_stride4,\nconst long rt_x_stride5,\n",
+    "const long rt_x_offset)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const long i5 = item % rt_d5;\nlong rest = item / rt_d5;\nconst long i4 = rest % rt_d4;\nrest = rest / rt_d4;\n",
+    "const long i3 = rest % rt_d3;\nrest = rest / rt_d3;\nconst long i2 = rest % rt_d2;\nrest = rest / rt_d2;\n",
+    "const long i1 = rest % rt_d1;\nconst long i0 = rest / rt_d1;\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = src[i0 * rt_x_stride0\n",
+    "+ i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
+    "+ i5 * rt_x_stride5 + rt_x_offset];\n}\n}\n",
 };
 
 static const char *const clgen_copy_16_extensions[] = {NULL};
@@ -1320,677 +643,166 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         return "symbol d4: a size must not be negative";
     if (!(0 <= args->d5))
         return "symbol d5: a size must not be negative";
-    if (!(
-        clgenrt_mul(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-            clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-        INT64_C(281474976710656)))
+    const int64_t d0_d1_d2_d3_d4_d5 =
+        clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
+            clgenrt_mul3(call, args->d3, args->d4, args->d5));
+    if (!(d0_d1_d2_d3_d4_d5 <= INT64_C(281474976710656)))
         return "input x: shape [d0, d1, d2, d3, d4, d5] must keep within the limit of 2^48 elements";
+    const int64_t d0_less_1 = clgenrt_sub(call, args->d0, 1);
+    const int64_t d3_less_1 = clgenrt_sub(call, args->d3, 1);
+    const int64_t d1_less_1 = clgenrt_sub(call, args->d1, 1);
+    const int64_t d2_less_1 = clgenrt_sub(call, args->d2, 1);
+    const int64_t d4_less_1 = clgenrt_sub(call, args->d4, 1);
+    const int64_t d5_less_1 = clgenrt_sub(call, args->d5, 1);
     const int64_t term =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->x_stride0, 0), clgenrt_sub(call, args->d0, 1))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1), clgenrt_min(args->x_stride3, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_min(args->x_stride1, 0), clgenrt_sub(call, args->d1, 1)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1), clgenrt_min(args->x_stride2, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1), clgenrt_min(args->x_stride4, 0))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->x_stride5, 0), clgenrt_sub(call, args->d5, 1))));
-    const int64_t term_2 = (int64_t)(0 <= term);
-    const int64_t term_3 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) ==
-            0 ||
-            term_2 != 0);
-    if (!call->shapes_only && !(term_3 != 0))
+        clgenrt_add(call,
+            clgenrt_add4(call, args->x_offset,
+                clgenrt_mul(call, clgenrt_min(args->x_stride0, 0), d0_less_1),
+                clgenrt_mul(call, d3_less_1, clgenrt_min(args->x_stride3, 0)),
+                clgenrt_mul(call, clgenrt_min(args->x_stride1, 0), d1_less_1)),
+            clgenrt_add3(call, clgenrt_mul(call, d2_less_1, clgenrt_min(args->x_stride2, 0)),
+                clgenrt_mul(call, d4_less_1, clgenrt_min(args->x_stride4, 0)),
+                clgenrt_mul(call, clgenrt_min(args->x_stride5, 0), d5_less_1)));
+    if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 == 0 || 0 <= term))
         return "input x: shape [d0, d1, d2, d3, d4, d5] with strides [x_stride0, x_stride1, x_stride2, x_stride3, x_stride4, x_stride5] and offset x_offset must not reach before the start of the buffer";
-    const int64_t term_4 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1), clgenrt_max(args->x_stride3, 0))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1), clgenrt_max(args->x_stride2, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->d0, 1)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1), clgenrt_max(args->x_stride4, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d5, 1), clgenrt_max(args->x_stride5, 0))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->d1, 1))));
-    const int64_t term_5 = (int64_t)(term_4 <= INT64_C(281474976710655));
-    const int64_t term_6 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) ==
-            0 ||
-            term_5 != 0);
-    if (!call->shapes_only && !(term_6 != 0))
+    const int64_t part_1 = clgenrt_mul(call, d3_less_1, clgenrt_max(args->x_stride3, 0));
+    const int64_t part_2 = clgenrt_mul(call, d2_less_1, clgenrt_max(args->x_stride2, 0));
+    const int64_t part_3 = clgenrt_mul(call, clgenrt_max(args->x_stride0, 0), d0_less_1);
+    const int64_t part_4 = clgenrt_mul(call, d4_less_1, clgenrt_max(args->x_stride4, 0));
+    const int64_t part_5 = clgenrt_mul(call, d5_less_1, clgenrt_max(args->x_stride5, 0));
+    const int64_t part_6 = clgenrt_mul(call, clgenrt_max(args->x_stride1, 0), d1_less_1);
+    if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 == 0 ||
+        clgenrt_add(call, clgenrt_add4(call, args->x_offset, part_1, part_2, part_3),
+            clgenrt_add3(call, part_4, part_5, part_6)) <=
+        INT64_C(281474976710655)))
         return "input x: shape [d0, d1, d2, d3, d4, d5] with strides [x_stride0, x_stride1, x_stride2, x_stride3, x_stride4, x_stride5] and offset x_offset must keep within the limit of 2^48 elements";
     const int64_t term_7 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->y_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->y_stride1, 0), clgenrt_sub(call, args->d1, 1))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->y_stride2, 0), clgenrt_sub(call, args->d2, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_min(args->y_stride4, 0), clgenrt_sub(call, args->d4, 1)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1), clgenrt_min(args->y_stride3, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d0, 1), clgenrt_min(args->y_stride0, 0))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride5, 0), clgenrt_sub(call, args->d5, 1))));
-    const int64_t term_8 = (int64_t)(0 <= term_7);
-    const int64_t term_9 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) ==
-            0 ||
-            term_8 != 0);
-    if (!call->shapes_only && !(term_9 != 0))
+        clgenrt_add(call,
+            clgenrt_add4(call, args->y_offset,
+                clgenrt_mul(call, clgenrt_min(args->y_stride1, 0), d1_less_1),
+                clgenrt_mul(call, clgenrt_min(args->y_stride2, 0), d2_less_1),
+                clgenrt_mul(call, clgenrt_min(args->y_stride4, 0), d4_less_1)),
+            clgenrt_add3(call, clgenrt_mul(call, d3_less_1, clgenrt_min(args->y_stride3, 0)),
+                clgenrt_mul(call, d0_less_1, clgenrt_min(args->y_stride0, 0)),
+                clgenrt_mul(call, clgenrt_min(args->y_stride5, 0), d5_less_1)));
+    if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 == 0 || 0 <= term_7))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] and offset y_offset must not reach before the start of the buffer";
-    const int64_t term_10 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->y_offset,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1), clgenrt_max(args->y_stride3, 0))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1), clgenrt_max(args->y_stride2, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1), clgenrt_max(args->y_stride4, 0)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d0, 1), clgenrt_max(args->y_stride0, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d5, 1), clgenrt_max(args->y_stride5, 0))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->d1, 1), clgenrt_max(args->y_stride1, 0))));
-    const int64_t term_11 = (int64_t)(term_10 <= INT64_C(281474976710655));
-    const int64_t term_12 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) ==
-            0 ||
-            term_11 != 0);
-    if (!call->shapes_only && !(term_12 != 0))
+    const int64_t part_7 = clgenrt_mul(call, d3_less_1, clgenrt_max(args->y_stride3, 0));
+    const int64_t part_8 = clgenrt_mul(call, d2_less_1, clgenrt_max(args->y_stride2, 0));
+    const int64_t part_9 = clgenrt_mul(call, d4_less_1, clgenrt_max(args->y_stride4, 0));
+    const int64_t part_10 = clgenrt_mul(call, d0_less_1, clgenrt_max(args->y_stride0, 0));
+    const int64_t part_11 = clgenrt_mul(call, d5_less_1, clgenrt_max(args->y_stride5, 0));
+    const int64_t part_12 = clgenrt_mul(call, d1_less_1, clgenrt_max(args->y_stride1, 0));
+    if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 == 0 ||
+        clgenrt_add(call, clgenrt_add4(call, args->y_offset, part_7, part_8, part_9),
+            clgenrt_add3(call, part_10, part_11, part_12)) <=
+        INT64_C(281474976710655)))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t term_13 =
-        (int64_t)(
-            args->d0 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->d1, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_14 =
-        (int64_t)(
-            args->d0 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->d2, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_15 =
-        (int64_t)(
-            args->d0 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->d3, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_16 =
-        (int64_t)(
-            args->d0 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mul(
-                call, args->d4, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) !=
-            0);
-    const int64_t term_17 =
-        (int64_t)(
-            args->d0 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mul(
-                call, args->d5, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) !=
-            0);
-    const int64_t term_18 =
-        (int64_t)(
-            args->d1 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->d0, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_19 =
-        (int64_t)(
-            args->d1 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->d2, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_20 =
-        (int64_t)(
-            args->d1 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->d3, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_21 =
-        (int64_t)(
-            args->d1 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mul(
-                call, args->d4, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) !=
-            0);
-    const int64_t term_22 =
-        (int64_t)(
-            args->d1 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mul(
-                call, args->d5, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) !=
-            0);
-    const int64_t term_23 =
-        (int64_t)(
-            args->d2 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->d0, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_24 =
-        (int64_t)(
-            args->d2 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->d1, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_25 =
-        (int64_t)(
-            args->d2 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->d3, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_26 =
-        (int64_t)(
-            args->d2 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mul(
-                call, args->d4, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) !=
-            0);
-    const int64_t term_27 =
-        (int64_t)(
-            args->d2 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mul(
-                call, args->d5, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) !=
-            0);
-    const int64_t term_28 =
-        (int64_t)(
-            args->d3 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->d0, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_29 =
-        (int64_t)(
-            args->d3 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->d1, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_30 =
-        (int64_t)(
-            args->d3 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->d2, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_31 =
-        (int64_t)(
-            args->d3 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mul(
-                call, args->d4, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) !=
-            0);
-    const int64_t term_32 =
-        (int64_t)(
-            args->d3 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mul(
-                call, args->d5, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) !=
-            0);
-    const int64_t term_33 =
-        (int64_t)(
-            args->d4 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->d0, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_34 =
-        (int64_t)(
-            args->d4 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->d1, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_35 =
-        (int64_t)(
-            args->d4 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->d2, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_36 =
-        (int64_t)(
-            args->d4 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->d3, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_37 =
-        (int64_t)(
-            args->d4 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)), 1) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mul(
-                call, args->d5, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)),
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) !=
-            0);
-    const int64_t term_38 =
-        (int64_t)(
-            args->d5 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->d0, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_39 =
-        (int64_t)(
-            args->d5 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->d1, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_40 =
-        (int64_t)(
-            args->d5 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->d2, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_41 =
-        (int64_t)(
-            args->d5 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->d3, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_42 =
-        (int64_t)(
-            args->d5 <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)), 1) <=
-            clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4)) ||
-            clgenrt_mul(
-                call, args->d4, clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) <=
-            clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)),
-                clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) !=
-            0);
-    const int64_t term_43 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d5, 1),
-                        clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d0, 1),
-                        clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1),
-                        clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                        clgenrt_sub(call, args->d1, 1)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1),
-                        clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1),
-                        clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)))),
-                1));
-    const int64_t term_44 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            term_43);
-    const int64_t term_45 =
-        (int64_t)(
-            (
-                args->d0 <= 1 ||
-                1 <= clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) &&
-            (
-                args->d1 <= 1 ||
-                1 <= clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) &&
-            (
-                args->d2 <= 1 ||
-                1 <= clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) &&
-            (
-                args->d3 <= 1 ||
-                1 <= clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) &&
-            (
-                args->d4 <= 1 ||
-                1 <= clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))) &&
-            (
-                args->d5 <= 1 ||
-                1 <= clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5))) &&
-            term_13 != 0 &&
-            term_14 != 0 &&
-            term_15 != 0 &&
-            term_16 != 0 &&
-            term_17 != 0 &&
-            term_18 != 0 &&
-            term_19 != 0 &&
-            term_20 != 0 &&
-            term_21 != 0 &&
-            term_22 != 0 &&
-            term_23 != 0 &&
-            term_24 != 0 &&
-            term_25 != 0 &&
-            term_26 != 0 &&
-            term_27 != 0 &&
-            term_28 != 0 &&
-            term_29 != 0 &&
-            term_30 != 0 &&
-            term_31 != 0 &&
-            term_32 != 0 &&
-            term_33 != 0 &&
-            term_34 != 0 &&
-            term_35 != 0 &&
-            term_36 != 0 &&
-            term_37 != 0 &&
-            term_38 != 0 &&
-            term_39 != 0 &&
-            term_40 != 0 &&
-            term_41 != 0 &&
-            term_42 != 0 &&
-            term_44 != 0);
-    const int64_t term_46 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            1 ||
-            term_45 != 0);
-    if (!call->shapes_only && !(term_46 != 0))
+    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
+    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
+    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
+    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
+    const int64_t abs_y_stride4 = clgenrt_abs(call, args->y_stride4);
+    const int64_t abs_y_stride5 = clgenrt_abs(call, args->y_stride5);
+    const int64_t part_13 = clgenrt_add(call, abs_y_stride0, 1);
+    const int64_t d1_abs_y_stride1 = clgenrt_mul(call, args->d1, abs_y_stride1);
+    const int term_13 = args->d0 <= 1 || part_13 <= abs_y_stride1 ||
+        d1_abs_y_stride1 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
+    const int64_t d2_abs_y_stride2 = clgenrt_mul(call, args->d2, abs_y_stride2);
+    const int term_14 = args->d0 <= 1 || part_13 <= abs_y_stride2 ||
+        d2_abs_y_stride2 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
+    const int64_t d3_abs_y_stride3 = clgenrt_mul(call, args->d3, abs_y_stride3);
+    const int term_15 = args->d0 <= 1 || part_13 <= abs_y_stride3 ||
+        d3_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
+    const int64_t d4_abs_y_stride4 = clgenrt_mul(call, args->d4, abs_y_stride4);
+    const int term_16 = args->d0 <= 1 || part_13 <= abs_y_stride4 ||
+        d4_abs_y_stride4 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride4) != 0;
+    const int64_t d5_abs_y_stride5 = clgenrt_mul(call, args->d5, abs_y_stride5);
+    const int term_17 = args->d0 <= 1 || part_13 <= abs_y_stride5 ||
+        d5_abs_y_stride5 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride5) != 0;
+    const int64_t part_14 = clgenrt_add(call, abs_y_stride1, 1);
+    const int64_t d0_abs_y_stride0 = clgenrt_mul(call, args->d0, abs_y_stride0);
+    const int term_18 = args->d1 <= 1 || part_14 <= abs_y_stride0 ||
+        d0_abs_y_stride0 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
+    const int term_19 = args->d1 <= 1 || part_14 <= abs_y_stride2 ||
+        d2_abs_y_stride2 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
+    const int term_20 = args->d1 <= 1 || part_14 <= abs_y_stride3 ||
+        d3_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
+    const int term_21 = args->d1 <= 1 || part_14 <= abs_y_stride4 ||
+        d4_abs_y_stride4 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride4) != 0;
+    const int term_22 = args->d1 <= 1 || part_14 <= abs_y_stride5 ||
+        d5_abs_y_stride5 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride5) != 0;
+    const int64_t part_15 = clgenrt_add(call, abs_y_stride2, 1);
+    const int term_23 = args->d2 <= 1 || part_15 <= abs_y_stride0 ||
+        d0_abs_y_stride0 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
+    const int term_24 = args->d2 <= 1 || part_15 <= abs_y_stride1 ||
+        d1_abs_y_stride1 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
+    const int term_25 = args->d2 <= 1 || part_15 <= abs_y_stride3 ||
+        d3_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
+    const int term_26 = args->d2 <= 1 || part_15 <= abs_y_stride4 ||
+        d4_abs_y_stride4 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride4) != 0;
+    const int term_27 = args->d2 <= 1 || part_15 <= abs_y_stride5 ||
+        d5_abs_y_stride5 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride5) != 0;
+    const int64_t part_16 = clgenrt_add(call, abs_y_stride3, 1);
+    const int term_28 = args->d3 <= 1 || part_16 <= abs_y_stride0 ||
+        d0_abs_y_stride0 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
+    const int term_29 = args->d3 <= 1 || part_16 <= abs_y_stride1 ||
+        d1_abs_y_stride1 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
+    const int term_30 = args->d3 <= 1 || part_16 <= abs_y_stride2 ||
+        d2_abs_y_stride2 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
+    const int term_31 = args->d3 <= 1 || part_16 <= abs_y_stride4 ||
+        d4_abs_y_stride4 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride4) != 0;
+    const int term_32 = args->d3 <= 1 || part_16 <= abs_y_stride5 ||
+        d5_abs_y_stride5 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride5) != 0;
+    const int64_t part_17 = clgenrt_add(call, abs_y_stride4, 1);
+    const int term_33 = args->d4 <= 1 || part_17 <= abs_y_stride0 ||
+        d0_abs_y_stride0 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride0) != 0;
+    const int term_34 = args->d4 <= 1 || part_17 <= abs_y_stride1 ||
+        d1_abs_y_stride1 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride1) != 0;
+    const int term_35 = args->d4 <= 1 || part_17 <= abs_y_stride2 ||
+        d2_abs_y_stride2 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride2) != 0;
+    const int term_36 = args->d4 <= 1 || part_17 <= abs_y_stride3 ||
+        d3_abs_y_stride3 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride3) != 0;
+    const int term_37 = args->d4 <= 1 || part_17 <= abs_y_stride5 ||
+        d5_abs_y_stride5 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride5) != 0;
+    const int64_t part_18 = clgenrt_add(call, abs_y_stride5, 1);
+    const int term_38 = args->d5 <= 1 || part_18 <= abs_y_stride0 ||
+        d0_abs_y_stride0 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride0) != 0;
+    const int term_39 = args->d5 <= 1 || part_18 <= abs_y_stride1 ||
+        d1_abs_y_stride1 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride1) != 0;
+    const int term_40 = args->d5 <= 1 || part_18 <= abs_y_stride2 ||
+        d2_abs_y_stride2 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride2) != 0;
+    const int term_41 = args->d5 <= 1 || part_18 <= abs_y_stride3 ||
+        d3_abs_y_stride3 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride3) != 0;
+    const int term_42 = args->d5 <= 1 || part_18 <= abs_y_stride4 ||
+        d4_abs_y_stride4 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride4) != 0;
+    const int64_t part_19 = clgenrt_mul(call, d5_less_1, abs_y_stride5);
+    const int64_t part_20 = clgenrt_mul(call, d0_less_1, abs_y_stride0);
+    const int64_t part_21 = clgenrt_mul(call, d4_less_1, abs_y_stride4);
+    const int64_t part_22 = clgenrt_mul(call, abs_y_stride1, d1_less_1);
+    const int64_t part_23 = clgenrt_mul(call, d2_less_1, abs_y_stride2);
+    const int64_t part_24 = clgenrt_mul(call, d3_less_1, abs_y_stride3);
+    const int term_45 = (args->d0 <= 1 || 1 <= abs_y_stride0) &&
+        (args->d1 <= 1 || 1 <= abs_y_stride1) && (args->d2 <= 1 || 1 <= abs_y_stride2) &&
+        (args->d3 <= 1 || 1 <= abs_y_stride3) && (args->d4 <= 1 || 1 <= abs_y_stride4) &&
+        (args->d5 <= 1 || 1 <= abs_y_stride5) && term_13 && term_14 && term_15 && term_16 &&
+        term_17 && term_18 && term_19 && term_20 && term_21 && term_22 && term_23 && term_24 &&
+        term_25 && term_26 && term_27 && term_28 && term_29 && term_30 && term_31 && term_32 &&
+        term_33 && term_34 && term_35 && term_36 && term_37 && term_38 && term_39 && term_40 &&
+        term_41 && term_42 &&
+        d0_d1_d2_d3_d4_d5 <=
+        clgenrt_add(call, clgenrt_add4(call, part_19, part_20, part_21, part_22),
+            clgenrt_add3(call, part_23, part_24, 1));
+    if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 <= 1 || term_45))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] must not overlap itself";
-    const int64_t term_47 =
-        (int64_t)(
-            1 <= args->d0 &&
-            1 <= args->d1 &&
-            1 <= args->d2 &&
-            1 <= args->d3 &&
-            1 <= args->d4 &&
-            1 <= args->d5);
-    const int64_t term_51 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d1, 1), clgenrt_max(args->y_stride1, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d5, 1), clgenrt_max(args->y_stride5, 0))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d0, 1), clgenrt_max(args->y_stride0, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1), clgenrt_max(args->y_stride4, 0)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1), clgenrt_max(args->y_stride2, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1), clgenrt_max(args->y_stride3, 0))),
-                clgenrt_add(call, args->y_offset, 1)));
-    const int64_t term_52 = (term_47 != 0 ? term_51 : 0);
-    const int64_t term_53 = clgenrt_mul(call, term_52, 2);
-    tensor = clgenrt_view(&call->outputs[0], args->y_offset, term_53);
+    const int term_47 = 1 <= args->d0 && 1 <= args->d1 && 1 <= args->d2 && 1 <= args->d3 &&
+        1 <= args->d4 && 1 <= args->d5;
+    const int64_t term_52 =
+        (term_47 ?
+            clgenrt_add(call, clgenrt_add4(call, part_12, part_11, part_10, part_9),
+                clgenrt_add4(call, part_8, part_7, args->y_offset, 1)) :
+            0);
+    tensor = clgenrt_view(&call->outputs[0], args->y_offset, clgenrt_mul(call, term_52, 2));
     clgenrt_axis(tensor, args->d0, args->y_stride0);
     clgenrt_axis(tensor, args->d1, args->y_stride1);
     clgenrt_axis(tensor, args->d2, args->y_stride2);
@@ -1998,35 +810,12 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
     clgenrt_axis(tensor, args->d4, args->y_stride4);
     clgenrt_axis(tensor, args->d5, args->y_stride5);
     if (call->shapes_only) return NULL;
-    const int64_t term_48 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->d1, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d5, 1), clgenrt_max(args->x_stride5, 0))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1), clgenrt_max(args->x_stride4, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->d0, 1)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1), clgenrt_max(args->x_stride2, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1), clgenrt_max(args->x_stride3, 0))),
-                clgenrt_add(call, args->x_offset, 1)));
-    const int64_t term_49 = (term_47 != 0 ? term_48 : 0);
-    const int64_t term_50 = clgenrt_mul(call, term_49, 2);
-    tensor = clgenrt_view(&call->inputs[0], args->x_offset, term_50);
+    const int64_t term_49 =
+        (term_47 ?
+            clgenrt_add(call, clgenrt_add4(call, part_6, part_5, part_4, part_3),
+                clgenrt_add4(call, part_2, part_1, args->x_offset, 1)) :
+            0);
+    tensor = clgenrt_view(&call->inputs[0], args->x_offset, clgenrt_mul(call, term_49, 2));
     clgenrt_axis(tensor, args->d0, args->x_stride0);
     clgenrt_axis(tensor, args->d1, args->x_stride1);
     clgenrt_axis(tensor, args->d2, args->x_stride2);
@@ -2035,1410 +824,336 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
     clgenrt_axis(tensor, args->d5, args->x_stride5);
 
     if (call->portable) {
-        clgenrt_start(
-            call, 0,
-            clgenrt_mul(
-                call,
-                clgenrt_min(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(
-                            call,
-                            clgenrt_mul(
-                                call,
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                            63),
-                        64),
-                    262144),
+        clgenrt_start(call, 0,
+            clgenrt_mul(call,
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 262144),
                 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_64(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)));
-        clgenrt_pass_64(call, args->d5);
-        clgenrt_pass_64(call, args->d4);
-        clgenrt_pass_64(call, args->d3);
-        clgenrt_pass_64(call, args->d2);
-        clgenrt_pass_64(call, args->d1);
-        clgenrt_pass_64(call, args->y_stride0);
-        clgenrt_pass_64(call, args->y_stride1);
-        clgenrt_pass_64(call, args->y_stride2);
-        clgenrt_pass_64(call, args->y_stride3);
-        clgenrt_pass_64(call, args->y_stride4);
-        clgenrt_pass_64(call, args->y_stride5);
-        clgenrt_pass_64(call, args->y_offset);
-        clgenrt_pass_64(call, args->x_stride0);
-        clgenrt_pass_64(call, args->x_stride1);
-        clgenrt_pass_64(call, args->x_stride2);
-        clgenrt_pass_64(call, args->x_stride3);
-        clgenrt_pass_64(call, args->x_stride4);
-        clgenrt_pass_64(call, args->x_stride5);
-        clgenrt_pass_64(call, args->x_offset);
+        const int64_t values_1[] = {d0_d1_d2_d3_d4_d5, args->d5, args->d4, args->d3, args->d2,
+            args->d1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            args->y_stride4, args->y_stride5, args->y_offset, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset};
+        clgenrt_pass_64(call, values_1, 20);
         return NULL;
     }
-    const int64_t term_61 = (int64_t)(term_49 <= 2143289344);
-    const int64_t term_62 = (int64_t)(term_52 <= 2143289344);
-    const int64_t term_63 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1),
-                        clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1),
-                        clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                        clgenrt_sub(call, args->d1, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1),
-                        clgenrt_max(args->y_stride4, clgenrt_sub(call, 0, args->y_stride4))))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d0, 1),
-                        clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d5, 1),
-                        clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5)))),
-                clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
-    const int64_t term_64 = (int64_t)(term_63 <= 2143289344);
     const int64_t term_65 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5)),
-                        clgenrt_sub(call, args->d5, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d3, 1),
-                        clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3)))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d2, 1),
-                        clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d4, 1),
-                        clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4))))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->d0, 1),
-                        clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
-                    clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->d1, 1),
-                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
-    const int64_t term_66 = (int64_t)(term_65 <= 2143289344);
-    const int64_t term_67 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d1, args->d2), args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d0 <= 1) &&
-            (
-                args->x_stride1 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d2, args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d1 <= 1) &&
-            (
-                args->x_stride2 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5) ||
-                args->d2 <= 1) &&
-            (args->x_stride3 == clgenrt_mul(call, args->d4, args->d5) || args->d3 <= 1) &&
-            (args->x_stride4 == args->d5 || args->d4 <= 1) &&
-            (args->x_stride5 == 1 || args->d5 <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d1, args->d2), args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d0 <= 1) &&
-            (
-                args->y_stride1 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d2, args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d1 <= 1) &&
-            (
-                args->y_stride2 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5) ||
-                args->d2 <= 1) &&
-            (args->y_stride3 == clgenrt_mul(call, args->d4, args->d5) || args->d3 <= 1) &&
-            (args->y_stride4 == args->d5 || args->d4 <= 1) &&
-            (args->y_stride5 == 1 || args->d5 <= 1) &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                    clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                8) ==
-            0 &&
-            clgenrt_mod(args->y_offset, 8) == 0 &&
-            clgenrt_mod(args->x_offset, 8) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_67 != 0) {
-        clgenrt_start(
-            call, 0,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_mul(
-                                call,
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                            8),
-                        63),
-                    64),
-                64),
-            64);
+        clgenrt_add(call,
+            clgenrt_add4(call, clgenrt_mul(call, clgenrt_abs(call, args->x_stride5), d5_less_1),
+                clgenrt_mul(call, d3_less_1, clgenrt_abs(call, args->x_stride3)),
+                clgenrt_mul(call, d2_less_1, clgenrt_abs(call, args->x_stride2)),
+                clgenrt_mul(call, d4_less_1, clgenrt_abs(call, args->x_stride4))),
+            clgenrt_add3(call, clgenrt_mul(call, d0_less_1, clgenrt_abs(call, args->x_stride0)),
+                clgenrt_abs(call, args->x_offset),
+                clgenrt_mul(call, d1_less_1, clgenrt_abs(call, args->x_stride1))));
+    const int in_common = d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
+        term_52 <= 2143289344 &&
+        clgenrt_add(call, clgenrt_add4(call, part_24, part_23, part_22, part_21),
+            clgenrt_add3(call, part_20, part_19, clgenrt_abs(call, args->y_offset))) <=
+        2143289344 &&
+        term_65 <= 2143289344;
+    const int64_t d1_d2_d3_d4_d5 =
+        clgenrt_mul(call, clgenrt_mul3(call, args->d1, args->d2, args->d3),
+            clgenrt_mul(call, args->d4, args->d5));
+    const int test_1 = args->x_stride0 == d1_d2_d3_d4_d5 || args->d0 <= 1;
+    const int64_t d2_d3_d4_d5 = clgenrt_mul4(call, args->d2, args->d3, args->d4, args->d5);
+    const int test_2 = args->x_stride1 == d2_d3_d4_d5 || args->d1 <= 1;
+    const int64_t d3_d4_d5 = clgenrt_mul3(call, args->d3, args->d4, args->d5);
+    const int test_3 = args->x_stride2 == d3_d4_d5 || args->d2 <= 1;
+    const int64_t d4_d5 = clgenrt_mul(call, args->d4, args->d5);
+    const int test_4 = args->x_stride3 == d4_d5 || args->d3 <= 1;
+    const int test_5 = args->x_stride4 == args->d5 || args->d4 <= 1;
+    const int test_6 = args->x_stride5 == 1 || args->d5 <= 1;
+    const int test_7 = args->y_stride0 == d1_d2_d3_d4_d5 || args->d0 <= 1;
+    const int test_8 = args->y_stride1 == d2_d3_d4_d5 || args->d1 <= 1;
+    const int test_9 = args->y_stride2 == d3_d4_d5 || args->d2 <= 1;
+    const int test_10 = args->y_stride3 == d4_d5 || args->d3 <= 1;
+    const int test_11 = args->y_stride4 == args->d5 || args->d4 <= 1;
+    const int test_12 = args->y_stride5 == 1 || args->d5 <= 1;
+    const int test_13 = clgenrt_mod(args->y_offset, 8) == 0;
+    const int test_14 = clgenrt_mod(args->x_offset, 8) == 0;
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        test_9 && test_10 && test_11 && test_12 && clgenrt_mod(d0_d1_d2_d3_d4_d5, 8) == 0 &&
+        test_13 && test_14) {
+        const int64_t part_25 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 8);
+        clgenrt_start(call, 0,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_25, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                    clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                8));
+        const int64_t values_2[] = {args->x_offset, args->y_offset, part_25};
+        clgenrt_pass_32(call, values_2, 3);
         return NULL;
     }
-    const int64_t term_68 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d1, args->d2), args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d0 <= 1) &&
-            (
-                args->x_stride1 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d2, args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d1 <= 1) &&
-            (
-                args->x_stride2 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5) ||
-                args->d2 <= 1) &&
-            (args->x_stride3 == clgenrt_mul(call, args->d4, args->d5) || args->d3 <= 1) &&
-            (args->x_stride4 == args->d5 || args->d4 <= 1) &&
-            (args->x_stride5 == 1 || args->d5 <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d1, args->d2), args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d0 <= 1) &&
-            (
-                args->y_stride1 ==
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d2, args->d3),
-                    clgenrt_mul(call, args->d4, args->d5)) ||
-                args->d1 <= 1) &&
-            (
-                args->y_stride2 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5) ||
-                args->d2 <= 1) &&
-            (args->y_stride3 == clgenrt_mul(call, args->d4, args->d5) || args->d3 <= 1) &&
-            (args->y_stride4 == args->d5 || args->d4 <= 1) &&
-            (args->y_stride5 == 1 || args->d5 <= 1) &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                    clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                2) ==
-            0 &&
-            clgenrt_mod(args->y_offset, 2) == 0 &&
-            clgenrt_mod(args->x_offset, 2) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_68 != 0) {
-        clgenrt_start(
-            call, 1,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_mul(
-                                call,
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                            2),
-                        511),
-                    512),
-                64),
-            64);
+    const int test_15 = clgenrt_mod(args->y_offset, 2) == 0;
+    const int test_16 = clgenrt_mod(args->x_offset, 2) == 0;
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        test_9 && test_10 && test_11 && test_12 && clgenrt_mod(d0_d1_d2_d3_d4_d5, 2) == 0 &&
+        test_15 && test_16) {
+        const int64_t part_26 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 2);
+        clgenrt_start(call, 1,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_26, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                    clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                2));
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_3[] = {args->x_offset, part_26, args->y_offset};
+        clgenrt_pass_32(call, values_3, 3);
         return NULL;
     }
-    const int64_t term_69 =
-        (int64_t)(
-            args->x_stride5 == 1 &&
-            args->y_stride5 == 1 &&
-            clgenrt_mod(args->d5, 8) == 0 &&
-            clgenrt_mod(args->y_offset, 8) == 0 &&
-            clgenrt_mod(args->y_stride0, 8) == 0 &&
-            clgenrt_mod(args->y_stride1, 8) == 0 &&
-            clgenrt_mod(args->y_stride2, 8) == 0 &&
-            clgenrt_mod(args->y_stride3, 8) == 0 &&
-            clgenrt_mod(args->y_stride4, 8) == 0 &&
-            clgenrt_mod(args->x_offset, 8) == 0 &&
-            clgenrt_mod(args->x_stride0, 8) == 0 &&
-            clgenrt_mod(args->x_stride1, 8) == 0 &&
-            clgenrt_mod(args->x_stride2, 8) == 0 &&
-            clgenrt_mod(args->x_stride3, 8) == 0 &&
-            clgenrt_mod(args->x_stride4, 8) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_69 != 0) {
-        clgenrt_start(
-            call, 2,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                            clgenrt_mul(
-                                call, clgenrt_mul(call, args->d3, args->d4),
-                                clgenrt_div(call, args->d5, 8))),
-                        63),
-                    64),
-                64),
-            64);
+    if (in_common && args->x_stride5 == 1 && args->y_stride5 == 1 &&
+        clgenrt_mod(args->d5, 8) == 0 && test_13 && clgenrt_mod(args->y_stride0, 8) == 0 &&
+        clgenrt_mod(args->y_stride1, 8) == 0 && clgenrt_mod(args->y_stride2, 8) == 0 &&
+        clgenrt_mod(args->y_stride3, 8) == 0 && clgenrt_mod(args->y_stride4, 8) == 0 && test_14 &&
+        clgenrt_mod(args->x_stride0, 8) == 0 && clgenrt_mod(args->x_stride1, 8) == 0 &&
+        clgenrt_mod(args->x_stride2, 8) == 0 && clgenrt_mod(args->x_stride3, 8) == 0 &&
+        clgenrt_mod(args->x_stride4, 8) == 0) {
+        const int64_t part_27 = clgenrt_div(call, args->d5, 8);
+        const int64_t part_28 =
+            clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
+                clgenrt_mul3(call, args->d3, args->d4, part_27));
+        clgenrt_start(call, 2,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_28, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d3, args->d4), clgenrt_div(call, args->d5, 8))));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->d5, 8)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->d5, 8), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->d5, 8)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->d5, 8));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d1), 31)),
-                        1),
-                    clgenrt_max(args->d1, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d1));
-        clgenrt_pass_32(call, args->d1);
+        const int64_t values_4[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_stride4, args->x_offset, args->y_stride0, args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_28,
+            clgenrt_magic(call, part_27), clgenrt_log2(part_27), part_27,
+            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
+            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
+            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1};
+        clgenrt_pass_32(call, values_4, 28);
         return NULL;
     }
-    const int64_t term_70 =
-        (int64_t)(
-            args->x_stride5 == 1 &&
-            args->y_stride5 == 1 &&
-            clgenrt_mod(args->d5, 2) == 0 &&
-            clgenrt_mod(args->y_offset, 2) == 0 &&
-            clgenrt_mod(args->y_stride0, 2) == 0 &&
-            clgenrt_mod(args->y_stride1, 2) == 0 &&
-            clgenrt_mod(args->y_stride2, 2) == 0 &&
-            clgenrt_mod(args->y_stride3, 2) == 0 &&
-            clgenrt_mod(args->y_stride4, 2) == 0 &&
-            clgenrt_mod(args->x_offset, 2) == 0 &&
-            clgenrt_mod(args->x_stride0, 2) == 0 &&
-            clgenrt_mod(args->x_stride1, 2) == 0 &&
-            clgenrt_mod(args->x_stride2, 2) == 0 &&
-            clgenrt_mod(args->x_stride3, 2) == 0 &&
-            clgenrt_mod(args->x_stride4, 2) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_70 != 0) {
-        clgenrt_start(
-            call, 3,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                            clgenrt_mul(
-                                call, clgenrt_mul(call, args->d3, args->d4),
-                                clgenrt_div(call, args->d5, 2))),
-                        511),
-                    512),
-                64),
-            64);
+    if (in_common && args->x_stride5 == 1 && args->y_stride5 == 1 &&
+        clgenrt_mod(args->d5, 2) == 0 && test_15 && clgenrt_mod(args->y_stride0, 2) == 0 &&
+        clgenrt_mod(args->y_stride1, 2) == 0 && clgenrt_mod(args->y_stride2, 2) == 0 &&
+        clgenrt_mod(args->y_stride3, 2) == 0 && clgenrt_mod(args->y_stride4, 2) == 0 && test_16 &&
+        clgenrt_mod(args->x_stride0, 2) == 0 && clgenrt_mod(args->x_stride1, 2) == 0 &&
+        clgenrt_mod(args->x_stride2, 2) == 0 && clgenrt_mod(args->x_stride3, 2) == 0 &&
+        clgenrt_mod(args->x_stride4, 2) == 0) {
+        const int64_t part_29 = clgenrt_div(call, args->d5, 2);
+        const int64_t part_30 =
+            clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
+                clgenrt_mul3(call, args->d3, args->d4, part_29));
+        clgenrt_start(call, 3,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_30, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d3, args->d4), clgenrt_div(call, args->d5, 2))));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->d5, 2)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->d5, 2), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->d5, 2)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->d5, 2));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d1), 31)),
-                        1),
-                    clgenrt_max(args->d1, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d1));
-        clgenrt_pass_32(call, args->d1);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_5[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_stride4, args->x_offset, part_30, clgenrt_magic(call, part_29),
+            clgenrt_log2(part_29), part_29, clgenrt_magic(call, args->d4), clgenrt_log2(args->d4),
+            args->d4, clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
+            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset};
+        clgenrt_pass_32(call, values_5, 28);
         return NULL;
     }
-    const int64_t term_71 = (int64_t)(8 <= term_49);
-    const int64_t term_72 =
-        (int64_t)(
-            args->x_stride0 == 1 &&
-            args->y_stride5 == 1 &&
-            20 <= args->d0 &&
-            40 <= args->d5 &&
-            term_71 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_72 != 0) {
+    if (in_common && args->x_stride0 == 1 && args->y_stride5 == 1 && 20 <= args->d0 &&
+        40 <= args->d5 && 8 <= term_49) {
         const int64_t i0_tiles = clgenrt_div(call, clgenrt_add(call, args->d0, 31), 32);
         const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(
-            call, 4,
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d1, args->d2),
-                    clgenrt_mul(call, args->d3, args->d4)),
-                clgenrt_mul(call, clgenrt_mul(call, i0_tiles, i5_tiles), 64)),
+        clgenrt_start(call, 4,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d1, args->d2, args->d3, args->d4),
+                clgenrt_mul3(call, i0_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i5_tiles), 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i5_tiles));
-        clgenrt_pass_32(call, i5_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i0_tiles), 31)),
-                        1),
-                    clgenrt_max(i0_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i0_tiles));
-        clgenrt_pass_32(call, i0_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(call, args->d0);
-        clgenrt_pass_32(call, args->d5);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride5, 64));
-        clgenrt_pass_32(call, args->x_stride5);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
-        const int64_t term_55 = clgenrt_sub(call, term_54, 1);
-        clgenrt_pass_32(call, term_55);
-        const int64_t term_56 = clgenrt_mod(term_49, 8);
-        const int64_t term_57 = (int64_t)(term_56 != 0);
-        clgenrt_pass_32(call, term_57);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t term_59 = clgenrt_sub(call, term_58, 7);
-        clgenrt_pass_32(call, term_59);
-        const int64_t term_60 =
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7));
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(call, term_49);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride0, 32));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 8)));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride3));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride4));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 4)));
-        clgenrt_pass_32(call, clgenrt_sub(call, args->d5, 79));
+        const int64_t values_6[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
+            clgenrt_magic(call, i0_tiles), clgenrt_log2(i0_tiles), i0_tiles,
+            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
+            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2, args->d0, args->d5,
+            args->x_stride1, args->x_stride2, args->x_stride3, args->x_stride4,
+            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
+            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+            clgenrt_sub(call, term_58, 7),
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            clgenrt_mul(call, args->y_stride0, 32), args->y_stride0, args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
+            clgenrt_sub(call, 0, args->y_stride0),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 8)),
+            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
+            clgenrt_sub(call, 0, args->y_stride3), clgenrt_sub(call, 0, args->y_stride4),
+            clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 4)),
+            clgenrt_sub(call, args->d5, 79)};
+        clgenrt_pass_32(call, values_6, 45);
         return NULL;
     }
-    const int64_t term_73 =
-        (int64_t)(
-            args->x_stride1 == 1 &&
-            args->y_stride5 == 1 &&
-            20 <= args->d1 &&
-            40 <= args->d5 &&
-            term_71 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_73 != 0) {
+    if (in_common && args->x_stride1 == 1 && args->y_stride5 == 1 && 20 <= args->d1 &&
+        40 <= args->d5 && 8 <= term_49) {
         const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->d1, 31), 32);
         const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(
-            call, 5,
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d0, args->d2),
-                    clgenrt_mul(call, args->d3, args->d4)),
-                clgenrt_mul(call, clgenrt_mul(call, i1_tiles, i5_tiles), 64)),
+        clgenrt_start(call, 5,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d2, args->d3, args->d4),
+                clgenrt_mul3(call, i1_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i5_tiles), 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i5_tiles));
-        clgenrt_pass_32(call, i5_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(call, args->d1);
-        clgenrt_pass_32(call, args->d5);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride5, 64));
-        clgenrt_pass_32(call, args->x_stride5);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
-        const int64_t term_55 = clgenrt_sub(call, term_54, 1);
-        clgenrt_pass_32(call, term_55);
-        const int64_t term_56 = clgenrt_mod(term_49, 8);
-        const int64_t term_57 = (int64_t)(term_56 != 0);
-        clgenrt_pass_32(call, term_57);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t term_59 = clgenrt_sub(call, term_58, 7);
-        clgenrt_pass_32(call, term_59);
-        const int64_t term_60 =
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7));
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(call, term_49);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride1, 32));
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 8)));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride3));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride4));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)));
-        clgenrt_pass_32(call, clgenrt_sub(call, args->d5, 79));
+        const int64_t values_7[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
+            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
+            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2, args->d1, args->d5,
+            args->x_stride0, args->x_stride2, args->x_stride3, args->x_stride4,
+            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
+            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+            clgenrt_sub(call, term_58, 7),
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride1, 32),
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
+            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 8)),
+            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
+            clgenrt_sub(call, 0, args->y_stride4), clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)),
+            clgenrt_sub(call, args->d5, 79)};
+        clgenrt_pass_32(call, values_7, 45);
         return NULL;
     }
-    const int64_t term_74 =
-        (int64_t)(
-            args->x_stride2 == 1 &&
-            args->y_stride5 == 1 &&
-            20 <= args->d2 &&
-            40 <= args->d5 &&
-            term_71 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_74 != 0) {
+    if (in_common && args->x_stride2 == 1 && args->y_stride5 == 1 && 20 <= args->d2 &&
+        40 <= args->d5 && 8 <= term_49) {
         const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, args->d2, 31), 32);
         const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(
-            call, 6,
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d0, args->d1),
-                    clgenrt_mul(call, args->d3, args->d4)),
-                clgenrt_mul(call, clgenrt_mul(call, i2_tiles, i5_tiles), 64)),
+        clgenrt_start(call, 6,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d3, args->d4),
+                clgenrt_mul3(call, i2_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i5_tiles), 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i5_tiles));
-        clgenrt_pass_32(call, i5_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles), 31)),
-                        1),
-                    clgenrt_max(i2_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles));
-        clgenrt_pass_32(call, i2_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d1), 31)),
-                        1),
-                    clgenrt_max(args->d1, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d1));
-        clgenrt_pass_32(call, args->d1);
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(call, args->d5);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride5, 64));
-        clgenrt_pass_32(call, args->x_stride5);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
-        const int64_t term_55 = clgenrt_sub(call, term_54, 1);
-        clgenrt_pass_32(call, term_55);
-        const int64_t term_56 = clgenrt_mod(term_49, 8);
-        const int64_t term_57 = (int64_t)(term_56 != 0);
-        clgenrt_pass_32(call, term_57);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t term_59 = clgenrt_sub(call, term_58, 7);
-        clgenrt_pass_32(call, term_59);
-        const int64_t term_60 =
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7));
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(call, term_49);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride2, 32));
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 8)));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride3));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride4));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 4)));
-        clgenrt_pass_32(call, clgenrt_sub(call, args->d5, 79));
+        const int64_t values_8[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
+            clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
+            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d2, args->d5,
+            args->x_stride0, args->x_stride1, args->x_stride3, args->x_stride4,
+            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
+            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+            clgenrt_sub(call, term_58, 7),
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            args->y_stride0, args->y_stride1, args->y_stride2,
+            clgenrt_mul(call, args->y_stride2, 32), args->y_stride3, args->y_stride4,
+            args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
+            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 8)),
+            clgenrt_sub(call, 0, args->y_stride3), clgenrt_sub(call, 0, args->y_stride4),
+            clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 4)),
+            clgenrt_sub(call, args->d5, 79)};
+        clgenrt_pass_32(call, values_8, 45);
         return NULL;
     }
-    const int64_t term_75 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride5 == 1 &&
-            20 <= args->d3 &&
-            40 <= args->d5 &&
-            term_71 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_75 != 0) {
+    if (in_common && args->x_stride3 == 1 && args->y_stride5 == 1 && 20 <= args->d3 &&
+        40 <= args->d5 && 8 <= term_49) {
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->d3, 31), 32);
         const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(
-            call, 7,
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d0, args->d1),
-                    clgenrt_mul(call, args->d2, args->d4)),
-                clgenrt_mul(call, clgenrt_mul(call, i3_tiles, i5_tiles), 64)),
+        clgenrt_start(call, 7,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d2, args->d4),
+                clgenrt_mul3(call, i3_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i5_tiles), 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i5_tiles));
-        clgenrt_pass_32(call, i5_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles), 31)),
-                        1),
-                    clgenrt_max(i3_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles));
-        clgenrt_pass_32(call, i3_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d1), 31)),
-                        1),
-                    clgenrt_max(args->d1, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d1));
-        clgenrt_pass_32(call, args->d1);
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(call, args->d5);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride5, 64));
-        clgenrt_pass_32(call, args->x_stride5);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
-        const int64_t term_55 = clgenrt_sub(call, term_54, 1);
-        clgenrt_pass_32(call, term_55);
-        const int64_t term_56 = clgenrt_mod(term_49, 8);
-        const int64_t term_57 = (int64_t)(term_56 != 0);
-        clgenrt_pass_32(call, term_57);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t term_59 = clgenrt_sub(call, term_58, 7);
-        clgenrt_pass_32(call, term_59);
-        const int64_t term_60 =
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7));
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(call, term_49);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride3, 32));
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride3));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 8)));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride4));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 4)));
-        clgenrt_pass_32(call, clgenrt_sub(call, args->d5, 79));
+        const int64_t values_9[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
+            clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
+            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
+            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d3, args->d5,
+            args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride4,
+            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
+            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+            clgenrt_sub(call, term_58, 7),
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            clgenrt_mul(call, args->y_stride3, 32), args->y_stride4, args->y_offset,
+            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
+            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 8)),
+            clgenrt_sub(call, 0, args->y_stride4), clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 4)),
+            clgenrt_sub(call, args->d5, 79)};
+        clgenrt_pass_32(call, values_9, 45);
         return NULL;
     }
-    const int64_t term_76 =
-        (int64_t)(
-            args->x_stride4 == 1 &&
-            args->y_stride5 == 1 &&
-            20 <= args->d4 &&
-            40 <= args->d5 &&
-            term_71 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_76 != 0) {
+    if (in_common && args->x_stride4 == 1 && args->y_stride5 == 1 && 20 <= args->d4 &&
+        40 <= args->d5 && 8 <= term_49) {
         const int64_t i4_tiles = clgenrt_div(call, clgenrt_add(call, args->d4, 31), 32);
         const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(
-            call, 8,
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->d0, args->d1),
-                    clgenrt_mul(call, args->d2, args->d3)),
-                clgenrt_mul(call, clgenrt_mul(call, i4_tiles, i5_tiles), 64)),
+        clgenrt_start(call, 8,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d2, args->d3),
+                clgenrt_mul3(call, i4_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i5_tiles), 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i5_tiles));
-        clgenrt_pass_32(call, i5_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i4_tiles), 31)),
-                        1),
-                    clgenrt_max(i4_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i4_tiles));
-        clgenrt_pass_32(call, i4_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d1), 31)),
-                        1),
-                    clgenrt_max(args->d1, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d1));
-        clgenrt_pass_32(call, args->d1);
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(call, args->d5);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride5, 64));
-        clgenrt_pass_32(call, args->x_stride5);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
-        const int64_t term_55 = clgenrt_sub(call, term_54, 1);
-        clgenrt_pass_32(call, term_55);
-        const int64_t term_56 = clgenrt_mod(term_49, 8);
-        const int64_t term_57 = (int64_t)(term_56 != 0);
-        clgenrt_pass_32(call, term_57);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t term_59 = clgenrt_sub(call, term_58, 7);
-        clgenrt_pass_32(call, term_59);
-        const int64_t term_60 =
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7));
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(call, term_49);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride4, 32));
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride3));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride4));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 8)));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 4)));
-        clgenrt_pass_32(call, clgenrt_sub(call, args->d5, 79));
+        const int64_t values_10[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles),
+            i5_tiles, clgenrt_magic(call, i4_tiles), clgenrt_log2(i4_tiles), i4_tiles,
+            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
+            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d4, args->d5,
+            args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3,
+            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
+            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+            clgenrt_sub(call, term_58, 7),
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
+            clgenrt_mul(call, args->y_stride4, 32), args->y_offset,
+            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
+            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
+            clgenrt_sub(call, 0, args->y_stride4),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 8)),
+            clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 4)),
+            clgenrt_sub(call, args->d5, 79)};
+        clgenrt_pass_32(call, values_10, 45);
         return NULL;
     }
-    const int64_t term_77 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)) <=
-            2143289344 &&
-            term_61 != 0 &&
-            term_62 != 0 &&
-            term_64 != 0 &&
-            term_66 != 0);
-    if (term_77 != 0) {
-        clgenrt_start(
-            call, 9,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                            clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                        511),
-                    512),
-                64),
+    if (in_common) {
+        clgenrt_start(call, 9,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 511), 512), 64),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_stride4);
-        clgenrt_pass_32(call, args->x_stride5);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d5), 31)),
-                        1),
-                    clgenrt_max(args->d5, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d5));
-        clgenrt_pass_32(call, args->d5);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d4), 31)),
-                        1),
-                    clgenrt_max(args->d4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d4));
-        clgenrt_pass_32(call, args->d4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d3), 31)),
-                        1),
-                    clgenrt_max(args->d3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d3));
-        clgenrt_pass_32(call, args->d3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d2), 31)),
-                        1),
-                    clgenrt_max(args->d2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d2));
-        clgenrt_pass_32(call, args->d2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->d1), 31)),
-                        1),
-                    clgenrt_max(args->d1, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->d1));
-        clgenrt_pass_32(call, args->d1);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_stride4);
-        clgenrt_pass_32(call, args->y_stride5);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_11[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset, d0_d1_d2_d3_d4_d5,
+            clgenrt_magic(call, args->d5), clgenrt_log2(args->d5), args->d5,
+            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
+            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
+            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
+            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4, args->y_stride5,
+            args->y_offset};
+        clgenrt_pass_32(call, values_11, 30);
         return NULL;
     }
-    clgenrt_start(
-        call, 10,
-        clgenrt_mul(
-            call,
-            clgenrt_min(
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-                            clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)),
-                        63),
-                    64),
-                262144),
+    clgenrt_start(call, 10,
+        clgenrt_mul(call,
+            clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 262144),
             64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    clgenrt_pass_64(
-        call,
-        clgenrt_mul(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->d0, args->d1), args->d2),
-            clgenrt_mul(call, clgenrt_mul(call, args->d3, args->d4), args->d5)));
-    clgenrt_pass_64(call, args->d5);
-    clgenrt_pass_64(call, args->d4);
-    clgenrt_pass_64(call, args->d3);
-    clgenrt_pass_64(call, args->d2);
-    clgenrt_pass_64(call, args->d1);
-    clgenrt_pass_64(call, args->y_stride0);
-    clgenrt_pass_64(call, args->y_stride1);
-    clgenrt_pass_64(call, args->y_stride2);
-    clgenrt_pass_64(call, args->y_stride3);
-    clgenrt_pass_64(call, args->y_stride4);
-    clgenrt_pass_64(call, args->y_stride5);
-    clgenrt_pass_64(call, args->y_offset);
-    clgenrt_pass_64(call, args->x_stride0);
-    clgenrt_pass_64(call, args->x_stride1);
-    clgenrt_pass_64(call, args->x_stride2);
-    clgenrt_pass_64(call, args->x_stride3);
-    clgenrt_pass_64(call, args->x_stride4);
-    clgenrt_pass_64(call, args->x_stride5);
-    clgenrt_pass_64(call, args->x_offset);
+    const int64_t values_12[] = {d0_d1_d2_d3_d4_d5, args->d5, args->d4, args->d3, args->d2,
+        args->d1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+        args->y_stride4, args->y_stride5, args->y_offset, args->x_stride0, args->x_stride1,
+        args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset};
+    clgenrt_pass_64(call, values_12, 20);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_copy_16_recipe = {
-    "copy_16", "clgen_copy_16", UINT64_C(0xa8f4925ad577e4c),
-    clgen_copy_16_source, 1187,
+    "copy_16", "clgen_copy_16", UINT64_C(0x67679ea0dfedc9f),
+    clgen_copy_16_source, 509,
     clgen_copy_16_extensions,
     {"-cl-std=CL1.2", clgen_copy_16_tuned, 11},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_copy_16_fallback, 1},
@@ -3481,11 +1196,16 @@ extern "C++" {
 static inline clgen::Kernel<clgen_copy_16_args> clgen_copy_16_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
 {
-    return {&clgen_copy_16_recipe, context, device, cache};
+    clgen_error error;
+    clgen_kernel *kernel;
+    clgen::clgenrt_check(
+        clgen_copy_16_create(&kernel, context, device, cache ? cache->get() : nullptr, &error),
+        error);
+    return {&clgen_copy_16_recipe, kernel};
 }
 }
 #endif
 
-#elif CLGENRT_HAS_copy_16 != 0xa8f4925ad577e4c
+#elif CLGENRT_HAS_copy_16 != 0x67679ea0dfedc9f
 #error "Another kernel named copy_16 is already included in this translation unit."
 #endif

@@ -14,31 +14,6 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
-/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */
-static inline uint4 load_last_uint_uint4_int(const __global uint *restrict src, int at, int span)
-{
-    uint lanes[4];
-    #pragma unroll
-    for (int lane = 0; lane < 4; ++lane)
-        lanes[lane] = src[min(at + lane, span - 1)];
-    return as_uint4(vload4(0, lanes));
-}
-
-/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
-static inline uint4 load_unaligned_uint_uint4_int(const __global uint *restrict src, int at,
-        int last)
-{
-    const __global uint4 *vectors = (const __global uint4 *)src;
-    const uint byte = (uint)at * (uint)sizeof *src;
-    const int first = (uint)at / (uint)(16 / sizeof *src);
-    const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];
-    const uint4 a = byte & 8 ? (uint4)(low.zw, high.xy) : low;
-    const uint2 b = byte & 8 ? high.zw : high.xy;
-    const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;
-    const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);
-    return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));
-}
-
 #ifndef CLGEN_PORTABLE
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
@@ -143,11 +118,6 @@ __kernel void clgen_copy_32_axis0_unaligned(
     const int rt_x_stride5,
     const int rt_i5_tile_stride,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
     const int rt_i0_tile_stride,
     const int rt_y_stride0,
     const int rt_y_stride1,
@@ -182,42 +152,23 @@ __kernel void clgen_copy_32_axis0_unaligned(
     const int write_length = min(39, rt_d5 - i5_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
+    uint held[20];
     #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5
-                && column * 4 < read_length ? i1 * rt_x_stride1 + i2 * rt_x_stride2
-                + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * rt_x_stride5
-                + i5_tile * rt_i5_tile_stride + i0_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i5 * 33 + column * 4]);
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            held[step] = src[i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3
+                    + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
+                    + i0_tile * 32 + column + rt_x_offset];
         }
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i5 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5 && column * 4 < read_length) {
-                if (rt_condition && i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3
-                        + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
-                        + i0_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i1 * rt_x_stride1
-                            + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4
-                            + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride + i0_tile * 32
-                            + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i5 * 33 + column * 4]);
-                }
-            }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            tile[i5 * 33 + column] = held[step];
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -281,11 +232,6 @@ __kernel void clgen_copy_32_axis1_unaligned(
     const int rt_x_stride5,
     const int rt_i5_tile_stride,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
     const int rt_y_stride0,
     const int rt_y_stride1,
     const int rt_i1_tile_stride,
@@ -320,42 +266,23 @@ __kernel void clgen_copy_32_axis1_unaligned(
     const int write_length = min(39, rt_d5 - i5_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
+    uint held[20];
     #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5
-                && column * 4 < read_length ? i0 * rt_x_stride0 + i2 * rt_x_stride2
-                + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * rt_x_stride5
-                + i5_tile * rt_i5_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i5 * 33 + column * 4]);
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride2 + i3 * rt_x_stride3
+                    + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
+                    + i1_tile * 32 + column + rt_x_offset];
         }
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i5 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5 && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride2 + i3 * rt_x_stride3
-                        + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
-                        + i1_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4
-                            + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride + i1_tile * 32
-                            + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i5 * 33 + column * 4]);
-                }
-            }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            tile[i5 * 33 + column] = held[step];
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -419,11 +346,6 @@ __kernel void clgen_copy_32_axis2_unaligned(
     const int rt_x_stride5,
     const int rt_i5_tile_stride,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
     const int rt_y_stride0,
     const int rt_y_stride1,
     const int rt_y_stride2,
@@ -458,42 +380,23 @@ __kernel void clgen_copy_32_axis2_unaligned(
     const int write_length = min(39, rt_d5 - i5_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
+    uint held[20];
     #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5
-                && column * 4 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1
-                + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * rt_x_stride5
-                + i5_tile * rt_i5_tile_stride + i2_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i5 * 33 + column * 4]);
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            held[step] = src[i0 * rt_x_stride0 + i1 * rt_x_stride1 + i3 * rt_x_stride3
+                    + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
+                    + i2_tile * 32 + column + rt_x_offset];
         }
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i5 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5 && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i3 * rt_x_stride3
-                        + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
-                        + i2_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i1 * rt_x_stride1 + i3 * rt_x_stride3 + i4 * rt_x_stride4
-                            + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride + i2_tile * 32
-                            + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i5 * 33 + column * 4]);
-                }
-            }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            tile[i5 * 33 + column] = held[step];
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -558,11 +461,6 @@ __kernel void clgen_copy_32_axis3_unaligned(
     const int rt_x_stride5,
     const int rt_i5_tile_stride,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
     const int rt_y_stride0,
     const int rt_y_stride1,
     const int rt_y_stride2,
@@ -597,42 +495,23 @@ __kernel void clgen_copy_32_axis3_unaligned(
     const int write_length = min(39, rt_d5 - i5_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
+    uint held[20];
     #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5
-                && column * 4 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1
-                + i2 * rt_x_stride2 + i4 * rt_x_stride4 + i5 * rt_x_stride5
-                + i5_tile * rt_i5_tile_stride + i3_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i5 * 33 + column * 4]);
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            held[step] = src[i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2
+                    + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
+                    + i3_tile * 32 + column + rt_x_offset];
         }
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i5 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5 && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2
-                        + i4 * rt_x_stride4 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
-                        + i3_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i1 * rt_x_stride1 + i2 * rt_x_stride2 + i4 * rt_x_stride4
-                            + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride + i3_tile * 32
-                            + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i5 * 33 + column * 4]);
-                }
-            }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            tile[i5 * 33 + column] = held[step];
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -697,11 +576,6 @@ __kernel void clgen_copy_32_axis4_unaligned(
     const int rt_x_stride5,
     const int rt_i5_tile_stride,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
     const int rt_y_stride0,
     const int rt_y_stride1,
     const int rt_y_stride2,
@@ -736,42 +610,23 @@ __kernel void clgen_copy_32_axis4_unaligned(
     const int write_length = min(39, rt_d5 - i5_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
+    uint held[20];
     #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5
-                && column * 4 < read_length ? i0 * rt_x_stride0 + i1 * rt_x_stride1
-                + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i5 * rt_x_stride5
-                + i5_tile * rt_i5_tile_stride + i4_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i5 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i5 * 33 + column * 4]);
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            held[step] = src[i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2
+                    + i3 * rt_x_stride3 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
+                    + i4_tile * 32 + column + rt_x_offset];
         }
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i5 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i5_tile * 32 + i5 < rt_d5 && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i1 * rt_x_stride1 + i2 * rt_x_stride2
-                        + i3 * rt_x_stride3 + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride
-                        + i4_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3
-                            + i5 * rt_x_stride5 + i5_tile * rt_i5_tile_stride + i4_tile * 32
-                            + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i5 * 33 + column * 4]);
-                }
-            }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i5 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i5_tile * 32 + i5 < rt_d5 && column < read_length) {
+            tile[i5 * 33 + column] = held[step];
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);

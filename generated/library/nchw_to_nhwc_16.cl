@@ -14,7 +14,7 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
-/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */
+/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
 static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,
         int span)
 {
@@ -211,136 +211,6 @@ __kernel void clgen_nchw_to_nhwc_16_dense_aligned_output(
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride
                     + i2_tile * 64 + column * 8 + rt_y_offset] = pack_ushort_8(lanes);
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_16_dense_unaligned(
-    const __global ushort *restrict src,
-    __global ushort *restrict dst,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles,
-    const int rt_offset,
-    const int rt_c,
-    const int rt_i0_stride,
-    const int rt_i2_tile_stride,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_i1_tile_stride,
-    const int rt_y_offset,
-    const int rt_offset2,
-    const int rt_step_stride,
-    const int rt_step_stride2,
-    const int rt_start3)
-{
-    __local uint4 storage[326];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local ushort *tile = (__local ushort *)storage;
-    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(32, rt_offset - i1_tile * 32);
-    const int write_length = min(79, rt_c - i2_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i2 = step * 16 + (lid >> 2);
-        const int at = step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_c && column * 8 < read_length
-                ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_offset + i1_tile * 32
-                + column * 8 + rt_x_offset : 0;
-        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i2 = step * 16 + (lid >> 2);
-        if (step * 64 + lid < 316) {
-            vstore4(held[step], 0, (__local uint *)&tile[i2 * 32 + column * 8 + (i2 >> 1) * 2]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 3;
-            const int i2 = step * 16 + (lid >> 2);
-            if (step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_c && column * 8 < read_length) {
-                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_offset
-                        + i1_tile * 32 + column * 8 >= rt_start2) {
-                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_i0_stride
-                            + i2_tile * rt_i2_tile_stride + i2 * rt_offset + i1_tile * 32
-                            + column * 8 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i2 * 32 + column * 8 + (i2 >> 1) * 2]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 7;
-        const int i1 = step * 8 + (lid >> 3);
-        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_c
-                - step * rt_step_stride) & 15;
-        if (i1_tile * 32 + i1 < rt_offset && column * 8 + head + 7 < write_length) {
-            ushort lanes[8];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 2; ++lane) {
-                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32
-                            + ((head + lane) >> 1) * 2 + i1];
-                }
-            }
-            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride
-                    + i2_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i2_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 8; ++step) {
-            const int column = lid & 15;
-            const int i1 = step * 4 + (lid >> 4);
-            const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_c
-                    - step * rt_step_stride2) & 15;
-            if (i1_tile * 32 + i1 < rt_offset && column < head && column < write_length) {
-                dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 64
-                        + column + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i1];
-            }
-        }
-    }
-
-    if (i2_tile * 64 >= rt_start3) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i1 = step * 8 + (lid >> 3);
-            const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_c
-                    - step * rt_step_stride) & 15;
-            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;
-            if (i1_tile * 32 + i1 < rt_offset && position < write_length && head >= position - 63) {
-                dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 64
-                        + position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i1];
-            }
         }
     }
 }
@@ -588,6 +458,136 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_input(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nchw_to_nhwc_16_dense_unaligned(
+    const __global ushort *restrict src,
+    __global ushort *restrict dst,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
+    const int rt_offset,
+    const int rt_c,
+    const int rt_i0_stride,
+    const int rt_i2_tile_stride,
+    const int rt_x_offset,
+    const int rt_last_vector,
+    const int rt_condition,
+    const int rt_start,
+    const int rt_start2,
+    const int rt_span,
+    const int rt_i1_tile_stride,
+    const int rt_y_offset,
+    const int rt_offset2,
+    const int rt_step_stride,
+    const int rt_step_stride2,
+    const int rt_start3)
+{
+    __local uint4 storage[326];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local ushort *tile = (__local ushort *)storage;
+    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int read_length = min(32, rt_offset - i1_tile * 32);
+    const int write_length = min(79, rt_c - i2_tile * 64);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint4 held[5];
+    int furthest = 0;
+    #pragma unroll
+    for (int step = 0; step < 5; ++step) {
+        const int column = lid & 3;
+        const int i2 = step * 16 + (lid >> 2);
+        const int at = step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_c && column * 8 < read_length
+                ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_offset + i1_tile * 32
+                + column * 8 + rt_x_offset : 0;
+        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);
+        furthest = max(furthest, at);
+    }
+    #pragma unroll
+    for (int step = 0; step < 5; ++step) {
+        const int column = lid & 3;
+        const int i2 = step * 16 + (lid >> 2);
+        if (step * 64 + lid < 316) {
+            vstore4(held[step], 0, (__local uint *)&tile[i2 * 32 + column * 8 + (i2 >> 1) * 2]);
+        }
+    }
+    if (rt_condition && furthest >= rt_start) {
+        for (int step = 0; step < 5; ++step) {
+            const int column = lid & 3;
+            const int i2 = step * 16 + (lid >> 2);
+            if (step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_c && column * 8 < read_length) {
+                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_offset
+                        + i1_tile * 32 + column * 8 >= rt_start2) {
+                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_i0_stride
+                            + i2_tile * rt_i2_tile_stride + i2 * rt_offset + i1_tile * 32
+                            + column * 8 + rt_x_offset, rt_span);
+                    vstore4(last, 0, (__local uint *)&tile[i2 * 32 + column * 8 + (i2 >> 1) * 2]);
+                }
+            }
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 4; ++step) {
+        const int column = lid & 7;
+        const int i1 = step * 8 + (lid >> 3);
+        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_c
+                - step * rt_step_stride) & 15;
+        if (i1_tile * 32 + i1 < rt_offset && column * 8 + head + 7 < write_length) {
+            ushort lanes[8];
+            #pragma unroll
+            for (int word = 0; word < 4; ++word) {
+                #pragma unroll
+                for (int lane = 0; lane < 2; ++lane) {
+                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32
+                            + ((head + lane) >> 1) * 2 + i1];
+                }
+            }
+            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride
+                    + i2_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    if (i2_tile == 0) {
+        #pragma unroll
+        for (int step = 0; step < 8; ++step) {
+            const int column = lid & 15;
+            const int i1 = step * 4 + (lid >> 4);
+            const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_c
+                    - step * rt_step_stride2) & 15;
+            if (i1_tile * 32 + i1 < rt_offset && column < head && column < write_length) {
+                dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 64
+                        + column + rt_y_offset] = tile[column * 32 + (column >> 1) * 2 + i1];
+            }
+        }
+    }
+
+    if (i2_tile * 64 >= rt_start3) {
+        #pragma unroll
+        for (int step = 0; step < 4; ++step) {
+            const int column = lid & 7;
+            const int i1 = step * 8 + (lid >> 3);
+            const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_c
+                    - step * rt_step_stride) & 15;
+            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;
+            if (i1_tile * 32 + i1 < rt_offset && position < write_length && head >= position - 63) {
+                dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 64
+                        + position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i1];
+            }
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
     const __global ushort *restrict src,
     __global ushort *restrict dst,
@@ -616,7 +616,7 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
     const int rt_y_offset,
     const int rt_offset2)
 {
-    __local uint4 storage[128];
+    __local uint4 storage[132];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
@@ -645,7 +645,8 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
                 0) * rt_i1_vectors;
         const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
         if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[i2 * rt_read_length + column * 8] = held[step];
+            vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 8
+                    + ((i2 * rt_i1_vectors + column) >> 3) * 2]);
         }
     }
     if (rt_condition && furthest >= rt_start) {
@@ -659,7 +660,8 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
                     const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_i0_stride
                             + i2 * rt_offset + i1_tile * rt_read_length + column * 8 + rt_x_offset,
                             rt_span);
-                    *(__local uint4 *)&tile[i2 * rt_read_length + column * 8] = last;
+                    vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 8
+                            + ((i2 * rt_i1_vectors + column) >> 3) * 2]);
                 }
             }
         }
@@ -679,8 +681,10 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
                 for (int lane = 0; lane < 2; ++lane) {
                     lanes[word * 2 + lane] = tile[divide(column * 8 + word * 2 + head + lane,
                             rt_c_magic, rt_c_shift) * rt_column_stride + column * rt_column_stride2
-                            + head * rt_read_length + lane * rt_read_length
-                            + word * rt_word_stride];
+                            + head * rt_read_length + lane * rt_read_length + word * rt_word_stride
+                            + ((divide(column * 8 + word * 2 + head + lane, rt_c_magic,
+                            rt_c_shift) * rt_column_stride + head * rt_read_length
+                            + lane * rt_read_length + word * rt_word_stride) >> 6) * 2];
                 }
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + column * 8
@@ -695,7 +699,8 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
         if (lid < 8 && column < head && column < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + column + rt_y_offset] =
                     tile[divide(column, rt_c_magic, rt_c_shift) * rt_column_stride
-                    + column * rt_read_length];
+                    + column * rt_read_length + ((divide(column, rt_c_magic,
+                    rt_c_shift) * rt_column_stride + column * rt_read_length) >> 6) * 2];
         }
     }
 
@@ -706,7 +711,8 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_output(
         if (lid < 8 && position < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + position + rt_y_offset] =
                     tile[divide(position, rt_c_magic, rt_c_shift) * rt_column_stride
-                    + position * rt_read_length];
+                    + position * rt_read_length + ((divide(position, rt_c_magic,
+                    rt_c_shift) * rt_column_stride + position * rt_read_length) >> 6) * 2];
         }
     }
 }
@@ -893,153 +899,6 @@ __kernel void clgen_nchw_to_nhwc_16_rows_aligned_output(
             *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
                     + i2_tile * rt_i2_tile_stride + i3_tile * 64 + column * 8 + rt_y_offset] =
                     pack_ushort_8(lanes);
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_16_rows_unaligned(
-    const __global ushort *restrict src,
-    __global ushort *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const int rt_w,
-    const int rt_c,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride2,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_i2_tile_stride,
-    const int rt_y_offset,
-    const int rt_i0_stride,
-    const int rt_i1_stride,
-    const int rt_lid_stride,
-    const int rt_step_stride,
-    const int rt_offset,
-    const int rt_step_stride2,
-    const int rt_start3)
-{
-    __local uint4 storage[326];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local ushort *tile = (__local ushort *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
-    const int read_length = min(32, rt_w - i2_tile * 32);
-    const int write_length = min(79, rt_c - i3_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        const int at = step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length
-                ? i0 * rt_x_stride0 + i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
-                + i1 * rt_x_stride2 + i2_tile * 32 + column * 8 + rt_x_offset : 0;
-        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        if (step * 64 + lid < 316) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 3;
-            const int i3 = step * 16 + (lid >> 2);
-            if (step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i3 * rt_x_stride1
-                        + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride2 + i2_tile * 32
-                        + column * 8 >= rt_start2) {
-                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0
-                            + i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride2
-                            + i2_tile * 32 + column * 8 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 7;
-        const int i2 = step * 8 + (lid >> 3);
-        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride
-                + step * rt_step_stride + rt_offset) & 15;
-        if (i2_tile * 32 + i2 < rt_w && column * 8 + head + 7 < write_length) {
-            ushort lanes[8];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 2; ++lane) {
-                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32
-                            + ((head + lane) >> 1) * 2 + i2];
-                }
-            }
-            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                    + i2_tile * rt_i2_tile_stride + i3_tile * 64 + column * 8 + head
-                    + rt_y_offset] = pack_ushort_8(lanes);
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i3_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 8; ++step) {
-            const int column = lid & 15;
-            const int i2 = step * 4 + (lid >> 4);
-            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride
-                    + step * rt_step_stride2 + rt_offset) & 15;
-            if (i2_tile * 32 + i2 < rt_w && column < head && column < write_length) {
-                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                        + i2_tile * rt_i2_tile_stride + i3_tile * 64 + column + rt_y_offset] =
-                        tile[column * 32 + (column >> 1) * 2 + i2];
-            }
-        }
-    }
-
-    if (i3_tile * 64 >= rt_start3) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i2 = step * 8 + (lid >> 3);
-            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride
-                    + step * rt_step_stride + rt_offset) & 15;
-            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;
-            if (i2_tile * 32 + i2 < rt_w && position < write_length && head >= position - 63) {
-                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                        + i2_tile * rt_i2_tile_stride + i3_tile * 64 + position + rt_y_offset] =
-                        tile[position * 32 + (position >> 1) * 2 + i2];
-            }
         }
     }
 }
@@ -1245,6 +1104,153 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_input(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nchw_to_nhwc_16_rows_unaligned(
+    const __global ushort *restrict src,
+    __global ushort *restrict dst,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const uint rt_h_magic,
+    const uint rt_h_shift,
+    const int rt_h,
+    const int rt_w,
+    const int rt_c,
+    const int rt_x_stride0,
+    const int rt_x_stride1,
+    const int rt_i3_tile_stride,
+    const int rt_x_stride2,
+    const int rt_x_offset,
+    const int rt_last_vector,
+    const int rt_condition,
+    const int rt_start,
+    const int rt_start2,
+    const int rt_span,
+    const int rt_y_stride0,
+    const int rt_y_stride1,
+    const int rt_y_stride2,
+    const int rt_i2_tile_stride,
+    const int rt_y_offset,
+    const int rt_i0_stride,
+    const int rt_i1_stride,
+    const int rt_lid_stride,
+    const int rt_step_stride,
+    const int rt_offset,
+    const int rt_step_stride2,
+    const int rt_start3)
+{
+    __local uint4 storage[326];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local ushort *tile = (__local ushort *)storage;
+    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
+    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
+    const int read_length = min(32, rt_w - i2_tile * 32);
+    const int write_length = min(79, rt_c - i3_tile * 64);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint4 held[5];
+    int furthest = 0;
+    #pragma unroll
+    for (int step = 0; step < 5; ++step) {
+        const int column = lid & 3;
+        const int i3 = step * 16 + (lid >> 2);
+        const int at = step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length
+                ? i0 * rt_x_stride0 + i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
+                + i1 * rt_x_stride2 + i2_tile * 32 + column * 8 + rt_x_offset : 0;
+        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);
+        furthest = max(furthest, at);
+    }
+    #pragma unroll
+    for (int step = 0; step < 5; ++step) {
+        const int column = lid & 3;
+        const int i3 = step * 16 + (lid >> 2);
+        if (step * 64 + lid < 316) {
+            vstore4(held[step], 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
+        }
+    }
+    if (rt_condition && furthest >= rt_start) {
+        for (int step = 0; step < 5; ++step) {
+            const int column = lid & 3;
+            const int i3 = step * 16 + (lid >> 2);
+            if (step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length) {
+                if (rt_condition && i0 * rt_x_stride0 + i3 * rt_x_stride1
+                        + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride2 + i2_tile * 32
+                        + column * 8 >= rt_start2) {
+                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0
+                            + i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride2
+                            + i2_tile * 32 + column * 8 + rt_x_offset, rt_span);
+                    vstore4(last, 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
+                }
+            }
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 4; ++step) {
+        const int column = lid & 7;
+        const int i2 = step * 8 + (lid >> 3);
+        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride
+                + step * rt_step_stride + rt_offset) & 15;
+        if (i2_tile * 32 + i2 < rt_w && column * 8 + head + 7 < write_length) {
+            ushort lanes[8];
+            #pragma unroll
+            for (int word = 0; word < 4; ++word) {
+                #pragma unroll
+                for (int lane = 0; lane < 2; ++lane) {
+                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32
+                            + ((head + lane) >> 1) * 2 + i2];
+                }
+            }
+            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
+                    + i2_tile * rt_i2_tile_stride + i3_tile * 64 + column * 8 + head
+                    + rt_y_offset] = pack_ushort_8(lanes);
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    if (i3_tile == 0) {
+        #pragma unroll
+        for (int step = 0; step < 8; ++step) {
+            const int column = lid & 15;
+            const int i2 = step * 4 + (lid >> 4);
+            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride
+                    + step * rt_step_stride2 + rt_offset) & 15;
+            if (i2_tile * 32 + i2 < rt_w && column < head && column < write_length) {
+                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
+                        + i2_tile * rt_i2_tile_stride + i3_tile * 64 + column + rt_y_offset] =
+                        tile[column * 32 + (column >> 1) * 2 + i2];
+            }
+        }
+    }
+
+    if (i3_tile * 64 >= rt_start3) {
+        #pragma unroll
+        for (int step = 0; step < 4; ++step) {
+            const int column = lid & 7;
+            const int i2 = step * 8 + (lid >> 3);
+            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride
+                    + step * rt_step_stride + rt_offset) & 15;
+            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;
+            if (i2_tile * 32 + i2 < rt_w && position < write_length && head >= position - 63) {
+                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
+                        + i2_tile * rt_i2_tile_stride + i3_tile * 64 + position + rt_y_offset] =
+                        tile[position * 32 + (position >> 1) * 2 + i2];
+            }
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nchw_to_nhwc_16_rows_narrow_output(
     const __global ushort *restrict src,
     __global ushort *restrict dst,
@@ -1278,7 +1284,7 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_output(
     const int rt_c,
     const int rt_end2)
 {
-    __local uint4 storage[128];
+    __local uint4 storage[132];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
@@ -1309,7 +1315,8 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_output(
                 0) * rt_i2_vectors;
         const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);
         if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[i3 * rt_read_length + column * 8] = held[step];
+            vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_read_length + column * 8
+                    + ((i3 * rt_i2_vectors + column) >> 3) * 2]);
         }
     }
     if (rt_condition && furthest >= rt_start) {
@@ -1323,7 +1330,8 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_output(
                     const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0
                             + i3 * rt_x_stride1 + i1 * rt_x_stride2 + i2_tile * rt_read_length
                             + column * 8 + rt_x_offset, rt_span);
-                    *(__local uint4 *)&tile[i3 * rt_read_length + column * 8] = last;
+                    vstore4(last, 0, (__local uint *)&tile[i3 * rt_read_length + column * 8
+                            + ((i3 * rt_i2_vectors + column) >> 3) * 2]);
                 }
             }
         }
@@ -1338,341 +1346,7 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_output(
         if (step * 64 + lid < rt_end2 && i2_tile * rt_read_length + i2 < rt_w) {
             dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride
                     + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length
-                    + i2];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_16_axis0_unaligned(
-    const __global ushort *restrict src,
-    __global ushort *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i0_tiles_magic,
-    const uint rt_i0_tiles_shift,
-    const int rt_i0_tiles,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const int rt_w,
-    const int rt_n,
-    const int rt_c,
-    const int rt_x_stride1,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride2,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_i0_tile_stride,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_lid_stride,
-    const int rt_step_stride,
-    const int rt_i1_stride,
-    const int rt_i2_stride,
-    const int rt_offset,
-    const int rt_step_stride2,
-    const int rt_start3)
-{
-    __local uint4 storage[326];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local ushort *tile = (__local ushort *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i0_tile = rest - divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift) * rt_i0_tiles;
-    rest = divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift);
-    const int i2 = rest - divide(rest, rt_w_magic, rt_w_shift) * rt_w;
-    const int i1 = divide(rest, rt_w_magic, rt_w_shift);
-    const int read_length = min(32, rt_n - i0_tile * 32);
-    const int write_length = min(79, rt_c - i3_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        const int at = step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length
-                ? i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride2
-                + i2 * rt_x_stride3 + i0_tile * 32 + column * 8 + rt_x_offset : 0;
-        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        if (step * 64 + lid < 316) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 3;
-            const int i3 = step * 16 + (lid >> 2);
-            if (step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length) {
-                if (rt_condition && i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
-                        + i1 * rt_x_stride2 + i2 * rt_x_stride3 + i0_tile * 32
-                        + column * 8 >= rt_start2) {
-                    const uint4 last = load_last_ushort_uint4_int(src, i3 * rt_x_stride1
-                            + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride2 + i2 * rt_x_stride3
-                            + i0_tile * 32 + column * 8 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 7;
-        const int i0 = step * 8 + (lid >> 3);
-        const int head = ((lid >> 3) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride
-                + i2 * rt_i2_stride + rt_offset) & 15;
-        if (i0_tile * 32 + i0 < rt_n && column * 8 + head + 7 < write_length) {
-            ushort lanes[8];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 2; ++lane) {
-                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32
-                            + ((head + lane) >> 1) * 2 + i0];
-                }
-            }
-            *(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0
-                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 8 + head
-                    + rt_y_offset] = pack_ushort_8(lanes);
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i3_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 8; ++step) {
-            const int column = lid & 15;
-            const int i0 = step * 4 + (lid >> 4);
-            const int head = ((lid >> 4) * rt_lid_stride + step * rt_step_stride2
-                    + i1 * rt_i1_stride + i2 * rt_i2_stride + rt_offset) & 15;
-            if (i0_tile * 32 + i0 < rt_n && column < head && column < write_length) {
-                dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1
-                        + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] =
-                        tile[column * 32 + (column >> 1) * 2 + i0];
-            }
-        }
-    }
-
-    if (i3_tile * 64 >= rt_start3) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i0 = step * 8 + (lid >> 3);
-            const int head = ((lid >> 3) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride
-                    + i2 * rt_i2_stride + rt_offset) & 15;
-            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;
-            if (i0_tile * 32 + i0 < rt_n && position < write_length && head >= position - 63) {
-                dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1
-                        + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =
-                        tile[position * 32 + (position >> 1) * 2 + i0];
-            }
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_16_axis1_vector8(
-    const __global ushort *restrict src,
-    __global ushort *restrict dst,
-    const int rt_x_stride0,
-    const int rt_x_stride2,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_end,
-    const uint rt_i3_extent_magic,
-    const uint rt_i3_extent_shift,
-    const int rt_i3_extent,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const int rt_w,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h)
-{
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    const int item = group * 64 + lid;
-    if (item < rt_end) {
-        const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;
-        int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-        const int i2 = rest - divide(rest, rt_w_magic, rt_w_shift) * rt_w;
-        rest = divide(rest, rt_w_magic, rt_w_shift);
-        const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-        const int i0 = divide(rest, rt_h_magic, rt_h_shift);
-        *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 8
-                + rt_y_offset] = *(const __global uint4 *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride2
-                + i2 * rt_x_stride3 + i3 * 8 + rt_x_offset];
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_16_axis2_unaligned(
-    const __global ushort *restrict src,
-    __global ushort *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const int rt_w,
-    const int rt_h,
-    const int rt_c,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_i1_tile_stride,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_i0_stride,
-    const int rt_lid_stride,
-    const int rt_step_stride,
-    const int rt_i2_stride,
-    const int rt_offset,
-    const int rt_step_stride2,
-    const int rt_start3)
-{
-    __local uint4 storage[326];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local ushort *tile = (__local ushort *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int i2 = rest - divide(rest, rt_w_magic, rt_w_shift) * rt_w;
-    const int i0 = divide(rest, rt_w_magic, rt_w_shift);
-    const int read_length = min(32, rt_h - i1_tile * 32);
-    const int write_length = min(79, rt_c - i3_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        const int at = step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length
-                ? i0 * rt_x_stride0 + i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
-                + i2 * rt_x_stride3 + i1_tile * 32 + column * 8 + rt_x_offset : 0;
-        held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        if (step * 64 + lid < 316) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 3;
-            const int i3 = step * 16 + (lid >> 2);
-            if (step * 64 + lid < 316 && i3_tile * 64 + i3 < rt_c && column * 8 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i3 * rt_x_stride1
-                        + i3_tile * rt_i3_tile_stride + i2 * rt_x_stride3 + i1_tile * 32
-                        + column * 8 >= rt_start2) {
-                    const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0
-                            + i3 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i2 * rt_x_stride3
-                            + i1_tile * 32 + column * 8 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 32 + column * 8 + (i3 >> 1) * 2]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 7;
-        const int i1 = step * 8 + (lid >> 3);
-        const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride
-                + i2 * rt_i2_stride + rt_offset) & 15;
-        if (i1_tile * 32 + i1 < rt_h && column * 8 + head + 7 < write_length) {
-            ushort lanes[8];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 2; ++lane) {
-                    lanes[word * 2 + lane] = tile[column * 264 + word * 66 + head * 32 + lane * 32
-                            + ((head + lane) >> 1) * 2 + i1];
-                }
-            }
-            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1
-                    + i1_tile * rt_i1_tile_stride + i2 * rt_y_stride2 + i3_tile * 64 + column * 8
-                    + head + rt_y_offset] = pack_ushort_8(lanes);
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i3_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 8; ++step) {
-            const int column = lid & 15;
-            const int i1 = step * 4 + (lid >> 4);
-            const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride
-                    + step * rt_step_stride2 + i2 * rt_i2_stride + rt_offset) & 15;
-            if (i1_tile * 32 + i1 < rt_h && column < head && column < write_length) {
-                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride
-                        + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] =
-                        tile[column * 32 + (column >> 1) * 2 + i1];
-            }
-        }
-    }
-
-    if (i3_tile * 64 >= rt_start3) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i1 = step * 8 + (lid >> 3);
-            const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + step * rt_step_stride
-                    + i2 * rt_i2_stride + rt_offset) & 15;
-            const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;
-            if (i1_tile * 32 + i1 < rt_h && position < write_length && head >= position - 63) {
-                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride
-                        + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =
-                        tile[position * 32 + (position >> 1) * 2 + i1];
-            }
+                    + ((column * rt_read_length + i2) >> 6) * 2 + i2];
         }
     }
 }

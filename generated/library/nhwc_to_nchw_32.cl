@@ -14,7 +14,7 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
-/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */
+/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
 static inline uint4 load_last_uint_uint4_int(const __global uint *restrict src, int at, int span)
 {
     uint lanes[4];
@@ -193,110 +193,6 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned_output(
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride
                     + i2_tile * 32 + column * 4 + rt_y_offset] = vload4(0, lanes);
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
-    const __global uint *restrict src,
-    __global uint *restrict dst,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles,
-    const int rt_c,
-    const int rt_offset,
-    const int rt_i0_stride,
-    const int rt_i2_tile_stride,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_i1_tile_stride,
-    const int rt_y_offset,
-    const int rt_offset2,
-    const int rt_step_stride)
-{
-    __local uint4 storage[322];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uint *tile = (__local uint *)storage;
-    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(32, rt_c - i1_tile * 32);
-    const int write_length = min(39, rt_offset - i2_tile * 32);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i2 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i2_tile * 32 + i2 < rt_offset
-                && column * 4 < read_length ? i0 * rt_i0_stride + i2 * rt_c
-                + i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i2 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i2 * 33 + column * 4]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i2 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i2_tile * 32 + i2 < rt_offset
-                    && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i2_tile * rt_i2_tile_stride
-                        + i1_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c
-                            + i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset,
-                            rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i2 * 33 + column * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 31;
-        const int i1 = step * 2 + (lid >> 5);
-        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 5) * rt_offset
-                - step * rt_step_stride) & 7;
-        if (i1_tile * 32 + i1 < rt_c && column + head < write_length) {
-            dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride + i2_tile * 32
-                    + column + head + rt_y_offset] = tile[column * 33 + head * 33 + i1];
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i2_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i1 = step * 8 + (lid >> 3);
-            const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;
-            if (i1_tile * 32 + i1 < rt_c && column < head && column < write_length) {
-                dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride + i2_tile * 32
-                        + column + rt_y_offset] = tile[column * 33 + i1];
-            }
         }
     }
 }
@@ -528,6 +424,87 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
+    const __global uint *restrict src,
+    __global uint *restrict dst,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
+    const int rt_c,
+    const int rt_offset,
+    const int rt_i0_stride,
+    const int rt_i2_tile_stride,
+    const int rt_x_offset,
+    const int rt_i1_tile_stride,
+    const int rt_y_offset,
+    const int rt_offset2,
+    const int rt_step_stride)
+{
+    __local uint4 storage[322];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uint *tile = (__local uint *)storage;
+    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int read_length = min(32, rt_c - i1_tile * 32);
+    const int write_length = min(39, rt_offset - i2_tile * 32);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint held[20];
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i2 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_offset && column < read_length) {
+            held[step] = src[i0 * rt_i0_stride + i2 * rt_c + i2_tile * rt_i2_tile_stride
+                    + i1_tile * 32 + column + rt_x_offset];
+        }
+    }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i2 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_offset && column < read_length) {
+            tile[i2 * 33 + column] = held[step];
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 16; ++step) {
+        const int column = lid & 31;
+        const int i1 = step * 2 + (lid >> 5);
+        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 5) * rt_offset
+                - step * rt_step_stride) & 7;
+        if (i1_tile * 32 + i1 < rt_c && column + head < write_length) {
+            dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride + i2_tile * 32
+                    + column + head + rt_y_offset] = tile[column * 33 + head * 33 + i1];
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    if (i2_tile == 0) {
+        #pragma unroll
+        for (int step = 0; step < 4; ++step) {
+            const int column = lid & 7;
+            const int i1 = step * 8 + (lid >> 3);
+            const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;
+            if (i1_tile * 32 + i1 < rt_c && column < head && column < write_length) {
+                dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride + i2_tile * 32
+                        + column + rt_y_offset] = tile[column * 33 + i1];
+            }
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
     const __global uint *restrict src,
     __global uint *restrict dst,
@@ -555,7 +532,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
     const int rt_y_offset,
     const int rt_offset)
 {
-    __local uint4 storage[128];
+    __local uint4 storage[132];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
@@ -585,7 +562,8 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
                 0) * rt_i1_vectors;
         const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
         if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[i2 * rt_read_length + column * 4] = held[step];
+            vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 4
+                    + ((i2 * rt_i1_vectors + column) >> 3)]);
         }
     }
     if (rt_condition && furthest >= rt_start) {
@@ -598,7 +576,8 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
                         + column * 4 >= rt_start2) {
                     const uint4 last = load_last_uint_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c
                             + i1_tile * rt_read_length + column * 4 + rt_x_offset, rt_span);
-                    *(__local uint4 *)&tile[i2 * rt_read_length + column * 4] = last;
+                    vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 4
+                            + ((i2 * rt_i1_vectors + column) >> 3)]);
                 }
             }
         }
@@ -616,7 +595,10 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
             for (int word = 0; word < 4; ++word) {
                 lanes[word] = tile[divide(column * 4 + head + word, rt_i1_tile_stride_magic,
                         rt_i1_tile_stride_shift) * rt_column_stride + column * rt_column_stride2
-                        + head * rt_read_length + word * rt_read_length];
+                        + head * rt_read_length + word * rt_read_length + ((divide(column * 4 + head
+                        + word, rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride
+                        + column * rt_column_stride2 + head * rt_read_length
+                        + word * rt_read_length) >> 5)];
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 4
                     + head + rt_y_offset] = vload4(0, lanes);
@@ -630,7 +612,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
         if (lid < 4 && column < head && column < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =
                     tile[divide(column, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length];
+                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length
+                    + ((divide(column, rt_i1_tile_stride_magic,
+                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length) >> 5)];
         }
     }
 
@@ -641,7 +625,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_output(
         if (lid < 4 && position < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =
                     tile[divide(position, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length];
+                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length
+                    + ((divide(position, rt_i1_tile_stride_magic,
+                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length) >> 5)];
         }
     }
 }
@@ -821,125 +807,6 @@ __kernel void clgen_nhwc_to_nchw_32_rows_aligned_output(
             *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1
                     + i1_tile * rt_i1_tile_stride + i2 * rt_y_stride2 + i3_tile * 32 + column * 4
                     + rt_y_offset] = vload4(0, lanes);
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_rows_unaligned(
-    const __global uint *restrict src,
-    __global uint *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const int rt_c,
-    const int rt_w,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_x_stride2,
-    const int rt_i3_tile_stride,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_i1_tile_stride,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_i0_stride,
-    const int rt_lid_stride,
-    const int rt_step_stride,
-    const int rt_i2_stride,
-    const int rt_offset)
-{
-    __local uint4 storage[322];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uint *tile = (__local uint *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
-    const int read_length = min(32, rt_c - i1_tile * 32);
-    const int write_length = min(39, rt_w - i3_tile * 32);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i3 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i3_tile * 32 + i3 < rt_w && column * 4 < read_length
-                ? i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2
-                + i3_tile * rt_i3_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i3 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * 33 + column * 4]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i3 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i3_tile * 32 + i3 < rt_w && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2
-                        + i3_tile * rt_i3_tile_stride + i1_tile * 32 + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i3_tile * rt_i3_tile_stride
-                            + i1_tile * 32 + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 33 + column * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 31;
-        const int i1 = step * 2 + (lid >> 5);
-        const int head = (i0 * rt_i0_stride + (lid >> 5) * rt_lid_stride + step * rt_step_stride
-                + i2 * rt_i2_stride + rt_offset) & 7;
-        if (i1_tile * 32 + i1 < rt_c && column + head < write_length) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride
-                    + i2 * rt_y_stride2 + i3_tile * 32 + column + head + rt_y_offset] =
-                    tile[column * 33 + head * 33 + i1];
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i3_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i1 = step * 8 + (lid >> 3);
-            const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride
-                    + rt_offset) & 7;
-            if (i1_tile * 32 + i1 < rt_c && column < head && column < write_length) {
-                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride
-                        + i2 * rt_y_stride2 + i3_tile * 32 + column + rt_y_offset] =
-                        tile[column * 33 + i1];
-            }
         }
     }
 }
@@ -1139,15 +1006,112 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_input(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
+__kernel void clgen_nhwc_to_nchw_32_rows_unaligned(
     const __global uint *restrict src,
     __global uint *restrict dst,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles,
     const uint rt_i1_tiles_magic,
     const uint rt_i1_tiles_shift,
     const int rt_i1_tiles,
     const uint rt_h_magic,
     const uint rt_h_shift,
     const int rt_h,
+    const int rt_c,
+    const int rt_w,
+    const int rt_x_stride0,
+    const int rt_x_stride1,
+    const int rt_x_stride2,
+    const int rt_i3_tile_stride,
+    const int rt_x_offset,
+    const int rt_y_stride0,
+    const int rt_y_stride1,
+    const int rt_i1_tile_stride,
+    const int rt_y_stride2,
+    const int rt_y_offset,
+    const int rt_i0_stride,
+    const int rt_lid_stride,
+    const int rt_step_stride,
+    const int rt_i2_stride,
+    const int rt_offset)
+{
+    __local uint4 storage[322];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uint *tile = (__local uint *)storage;
+    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
+    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
+    const int read_length = min(32, rt_c - i1_tile * 32);
+    const int write_length = min(39, rt_w - i3_tile * 32);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint held[20];
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i3 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i3_tile * 32 + i3 < rt_w && column < read_length) {
+            held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2
+                    + i3_tile * rt_i3_tile_stride + i1_tile * 32 + column + rt_x_offset];
+        }
+    }
+    #pragma unroll
+    for (int step = 0; step < 20; ++step) {
+        const int column = lid & 31;
+        const int i3 = step * 2 + (lid >> 5);
+        if (step * 64 + lid < 1248 && i3_tile * 32 + i3 < rt_w && column < read_length) {
+            tile[i3 * 33 + column] = held[step];
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 16; ++step) {
+        const int column = lid & 31;
+        const int i1 = step * 2 + (lid >> 5);
+        const int head = (i0 * rt_i0_stride + (lid >> 5) * rt_lid_stride + step * rt_step_stride
+                + i2 * rt_i2_stride + rt_offset) & 7;
+        if (i1_tile * 32 + i1 < rt_c && column + head < write_length) {
+            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride
+                    + i2 * rt_y_stride2 + i3_tile * 32 + column + head + rt_y_offset] =
+                    tile[column * 33 + head * 33 + i1];
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    if (i3_tile == 0) {
+        #pragma unroll
+        for (int step = 0; step < 4; ++step) {
+            const int column = lid & 7;
+            const int i1 = step * 8 + (lid >> 3);
+            const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride
+                    + rt_offset) & 7;
+            if (i1_tile * 32 + i1 < rt_c && column < head && column < write_length) {
+                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i1_tile * rt_i1_tile_stride
+                        + i2 * rt_y_stride2 + i3_tile * 32 + column + rt_y_offset] =
+                        tile[column * 33 + i1];
+            }
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
+    const __global uint *restrict src,
+    __global uint *restrict dst,
+    const uint rt_h_magic,
+    const uint rt_h_shift,
+    const int rt_h,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
     const int rt_read_length,
     const int rt_c,
     const int rt_end,
@@ -1172,15 +1136,15 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
     const int rt_w,
     const int rt_end2)
 {
-    __local uint4 storage[128];
+    __local uint4 storage[132];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
     __local uint *tile = (__local uint *)storage;
-    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    int rest = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
+    const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;
+    int rest = divide(group, rt_h_magic, rt_h_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
     const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -1203,7 +1167,8 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
                 0) * rt_i1_vectors;
         const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
         if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[i3 * rt_read_length + column * 4] = held[step];
+            vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_read_length + column * 4
+                    + ((i3 * rt_i1_vectors + column) >> 3)]);
         }
     }
     if (rt_condition && furthest >= rt_start) {
@@ -1217,7 +1182,8 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
                     const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
                             + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length
                             + column * 4 + rt_x_offset, rt_span);
-                    *(__local uint4 *)&tile[i3 * rt_read_length + column * 4] = last;
+                    vstore4(last, 0, (__local uint *)&tile[i3 * rt_read_length + column * 4
+                            + ((i3 * rt_i1_vectors + column) >> 3)]);
                 }
             }
         }
@@ -1232,288 +1198,8 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
         if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {
             dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1
                     + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length
-                    + i1];
+                    + ((column * rt_read_length + i1) >> 5) + i1];
         }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_axis0_unaligned(
-    const __global uint *restrict src,
-    __global uint *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i0_tiles_magic,
-    const uint rt_i0_tiles_shift,
-    const int rt_i0_tiles,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const int rt_n,
-    const int rt_w,
-    const int rt_x_stride1,
-    const int rt_x_stride2,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_i0_tile_stride,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_lid_stride,
-    const int rt_step_stride,
-    const int rt_i1_stride,
-    const int rt_i2_stride,
-    const int rt_offset)
-{
-    __local uint4 storage[322];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uint *tile = (__local uint *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i0_tile = rest - divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift) * rt_i0_tiles;
-    rest = divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift);
-    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i1 = divide(rest, rt_h_magic, rt_h_shift);
-    const int read_length = min(32, rt_n - i0_tile * 32);
-    const int write_length = min(39, rt_w - i3_tile * 32);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i3 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i3_tile * 32 + i3 < rt_w && column * 4 < read_length
-                ? i2 * rt_x_stride1 + i3 * rt_x_stride2 + i3_tile * rt_i3_tile_stride
-                + i1 * rt_x_stride3 + i0_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i3 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * 33 + column * 4]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i3 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i3_tile * 32 + i3 < rt_w && column * 4 < read_length) {
-                if (rt_condition && i2 * rt_x_stride1 + i3 * rt_x_stride2
-                        + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride3 + i0_tile * 32
-                        + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i2 * rt_x_stride1
-                            + i3 * rt_x_stride2 + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride3
-                            + i0_tile * 32 + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 33 + column * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 31;
-        const int i0 = step * 2 + (lid >> 5);
-        const int head = ((lid >> 5) * rt_lid_stride + step * rt_step_stride + i1 * rt_i1_stride
-                + i2 * rt_i2_stride + rt_offset) & 7;
-        if (i0_tile * 32 + i0 < rt_n && column + head < write_length) {
-            dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1
-                    + i2 * rt_y_stride2 + i3_tile * 32 + column + head + rt_y_offset] =
-                    tile[column * 33 + head * 33 + i0];
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i3_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i0 = step * 8 + (lid >> 3);
-            const int head = ((lid >> 3) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride
-                    + rt_offset) & 7;
-            if (i0_tile * 32 + i0 < rt_n && column < head && column < write_length) {
-                dst[i0_tile * rt_i0_tile_stride + i0 * rt_y_stride0 + i1 * rt_y_stride1
-                        + i2 * rt_y_stride2 + i3_tile * 32 + column + rt_y_offset] =
-                        tile[column * 33 + i0];
-            }
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_axis1_unaligned(
-    const __global uint *restrict src,
-    __global uint *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c,
-    const int rt_h,
-    const int rt_w,
-    const int rt_x_stride0,
-    const int rt_x_stride2,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_i2_tile_stride,
-    const int rt_y_offset,
-    const int rt_i0_stride,
-    const int rt_i1_stride,
-    const int rt_lid_stride,
-    const int rt_step_stride,
-    const int rt_offset)
-{
-    __local uint4 storage[322];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uint *tile = (__local uint *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;
-    const int i0 = divide(rest, rt_c_magic, rt_c_shift);
-    const int read_length = min(32, rt_h - i2_tile * 32);
-    const int write_length = min(39, rt_w - i3_tile * 32);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[5];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i3 = step * 8 + (lid >> 3);
-        const int at = step * 64 + lid < 312 && i3_tile * 32 + i3 < rt_w && column * 4 < read_length
-                ? i0 * rt_x_stride0 + i3 * rt_x_stride2 + i3_tile * rt_i3_tile_stride
-                + i1 * rt_x_stride3 + i2_tile * 32 + column * 4 + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 5; ++step) {
-        const int column = lid & 7;
-        const int i3 = step * 8 + (lid >> 3);
-        if (step * 64 + lid < 312) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * 33 + column * 4]);
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 5; ++step) {
-            const int column = lid & 7;
-            const int i3 = step * 8 + (lid >> 3);
-            if (step * 64 + lid < 312 && i3_tile * 32 + i3 < rt_w && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i3 * rt_x_stride2
-                        + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride3 + i2_tile * 32
-                        + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i3 * rt_x_stride2 + i3_tile * rt_i3_tile_stride + i1 * rt_x_stride3
-                            + i2_tile * 32 + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 33 + column * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 31;
-        const int i2 = step * 2 + (lid >> 5);
-        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 5) * rt_lid_stride
-                + step * rt_step_stride + rt_offset) & 7;
-        if (i2_tile * 32 + i2 < rt_h && column + head < write_length) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                    + i2_tile * rt_i2_tile_stride + i3_tile * 32 + column + head + rt_y_offset] =
-                    tile[column * 33 + head * 33 + i2];
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    if (i3_tile == 0) {
-        #pragma unroll
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 7;
-            const int i2 = step * 8 + (lid >> 3);
-            const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride
-                    + rt_offset) & 7;
-            if (i2_tile * 32 + i2 < rt_h && column < head && column < write_length) {
-                dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                        + i2_tile * rt_i2_tile_stride + i3_tile * 32 + column + rt_y_offset] =
-                        tile[column * 33 + i2];
-            }
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_axis2_vector4(
-    const __global uint *restrict src,
-    __global uint *restrict dst,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_end,
-    const uint rt_i3_extent_magic,
-    const uint rt_i3_extent_shift,
-    const int rt_i3_extent,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c)
-{
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    const int item = group * 64 + lid;
-    if (item < rt_end) {
-        const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;
-        int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-        const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-        rest = divide(rest, rt_h_magic, rt_h_shift);
-        const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;
-        const int i0 = divide(rest, rt_c_magic, rt_c_shift);
-        *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 4
-                + rt_y_offset] = *(const __global uint4 *)&src[i0 * rt_x_stride0 + i2 * rt_x_stride1
-                + i1 * rt_x_stride3 + i3 * 4 + rt_x_offset];
     }
 }
 

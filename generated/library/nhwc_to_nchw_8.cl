@@ -14,7 +14,7 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
-/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */
+/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
 static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)
 {
     uchar lanes[16];
@@ -215,121 +215,6 @@ __kernel void clgen_nhwc_to_nchw_8_dense_aligned_output(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_dense_unaligned(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles,
-    const int rt_c,
-    const int rt_offset,
-    const int rt_i0_stride,
-    const int rt_i2_tile_stride,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_i1_tile_stride,
-    const int rt_y_offset,
-    const int rt_offset2)
-{
-    __local uint4 storage[260];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(64, rt_c - i1_tile * 64);
-    const int write_length = min(64, rt_offset - i2_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[4];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i2 = step * 16 + (lid >> 2);
-        const int at = i2_tile * 64 + i2 < rt_offset && column * 16 < read_length
-                ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64
-                + column * 16 + rt_x_offset : 0;
-        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i2 = step * 16 + (lid >> 2);
-        vstore4(held[step], 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 3;
-            const int i2 = step * 16 + (lid >> 2);
-            if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {
-                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c
-                        + i1_tile * 64 + column * 16 >= rt_start2) {
-                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride
-                            + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16
-                            + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 15;
-        const int i1 = step * 4 + (lid >> 4);
-        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset) & 3;
-        if (i1_tile * 64 + i1 < rt_c && column * 4 + head + 3 < write_length) {
-            uchar lanes[4];
-            #pragma unroll
-            for (int lane = 0; lane < 4; ++lane) {
-                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4
-                        + i1];
-            }
-            *(__global uint *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset
-                    + i2_tile * 64 + column * 4 + head + rt_y_offset] = as_uint(vload4(0, lanes));
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i1 = step * 16 + (lid >> 2);
-        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;
-        if (i1_tile * 64 + i1 < rt_c && column < head && column < write_length) {
-            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64
-                    + column + rt_y_offset] = tile[column * 64 + i1];
-        }
-    }
-
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i1 = step * 16 + (lid >> 2);
-        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;
-        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;
-        if (i1_tile * 64 + i1 < rt_c && position < write_length) {
-            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64
-                    + position + rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i1];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_8_dense_small_blocks(
     const __global uchar *restrict src,
     __global uchar *restrict dst,
@@ -443,6 +328,130 @@ __kernel void clgen_nhwc_to_nchw_8_dense_small_blocks(
                     rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(position,
                     rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride
                     + position * rt_c];
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_8_dense_interleave(
+    const __global uchar *restrict src,
+    __global uchar *restrict dst,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
+    const int rt_read_length,
+    const int rt_c,
+    const int rt_i1_tile_stride,
+    const int rt_end,
+    const int rt_i0_stride,
+    const int rt_x_offset,
+    const int rt_last_vector,
+    const uint rt_i1_vectors_magic,
+    const int rt_i1_vectors,
+    const int rt_condition,
+    const int rt_start,
+    const int rt_start2,
+    const int rt_span,
+    const uint rt_i1_tile_stride_magic,
+    const uint rt_i1_tile_stride_shift,
+    const int rt_column_stride,
+    const int rt_column_stride2,
+    const int rt_word_stride,
+    const int rt_i1_tile_stride2,
+    const int rt_y_offset,
+    const int rt_offset)
+{
+    __local uint4 storage[128];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uchar *tile = (__local uchar *)storage;
+    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);
+    const int write_length = min(rt_read_length, rt_c
+            - i1_tile * rt_read_length) * rt_i1_tile_stride;
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint4 held[2];
+    int furthest = 0;
+    #pragma unroll
+    for (int step = 0; step < 2; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
+                0) * rt_i1_vectors;
+        const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
+        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride
+                + i2 * rt_c + i1_tile * rt_read_length + column * 16 + rt_x_offset : 0;
+        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
+        furthest = max(furthest, at);
+    }
+    #pragma unroll
+    for (int step = 0; step < 2; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
+                0) * rt_i1_vectors;
+        const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
+        if (step * 64 + lid < rt_end) {
+            *(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = held[step];
+        }
+    }
+    if (rt_condition && furthest >= rt_start) {
+        for (int step = 0; step < 2; ++step) {
+            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
+                    0) * rt_i1_vectors;
+            const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
+            if (step * 64 + lid < rt_end && column * 16 < read_length) {
+                if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i1_tile * rt_read_length
+                        + column * 16 >= rt_start2) {
+                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c
+                            + i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);
+                    *(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = last;
+                }
+            }
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 2; ++step) {
+        const int column = step * 64 + lid;
+        const int head = (rt_offset - i0 * rt_i0_stride) & 15;
+        if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {
+            uchar lanes[16];
+            #pragma unroll
+            for (int word = 0; word < 4; ++word) {
+                #pragma unroll
+                for (int lane = 0; lane < 4; ++lane) {
+                    lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,
+                            rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride
+                            + column * rt_column_stride2 + head * rt_read_length
+                            + lane * rt_read_length + word * rt_word_stride];
+                }
+            }
+            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16
+                    + head + rt_y_offset] = pack_uchar_16(lanes);
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    {
+        const int column = lid;
+        const int head = (rt_offset - i0 * rt_i0_stride) & 15;
+        if (lid < 16 && column < head && column < write_length) {
+            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =
+                    tile[divide(column, rt_i1_tile_stride_magic,
+                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length];
+        }
+    }
+
+    {
+        const int column = lid;
+        const int head = (rt_offset - i0 * rt_i0_stride) & 15;
+        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;
+        if (lid < 16 && position < write_length) {
+            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =
+                    tile[divide(position, rt_i1_tile_stride_magic,
+                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length];
         }
     }
 }
@@ -570,6 +579,121 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_input(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_8_dense_unaligned(
+    const __global uchar *restrict src,
+    __global uchar *restrict dst,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
+    const int rt_c,
+    const int rt_offset,
+    const int rt_i0_stride,
+    const int rt_i2_tile_stride,
+    const int rt_x_offset,
+    const int rt_last_vector,
+    const int rt_condition,
+    const int rt_start,
+    const int rt_start2,
+    const int rt_span,
+    const int rt_i1_tile_stride,
+    const int rt_y_offset,
+    const int rt_offset2)
+{
+    __local uint4 storage[260];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uchar *tile = (__local uchar *)storage;
+    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int read_length = min(64, rt_c - i1_tile * 64);
+    const int write_length = min(64, rt_offset - i2_tile * 64);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint4 held[4];
+    int furthest = 0;
+    #pragma unroll
+    for (int step = 0; step < 4; ++step) {
+        const int column = lid & 3;
+        const int i2 = step * 16 + (lid >> 2);
+        const int at = i2_tile * 64 + i2 < rt_offset && column * 16 < read_length
+                ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64
+                + column * 16 + rt_x_offset : 0;
+        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
+        furthest = max(furthest, at);
+    }
+    #pragma unroll
+    for (int step = 0; step < 4; ++step) {
+        const int column = lid & 3;
+        const int i2 = step * 16 + (lid >> 2);
+        vstore4(held[step], 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);
+    }
+    if (rt_condition && furthest >= rt_start) {
+        for (int step = 0; step < 4; ++step) {
+            const int column = lid & 3;
+            const int i2 = step * 16 + (lid >> 2);
+            if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {
+                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c
+                        + i1_tile * 64 + column * 16 >= rt_start2) {
+                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride
+                            + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16
+                            + rt_x_offset, rt_span);
+                    vstore4(last, 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);
+                }
+            }
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 16; ++step) {
+        const int column = lid & 15;
+        const int i1 = step * 4 + (lid >> 4);
+        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset) & 3;
+        if (i1_tile * 64 + i1 < rt_c && column * 4 + head + 3 < write_length) {
+            uchar lanes[4];
+            #pragma unroll
+            for (int lane = 0; lane < 4; ++lane) {
+                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4
+                        + i1];
+            }
+            *(__global uint *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset
+                    + i2_tile * 64 + column * 4 + head + rt_y_offset] = as_uint(vload4(0, lanes));
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    #pragma unroll
+    for (int step = 0; step < 4; ++step) {
+        const int column = lid & 3;
+        const int i1 = step * 16 + (lid >> 2);
+        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;
+        if (i1_tile * 64 + i1 < rt_c && column < head && column < write_length) {
+            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64
+                    + column + rt_y_offset] = tile[column * 64 + i1];
+        }
+    }
+
+    #pragma unroll
+    for (int step = 0; step < 4; ++step) {
+        const int column = lid & 3;
+        const int i1 = step * 16 + (lid >> 2);
+        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;
+        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;
+        if (i1_tile * 64 + i1 < rt_c && position < write_length) {
+            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64
+                    + position + rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i1];
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
     const __global uchar *restrict src,
     __global uchar *restrict dst,
@@ -598,7 +722,7 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
     const int rt_y_offset,
     const int rt_offset)
 {
-    __local uint4 storage[128];
+    __local uint4 storage[132];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
@@ -628,7 +752,8 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
                 0) * rt_i1_vectors;
         const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
         if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = held[step];
+            vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 16
+                    + ((i2 * rt_i1_vectors + column) >> 3) * 4]);
         }
     }
     if (rt_condition && furthest >= rt_start) {
@@ -641,7 +766,8 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
                         + column * 16 >= rt_start2) {
                     const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c
                             + i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);
-                    *(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = last;
+                    vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 16
+                            + ((i2 * rt_i1_vectors + column) >> 3) * 4]);
                 }
             }
         }
@@ -662,7 +788,10 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
                     lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,
                             rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride
                             + column * rt_column_stride2 + head * rt_read_length
-                            + lane * rt_read_length + word * rt_word_stride];
+                            + lane * rt_read_length + word * rt_word_stride + ((divide(column * 16
+                            + word * 4 + head + lane, rt_i1_tile_stride_magic,
+                            rt_i1_tile_stride_shift) * rt_column_stride + head * rt_read_length
+                            + lane * rt_read_length + word * rt_word_stride) >> 7) * 4];
                 }
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16
@@ -677,7 +806,10 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
         if (lid < 16 && column < head && column < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =
                     tile[divide(column, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length];
+                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length
+                    + ((divide(column, rt_i1_tile_stride_magic,
+                    rt_i1_tile_stride_shift) * rt_column_stride
+                    + column * rt_read_length) >> 7) * 4];
         }
     }
 
@@ -688,7 +820,10 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
         if (lid < 16 && position < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =
                     tile[divide(position, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length];
+                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length
+                    + ((divide(position, rt_i1_tile_stride_magic,
+                    rt_i1_tile_stride_shift) * rt_column_stride
+                    + position * rt_read_length) >> 7) * 4];
         }
     }
 }
@@ -880,6 +1015,306 @@ __kernel void clgen_nhwc_to_nchw_8_rows_aligned_output(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_8_rows_small_blocks(
+    const __global uchar *restrict src,
+    __global uchar *restrict dst,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const int rt_x_stride0,
+    const int rt_i2_tile_stride,
+    const int rt_x_stride1,
+    const int rt_x_stride2,
+    const int rt_x_offset,
+    const uint rt_c_magic,
+    const uint rt_c_shift,
+    const int rt_c,
+    const uint rt_w_magic,
+    const uint rt_w_shift,
+    const int rt_w,
+    const uint rt_extent_magic,
+    const uint rt_extent_shift,
+    const int rt_end,
+    const int rt_i2_tile_stride2,
+    const int rt_h,
+    const int rt_extent,
+    const int rt_y_stride0,
+    const int rt_y_stride1,
+    const int rt_i2_tile_stride3,
+    const int rt_y_stride2,
+    const int rt_y_offset)
+{
+    __local uint4 storage[128];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uchar *tile = (__local uchar *)storage;
+    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uchar held[32];
+    #pragma unroll
+    for (int step = 0; step < 32; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
+        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64
+                + lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;
+        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
+        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {
+            held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride + i2 * rt_x_stride1
+                    + i3 * rt_x_stride2 + column + rt_x_offset];
+        }
+    }
+    #pragma unroll
+    for (int step = 0; step < 32; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
+        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64
+                + lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;
+        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
+        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {
+            tile[i2 * rt_extent + i3 * rt_c + column] = held[step];
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 32; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
+        const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift) - divide(divide(step * 64
+                + lid, rt_w_magic, rt_w_shift), rt_c_magic, rt_c_shift) * rt_c;
+        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
+        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {
+            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride3
+                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[i2 * rt_extent
+                    + column * rt_c + i1];
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_8_rows_interleave(
+    const __global uchar *restrict src,
+    __global uchar *restrict dst,
+    const uint rt_h_magic,
+    const uint rt_h_shift,
+    const int rt_h,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
+    const int rt_read_length,
+    const int rt_c,
+    const int rt_end,
+    const int rt_x_stride0,
+    const int rt_x_stride1,
+    const int rt_x_stride2,
+    const int rt_x_offset,
+    const int rt_last_vector,
+    const uint rt_i1_vectors_magic,
+    const int rt_i1_vectors,
+    const int rt_condition,
+    const int rt_start,
+    const int rt_start2,
+    const int rt_span,
+    const int rt_y_stride0,
+    const int rt_i1_tile_stride,
+    const int rt_y_stride1,
+    const int rt_y_stride2,
+    const int rt_y_offset,
+    const uint rt_w_magic,
+    const uint rt_w_shift,
+    const int rt_w,
+    const int rt_end2)
+{
+    __local uint4 storage[128];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uchar *tile = (__local uchar *)storage;
+    const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;
+    int rest = divide(group, rt_h_magic, rt_h_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uint4 held[2];
+    int furthest = 0;
+    #pragma unroll
+    for (int step = 0; step < 2; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
+                0) * rt_i1_vectors;
+        const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
+        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_x_stride0
+                + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length + column * 16
+                + rt_x_offset : 0;
+        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
+        furthest = max(furthest, at);
+    }
+    #pragma unroll
+    for (int step = 0; step < 2; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
+                0) * rt_i1_vectors;
+        const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
+        if (step * 64 + lid < rt_end) {
+            *(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = held[step];
+        }
+    }
+    if (rt_condition && furthest >= rt_start) {
+        for (int step = 0; step < 2; ++step) {
+            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
+                    0) * rt_i1_vectors;
+            const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
+            if (step * 64 + lid < rt_end && column * 16 < read_length) {
+                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2
+                        + i1_tile * rt_read_length + column * 16 >= rt_start2) {
+                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0
+                            + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length
+                            + column * 16 + rt_x_offset, rt_span);
+                    *(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = last;
+                }
+            }
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 32; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
+        const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift);
+        if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {
+            dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1
+                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length
+                    + i1];
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(
+    const __global uchar *restrict src,
+    __global uchar *restrict dst,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles,
+    const uint rt_h_magic,
+    const uint rt_h_shift,
+    const int rt_h,
+    const int rt_write_length,
+    const int rt_w,
+    const int rt_x_stride0,
+    const int rt_x_stride1,
+    const int rt_i3_tile_stride,
+    const int rt_x_stride2,
+    const int rt_x_offset,
+    const uint rt_c_magic,
+    const uint rt_c_shift,
+    const int rt_c,
+    const int rt_end,
+    const int rt_column_stride,
+    const int rt_word_stride,
+    const int rt_y_stride0,
+    const int rt_y_stride1,
+    const int rt_y_stride2,
+    const int rt_y_offset,
+    const uint rt_i3_vectors_magic,
+    const int rt_i3_vectors,
+    const int rt_i0_stride,
+    const int rt_lid_stride,
+    const int rt_i2_stride,
+    const int rt_offset,
+    const int rt_end2,
+    const int rt_step_stride)
+{
+    __local uint4 storage[132];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    __local uchar *tile = (__local uchar *)storage;
+    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
+    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
+    const int write_length = min(rt_write_length, rt_w - i3_tile * rt_write_length);
+
+    /* Read in the input's order. Every load is under way before the first is put down. */
+    uchar held[32];
+    #pragma unroll
+    for (int step = 0; step < 32; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
+        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);
+        if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {
+            held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
+                    + i3 * rt_x_stride2 + column + rt_x_offset];
+        }
+    }
+    #pragma unroll
+    for (int step = 0; step < 32; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
+        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);
+        if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {
+            tile[i3 * rt_c + ((i3 * rt_c + column) >> 7) * 4 + column] = held[step];
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* Write in the output's order. */
+    #pragma unroll
+    for (int step = 0; step < 2; ++step) {
+        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i3_vectors_magic,
+                0) * rt_i3_vectors;
+        const int i1 = divide(step * 64 + lid, rt_i3_vectors_magic, 0);
+        const int head = (i0 * rt_i0_stride + divide(step * 64 + lid, rt_i3_vectors_magic,
+                0) * rt_lid_stride + i2 * rt_i2_stride + rt_offset) & 15;
+        if (step * 64 + lid < rt_end2 && column * 16 + head + 15 < write_length) {
+            uchar lanes[16];
+            #pragma unroll
+            for (int word = 0; word < 4; ++word) {
+                #pragma unroll
+                for (int lane = 0; lane < 4; ++lane) {
+                    lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_c
+                            + lane * rt_c + word * rt_word_stride + ((column * rt_column_stride
+                            + head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4
+                            + i1];
+                }
+            }
+            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
+                    + i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =
+                    pack_uchar_16(lanes);
+        }
+    }
+
+    /* The ends of the rows, where no aligned vector fits. */
+    #pragma unroll
+    for (int step = 0; step < 16; ++step) {
+        const int column = lid & 15;
+        const int i1 = step * 4 + (lid >> 4);
+        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride
+                + i2 * rt_i2_stride + rt_offset) & 15;
+        if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {
+            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
+                    + i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c
+                    + ((column * rt_c + i1) >> 7) * 4 + i1];
+        }
+    }
+
+    #pragma unroll
+    for (int step = 0; step < 16; ++step) {
+        const int column = lid & 15;
+        const int i1 = step * 4 + (lid >> 4);
+        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride
+                + i2 * rt_i2_stride + rt_offset) & 15;
+        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;
+        if (step * 64 + lid < rt_column_stride && position < write_length) {
+            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
+                    + i3_tile * rt_write_length + position + rt_y_offset] = tile[position * rt_c
+                    + ((position * rt_c + i1) >> 7) * 4 + i1];
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_8_rows_unaligned(
     const __global uchar *restrict src,
     __global uchar *restrict dst,
@@ -1015,216 +1450,15 @@ __kernel void clgen_nhwc_to_nchw_8_rows_unaligned(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_rows_small_blocks(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const int rt_x_stride0,
-    const int rt_i2_tile_stride,
-    const int rt_x_stride1,
-    const int rt_x_stride2,
-    const int rt_x_offset,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const int rt_w,
-    const uint rt_extent_magic,
-    const uint rt_extent_shift,
-    const int rt_end,
-    const int rt_i2_tile_stride2,
-    const int rt_h,
-    const int rt_extent,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_i2_tile_stride3,
-    const int rt_y_stride2,
-    const int rt_y_offset)
-{
-    __local uint4 storage[128];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uchar held[32];
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64
-                + lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;
-        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {
-            held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride + i2 * rt_x_stride1
-                    + i3 * rt_x_stride2 + column + rt_x_offset];
-        }
-    }
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64
-                + lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;
-        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {
-            tile[i2 * rt_extent + i3 * rt_c + column] = held[step];
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
-        const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift) - divide(divide(step * 64
-                + lid, rt_w_magic, rt_w_shift), rt_c_magic, rt_c_shift) * rt_c;
-        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride3
-                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[i2 * rt_extent
-                    + column * rt_c + i1];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const int rt_write_length,
-    const int rt_w,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride2,
-    const int rt_x_offset,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c,
-    const int rt_end,
-    const int rt_column_stride,
-    const int rt_word_stride,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const uint rt_i3_vectors_magic,
-    const int rt_i3_vectors,
-    const int rt_i0_stride,
-    const int rt_lid_stride,
-    const int rt_i2_stride,
-    const int rt_offset,
-    const int rt_end2,
-    const int rt_step_stride)
-{
-    __local uint4 storage[132];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
-    const int write_length = min(rt_write_length, rt_w - i3_tile * rt_write_length);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uchar held[32];
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);
-        if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {
-            held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
-                    + i3 * rt_x_stride2 + column + rt_x_offset];
-        }
-    }
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);
-        if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {
-            tile[i3 * rt_c + ((i3 * rt_c + column) >> 7) * 4 + column] = held[step];
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i3_vectors_magic,
-                0) * rt_i3_vectors;
-        const int i1 = divide(step * 64 + lid, rt_i3_vectors_magic, 0);
-        const int head = (i0 * rt_i0_stride + divide(step * 64 + lid, rt_i3_vectors_magic,
-                0) * rt_lid_stride + i2 * rt_i2_stride + rt_offset) & 15;
-        if (step * 64 + lid < rt_end2 && column * 16 + head + 15 < write_length) {
-            uchar lanes[16];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 4; ++lane) {
-                    lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_c
-                            + lane * rt_c + word * rt_word_stride + ((column * rt_column_stride
-                            + head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4
-                            + i1];
-                }
-            }
-            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                    + i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =
-                    pack_uchar_16(lanes);
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 15;
-        const int i1 = step * 4 + (lid >> 4);
-        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride
-                + i2 * rt_i2_stride + rt_offset) & 15;
-        if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                    + i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c
-                    + ((column * rt_c + i1) >> 7) * 4 + i1];
-        }
-    }
-
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 15;
-        const int i1 = step * 4 + (lid >> 4);
-        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride
-                + i2 * rt_i2_stride + rt_offset) & 15;
-        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;
-        if (step * 64 + lid < rt_column_stride && position < write_length) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                    + i3_tile * rt_write_length + position + rt_y_offset] = tile[position * rt_c
-                    + ((position * rt_c + i1) >> 7) * 4 + i1];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(
     const __global uchar *restrict src,
     __global uchar *restrict dst,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles,
     const uint rt_h_magic,
     const uint rt_h_shift,
     const int rt_h,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
     const int rt_read_length,
     const int rt_c,
     const int rt_end,
@@ -1249,15 +1483,15 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(
     const int rt_w,
     const int rt_end2)
 {
-    __local uint4 storage[128];
+    __local uint4 storage[132];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
     __local uchar *tile = (__local uchar *)storage;
-    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    int rest = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
+    const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;
+    int rest = divide(group, rt_h_magic, rt_h_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
     const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -1280,7 +1514,8 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(
                 0) * rt_i1_vectors;
         const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
         if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = held[step];
+            vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_read_length + column * 16
+                    + ((i3 * rt_i1_vectors + column) >> 3) * 4]);
         }
     }
     if (rt_condition && furthest >= rt_start) {
@@ -1294,7 +1529,8 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(
                     const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0
                             + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length
                             + column * 16 + rt_x_offset, rt_span);
-                    *(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = last;
+                    vstore4(last, 0, (__local uint *)&tile[i3 * rt_read_length + column * 16
+                            + ((i3 * rt_i1_vectors + column) >> 3) * 4]);
                 }
             }
         }
@@ -1309,318 +1545,8 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(
         if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {
             dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1
                     + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length
-                    + i1];
+                    + ((column * rt_read_length + i1) >> 7) * 4 + i1];
         }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_axis0_unaligned(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i0_tiles_magic,
-    const uint rt_i0_tiles_shift,
-    const int rt_i0_tiles,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const int rt_n,
-    const int rt_w,
-    const int rt_x_stride1,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride2,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_y_stride0,
-    const int rt_i0_tile_stride,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_lid_stride,
-    const int rt_i1_stride,
-    const int rt_i2_stride,
-    const int rt_offset)
-{
-    __local uint4 storage[260];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i0_tile = rest - divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift) * rt_i0_tiles;
-    rest = divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift);
-    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i1 = divide(rest, rt_h_magic, rt_h_shift);
-    const int read_length = min(64, rt_n - i0_tile * 64);
-    const int write_length = min(64, rt_w - i3_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[4];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i2 * rt_x_stride1
-                + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i0_tile * 64
-                + column * 16 + rt_x_offset : 0;
-        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        vstore4(held[step], 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 3;
-            const int i3 = step * 16 + (lid >> 2);
-            if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {
-                if (rt_condition && i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride
-                        + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i0_tile * 64
-                        + column * 16 >= rt_start2) {
-                    const uint4 last = load_last_uchar_uint4_int(src, i2 * rt_x_stride1
-                            + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3
-                            + i0_tile * 64 + column * 16 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 15;
-        const int i0 = step * 4 + (lid >> 4);
-        const int head = ((lid >> 4) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride
-                + rt_offset) & 3;
-        if (i0_tile * 64 + i0 < rt_n && column * 4 + head + 3 < write_length) {
-            uchar lanes[4];
-            #pragma unroll
-            for (int lane = 0; lane < 4; ++lane) {
-                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4
-                        + i0];
-            }
-            *(__global uint *)&dst[i0 * rt_y_stride0 + i0_tile * rt_i0_tile_stride
-                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 4 + head
-                    + rt_y_offset] = as_uint(vload4(0, lanes));
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i0 = step * 16 + (lid >> 2);
-        const int head = ((lid >> 2) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride
-                + rt_offset) & 3;
-        if (i0_tile * 64 + i0 < rt_n && column < head && column < write_length) {
-            dst[i0 * rt_y_stride0 + i0_tile * rt_i0_tile_stride + i1 * rt_y_stride1
-                    + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] = tile[column * 64
-                    + i0];
-        }
-    }
-
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i0 = step * 16 + (lid >> 2);
-        const int head = ((lid >> 2) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride
-                + rt_offset) & 3;
-        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;
-        if (i0_tile * 64 + i0 < rt_n && position < write_length) {
-            dst[i0 * rt_y_stride0 + i0_tile * rt_i0_tile_stride + i1 * rt_y_stride1
-                    + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =
-                    tile[position * 64 + (position >> 2) * 4 + i0];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_axis1_unaligned(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const uint rt_i3_tiles_magic,
-    const uint rt_i3_tiles_shift,
-    const int rt_i3_tiles,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c,
-    const int rt_h,
-    const int rt_w,
-    const int rt_x_stride0,
-    const int rt_i3_tile_stride,
-    const int rt_x_stride2,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_i2_tile_stride,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_i0_stride,
-    const int rt_i1_stride,
-    const int rt_lid_stride,
-    const int rt_offset)
-{
-    __local uint4 storage[260];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
-    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
-    const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;
-    const int i0 = divide(rest, rt_c_magic, rt_c_shift);
-    const int read_length = min(64, rt_h - i2_tile * 64);
-    const int write_length = min(64, rt_w - i3_tile * 64);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[4];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i0 * rt_x_stride0
-                + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i2_tile * 64
-                + column * 16 + rt_x_offset : 0;
-        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i3 = step * 16 + (lid >> 2);
-        vstore4(held[step], 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 4; ++step) {
-            const int column = lid & 3;
-            const int i3 = step * 16 + (lid >> 2);
-            if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i3_tile * rt_i3_tile_stride
-                        + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i2_tile * 64
-                        + column * 16 >= rt_start2) {
-                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0
-                            + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3
-                            + i2_tile * 64 + column * 16 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 16; ++step) {
-        const int column = lid & 15;
-        const int i2 = step * 4 + (lid >> 4);
-        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride
-                + rt_offset) & 3;
-        if (i2_tile * 64 + i2 < rt_h && column * 4 + head + 3 < write_length) {
-            uchar lanes[4];
-            #pragma unroll
-            for (int lane = 0; lane < 4; ++lane) {
-                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4
-                        + i2];
-            }
-            *(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1
-                    + i2_tile * rt_i2_tile_stride + i2 * rt_y_stride2 + i3_tile * 64 + column * 4
-                    + head + rt_y_offset] = as_uint(vload4(0, lanes));
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i2 = step * 16 + (lid >> 2);
-        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 2) * rt_lid_stride
-                + rt_offset) & 3;
-        if (i2_tile * 64 + i2 < rt_h && column < head && column < write_length) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride
-                    + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] = tile[column * 64
-                    + i2];
-        }
-    }
-
-    #pragma unroll
-    for (int step = 0; step < 4; ++step) {
-        const int column = lid & 3;
-        const int i2 = step * 16 + (lid >> 2);
-        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 2) * rt_lid_stride
-                + rt_offset) & 3;
-        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;
-        if (i2_tile * 64 + i2 < rt_h && position < write_length) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride
-                    + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =
-                    tile[position * 64 + (position >> 2) * 4 + i2];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_axis2_vector16(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_x_stride3,
-    const int rt_x_offset,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const int rt_end,
-    const uint rt_i3_extent_magic,
-    const uint rt_i3_extent_shift,
-    const int rt_i3_extent,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c)
-{
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    const int item = group * 64 + lid;
-    if (item < rt_end) {
-        const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;
-        int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-        const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-        rest = divide(rest, rt_h_magic, rt_h_shift);
-        const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;
-        const int i0 = divide(rest, rt_c_magic, rt_c_shift);
-        *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 16
-                + rt_y_offset] = *(const __global uint4 *)&src[i0 * rt_x_stride0 + i2 * rt_x_stride1
-                + i1 * rt_x_stride3 + i3 * 16 + rt_x_offset];
     }
 }
 

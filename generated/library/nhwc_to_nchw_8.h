@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_8
-#define CLGENRT_HAS_nhwc_to_nchw_8 0xa073984260f3f33
+#define CLGENRT_HAS_nhwc_to_nchw_8 0x9680eef79b050a2
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 1
+#if CLGENRT_REVISION != 2
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -57,1715 +57,701 @@ static inline cl_int clgen_nhwc_to_nchw_8_bind(
 
 /* ---- The rest is private --------------------------------------------------------------------- */
 
+/* nhwc_to_nchw_8.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_nhwc_to_nchw_8_source[] = {
-    "static inline int divide(int x, uint magic, uint shift)\n",
-    "{\n",
-    "    return mul_hi((uint)x << 1, magic) >> shift;\n",
-    "}\n",
-    "\n",
-    "/* The same for the last few elements of a buffer of `span`, which fill no whole vector. */\n",
-    "static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)\n",
-    "{\n",
-    "    uchar lanes[16];\n",
-    "    #pragma unroll\n",
-    "    for (int lane = 0; lane < 16; ++lane)\n",
-    "        lanes[lane] = src[min(at + lane, span - 1)];\n",
-    "    return as_uint4(vload16(0, lanes));\n",
-    "}\n",
-    "\n",
+    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
+    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
+    "static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)\n{\n",
+    "uchar lanes[16];\n#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\n",
+    "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload16(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *restrict src, int at,\n",
-    "        int last)\n",
-    "{\n",
-    "    const __global uint4 *vectors = (const __global uint4 *)src;\n",
-    "    const uint byte = (uint)at * (uint)sizeof *src;\n",
-    "    const int first = (uint)at / (uint)(16 / sizeof *src);\n",
-    "    const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
-    "    const uint4 a = byte & 8 ? (uint4)(low.zw, high.xy) : low;\n",
-    "    const uint2 b = byte & 8 ? high.zw : high.xy;\n",
-    "    const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
-    "    const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
-    "    return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n",
-    "}\n",
-    "\n",
+    "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *restrict src, int at,\nint last)\n{\n",
+    "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
+    "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
+    "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
+    "const uint4 a = byte & 8 ? (uint4)(low.zw, high.xy) : low;\nconst uint2 b = byte & 8 ? high.zw : high.xy;\n",
+    "const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
+    "const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
+    "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n",
     "/* Shifts, since some compilers split the store of a vector of small elements. */\n",
-    "static inline uint4 pack_uchar_16(const uchar *lanes)\n",
-    "{\n",
-    "    return (uint4)(\n",
-    "        lanes[0] | (uint)lanes[1] << 8 | (uint)lanes[2] << 16 | (uint)lanes[3] << 24,\n",
-    "        lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24,\n",
-    "        lanes[8] | (uint)lanes[9] << 8 | (uint)lanes[10] << 16 | (uint)lanes[11] << 24,\n",
-    "        lanes[12] | (uint)lanes[13] << 8 | (uint)lanes[14] << 16 | (uint)lanes[15] << 24);\n",
-    "}\n",
-    "\n",
-    "#ifndef CLGEN_PORTABLE\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_dense_aligned(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const int rt_c,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int read_length = min(64, rt_c - i1_tile * 64);\n",
-    "    const int write_length = min(64, rt_offset - i2_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
-    "            held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride\n",
-    "                    + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16\n",
-    "                    + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
-    "            *(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
-    "                    + i2_tile * 64 + column * 16 + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_dense_aligned_output(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const int rt_c,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int read_length = min(64, rt_c - i1_tile * 64);\n",
-    "    const int write_length = min(64, rt_offset - i2_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        const int at = i2_tile * 64 + i2 < rt_offset && column * 16 < read_length\n",
-    "                ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64\n",
-    "                + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        *(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = held[step];\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i2 = step * 16 + (lid >> 2);\n",
-    "            if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c\n",
-    "                        + i1_tile * 64 + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride\n",
-    "                            + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16\n",
-    "                            + rt_x_offset, rt_span);\n",
-    "                    *(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = last;\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
-    "                    + i2_tile * 64 + column * 16 + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_dense_unaligned(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const int rt_c,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_offset2)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int read_length = min(64, rt_c - i1_tile * 64);\n",
-    "    const int write_length = min(64, rt_offset - i2_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        const int at = i2_tile * 64 + i2 < rt_offset && column * 16 < read_length\n",
-    "                ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64\n",
-    "                + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        vstore4(held[step], 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i2 = step * 16 + (lid >> 2);\n",
-    "            if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c\n",
-    "                        + i1_tile * 64 + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride\n",
-    "                            + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16\n",
-    "                            + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i1 = step * 4 + (lid >> 4);\n",
-    "        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset) & 3;\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column * 4 + head + 3 < write_length) {\n",
-    "            uchar lanes[4];\n",
-    "            #pragma unroll\n",
-    "            for (int lane = 0; lane < 4; ++lane) {\n",
-    "                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4\n",
-    "                        + i1];\n",
-    "            }\n",
-    "            *(__global uint *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
-    "                    + i2_tile * 64 + column * 4 + head + rt_y_offset] = as_uint(vload4(0, lanes));\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64\n",
-    "                    + column + rt_y_offset] = tile[column * 64 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;\n",
-    "        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
-    "        if (i1_tile * 64 + i1 < rt_c && position < write_length) {\n",
-    "            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64\n",
-    "                    + position + rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_dense_small_blocks(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_read_length,\n",
-    "    const int rt_n,\n",
-    "    const int rt_i0_tile_stride,\n",
-    "    const int rt_end,\n",
-    "    const int rt_i0_tile_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const uint rt_i0_tile_stride_magic,\n",
-    "    const uint rt_i0_tile_stride_shift,\n",
-    "    const int rt_column_stride,\n",
-    "    const uint rt_extent_magic,\n",
-    "    const uint rt_extent_shift,\n",
-    "    const int rt_column_stride2,\n",
-    "    const int rt_column_stride3,\n",
-    "    const int rt_c,\n",
-    "    const int rt_word_stride,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_head)\n",
-    "{\n",
-    "    __local uint4 storage[128];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i0_tile = group;\n",
-    "    const int read_length = min(rt_read_length, rt_n\n",
-    "            - i0_tile * rt_read_length) * rt_i0_tile_stride;\n",
-    "    const int write_length = min(rt_read_length, rt_n\n",
-    "            - i0_tile * rt_read_length) * rt_i0_tile_stride;\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[2];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid;\n",
-    "        const int at = step * 64 + lid < rt_end && column * 16 < read_length\n",
-    "                ? i0_tile * rt_i0_tile_stride2 + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid;\n",
-    "        if (step * 64 + lid < rt_end) {\n",
-    "            *(__local uint4 *)&tile[column * 16] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 2; ++step) {\n",
-    "            const int column = step * 64 + lid;\n",
-    "            if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0_tile * rt_i0_tile_stride2 + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0_tile * rt_i0_tile_stride2\n",
-    "                            + column * 16 + rt_x_offset, rt_span);\n",
-    "                    *(__local uint4 *)&tile[column * 16] = last;\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid;\n",
-    "        const int head = rt_head;\n",
-    "        if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
-    "                            rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n",
-    "                            + divide(column * 16 + word * 4 + head + lane, rt_extent_magic,\n",
-    "                            rt_extent_shift) * rt_column_stride2 + column * rt_column_stride3\n",
-    "                            + head * rt_c + lane * rt_c + word * rt_word_stride];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride2 + column * 16 + head\n",
-    "                    + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    {\n",
-    "        const int column = lid;\n",
-    "        const int head = rt_head;\n",
-    "        if (lid < 16 && column < head && column < write_length) {\n",
-    "            dst[i0_tile * rt_i0_tile_stride2 + column + rt_y_offset] = tile[divide(column,\n",
-    "                    rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(column,\n",
-    "                    rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n",
-    "                    + column * rt_c];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    {\n",
-    "        const int column = lid;\n",
-    "        const int head = rt_head;\n",
-    "        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
-    "        if (lid < 16 && position < write_length) {\n",
-    "            dst[i0_tile * rt_i0_tile_stride2 + position + rt_y_offset] = tile[divide(position,\n",
-    "                    rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(position,\n",
-    "                    rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n",
-    "                    + position * rt_c];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_dense_narrow_input(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const int rt_read_length,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_c,\n",
-    "    const int rt_end,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_column_stride,\n",
-    "    const int rt_word_stride,\n",
-    "    const int rt_y_offset,\n",
-    "    const uint rt_i2_vectors_magic,\n",
-    "    const int rt_i2_vectors,\n",
-    "    const int rt_offset2,\n",
-    "    const int rt_step_stride)\n",
-    "{\n",
-    "    __local uint4 storage[132];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "    const int read_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length) * rt_c;\n",
-    "    const int write_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[2];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid;\n",
-    "        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride\n",
-    "                + i2_tile * rt_i2_tile_stride + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid;\n",
-    "        if (step * 64 + lid < rt_end) {\n",
-    "            vstore4(held[step], 0, (__local uint *)&tile[column * 16 + (column >> 3) * 4]);\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 2; ++step) {\n",
-    "            const int column = step * 64 + lid;\n",
-    "            if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride\n",
-    "                        + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride\n",
-    "                            + i2_tile * rt_i2_tile_stride + column * 16 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[column * 16 + (column >> 3) * 4]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,\n",
-    "                0) * rt_i2_vectors;\n",
-    "        const int i1 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);\n",
-    "        const int head = (rt_offset2 - i0 * rt_i0_stride - divide(step * 64 + lid,\n",
-    "                rt_i2_vectors_magic, 0) * rt_offset) & 15;\n",
-    "        if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_c\n",
-    "                            + lane * rt_c + word * rt_word_stride + ((column * rt_column_stride\n",
-    "                            + head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4\n",
-    "                            + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length\n",
-    "                    + column * 16 + head + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i1 = step * 4 + (lid >> 4);\n",
-    "        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n",
-    "                - step * rt_step_stride) & 15;\n",
-    "        if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + column\n",
-    "                    + rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 7) * 4 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i1 = step * 4 + (lid >> 4);\n",
-    "        const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n",
-    "                - step * rt_step_stride) & 15;\n",
-    "        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
-    "        if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
-    "            dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + position\n",
-    "                    + rt_y_offset] = tile[position * rt_c + ((position * rt_c + i1) >> 7) * 4 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const int rt_read_length,\n",
-    "    const int rt_c,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_end,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const uint rt_i1_vectors_magic,\n",
-    "    const int rt_i1_vectors,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const uint rt_i1_tile_stride_magic,\n",
-    "    const uint rt_i1_tile_stride_shift,\n",
-    "    const int rt_column_stride,\n",
-    "    const int rt_column_stride2,\n",
-    "    const int rt_word_stride,\n",
-    "    const int rt_i1_tile_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_offset)\n",
-    "{\n",
-    "    __local uint4 storage[128];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n",
-    "    const int write_length = min(rt_read_length, rt_c\n",
-    "            - i1_tile * rt_read_length) * rt_i1_tile_stride;\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[2];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n",
-    "                0) * rt_i1_vectors;\n",
-    "        const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride\n",
-    "                + i2 * rt_c + i1_tile * rt_read_length + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n",
-    "                0) * rt_i1_vectors;\n",
-    "        const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "        if (step * 64 + lid < rt_end) {\n",
-    "            *(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 2; ++step) {\n",
-    "            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n",
-    "                    0) * rt_i1_vectors;\n",
-    "            const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "            if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i1_tile * rt_read_length\n",
-    "                        + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c\n",
-    "                            + i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);\n",
-    "                    *(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = last;\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid;\n",
-    "        const int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
-    "        if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
-    "                            rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride\n",
-    "                            + column * rt_column_stride2 + head * rt_read_length\n",
-    "                            + lane * rt_read_length + word * rt_word_stride];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16\n",
-    "                    + head + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    {\n",
-    "        const int column = lid;\n",
-    "        const int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
-    "        if (lid < 16 && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =\n",
-    "                    tile[divide(column, rt_i1_tile_stride_magic,\n",
-    "                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    {\n",
-    "        const int column = lid;\n",
-    "        const int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
-    "        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
-    "        if (lid < 16 && position < write_length) {\n",
-    "            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =\n",
-    "                    tile[divide(position, rt_i1_tile_stride_magic,\n",
-    "                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_aligned(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const int rt_c,\n",
-    "    const int rt_w,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "    const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "    const int read_length = min(64, rt_c - i1_tile * 64);\n",
-    "    const int write_length = min(64, rt_w - i3_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
-    "            held[step] = *(const __global uint4 *)&src[i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
-    "                    + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64 + column * 16\n",
-    "                    + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
-    "            *(__local uint4 *)&tile[i3 * 64 + (i3 >> 4) * 16 + column * 16] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride\n",
-    "                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 16\n",
-    "                    + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_aligned_output(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const int rt_c,\n",
-    "    const int rt_w,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "    const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "    const int read_length = min(64, rt_c - i1_tile * 64);\n",
-    "    const int write_length = min(64, rt_w - i3_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i0 * rt_x_stride0\n",
-    "                + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n",
-    "                + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        *(__local uint4 *)&tile[i3 * 64 + (i3 >> 4) * 16 + column * 16] = held[step];\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i3 = step * 16 + (lid >> 2);\n",
-    "            if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
-    "                        + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n",
-    "                        + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2\n",
-    "                            + i1_tile * 64 + column * 16 + rt_x_offset, rt_span);\n",
-    "                    *(__local uint4 *)&tile[i3 * 64 + (i3 >> 4) * 16 + column * 16] = last;\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride\n",
-    "                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 16\n",
-    "                    + rt_y_offset] = pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_unaligned(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const int rt_c,\n",
-    "    const int rt_w,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "    const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "    const int read_length = min(64, rt_c - i1_tile * 64);\n",
-    "    const int write_length = min(64, rt_w - i3_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i0 * rt_x_stride0\n",
-    "                + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n",
-    "                + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        vstore4(held[step], 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i3 = step * 16 + (lid >> 2);\n",
-    "            if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
-    "                        + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n",
-    "                        + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2\n",
-    "                            + i1_tile * 64 + column * 16 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i1 = step * 4 + (lid >> 4);\n",
-    "        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + i2 * rt_i2_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column * 4 + head + 3 < write_length) {\n",
-    "            uchar lanes[4];\n",
-    "            #pragma unroll\n",
-    "            for (int lane = 0; lane < 4; ++lane) {\n",
-    "                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4\n",
-    "                        + i1];\n",
-    "            }\n",
-    "            *(__global uint *)&dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride\n",
-    "                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 4 + head\n",
-    "                    + rt_y_offset] = as_uint(vload4(0, lanes));\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        const int head = (i0 * rt_i0_stride + (lid >> 2) * rt_lid_stride + i2 * rt_i2_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        if (i1_tile * 64 + i1 < rt_c && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
-    "                    + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] = tile[column * 64\n",
-    "                    + i1];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i1 = step * 16 + (lid >> 2);\n",
-    "        const int head = (i0 * rt_i0_stride + (lid >> 2) * rt_lid_stride + i2 * rt_i2_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
-    "        if (i1_tile * 64 + i1 < rt_c && position < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
-    "                    + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =\n",
-    "                    tile[position * 64 + (position >> 2) * 4 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_small_blocks(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const uint rt_w_magic,\n",
-    "    const uint rt_w_shift,\n",
-    "    const int rt_w,\n",
-    "    const uint rt_extent_magic,\n",
-    "    const uint rt_extent_shift,\n",
-    "    const int rt_end,\n",
-    "    const int rt_i2_tile_stride2,\n",
-    "    const int rt_h,\n",
-    "    const int rt_extent,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_i2_tile_stride3,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    __local uint4 storage[128];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uchar held[32];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 32; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64\n",
-    "                + lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;\n",
-    "        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
-    "            held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride + i2 * rt_x_stride1\n",
-    "                    + i3 * rt_x_stride2 + column + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 32; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64\n",
-    "                + lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;\n",
-    "        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
-    "            tile[i2 * rt_extent + i3 * rt_c + column] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 32; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "        const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift) - divide(divide(step * 64\n",
-    "                + lid, rt_w_magic, rt_w_shift), rt_c_magic, rt_c_shift) * rt_c;\n",
-    "        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride3\n",
-    "                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[i2 * rt_extent\n",
-    "                    + column * rt_c + i1];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const int rt_write_length,\n",
-    "    const int rt_w,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_end,\n",
-    "    const int rt_column_stride,\n",
-    "    const int rt_word_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const uint rt_i3_vectors_magic,\n",
-    "    const int rt_i3_vectors,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_offset,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_step_stride)\n",
-    "{\n",
-    "    __local uint4 storage[132];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "    const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "    const int write_length = min(rt_write_length, rt_w - i3_tile * rt_write_length);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uchar held[32];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 32; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
-    "        if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {\n",
-    "            held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride\n",
-    "                    + i3 * rt_x_stride2 + column + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 32; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "        const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
-    "        if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {\n",
-    "            tile[i3 * rt_c + ((i3 * rt_c + column) >> 7) * 4 + column] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i3_vectors_magic,\n",
-    "                0) * rt_i3_vectors;\n",
-    "        const int i1 = divide(step * 64 + lid, rt_i3_vectors_magic, 0);\n",
-    "        const int head = (i0 * rt_i0_stride + divide(step * 64 + lid, rt_i3_vectors_magic,\n",
-    "                0) * rt_lid_stride + i2 * rt_i2_stride + rt_offset) & 15;\n",
-    "        if (step * 64 + lid < rt_end2 && column * 16 + head + 15 < write_length) {\n",
-    "            uchar lanes[16];\n",
-    "            #pragma unroll\n",
-    "            for (int word = 0; word < 4; ++word) {\n",
-    "                #pragma unroll\n",
-    "                for (int lane = 0; lane < 4; ++lane) {\n",
-    "                    lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_c\n",
-    "                            + lane * rt_c + word * rt_word_stride + ((column * rt_column_stride\n",
-    "                            + head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4\n",
-    "                            + i1];\n",
-    "                }\n",
-    "            }\n",
-    "            *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =\n",
-    "                    pack_uchar_16(lanes);\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i1 = step * 4 + (lid >> 4);\n",
-    "        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
-    "                + i2 * rt_i2_stride + rt_offset) & 15;\n",
-    "        if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c\n",
-    "                    + ((column * rt_c + i1) >> 7) * 4 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i1 = step * 4 + (lid >> 4);\n",
-    "        const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
-    "                + i2 * rt_i2_stride + rt_offset) & 15;\n",
-    "        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
-    "        if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "                    + i3_tile * rt_write_length + position + rt_y_offset] = tile[position * rt_c\n",
-    "                    + ((position * rt_c + i1) >> 7) * 4 + i1];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i1_tiles_magic,\n",
-    "    const uint rt_i1_tiles_shift,\n",
-    "    const int rt_i1_tiles,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const int rt_read_length,\n",
-    "    const int rt_c,\n",
-    "    const int rt_end,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const uint rt_i1_vectors_magic,\n",
-    "    const int rt_i1_vectors,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_i1_tile_stride,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const uint rt_w_magic,\n",
-    "    const uint rt_w_shift,\n",
-    "    const int rt_w,\n",
-    "    const int rt_end2)\n",
-    "{\n",
-    "    __local uint4 storage[128];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "    int rest = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "    const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "    const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[2];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n",
-    "                0) * rt_i1_vectors;\n",
-    "        const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_x_stride0\n",
-    "                + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length + column * 16\n",
-    "                + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 2; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n",
-    "                0) * rt_i1_vectors;\n",
-    "        const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "        if (step * 64 + lid < rt_end) {\n",
-    "            *(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 2; ++step) {\n",
-    "            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n",
-    "                    0) * rt_i1_vectors;\n",
-    "            const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "            if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
-    "                        + i1_tile * rt_read_length + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length\n",
-    "                            + column * 16 + rt_x_offset, rt_span);\n",
-    "                    *(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = last;\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 32; ++step) {\n",
-    "        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "        const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift);\n",
-    "        if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {\n",
-    "            dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
-    "                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length\n",
-    "                    + i1];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_axis0_unaligned(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_i0_tiles_magic,\n",
-    "    const uint rt_i0_tiles_shift,\n",
-    "    const int rt_i0_tiles,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const int rt_n,\n",
-    "    const int rt_w,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_i0_tile_stride,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i0_tile = rest - divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift) * rt_i0_tiles;\n",
-    "    rest = divide(rest, rt_i0_tiles_magic, rt_i0_tiles_shift);\n",
-    "    const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "    const int i1 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "    const int read_length = min(64, rt_n - i0_tile * 64);\n",
-    "    const int write_length = min(64, rt_w - i3_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i2 * rt_x_stride1\n",
-    "                + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i0_tile * 64\n",
-    "                + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        vstore4(held[step], 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i3 = step * 16 + (lid >> 2);\n",
-    "            if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
-    "                if (rt_condition && i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride\n",
-    "                        + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i0_tile * 64\n",
-    "                        + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i2 * rt_x_stride1\n",
-    "                            + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3\n",
-    "                            + i0_tile * 64 + column * 16 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i0 = step * 4 + (lid >> 4);\n",
-    "        const int head = ((lid >> 4) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        if (i0_tile * 64 + i0 < rt_n && column * 4 + head + 3 < write_length) {\n",
-    "            uchar lanes[4];\n",
-    "            #pragma unroll\n",
-    "            for (int lane = 0; lane < 4; ++lane) {\n",
-    "                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4\n",
-    "                        + i0];\n",
-    "            }\n",
-    "            *(__global uint *)&dst[i0 * rt_y_stride0 + i0_tile * rt_i0_tile_stride\n",
-    "                    + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 4 + head\n",
-    "                    + rt_y_offset] = as_uint(vload4(0, lanes));\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i0 = step * 16 + (lid >> 2);\n",
-    "        const int head = ((lid >> 2) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        if (i0_tile * 64 + i0 < rt_n && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i0_tile * rt_i0_tile_stride + i1 * rt_y_stride1\n",
-    "                    + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] = tile[column * 64\n",
-    "                    + i0];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i0 = step * 16 + (lid >> 2);\n",
-    "        const int head = ((lid >> 2) * rt_lid_stride + i1 * rt_i1_stride + i2 * rt_i2_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
-    "        if (i0_tile * 64 + i0 < rt_n && position < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i0_tile * rt_i0_tile_stride + i1 * rt_y_stride1\n",
-    "                    + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =\n",
-    "                    tile[position * 64 + (position >> 2) * 4 + i0];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_axis1_unaligned(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const uint rt_i3_tiles_magic,\n",
-    "    const uint rt_i3_tiles_shift,\n",
-    "    const int rt_i3_tiles,\n",
-    "    const uint rt_i2_tiles_magic,\n",
-    "    const uint rt_i2_tiles_shift,\n",
-    "    const int rt_i2_tiles,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_h,\n",
-    "    const int rt_w,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_i3_tile_stride,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_last_vector,\n",
-    "    const int rt_condition,\n",
-    "    const int rt_start,\n",
-    "    const int rt_start2,\n",
-    "    const int rt_span,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_i2_tile_stride,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_lid_stride,\n",
-    "    const int rt_offset)\n",
-    "{\n",
-    "    __local uint4 storage[260];\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    __local uchar *tile = (__local uchar *)storage;\n",
-    "    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
-    "    int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
-    "    const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "    rest = divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "    const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "    const int i0 = divide(rest, rt_c_magic, rt_c_shift);\n",
-    "    const int read_length = min(64, rt_h - i2_tile * 64);\n",
-    "    const int write_length = min(64, rt_w - i3_tile * 64);\n",
-    "\n",
-    "    /* Read in the input's order. Every load is under way before the first is put down. */\n",
-    "    uint4 held[4];\n",
-    "    int furthest = 0;\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i0 * rt_x_stride0\n",
-    "                + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i2_tile * 64\n",
-    "                + column * 16 + rt_x_offset : 0;\n",
-    "        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
-    "        furthest = max(furthest, at);\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i3 = step * 16 + (lid >> 2);\n",
-    "        vstore4(held[step], 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n",
-    "    }\n",
-    "    if (rt_condition && furthest >= rt_start) {\n",
-    "        for (int step = 0; step < 4; ++step) {\n",
-    "            const int column = lid & 3;\n",
-    "            const int i3 = step * 16 + (lid >> 2);\n",
-    "            if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
-    "                if (rt_condition && i0 * rt_x_stride0 + i3_tile * rt_i3_tile_stride\n",
-    "                        + i3 * rt_x_stride2 + i1 * rt_x_stride3 + i2_tile * 64\n",
-    "                        + column * 16 >= rt_start2) {\n",
-    "                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
-    "                            + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1 * rt_x_stride3\n",
-    "                            + i2_tile * 64 + column * 16 + rt_x_offset, rt_span);\n",
-    "                    vstore4(last, 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n",
-    "                }\n",
-    "            }\n",
-    "        }\n",
-    "    }\n",
-    "    barrier(CLK_LOCAL_MEM_FENCE);\n",
-    "\n",
-    "    /* Write in the output's order. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 16; ++step) {\n",
-    "        const int column = lid & 15;\n",
-    "        const int i2 = step * 4 + (lid >> 4);\n",
-    "        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        if (i2_tile * 64 + i2 < rt_h && column * 4 + head + 3 < write_length) {\n",
-    "            uchar lanes[4];\n",
-    "            #pragma unroll\n",
-    "            for (int lane = 0; lane < 4; ++lane) {\n",
-    "                lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4\n",
-    "                        + i2];\n",
-    "            }\n",
-    "            *(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1\n",
-    "                    + i2_tile * rt_i2_tile_stride + i2 * rt_y_stride2 + i3_tile * 64 + column * 4\n",
-    "                    + head + rt_y_offset] = as_uint(vload4(0, lanes));\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    /* The ends of the rows, where no aligned vector fits. */\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 2) * rt_lid_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        if (i2_tile * 64 + i2 < rt_h && column < head && column < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride\n",
-    "                    + i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] = tile[column * 64\n",
-    "                    + i2];\n",
-    "        }\n",
-    "    }\n",
-    "\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 4; ++step) {\n",
-    "        const int column = lid & 3;\n",
-    "        const int i2 = step * 16 + (lid >> 2);\n",
-    "        const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 2) * rt_lid_stride\n",
-    "                + rt_offset) & 3;\n",
-    "        const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
-    "        if (i2_tile * 64 + i2 < rt_h && position < write_length) {\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride\n",
-    "                    + i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =\n",
-    "                    tile[position * 64 + (position >> 2) * 4 + i2];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_axis2_vector16(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end) {\n",
-    "        const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
-    "        int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "        const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "        rest = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "        const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "        const int i0 = divide(rest, rt_c_magic, rt_c_shift);\n",
-    "        *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 16\n",
-    "                + rt_y_offset] = *(const __global uint4 *)&src[i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
-    "                + i1 * rt_x_stride3 + i3 * 16 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_scalar(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_x_offset,\n",
-    "    const int rt_end,\n",
-    "    const uint rt_w_magic,\n",
-    "    const uint rt_w_shift,\n",
-    "    const int rt_w,\n",
-    "    const uint rt_h_magic,\n",
-    "    const uint rt_h_shift,\n",
-    "    const int rt_h,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uchar held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "            int rest = divide(item, rt_w_magic, rt_w_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "            rest = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            const int i0 = divide(rest, rt_c_magic, rt_c_shift);\n",
-    "            held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
-    "                    + i1 * rt_x_stride3 + rt_x_offset];\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end) {\n",
-    "            const int i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "            int rest = divide(item, rt_w_magic, rt_w_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "            rest = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            const int i0 = divide(rest, rt_c_magic, rt_c_shift);\n",
-    "            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                    + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "#endif\n",
-    "\n",
-    "/* For any call, any work-group size and any device. */\n",
-    "__kernel void clgen_nhwc_to_nchw_8_portable(\n",
-    "    const __global uchar *restrict src,\n",
-    "    __global uchar *restrict dst,\n",
-    "    const long rt_count,\n",
-    "    const long rt_w,\n",
-    "    const long rt_h,\n",
-    "    const long rt_c,\n",
-    "    const long rt_y_stride0,\n",
-    "    const long rt_y_stride1,\n",
-    "    const long rt_y_stride2,\n",
-    "    const long rt_y_stride3,\n",
-    "    const long rt_y_offset,\n",
-    "    const long rt_x_stride0,\n",
-    "    const long rt_x_stride1,\n",
-    "    const long rt_x_stride2,\n",
-    "    const long rt_x_stride3,\n",
-    "    const long rt_x_offset)\n",
-    "{\n",
-    "    for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
-    "        const long i3 = item % rt_w;\n",
-    "        long rest = item / rt_w;\n",
-    "        const long i2 = rest % rt_h;\n",
-    "        rest = rest / rt_h;\n",
-    "        const long i1 = rest % rt_c;\n",
-    "        const long i0 = rest / rt_c;\n",
-    "        dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "                + rt_y_offset] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
-    "                + i1 * rt_x_stride3 + rt_x_offset];\n",
-    "    }\n",
-    "}\n",
+    "static inline uint4 pack_uchar_16(const uchar *lanes)\n{\nreturn (uint4)(\n",
+    "lanes[0] | (uint)lanes[1] << 8 | (uint)lanes[2] << 16 | (uint)lanes[3] << 24,\n",
+    "lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24,\n",
+    "lanes[8] | (uint)lanes[9] << 8 | (uint)lanes[10] << 16 | (uint)lanes[11] << 24,\n",
+    "lanes[12] | (uint)lanes[13] << 8 | (uint)lanes[14] << 16 | (uint)lanes[15] << 24);\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_aligned(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_y_offset)\n{\n__local uint4 storage[260];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(64, rt_c - i1_tile * 64);\n",
+    "const int write_length = min(64, rt_offset - i2_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i2 = step * 16 + (lid >> 2);\nif (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
+    "held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride\n",
+    "+ i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16\n+ rt_x_offset];\n}\n}\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
+    "if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
+    "*(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = held[step];\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
+    "+ i2_tile * 64 + column * 16 + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_aligned_output(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_offset)\n{\n__local uint4 storage[260];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(64, rt_c - i1_tile * 64);\n",
+    "const int write_length = min(64, rt_offset - i2_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i2 = step * 16 + (lid >> 2);\n",
+    "const int at = i2_tile * 64 + i2 < rt_offset && column * 16 < read_length\n",
+    "? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64\n+ column * 16 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i2 = step * 16 + (lid >> 2);\n",
+    "*(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = held[step];\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
+    "if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c\n",
+    "+ i1_tile * 64 + column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride\n",
+    "+ i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16\n+ rt_x_offset, rt_span);\n",
+    "*(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = last;\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "\n/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
+    "+ i2_tile * 64 + column * 16 + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_small_blocks(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_read_length,\nconst int rt_n,\n",
+    "const int rt_i0_tile_stride,\nconst int rt_end,\nconst int rt_i0_tile_stride2,\nconst int rt_x_offset,\n",
+    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
+    "const uint rt_i0_tile_stride_magic,\nconst uint rt_i0_tile_stride_shift,\nconst int rt_column_stride,\n",
+    "const uint rt_extent_magic,\nconst uint rt_extent_shift,\nconst int rt_column_stride2,\n",
+    "const int rt_column_stride3,\nconst int rt_c,\nconst int rt_word_stride,\nconst int rt_y_offset,\n",
+    "const int rt_head)\n{\n__local uint4 storage[128];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i0_tile = group;\nconst int read_length = min(rt_read_length, rt_n\n",
+    "- i0_tile * rt_read_length) * rt_i0_tile_stride;\nconst int write_length = min(rt_read_length, rt_n\n",
+    "- i0_tile * rt_read_length) * rt_i0_tile_stride;\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
+    "const int at = step * 64 + lid < rt_end && column * 16 < read_length\n",
+    "? i0_tile * rt_i0_tile_stride2 + column * 16 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
+    "if (step * 64 + lid < rt_end) {\n*(__local uint4 *)&tile[column * 16] = held[step];\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid;\nif (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
+    "if (rt_condition && i0_tile * rt_i0_tile_stride2 + column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0_tile * rt_i0_tile_stride2\n",
+    "+ column * 16 + rt_x_offset, rt_span);\n*(__local uint4 *)&tile[column * 16] = last;\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\nconst int head = rt_head;\n",
+    "if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
+    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n",
+    "+ divide(column * 16 + word * 4 + head + lane, rt_extent_magic,\n",
+    "rt_extent_shift) * rt_column_stride2 + column * rt_column_stride3\n",
+    "+ head * rt_c + lane * rt_c + word * rt_word_stride];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride2 + column * 16 + head\n",
+    "+ rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n{\n",
+    "const int column = lid;\nconst int head = rt_head;\nif (lid < 16 && column < head && column < write_length) {\n",
+    "dst[i0_tile * rt_i0_tile_stride2 + column + rt_y_offset] = tile[divide(column,\n",
+    "rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(column,\n",
+    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n+ column * rt_c];\n}\n}\n\n{\n",
+    "const int column = lid;\nconst int head = rt_head;\n",
+    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
+    "if (lid < 16 && position < write_length) {\n",
+    "dst[i0_tile * rt_i0_tile_stride2 + position + rt_y_offset] = tile[divide(position,\n",
+    "rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(position,\n",
+    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n+ position * rt_c];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_interleave(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_x_offset,\n",
+    "const int rt_last_vector,\nconst uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst uint rt_i1_tile_stride_magic,\n",
+    "const uint rt_i1_tile_stride_shift,\nconst int rt_column_stride,\nconst int rt_column_stride2,\n",
+    "const int rt_word_stride,\nconst int rt_i1_tile_stride2,\nconst int rt_y_offset,\nconst int rt_offset)\n{\n",
+    "__local uint4 storage[128];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n",
+    "const int write_length = min(rt_read_length, rt_c\n- i1_tile * rt_read_length) * rt_i1_tile_stride;\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride\n",
+    "+ i2 * rt_c + i1_tile * rt_read_length + column * 16 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
+    "*(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = held[step];\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i1_tile * rt_read_length\n+ column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c\n",
+    "+ i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);\n",
+    "*(__local uint4 *)&tile[i2 * rt_read_length + column * 16] = last;\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid;\nconst int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
+    "if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
+    "rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride\n",
+    "+ column * rt_column_stride2 + head * rt_read_length\n+ lane * rt_read_length + word * rt_word_stride];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16\n",
+    "+ head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n",
+    "{\nconst int column = lid;\nconst int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
+    "if (lid < 16 && column < head && column < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =\n",
+    "tile[divide(column, rt_i1_tile_stride_magic,\n",
+    "rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length];\n}\n}\n\n{\nconst int column = lid;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
+    "if (lid < 16 && position < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =\n",
+    "tile[divide(position, rt_i1_tile_stride_magic,\n",
+    "rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_narrow_input(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst int rt_read_length,\nconst int rt_offset,\n",
+    "const int rt_c,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\n",
+    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
+    "const int rt_column_stride,\nconst int rt_word_stride,\nconst int rt_y_offset,\nconst uint rt_i2_vectors_magic,\n",
+    "const int rt_i2_vectors,\nconst int rt_offset2,\nconst int rt_step_stride)\n{\n__local uint4 storage[132];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int read_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length) * rt_c;\n",
+    "const int write_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
+    "const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride\n",
+    "+ i2_tile * rt_i2_tile_stride + column * 16 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
+    "if (step * 64 + lid < rt_end) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[column * 16 + (column >> 3) * 4]);\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid;\nif (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride\n+ column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride\n",
+    "+ i2_tile * rt_i2_tile_stride + column * 16 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[column * 16 + (column >> 3) * 4]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,\n0) * rt_i2_vectors;\n",
+    "const int i1 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);\n",
+    "const int head = (rt_offset2 - i0 * rt_i0_stride - divide(step * 64 + lid,\n",
+    "rt_i2_vectors_magic, 0) * rt_offset) & 15;\n",
+    "if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_c\n",
+    "+ lane * rt_c + word * rt_word_stride + ((column * rt_column_stride\n",
+    "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4\n+ i1];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length\n",
+    "+ column * 16 + head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
+    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride) & 15;\n",
+    "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + column\n",
+    "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\n",
+    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
+    "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + position\n",
+    "+ rt_y_offset] = tile[position * rt_c + ((position * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_unaligned(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_offset,\nconst int rt_offset2)\n{\n__local uint4 storage[260];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(64, rt_c - i1_tile * 64);\n",
+    "const int write_length = min(64, rt_offset - i2_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i2 = step * 16 + (lid >> 2);\n",
+    "const int at = i2_tile * 64 + i2 < rt_offset && column * 16 < read_length\n",
+    "? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64\n+ column * 16 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i2 = step * 16 + (lid >> 2);\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
+    "if (i2_tile * 64 + i2 < rt_offset && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c\n",
+    "+ i1_tile * 64 + column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride\n",
+    "+ i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 64 + column * 16\n+ rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset) & 3;\n",
+    "if (i1_tile * 64 + i1 < rt_c && column * 4 + head + 3 < write_length) {\nuchar lanes[4];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4\n+ i1];\n}\n",
+    "*(__global uint *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
+    "+ i2_tile * 64 + column * 4 + head + rt_y_offset] = as_uint(vload4(0, lanes));\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;\n",
+    "if (i1_tile * 64 + i1 < rt_c && column < head && column < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64\n",
+    "+ column + rt_y_offset] = tile[column * 64 + i1];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;\n",
+    "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
+    "if (i1_tile * 64 + i1 < rt_c && position < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64\n",
+    "+ position + rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i1];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_x_offset,\n",
+    "const int rt_last_vector,\nconst uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst uint rt_i1_tile_stride_magic,\n",
+    "const uint rt_i1_tile_stride_shift,\nconst int rt_column_stride,\nconst int rt_column_stride2,\n",
+    "const int rt_word_stride,\nconst int rt_i1_tile_stride2,\nconst int rt_y_offset,\nconst int rt_offset)\n{\n",
+    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n",
+    "const int write_length = min(rt_read_length, rt_c\n- i1_tile * rt_read_length) * rt_i1_tile_stride;\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride\n",
+    "+ i2 * rt_c + i1_tile * rt_read_length + column * 16 + rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 16\n",
+    "+ ((i2 * rt_i1_vectors + column) >> 3) * 4]);\n}\n}\nif (rt_condition && furthest >= rt_start) {\n",
+    "for (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i1_tile * rt_read_length\n+ column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c\n",
+    "+ i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 16\n",
+    "+ ((i2 * rt_i1_vectors + column) >> 3) * 4]);\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid;\nconst int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
+    "if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
+    "rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride\n",
+    "+ column * rt_column_stride2 + head * rt_read_length\n",
+    "+ lane * rt_read_length + word * rt_word_stride + ((divide(column * 16\n",
+    "+ word * 4 + head + lane, rt_i1_tile_stride_magic,\n",
+    "rt_i1_tile_stride_shift) * rt_column_stride + head * rt_read_length\n",
+    "+ lane * rt_read_length + word * rt_word_stride) >> 7) * 4];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16\n",
+    "+ head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n",
+    "{\nconst int column = lid;\nconst int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
+    "if (lid < 16 && column < head && column < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =\n",
+    "tile[divide(column, rt_i1_tile_stride_magic,\n",
+    "rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length\n",
+    "+ ((divide(column, rt_i1_tile_stride_magic,\nrt_i1_tile_stride_shift) * rt_column_stride\n",
+    "+ column * rt_read_length) >> 7) * 4];\n}\n}\n\n{\nconst int column = lid;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
+    "if (lid < 16 && position < write_length) {\n",
+    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =\n",
+    "tile[divide(position, rt_i1_tile_stride_magic,\n",
+    "rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length\n",
+    "+ ((divide(position, rt_i1_tile_stride_magic,\nrt_i1_tile_stride_shift) * rt_column_stride\n",
+    "+ position * rt_read_length) >> 7) * 4];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_nhwc_to_nchw_8_rows_aligned(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\n",
+    "const uint rt_h_shift,\nconst int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
+    "const int rt_y_stride0,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset)\n{\n__local uint4 storage[260];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\nconst int read_length = min(64, rt_c - i1_tile * 64);\n",
+    "const int write_length = min(64, rt_w - i3_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i3 = step * 16 + (lid >> 2);\nif (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
+    "held[step] = *(const __global uint4 *)&src[i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
+    "+ i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64 + column * 16\n+ rt_x_offset];\n}\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i3 = step * 16 + (lid >> 2);\nif (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
+    "*(__local uint4 *)&tile[i3 * 64 + (i3 >> 4) * 16 + column * 16] = held[step];\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride\n",
+    "+ i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 16\n+ rt_y_offset] = pack_uchar_16(lanes);\n}\n",
+    "}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_rows_aligned_output(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\n",
+    "const int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\n",
+    "__local uint4 storage[260];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\nconst int read_length = min(64, rt_c - i1_tile * 64);\n",
+    "const int write_length = min(64, rt_w - i3_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i3 = step * 16 + (lid >> 2);\n",
+    "const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n",
+    "+ column * 16 + rt_x_offset : 0;\nheld[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
+    "furthest = max(furthest, at);\n}\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i3 = step * 16 + (lid >> 2);\n",
+    "*(__local uint4 *)&tile[i3 * 64 + (i3 >> 4) * 16 + column * 16] = held[step];\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i3 = step * 16 + (lid >> 2);\n",
+    "if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
+    "+ i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n+ column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2\n",
+    "+ i1_tile * 64 + column * 16 + rt_x_offset, rt_span);\n",
+    "*(__local uint4 *)&tile[i3 * 64 + (i3 >> 4) * 16 + column * 16] = last;\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "\n/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "if (i1_tile * 64 + i1 < rt_c && column * 16 + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride\n",
+    "+ i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 16\n+ rt_y_offset] = pack_uchar_16(lanes);\n}\n",
+    "}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_rows_small_blocks(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst int rt_x_stride0,\nconst int rt_i2_tile_stride,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst uint rt_c_magic,\n",
+    "const uint rt_c_shift,\nconst int rt_c,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\n",
+    "const uint rt_extent_magic,\nconst uint rt_extent_shift,\nconst int rt_end,\nconst int rt_i2_tile_stride2,\n",
+    "const int rt_h,\nconst int rt_extent,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_i2_tile_stride3,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\n__local uint4 storage[128];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuchar held[32];\n",
+    "#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64\n",
+    "+ lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
+    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
+    "held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride + i2 * rt_x_stride1\n",
+    "+ i3 * rt_x_stride2 + column + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64\n",
+    "+ lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
+    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
+    "tile[i2 * rt_extent + i3 * rt_c + column] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift) - divide(divide(step * 64\n",
+    "+ lid, rt_w_magic, rt_w_shift), rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
+    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride3\n",
+    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[i2 * rt_extent\n+ column * rt_c + i1];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_rows_interleave(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_h_magic,\n",
+    "const uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\n",
+    "const int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\nconst int rt_end,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\nconst int rt_condition,\nconst int rt_start,\n",
+    "const int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\nconst uint rt_w_magic,\n",
+    "const uint rt_w_shift,\nconst int rt_w,\nconst int rt_end2)\n{\n__local uint4 storage[128];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "int rest = divide(group, rt_h_magic, rt_h_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length + column * 16\n+ rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
+    "*(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = held[step];\n}\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
+    "+ i1_tile * rt_read_length + column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length\n+ column * 16 + rt_x_offset, rt_span);\n",
+    "*(__local uint4 *)&tile[i3 * rt_read_length + column * 16] = last;\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift);\n",
+    "if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {\n",
+    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length\n+ i1];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\n",
+    "const int rt_h,\nconst int rt_write_length,\nconst int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst uint rt_c_magic,\n",
+    "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_end,\nconst int rt_column_stride,\n",
+    "const int rt_word_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset,\nconst uint rt_i3_vectors_magic,\nconst int rt_i3_vectors,\nconst int rt_i0_stride,\n",
+    "const int rt_lid_stride,\nconst int rt_i2_stride,\nconst int rt_offset,\nconst int rt_end2,\n",
+    "const int rt_step_stride)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
+    "const int write_length = min(rt_write_length, rt_w - i3_tile * rt_write_length);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuchar held[32];\n",
+    "#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
+    "if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {\n",
+    "held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride\n",
+    "+ i3 * rt_x_stride2 + column + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
+    "if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {\n",
+    "tile[i3 * rt_c + ((i3 * rt_c + column) >> 7) * 4 + column] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i3_vectors_magic,\n0) * rt_i3_vectors;\n",
+    "const int i1 = divide(step * 64 + lid, rt_i3_vectors_magic, 0);\n",
+    "const int head = (i0 * rt_i0_stride + divide(step * 64 + lid, rt_i3_vectors_magic,\n",
+    "0) * rt_lid_stride + i2 * rt_i2_stride + rt_offset) & 15;\n",
+    "if (step * 64 + lid < rt_end2 && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
+    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_c\n",
+    "+ lane * rt_c + word * rt_word_stride + ((column * rt_column_stride\n",
+    "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4\n+ i1];\n}\n}\n",
+    "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =\npack_uchar_16(lanes);\n}\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
+    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
+    "+ i2 * rt_i2_stride + rt_offset) & 15;\n",
+    "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c\n",
+    "+ ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
+    "const int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
+    "+ i2 * rt_i2_stride + rt_offset) & 15;\n",
+    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
+    "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
+    "+ i3_tile * rt_write_length + position + rt_y_offset] = tile[position * rt_c\n",
+    "+ ((position * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_nhwc_to_nchw_8_rows_unaligned(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\n",
+    "const uint rt_h_shift,\nconst int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
+    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
+    "const int rt_y_stride0,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_lid_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_offset)\n{\n__local uint4 storage[260];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "rest = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\nconst int read_length = min(64, rt_c - i1_tile * 64);\n",
+    "const int write_length = min(64, rt_w - i3_tile * 64);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i3 = step * 16 + (lid >> 2);\n",
+    "const int at = i3_tile * 64 + i3 < rt_w && column * 16 < read_length ? i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n",
+    "+ column * 16 + rt_x_offset : 0;\nheld[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\n",
+    "furthest = max(furthest, at);\n}\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i3 = step * 16 + (lid >> 2);\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n}\n",
+    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 4; ++step) {\n",
+    "const int column = lid & 3;\nconst int i3 = step * 16 + (lid >> 2);\n",
+    "if (i3_tile * 64 + i3 < rt_w && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1\n",
+    "+ i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2 + i1_tile * 64\n+ column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride + i3 * rt_x_stride2\n",
+    "+ i1_tile * 64 + column * 16 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i3 * 64 + column * 16 + (i3 >> 2) * 4]);\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
+    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 3;\n",
+    "if (i1_tile * 64 + i1 < rt_c && column * 4 + head + 3 < write_length) {\nuchar lanes[4];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 4; ++lane) {\n",
+    "lanes[lane] = tile[column * 260 + head * 64 + lane * 64 + ((head + lane) >> 2) * 4\n+ i1];\n}\n",
+    "*(__global uint *)&dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride\n",
+    "+ i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3_tile * 64 + column * 4 + head\n",
+    "+ rt_y_offset] = as_uint(vload4(0, lanes));\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n",
+    "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "const int i1 = step * 16 + (lid >> 2);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 2) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 3;\n",
+    "if (i1_tile * 64 + i1 < rt_c && column < head && column < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + i3_tile * 64 + column + rt_y_offset] = tile[column * 64\n+ i1];\n}\n}\n\n#pragma unroll\n",
+    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "const int head = (i0 * rt_i0_stride + (lid >> 2) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 3;\n",
+    "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
+    "if (i1_tile * 64 + i1 < rt_c && position < write_length) {\n",
+    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =\n",
+    "tile[position * 64 + (position >> 2) * 4 + i1];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_nhwc_to_nchw_8_rows_narrow_output(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
+    "const int rt_end,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_offset,\nconst int rt_last_vector,\nconst uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\n",
+    "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
+    "const uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\nconst int rt_end2)\n{\n",
+    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
+    "const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "int rest = divide(group, rt_h_magic, rt_h_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
+    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length + column * 16\n+ rt_x_offset : 0;\n",
+    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_read_length + column * 16\n",
+    "+ ((i3 * rt_i1_vectors + column) >> 3) * 4]);\n}\n}\nif (rt_condition && furthest >= rt_start) {\n",
+    "for (int step = 0; step < 2; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
+    "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
+    "if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
+    "if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
+    "+ i1_tile * rt_read_length + column * 16 >= rt_start2) {\n",
+    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0\n",
+    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length\n+ column * 16 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i3 * rt_read_length + column * 16\n",
+    "+ ((i3 * rt_i1_vectors + column) >> 3) * 4]);\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 32; ++step) {\n",
+    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift);\n",
+    "if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {\n",
+    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length\n",
+    "+ ((column * rt_read_length + i1) >> 7) * 4 + i1];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_nhwc_to_nchw_8_scalar(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
+    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\n",
+    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\n",
+    "const int rt_c,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuchar held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "int rest = divide(item, rt_w_magic, rt_w_shift);\n",
+    "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "rest = divide(rest, rt_h_magic, rt_h_shift);\n",
+    "const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i0 = divide(rest, rt_c_magic, rt_c_shift);\n",
+    "held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
+    "+ i1 * rt_x_stride3 + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "int rest = divide(item, rt_w_magic, rt_w_shift);\n",
+    "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "rest = divide(rest, rt_h_magic, rt_h_shift);\n",
+    "const int i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i0 = divide(rest, rt_c_magic, rt_c_shift);\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n/* For any call, any work-group size and any device. */\n",
+    "__kernel void clgen_nhwc_to_nchw_8_portable(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
+    "const long rt_count,\nconst long rt_w,\nconst long rt_h,\nconst long rt_c,\nconst long rt_y_stride0,\n",
+    "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\n",
+    "const long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\n",
+    "const long rt_x_offset)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const long i3 = item % rt_w;\nlong rest = item / rt_w;\nconst long i2 = rest % rt_h;\nrest = rest / rt_h;\n",
+    "const long i1 = rest % rt_c;\nconst long i0 = rest / rt_c;\n",
+    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
+    "+ rt_y_offset] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
+    "+ i1 * rt_x_stride3 + rt_x_offset];\n}\n}\n",
 };
 
 static const char *const clgen_nhwc_to_nchw_8_extensions[] = {NULL};
@@ -1773,19 +759,18 @@ static const char *const clgen_nhwc_to_nchw_8_extensions[] = {NULL};
 static const clgenrt_entry clgen_nhwc_to_nchw_8_tuned[] = {
     {"_dense_aligned", 64, 4160},
     {"_dense_aligned_output", 64, 4160},
-    {"_dense_unaligned", 64, 4160},
     {"_dense_small_blocks", 64, 2048},
+    {"_dense_interleave", 64, 2048},
     {"_dense_narrow_input", 64, 2112},
-    {"_dense_narrow_output", 64, 2048},
+    {"_dense_unaligned", 64, 4160},
+    {"_dense_narrow_output", 64, 2112},
     {"_rows_aligned", 64, 4160},
     {"_rows_aligned_output", 64, 4160},
-    {"_rows_unaligned", 64, 4160},
     {"_rows_small_blocks", 64, 2048},
+    {"_rows_interleave", 64, 2048},
     {"_rows_narrow_input", 64, 2112},
-    {"_rows_narrow_output", 64, 2048},
-    {"_axis0_unaligned", 64, 4160},
-    {"_axis1_unaligned", 64, 4160},
-    {"_axis2_vector16", 64, 0},
+    {"_rows_unaligned", 64, 4160},
+    {"_rows_narrow_output", 64, 2112},
     {"_scalar", 64, 0},
     {"_portable", 64, 0},
 };
@@ -1831,387 +816,114 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
         return "symbol w: a size must not be negative";
     if (!(0 <= args->c))
         return "symbol c: a size must not be negative";
-    if (!(
-        clgenrt_mul(
-            call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-        INT64_C(281474976710656)))
+    const int64_t c_h_n_w = clgenrt_mul4(call, args->c, args->h, args->n, args->w);
+    if (!(c_h_n_w <= INT64_C(281474976710656)))
         return "input x: shape [n, h, w, c] must keep within the limit of 2^48 elements";
+    const int64_t n_less_1 = clgenrt_sub(call, args->n, 1);
+    const int64_t h_less_1 = clgenrt_sub(call, args->h, 1);
+    const int64_t w_less_1 = clgenrt_sub(call, args->w, 1);
+    const int64_t c_less_1 = clgenrt_sub(call, args->c, 1);
     const int64_t term =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->x_stride0, 0), clgenrt_sub(call, args->n, 1))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->x_stride1, 0), clgenrt_sub(call, args->h, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_min(args->x_stride2, 0)),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_min(args->x_stride3, 0))));
-    const int64_t term_2 = (int64_t)(0 <= term);
-    const int64_t term_3 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_2 != 0);
-    if (!call->shapes_only && !(term_3 != 0))
+        clgenrt_add(call,
+            clgenrt_add3(call, args->x_offset,
+                clgenrt_mul(call, clgenrt_min(args->x_stride0, 0), n_less_1),
+                clgenrt_mul(call, clgenrt_min(args->x_stride1, 0), h_less_1)),
+            clgenrt_add(call, clgenrt_mul(call, w_less_1, clgenrt_min(args->x_stride2, 0)),
+                clgenrt_mul(call, c_less_1, clgenrt_min(args->x_stride3, 0))));
+    if (!call->shapes_only && !(c_h_n_w == 0 || 0 <= term))
         return "input x: shape [n, h, w, c] with strides [x_stride0, x_stride1, x_stride2, x_stride3] and offset x_offset must not reach before the start of the buffer";
-    const int64_t term_4 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->n, 1))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->x_stride2, 0))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->x_stride3, 0)),
-                clgenrt_mul(
-                    call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->h, 1))));
-    const int64_t term_5 = (int64_t)(term_4 <= INT64_C(281474976710655));
-    const int64_t term_6 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_5 != 0);
-    if (!call->shapes_only && !(term_6 != 0))
+    const int64_t part_1 = clgenrt_mul(call, clgenrt_max(args->x_stride0, 0), n_less_1);
+    const int64_t part_2 = clgenrt_mul(call, w_less_1, clgenrt_max(args->x_stride2, 0));
+    const int64_t part_3 = clgenrt_mul(call, c_less_1, clgenrt_max(args->x_stride3, 0));
+    const int64_t part_4 = clgenrt_mul(call, clgenrt_max(args->x_stride1, 0), h_less_1);
+    if (!call->shapes_only && !(c_h_n_w == 0 ||
+        clgenrt_add(call, clgenrt_add3(call, args->x_offset, part_1, part_2),
+            clgenrt_add(call, part_3, part_4)) <=
+        INT64_C(281474976710655)))
         return "input x: shape [n, h, w, c] with strides [x_stride0, x_stride1, x_stride2, x_stride3] and offset x_offset must keep within the limit of 2^48 elements";
     const int64_t term_7 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->y_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->y_stride1, 0), clgenrt_sub(call, args->c, 1))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride2, 0), clgenrt_sub(call, args->h, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride3, 0), clgenrt_sub(call, args->w, 1)),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->n, 1), clgenrt_min(args->y_stride0, 0))));
-    const int64_t term_8 = (int64_t)(0 <= term_7);
-    const int64_t term_9 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_8 != 0);
-    if (!call->shapes_only && !(term_9 != 0))
+        clgenrt_add(call,
+            clgenrt_add3(call, args->y_offset,
+                clgenrt_mul(call, clgenrt_min(args->y_stride1, 0), c_less_1),
+                clgenrt_mul(call, clgenrt_min(args->y_stride2, 0), h_less_1)),
+            clgenrt_add(call, clgenrt_mul(call, clgenrt_min(args->y_stride3, 0), w_less_1),
+                clgenrt_mul(call, n_less_1, clgenrt_min(args->y_stride0, 0))));
+    if (!call->shapes_only && !(c_h_n_w == 0 || 0 <= term_7))
         return "output y: shape [n, c, h, w] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must not reach before the start of the buffer";
-    const int64_t term_10 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->y_offset,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->y_stride3, 0))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, 0), clgenrt_sub(call, args->n, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->y_stride1, 0)),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->h, 1), clgenrt_max(args->y_stride2, 0))));
-    const int64_t term_11 = (int64_t)(term_10 <= INT64_C(281474976710655));
-    const int64_t term_12 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_11 != 0);
-    if (!call->shapes_only && !(term_12 != 0))
+    const int64_t part_5 = clgenrt_mul(call, w_less_1, clgenrt_max(args->y_stride3, 0));
+    const int64_t part_6 = clgenrt_mul(call, clgenrt_max(args->y_stride0, 0), n_less_1);
+    const int64_t part_7 = clgenrt_mul(call, c_less_1, clgenrt_max(args->y_stride1, 0));
+    const int64_t part_8 = clgenrt_mul(call, h_less_1, clgenrt_max(args->y_stride2, 0));
+    if (!call->shapes_only && !(c_h_n_w == 0 ||
+        clgenrt_add(call, clgenrt_add3(call, args->y_offset, part_5, part_6),
+            clgenrt_add(call, part_7, part_8)) <=
+        INT64_C(281474976710655)))
         return "output y: shape [n, c, h, w] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t term_13 =
-        (int64_t)(
-            args->n <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_14 =
-        (int64_t)(
-            args->n <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->h, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_15 =
-        (int64_t)(
-            args->n <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->w, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_16 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->n, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_17 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->h, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_18 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->w, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_19 =
-        (int64_t)(
-            args->h <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->n, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_20 =
-        (int64_t)(
-            args->h <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_21 =
-        (int64_t)(
-            args->h <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->w, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_22 =
-        (int64_t)(
-            args->w <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mul(
-                call, args->n, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_23 =
-        (int64_t)(
-            args->w <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_24 =
-        (int64_t)(
-            args->w <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mul(
-                call, args->h, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_25 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                        clgenrt_sub(call, args->n, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                        clgenrt_sub(call, args->c, 1))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                    clgenrt_sub(call, args->w, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                    clgenrt_sub(call, args->h, 1)),
-                1));
-    const int64_t term_26 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            term_25);
-    const int64_t term_27 =
-        (int64_t)(
-            (
-                args->n <= 1 ||
-                1 <= clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) &&
-            (
-                args->c <= 1 ||
-                1 <= clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) &&
-            (
-                args->h <= 1 ||
-                1 <= clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) &&
-            (
-                args->w <= 1 ||
-                1 <= clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) &&
-            term_13 != 0 &&
-            term_14 != 0 &&
-            term_15 != 0 &&
-            term_16 != 0 &&
-            term_17 != 0 &&
-            term_18 != 0 &&
-            term_19 != 0 &&
-            term_20 != 0 &&
-            term_21 != 0 &&
-            term_22 != 0 &&
-            term_23 != 0 &&
-            term_24 != 0 &&
-            term_26 != 0);
-    const int64_t term_28 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            1 ||
-            term_27 != 0);
-    if (!call->shapes_only && !(term_28 != 0))
+    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
+    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
+    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
+    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
+    const int64_t part_9 = clgenrt_add(call, abs_y_stride0, 1);
+    const int64_t c_abs_y_stride1 = clgenrt_mul(call, args->c, abs_y_stride1);
+    const int term_13 = args->n <= 1 || part_9 <= abs_y_stride1 ||
+        c_abs_y_stride1 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
+    const int64_t h_abs_y_stride2 = clgenrt_mul(call, args->h, abs_y_stride2);
+    const int term_14 = args->n <= 1 || part_9 <= abs_y_stride2 ||
+        h_abs_y_stride2 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
+    const int64_t w_abs_y_stride3 = clgenrt_mul(call, args->w, abs_y_stride3);
+    const int term_15 = args->n <= 1 || part_9 <= abs_y_stride3 ||
+        w_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
+    const int64_t part_10 = clgenrt_add(call, abs_y_stride1, 1);
+    const int64_t n_abs_y_stride0 = clgenrt_mul(call, args->n, abs_y_stride0);
+    const int term_16 = args->c <= 1 || part_10 <= abs_y_stride0 ||
+        n_abs_y_stride0 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
+    const int term_17 = args->c <= 1 || part_10 <= abs_y_stride2 ||
+        h_abs_y_stride2 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
+    const int term_18 = args->c <= 1 || part_10 <= abs_y_stride3 ||
+        w_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
+    const int64_t part_11 = clgenrt_add(call, abs_y_stride2, 1);
+    const int term_19 = args->h <= 1 || part_11 <= abs_y_stride0 ||
+        n_abs_y_stride0 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
+    const int term_20 = args->h <= 1 || part_11 <= abs_y_stride1 ||
+        c_abs_y_stride1 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
+    const int term_21 = args->h <= 1 || part_11 <= abs_y_stride3 ||
+        w_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
+    const int64_t part_12 = clgenrt_add(call, abs_y_stride3, 1);
+    const int term_22 = args->w <= 1 || part_12 <= abs_y_stride0 ||
+        n_abs_y_stride0 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
+    const int term_23 = args->w <= 1 || part_12 <= abs_y_stride1 ||
+        c_abs_y_stride1 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
+    const int term_24 = args->w <= 1 || part_12 <= abs_y_stride2 ||
+        h_abs_y_stride2 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
+    const int64_t part_13 = clgenrt_mul(call, abs_y_stride0, n_less_1);
+    const int64_t part_14 = clgenrt_mul(call, abs_y_stride1, c_less_1);
+    const int64_t part_15 = clgenrt_mul(call, abs_y_stride3, w_less_1);
+    const int64_t part_16 = clgenrt_mul(call, abs_y_stride2, h_less_1);
+    const int term_27 = (args->n <= 1 || 1 <= abs_y_stride0) &&
+        (args->c <= 1 || 1 <= abs_y_stride1) && (args->h <= 1 || 1 <= abs_y_stride2) &&
+        (args->w <= 1 || 1 <= abs_y_stride3) && term_13 && term_14 && term_15 && term_16 &&
+        term_17 && term_18 && term_19 && term_20 && term_21 && term_22 && term_23 && term_24 &&
+        c_h_n_w <=
+        clgenrt_add(call, clgenrt_add3(call, part_13, part_14, part_15),
+            clgenrt_add(call, part_16, 1));
+    if (!call->shapes_only && !(c_h_n_w <= 1 || term_27))
         return "output y: shape [n, c, h, w] with strides [y_stride0, y_stride1, y_stride2, y_stride3] must not overlap itself";
-    const int64_t term_32 =
-        (int64_t)(1 <= args->n && 1 <= args->c && 1 <= args->h && 1 <= args->w);
-    const int64_t term_33 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->h, 1), clgenrt_max(args->y_stride2, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->y_stride1, 0))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, 0), clgenrt_sub(call, args->n, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->y_stride3, 0)),
-                    args->y_offset),
-                1));
-    const int64_t term_34 = (term_32 != 0 ? term_33 : 0);
+    const int64_t term_34 =
+        ((1 <= args->n && 1 <= args->c && 1 <= args->h && 1 <= args->w) ?
+            clgenrt_add(call, clgenrt_add3(call, part_8, part_7, part_6),
+                clgenrt_add3(call, part_5, args->y_offset, 1)) :
+            0);
     tensor = clgenrt_view(&call->outputs[0], args->y_offset, term_34);
     clgenrt_axis(tensor, args->n, args->y_stride0);
     clgenrt_axis(tensor, args->c, args->y_stride1);
     clgenrt_axis(tensor, args->h, args->y_stride2);
     clgenrt_axis(tensor, args->w, args->y_stride3);
     if (call->shapes_only) return NULL;
-    const int64_t term_29 =
-        (int64_t)(1 <= args->n && 1 <= args->h && 1 <= args->w && 1 <= args->c);
-    const int64_t term_30 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->h, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->x_stride3, 0))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->x_stride2, 0))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->n, 1)),
-                    args->x_offset),
-                1));
-    const int64_t term_31 = (term_29 != 0 ? term_30 : 0);
+    const int64_t term_31 =
+        ((1 <= args->n && 1 <= args->h && 1 <= args->w && 1 <= args->c) ?
+            clgenrt_add(call, clgenrt_add3(call, part_4, part_3, part_2),
+                clgenrt_add3(call, part_1, args->x_offset, 1)) :
+            0);
     tensor = clgenrt_view(&call->inputs[0], args->x_offset, term_31);
     clgenrt_axis(tensor, args->n, args->x_stride0);
     clgenrt_axis(tensor, args->h, args->x_stride1);
@@ -2219,1611 +931,384 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
     clgenrt_axis(tensor, args->c, args->x_stride3);
 
     if (call->portable) {
-        clgenrt_start(
-            call, 0,
-            clgenrt_mul(
-                call,
-                clgenrt_min(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(
-                            call,
-                            clgenrt_mul(
-                                call, clgenrt_mul(call, args->c, args->h),
-                                clgenrt_mul(call, args->n, args->w)),
-                            63),
-                        64),
-                    262144),
-                64),
+        clgenrt_start(call, 0,
+            clgenrt_mul(call,
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 262144), 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_64(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)));
-        clgenrt_pass_64(call, args->w);
-        clgenrt_pass_64(call, args->h);
-        clgenrt_pass_64(call, args->c);
-        clgenrt_pass_64(call, args->y_stride0);
-        clgenrt_pass_64(call, args->y_stride1);
-        clgenrt_pass_64(call, args->y_stride2);
-        clgenrt_pass_64(call, args->y_stride3);
-        clgenrt_pass_64(call, args->y_offset);
-        clgenrt_pass_64(call, args->x_stride0);
-        clgenrt_pass_64(call, args->x_stride1);
-        clgenrt_pass_64(call, args->x_stride2);
-        clgenrt_pass_64(call, args->x_stride3);
-        clgenrt_pass_64(call, args->x_offset);
+        const int64_t values_1[] = {c_h_n_w, args->w, args->h, args->c, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->x_stride0,
+            args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
+        clgenrt_pass_64(call, values_1, 14);
         return NULL;
     }
-    const int64_t term_46 = (int64_t)(term_31 <= 2143289344);
-    const int64_t term_47 = (int64_t)(term_34 <= 2143289344);
-    const int64_t term_48 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                        clgenrt_sub(call, args->h, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                        clgenrt_sub(call, args->w, 1))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                    clgenrt_sub(call, args->c, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                    clgenrt_sub(call, args->n, 1)),
-                clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
-    const int64_t term_49 = (int64_t)(term_48 <= 2143289344);
     const int64_t term_50 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->w, 1),
-                        clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2)))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1),
-                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3)))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->n, 1),
-                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->h, 1),
-                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
-    const int64_t term_51 = (int64_t)(term_50 <= 2143289344);
-    const int64_t term_52 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->y_stride1 == clgenrt_mul(call, args->h, args->w) || args->c <= 1) &&
-            (args->y_stride2 == args->w || args->h <= 1) &&
-            (args->y_stride3 == 1 || args->w <= 1) &&
-            40 <= args->c &&
-            40 <= clgenrt_mul(call, args->h, args->w) &&
-            clgenrt_mod(args->c, 16) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 16) ==
-            0 &&
-            clgenrt_mod(args->x_offset, 16) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, args->h, args->w), 16) == 0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_52 != 0) {
+        clgenrt_add(call,
+            clgenrt_add3(call, clgenrt_abs(call, args->x_offset),
+                clgenrt_mul(call, w_less_1, clgenrt_abs(call, args->x_stride2)),
+                clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3))),
+            clgenrt_add(call, clgenrt_mul(call, n_less_1, clgenrt_abs(call, args->x_stride0)),
+                clgenrt_mul(call, h_less_1, clgenrt_abs(call, args->x_stride1))));
+    const int in_common = c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_34 <= 2143289344 &&
+        clgenrt_add(call, clgenrt_add3(call, part_16, part_15, part_14),
+            clgenrt_add(call, part_13, clgenrt_abs(call, args->y_offset))) <=
+        2143289344 &&
+        term_50 <= 2143289344;
+    const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
+    const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
+    const int64_t c_w = clgenrt_mul(call, args->c, args->w);
+    const int test_2 = args->x_stride1 == c_w || args->h <= 1;
+    const int test_3 = args->x_stride2 == args->c || args->w <= 1;
+    const int test_4 = args->x_stride3 == 1 || args->c <= 1;
+    const int test_5 = args->y_stride0 == c_h_w || args->n <= 1;
+    const int64_t h_w = clgenrt_mul(call, args->h, args->w);
+    const int test_6 = args->y_stride1 == h_w || args->c <= 1;
+    const int test_7 = args->y_stride2 == args->w || args->h <= 1;
+    const int test_8 = args->y_stride3 == 1 || args->w <= 1;
+    const int test_9 = clgenrt_mod(args->c, 16) == 0;
+    const int test_10 = clgenrt_mod(c_h_w, 16) == 0;
+    const int test_11 = clgenrt_mod(args->x_offset, 16) == 0;
+    const int test_12 = clgenrt_mod(h_w, 16) == 0;
+    const int test_13 = clgenrt_mod(args->y_offset, 16) == 0;
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        32 <= args->c && 32 <= h_w && test_9 && test_10 && test_11 && test_12 && test_13) {
         const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i2_tiles =
-            clgenrt_div(call, clgenrt_add(call, clgenrt_mul(call, args->h, args->w), 63), 64);
-        clgenrt_start(
-            call, 0,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->n, i1_tiles), clgenrt_mul(call, i2_tiles, 64)),
-            64);
+        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
+        clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles), 31)),
-                        1),
-                    clgenrt_max(i2_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles));
-        clgenrt_pass_32(call, i2_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->h, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 64));
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->w), 64));
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_2[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
+            clgenrt_mul(call, args->c, 64), args->x_offset,
+            clgenrt_mul3(call, args->h, args->w, 64), args->y_offset};
+        clgenrt_pass_32(call, values_2, 13);
         return NULL;
     }
-    const int64_t term_53 = (int64_t)(16 <= term_31);
-    const int64_t term_54 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->y_stride1 == clgenrt_mul(call, args->h, args->w) || args->c <= 1) &&
-            (args->y_stride2 == args->w || args->h <= 1) &&
-            (args->y_stride3 == 1 || args->w <= 1) &&
-            40 <= args->c &&
-            40 <= clgenrt_mul(call, args->h, args->w) &&
-            term_53 != 0 &&
-            clgenrt_mod(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 16) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->h, args->w), 16) == 0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_54 != 0) {
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        32 <= args->c && 32 <= h_w && 16 <= term_31 && test_10 && test_12 && test_13) {
         const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i2_tiles =
-            clgenrt_div(call, clgenrt_add(call, clgenrt_mul(call, args->h, args->w), 63), 64);
-        clgenrt_start(
-            call, 1,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->n, i1_tiles), clgenrt_mul(call, i2_tiles, 64)),
-            64);
+        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
+        clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles), 31)),
-                        1),
-                    clgenrt_max(i2_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles));
-        clgenrt_pass_32(call, i2_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->h, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 64));
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->w), 64));
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_3[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
+            clgenrt_mul(call, args->c, 64), args->x_offset, clgenrt_sub(call, term_35, 1),
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            clgenrt_mul3(call, args->h, args->w, 64), args->y_offset};
+        clgenrt_pass_32(call, values_3, 18);
         return NULL;
     }
-    const int64_t term_55 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->y_stride1 == clgenrt_mul(call, args->h, args->w) || args->c <= 1) &&
-            (args->y_stride2 == args->w || args->h <= 1) &&
-            (args->y_stride3 == 1 || args->w <= 1) &&
-            40 <= args->c &&
-            40 <= clgenrt_mul(call, args->h, args->w) &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_55 != 0) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i2_tiles =
-            clgenrt_div(call, clgenrt_add(call, clgenrt_mul(call, args->h, args->w), 63), 64);
-        clgenrt_start(
-            call, 2,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->n, i1_tiles), clgenrt_mul(call, i2_tiles, 64)),
-            64);
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        1 <= c_h_w && c_h_w <= 128 && 16 <= term_31) {
+        const int64_t i0_vectors = clgenrt_div(call, 128, c_h_w);
+        const int64_t part_17 = clgenrt_mul(call, i0_vectors, 16);
+        clgenrt_start(call, 2,
+            clgenrt_mul(call, clgenrt_add(call, clgenrt_div(call, n_less_1, part_17), 1), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles), 31)),
-                        1),
-                    clgenrt_max(i2_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles));
-        clgenrt_pass_32(call, i2_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->h, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 64));
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->w), 64));
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
+        const int64_t values_4[] = {part_17, args->n, c_h_w,
+            clgenrt_mul4(call, args->c, args->h, args->w, i0_vectors),
+            clgenrt_mul(call, clgenrt_mul3(call, args->c, args->h, args->w),
+                clgenrt_mul(call, i0_vectors, 16)),
+            args->x_offset, clgenrt_sub(call, term_35, 1), (int64_t)(clgenrt_mod(term_31, 16) != 0),
+            clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            clgenrt_magic(call, c_h_w), clgenrt_log2(c_h_w), clgenrt_sub(call, c_h_w, args->c),
+            clgenrt_magic(call, h_w), clgenrt_log2(h_w), clgenrt_sub(call, 1, c_h_w),
+            clgenrt_mul(call, args->c, 16), args->c, clgenrt_mul(call, args->c, 4), args->y_offset,
+            clgenrt_mod(clgenrt_sub(call, 0, args->y_offset), 16)};
+        clgenrt_pass_32(call, values_4, 22);
         return NULL;
     }
-    const int64_t term_56 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->y_stride1 == clgenrt_mul(call, args->h, args->w) || args->c <= 1) &&
-            (args->y_stride2 == args->w || args->h <= 1) &&
-            (args->y_stride3 == 1 || args->w <= 1) &&
-            1 <= clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) &&
-            clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) <= 128 &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_56 != 0) {
-        const int64_t i0_vectors =
-            clgenrt_div(
-                call, 128, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        const int64_t i0_tiles =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call, clgenrt_sub(call, args->n, 1), clgenrt_mul(call, i0_vectors, 16)),
-                1);
-        clgenrt_start(call, 3, clgenrt_mul(call, i0_tiles, 64), 64);
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        1 <= h_w && h_w <= 32 && 1024 <= c_h_w && 16 <= term_31) {
+        const int64_t i1_vectors = clgenrt_div(call, 128, h_w);
+        const int64_t part_18 = clgenrt_mul(call, i1_vectors, 16);
+        const int64_t i1_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_18), 1);
+        clgenrt_start(call, 3, clgenrt_mul3(call, args->n, i1_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, clgenrt_mul(call, i0_vectors, 16));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->w, i0_vectors)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w),
-                clgenrt_mul(call, i0_vectors, 16)));
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        const int64_t term_42 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w)),
-                            31)),
-                    1),
-                clgenrt_max(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 1));
-        const int64_t term_43 = clgenrt_add(call, term_42, 1);
-        clgenrt_pass_32(call, term_43);
-        clgenrt_pass_32(
-            call, clgenrt_log2(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), args->c));
-        const int64_t term_44 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(
-                                call, clgenrt_log2(clgenrt_mul(call, args->h, args->w)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_mul(call, args->h, args->w), 1)),
-                1);
-        clgenrt_pass_32(call, term_44);
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_mul(call, args->h, args->w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, 1, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w)));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 16));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 4));
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_mod(clgenrt_sub(call, 0, args->y_offset), 16));
+        const int64_t part_19 = clgenrt_mul4(call, args->h, args->w, i1_vectors, 16);
+        const int64_t values_5[] = {clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2),
+            i1_tiles_2, part_18, args->c, h_w, clgenrt_mul3(call, args->h, args->w, i1_vectors),
+            c_h_w, args->x_offset, clgenrt_sub(call, term_35, 1),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1), i1_vectors,
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            clgenrt_magic(call, h_w), clgenrt_log2(h_w), clgenrt_sub(call, 1, part_19),
+            clgenrt_mul(call, i1_vectors, 256), clgenrt_mul(call, i1_vectors, 64), part_19,
+            args->y_offset, clgenrt_sub(call, 0, args->y_offset)};
+        clgenrt_pass_32(call, values_5, 24);
         return NULL;
     }
-    const int64_t term_57 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->y_stride1 == clgenrt_mul(call, args->h, args->w) || args->c <= 1) &&
-            (args->y_stride2 == args->w || args->h <= 1) &&
-            (args->y_stride3 == 1 || args->w <= 1) &&
-            1 <= args->c &&
-            args->c <= 40 &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_57 != 0) {
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        1 <= args->c && args->c <= 40 && args->c <= h_w && 16 <= term_31) {
         const int64_t i2_vectors = clgenrt_div(call, 128, args->c);
+        const int64_t part_20 = clgenrt_mul(call, i2_vectors, 16);
         const int64_t i2_tiles_2 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call, clgenrt_sub(call, clgenrt_mul(call, args->h, args->w), 1),
-                    clgenrt_mul(call, i2_vectors, 16)),
-                1);
-        clgenrt_start(
-            call, 4, clgenrt_mul(call, clgenrt_mul(call, args->n, i2_tiles_2), 64), 64);
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, h_w, 1), part_20), 1);
+        clgenrt_start(call, 4, clgenrt_mul3(call, args->n, i2_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles_2), 31)),
-                        1),
-                    clgenrt_max(i2_tiles_2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles_2));
-        clgenrt_pass_32(call, i2_tiles_2);
-        clgenrt_pass_32(call, clgenrt_mul(call, i2_vectors, 16));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->h, args->w));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, i2_vectors));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, i2_vectors), 16));
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 16));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 4));
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1));
-        clgenrt_pass_32(call, i2_vectors);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->w), 4));
+        const int64_t values_6[] = {clgenrt_magic(call, i2_tiles_2), clgenrt_log2(i2_tiles_2),
+            i2_tiles_2, part_20, h_w, args->c, clgenrt_mul(call, args->c, i2_vectors), c_h_w,
+            clgenrt_mul3(call, args->c, i2_vectors, 16), args->x_offset,
+            clgenrt_sub(call, term_35, 1), (int64_t)(clgenrt_mod(term_31, 16) != 0),
+            clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            clgenrt_mul(call, args->c, 16), clgenrt_mul(call, args->c, 4), args->y_offset,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1), i2_vectors,
+            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul3(call, args->h, args->w, 4)};
+        clgenrt_pass_32(call, values_6, 22);
         return NULL;
     }
-    const int64_t term_58 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            (
-                args->y_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->y_stride1 == clgenrt_mul(call, args->h, args->w) || args->c <= 1) &&
-            (args->y_stride2 == args->w || args->h <= 1) &&
-            (args->y_stride3 == 1 || args->w <= 1) &&
-            1 <= clgenrt_mul(call, args->h, args->w) &&
-            clgenrt_mul(call, args->h, args->w) <= 40 &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_58 != 0) {
-        const int64_t i1_vectors = clgenrt_div(call, 128, clgenrt_mul(call, args->h, args->w));
-        const int64_t i1_tiles_2 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_mul(call, i1_vectors, 16)),
-                1);
-        clgenrt_start(
-            call, 5, clgenrt_mul(call, clgenrt_mul(call, args->n, i1_tiles_2), 64), 64);
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        40 <= args->c && 40 <= h_w && 16 <= term_31) {
+        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
+        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
+        clgenrt_start(call, 5, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles_2), 31)),
-                        1),
-                    clgenrt_max(i1_tiles_2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles_2));
-        clgenrt_pass_32(call, i1_tiles_2);
-        clgenrt_pass_32(call, clgenrt_mul(call, i1_vectors, 16));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->h, args->w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->w), i1_vectors));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        clgenrt_pass_32(call, clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1));
-        clgenrt_pass_32(call, i1_vectors);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        const int64_t term_44 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(
-                                call, clgenrt_log2(clgenrt_mul(call, args->h, args->w)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_mul(call, args->h, args->w), 1)),
-                1);
-        clgenrt_pass_32(call, term_44);
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_mul(call, args->h, args->w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, 1,
-                clgenrt_mul(
-                    call, clgenrt_mul(call, args->h, args->w), clgenrt_mul(call, i1_vectors, 16))));
-        clgenrt_pass_32(call, clgenrt_mul(call, i1_vectors, 256));
-        clgenrt_pass_32(call, clgenrt_mul(call, i1_vectors, 64));
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->h, args->w), clgenrt_mul(call, i1_vectors, 16)));
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
+        const int64_t values_7[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
+            clgenrt_mul(call, args->c, 64), args->x_offset, clgenrt_sub(call, term_35, 1),
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            clgenrt_mul3(call, args->h, args->w, 64), args->y_offset,
+            clgenrt_sub(call, 0, args->y_offset)};
+        clgenrt_pass_32(call, values_7, 19);
         return NULL;
     }
-    const int64_t term_59 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            40 <= args->c &&
-            40 <= args->w &&
-            clgenrt_mod(args->c, 16) == 0 &&
-            clgenrt_mod(args->x_offset, 16) == 0 &&
-            clgenrt_mod(args->x_stride0, 16) == 0 &&
-            clgenrt_mod(args->x_stride1, 16) == 0 &&
-            clgenrt_mod(args->x_stride2, 16) == 0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mod(args->y_stride0, 16) == 0 &&
-            clgenrt_mod(args->y_stride1, 16) == 0 &&
-            clgenrt_mod(args->y_stride2, 16) == 0 &&
-            clgenrt_mod(args->w, 16) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_59 != 0) {
+    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
+        1 <= h_w && h_w <= 64 && 16 <= term_31) {
+        const int64_t i1_vectors = clgenrt_div(call, 128, h_w);
+        const int64_t part_21 = clgenrt_mul(call, i1_vectors, 16);
+        const int64_t i1_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_21), 1);
+        clgenrt_start(call, 6, clgenrt_mul3(call, args->n, i1_tiles_2, 64), 64);
+        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
+        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t term_35 = clgenrt_div(call, term_31, 16);
+        const int64_t term_39 = clgenrt_mul(call, term_35, 16);
+        const int64_t part_22 = clgenrt_mul4(call, args->h, args->w, i1_vectors, 16);
+        const int64_t values_8[] = {clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2),
+            i1_tiles_2, part_21, args->c, h_w, clgenrt_mul3(call, args->h, args->w, i1_vectors),
+            c_h_w, args->x_offset, clgenrt_sub(call, term_35, 1),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1), i1_vectors,
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            clgenrt_magic(call, h_w), clgenrt_log2(h_w), clgenrt_sub(call, 1, part_22),
+            clgenrt_mul(call, i1_vectors, 264), clgenrt_mul(call, i1_vectors, 64), part_22,
+            args->y_offset, clgenrt_sub(call, 0, args->y_offset)};
+        clgenrt_pass_32(call, values_8, 24);
+        return NULL;
+    }
+    const int test_14 = clgenrt_mod(args->y_stride0, 16) == 0;
+    const int test_15 = clgenrt_mod(args->y_stride1, 16) == 0;
+    const int test_16 = clgenrt_mod(args->y_stride2, 16) == 0;
+    const int test_17 = clgenrt_mod(args->w, 16) == 0;
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 32 <= args->c &&
+        32 <= args->w && test_9 && test_11 && clgenrt_mod(args->x_stride0, 16) == 0 &&
+        clgenrt_mod(args->x_stride1, 16) == 0 && clgenrt_mod(args->x_stride2, 16) == 0 && test_13 &&
+        test_14 && test_15 && test_16 && test_17) {
         const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(
-            call, 6,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->n), i1_tiles),
+        clgenrt_start(call, 7,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
                 clgenrt_mul(call, i3_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles), 31)),
-                        1),
-                    clgenrt_max(i3_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles));
-        clgenrt_pass_32(call, i3_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride2, 64));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride1, 64));
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_9[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
+            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
+            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
+            args->x_stride2, args->x_offset, args->y_stride0,
+            clgenrt_mul(call, args->y_stride1, 64), args->y_stride1, args->y_stride2,
+            args->y_offset};
+        clgenrt_pass_32(call, values_9, 21);
         return NULL;
     }
-    const int64_t term_60 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            40 <= args->c &&
-            40 <= args->w &&
-            term_53 != 0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mod(args->y_stride0, 16) == 0 &&
-            clgenrt_mod(args->y_stride1, 16) == 0 &&
-            clgenrt_mod(args->y_stride2, 16) == 0 &&
-            clgenrt_mod(args->w, 16) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_60 != 0) {
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 32 <= args->c &&
+        32 <= args->w && 16 <= term_31 && test_13 && test_14 && test_15 && test_16 && test_17) {
         const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(
-            call, 7,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->n), i1_tiles),
+        clgenrt_start(call, 8,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
                 clgenrt_mul(call, i3_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles), 31)),
-                        1),
-                    clgenrt_max(i3_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles));
-        clgenrt_pass_32(call, i3_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride2, 64));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride1, 64));
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_10[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
+            i3_tiles, clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
+            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
+            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
+            args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            args->y_stride0, clgenrt_mul(call, args->y_stride1, 64), args->y_stride1,
+            args->y_stride2, args->y_offset};
+        clgenrt_pass_32(call, values_10, 26);
         return NULL;
     }
-    const int64_t term_61 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            40 <= args->c &&
-            40 <= args->w &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_61 != 0) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(
-            call, 8,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->h, args->n), i1_tiles),
-                clgenrt_mul(call, i3_tiles, 64)),
-            64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= c_w && c_w <= 128) {
+        const int64_t i2_vectors_2 = clgenrt_div(call, 128, c_w);
+        const int64_t part_23 = clgenrt_mul(call, i2_vectors_2, 16);
+        const int64_t i2_tiles_3 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_23), 1);
+        clgenrt_start(call, 9, clgenrt_mul3(call, args->n, i2_tiles_3, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles), 31)),
-                        1),
-                    clgenrt_max(i3_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles));
-        clgenrt_pass_32(call, i3_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles), 31)),
-                        1),
-                    clgenrt_max(i1_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles));
-        clgenrt_pass_32(call, i1_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride2, 64));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
-        const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
-        const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride1, 64));
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
+        const int64_t values_11[] = {clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3),
+            i2_tiles_3, args->x_stride0, clgenrt_mul3(call, args->x_stride1, i2_vectors_2, 16),
+            args->x_stride1, args->x_stride2, args->x_offset, clgenrt_magic(call, args->c),
+            clgenrt_log2(args->c), args->c, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
+            args->w, clgenrt_magic(call, c_w), clgenrt_log2(c_w),
+            clgenrt_mul4(call, args->c, args->w, i2_vectors_2, 16), part_23, args->h, c_w,
+            args->y_stride0, args->y_stride1, clgenrt_mul3(call, args->y_stride2, i2_vectors_2, 16),
+            args->y_stride2, args->y_offset};
+        clgenrt_pass_32(call, values_11, 25);
         return NULL;
     }
-    const int64_t term_62 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            1 <= clgenrt_mul(call, args->c, args->w) &&
-            clgenrt_mul(call, args->c, args->w) <= 128 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_62 != 0) {
-        const int64_t i2_vectors_2 =
-            clgenrt_div(call, 128, clgenrt_mul(call, args->c, args->w));
-        const int64_t i2_tiles_3 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call, clgenrt_sub(call, args->h, 1), clgenrt_mul(call, i2_vectors_2, 16)),
-                1);
-        clgenrt_start(
-            call, 9, clgenrt_mul(call, clgenrt_mul(call, args->n, i2_tiles_3), 64), 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles_3), 31)),
-                        1),
-                    clgenrt_max(i2_tiles_3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles_3));
-        clgenrt_pass_32(call, i2_tiles_3);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->x_stride1, i2_vectors_2), 16));
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->w), 31)), 1),
-                    clgenrt_max(args->w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->w));
-        clgenrt_pass_32(call, args->w);
-        const int64_t term_45 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(
-                                call, clgenrt_log2(clgenrt_mul(call, args->c, args->w)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_mul(call, args->c, args->w), 1)),
-                1);
-        clgenrt_pass_32(call, term_45);
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_mul(call, args->c, args->w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->w), clgenrt_mul(call, i2_vectors_2, 16)));
-        clgenrt_pass_32(call, clgenrt_mul(call, i2_vectors_2, 16));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, args->w));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->y_stride2, i2_vectors_2), 16));
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_63 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            1 <= args->c &&
-            args->c <= 40 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_63 != 0) {
-        const int64_t i3_vectors = clgenrt_div(call, 128, args->c);
-        const int64_t i3_tiles_2 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_mul(call, i3_vectors, 16)),
-                1);
-        clgenrt_start(
-            call, 10,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->h, args->n), clgenrt_mul(call, i3_tiles_2, 64)),
-            64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles_2), 31)),
-                        1),
-                    clgenrt_max(i3_tiles_2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles_2));
-        clgenrt_pass_32(call, i3_tiles_2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, clgenrt_mul(call, i3_vectors, 16));
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->x_stride2, i3_vectors), 16));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, i3_vectors), 16));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 16));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, 4));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_add(call, clgenrt_div(call, 2147483647, i3_vectors), 1));
-        clgenrt_pass_32(call, i3_vectors);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, i3_vectors));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)));
-        return NULL;
-    }
-    const int64_t term_64 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            1 <= args->w &&
-            args->w <= 40 &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_64 != 0) {
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
+        args->w <= 32 && 1024 <= c_w && 16 <= term_31) {
         const int64_t i1_vectors_2 = clgenrt_div(call, 128, args->w);
-        const int64_t i1_tiles_3 =
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_mul(call, i1_vectors_2, 16)),
-                1);
-        clgenrt_start(
-            call, 11,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->h, args->n), clgenrt_mul(call, i1_tiles_3, 64)),
-            64);
+        const int64_t part_24 = clgenrt_mul(call, i1_vectors_2, 16);
+        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_24), 1);
+        clgenrt_start(call, 10, clgenrt_mul4(call, args->h, args->n, i1_tiles_3, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i1_tiles_3), 31)),
-                        1),
-                    clgenrt_max(i1_tiles_3, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i1_tiles_3));
-        clgenrt_pass_32(call, i1_tiles_3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, clgenrt_mul(call, i1_vectors_2, 16));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->w, i1_vectors_2));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        clgenrt_pass_32(
-            call, clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors_2), 1));
-        clgenrt_pass_32(call, i1_vectors_2);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->y_stride1, i1_vectors_2), 16));
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->w), 31)), 1),
-                    clgenrt_max(args->w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->w));
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->w, i1_vectors_2), 16));
+        const int64_t values_12[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
+            clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3), i1_tiles_3, part_24, args->c,
+            clgenrt_mul(call, args->w, i1_vectors_2), args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors_2), 1), i1_vectors_2,
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors_2, 16), args->y_stride1,
+            args->y_stride2, args->y_offset, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
+            args->w, clgenrt_mul3(call, args->w, i1_vectors_2, 16)};
+        clgenrt_pass_32(call, values_12, 29);
         return NULL;
     }
-    const int64_t term_65 =
-        (int64_t)(
-            args->x_stride0 == 1 &&
-            args->y_stride3 == 1 &&
-            40 <= args->n &&
-            40 <= args->w &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_65 != 0) {
-        const int64_t i0_tiles_2 = clgenrt_div(call, clgenrt_add(call, args->n, 63), 64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->c &&
+        args->c <= 40 && args->c <= args->w) {
+        const int64_t i3_vectors = clgenrt_div(call, 128, args->c);
+        const int64_t part_25 = clgenrt_mul(call, i3_vectors, 16);
+        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_25), 1);
+        clgenrt_start(call, 11, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
+        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
+        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t values_13[] = {clgenrt_magic(call, i3_tiles_2), clgenrt_log2(i3_tiles_2),
+            i3_tiles_2, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_25,
+            args->w, args->x_stride0, args->x_stride1,
+            clgenrt_mul3(call, args->x_stride2, i3_vectors, 16), args->x_stride2, args->x_offset,
+            clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
+            clgenrt_mul3(call, args->c, i3_vectors, 16), clgenrt_mul(call, args->c, 16),
+            clgenrt_mul(call, args->c, 4), args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i3_vectors), 1),
+            i3_vectors, clgenrt_sub(call, 0, args->y_stride0),
+            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
+            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, i3_vectors),
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4))};
+        clgenrt_pass_32(call, values_13, 31);
+        return NULL;
+    }
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 40 <= args->c &&
+        40 <= args->w && 16 <= term_31) {
+        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(
-            call, 12,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), i0_tiles_2),
+        clgenrt_start(call, 12,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
                 clgenrt_mul(call, i3_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles), 31)),
-                        1),
-                    clgenrt_max(i3_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles));
-        clgenrt_pass_32(call, i3_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i0_tiles_2), 31)),
-                        1),
-                    clgenrt_max(i0_tiles_2, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i0_tiles_2));
-        clgenrt_pass_32(call, i0_tiles_2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride2, 64));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride0, 64));
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
+        const int64_t values_14[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
+            i3_tiles, clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
+            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
+            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
+            args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            args->y_stride0, clgenrt_mul(call, args->y_stride1, 64), args->y_stride1,
+            args->y_stride2, args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
+            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
+            clgenrt_sub(call, 0, args->y_offset)};
+        clgenrt_pass_32(call, values_14, 30);
         return NULL;
     }
-    const int64_t term_66 =
-        (int64_t)(
-            args->x_stride1 == 1 &&
-            args->y_stride3 == 1 &&
-            40 <= args->h &&
-            40 <= args->w &&
-            term_53 != 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_66 != 0) {
-        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->h, 63), 64);
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(
-            call, 13,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->n), i2_tiles_4),
-                clgenrt_mul(call, i3_tiles, 64)),
-            64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
+        args->w <= 64 && 16 <= term_31) {
+        const int64_t i1_vectors_2 = clgenrt_div(call, 128, args->w);
+        const int64_t part_26 = clgenrt_mul(call, i1_vectors_2, 16);
+        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_26), 1);
+        clgenrt_start(call, 13, clgenrt_mul4(call, args->h, args->n, i1_tiles_3, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i3_tiles), 31)),
-                        1),
-                    clgenrt_max(i3_tiles, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i3_tiles));
-        clgenrt_pass_32(call, i3_tiles);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(i2_tiles_4), 31)),
-                        1),
-                    clgenrt_max(i2_tiles_4, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(i2_tiles_4));
-        clgenrt_pass_32(call, i2_tiles_4);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->x_stride2, 64));
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_36 = clgenrt_sub(call, term_35, 1);
-        clgenrt_pass_32(call, term_36);
-        const int64_t term_37 = clgenrt_mod(term_31, 16);
-        const int64_t term_38 = (int64_t)(term_37 != 0);
-        clgenrt_pass_32(call, term_38);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t term_40 = clgenrt_sub(call, term_39, 15);
-        clgenrt_pass_32(call, term_40);
-        const int64_t term_41 =
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15));
-        clgenrt_pass_32(call, term_41);
-        clgenrt_pass_32(call, term_31);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, clgenrt_mul(call, args->y_stride2, 64));
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride1));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_stride2));
-        clgenrt_pass_32(call, clgenrt_sub(call, 0, args->y_offset));
+        const int64_t values_15[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
+            clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3), i1_tiles_3, part_26, args->c,
+            clgenrt_mul(call, args->w, i1_vectors_2), args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors_2), 1), i1_vectors_2,
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
+            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
+            args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors_2, 16), args->y_stride1,
+            args->y_stride2, args->y_offset, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
+            args->w, clgenrt_mul3(call, args->w, i1_vectors_2, 16)};
+        clgenrt_pass_32(call, values_15, 29);
         return NULL;
     }
-    const int64_t term_67 =
-        (int64_t)(
-            args->x_stride2 == 1 &&
-            args->y_stride3 == 1 &&
-            clgenrt_mod(args->w, 16) == 0 &&
-            clgenrt_mod(args->y_offset, 16) == 0 &&
-            clgenrt_mod(args->y_stride0, 16) == 0 &&
-            clgenrt_mod(args->y_stride1, 16) == 0 &&
-            clgenrt_mod(args->y_stride2, 16) == 0 &&
-            clgenrt_mod(args->x_offset, 16) == 0 &&
-            clgenrt_mod(args->x_stride0, 16) == 0 &&
-            clgenrt_mod(args->x_stride1, 16) == 0 &&
-            clgenrt_mod(args->x_stride3, 16) == 0 &&
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_67 != 0) {
-        clgenrt_start(
-            call, 14,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call, clgenrt_mul(call, args->c, args->h),
-                            clgenrt_mul(call, args->n, clgenrt_div(call, args->w, 16))),
-                        63),
-                    64),
-                64),
-            64);
+    if (in_common) {
+        clgenrt_start(call, 14,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, c_h_n_w, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h),
-                clgenrt_mul(call, args->n, clgenrt_div(call, args->w, 16))));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->w, 16)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->w, 16), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->w, 16)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->w, 16));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
+        const int64_t values_16[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_offset, c_h_n_w, clgenrt_magic(call, args->w),
+            clgenrt_log2(args->w), args->w, clgenrt_magic(call, args->h), clgenrt_log2(args->h),
+            args->h, clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset};
+        clgenrt_pass_32(call, values_16, 20);
         return NULL;
     }
-    const int64_t term_68 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-            2143289344 &&
-            term_46 != 0 &&
-            term_47 != 0 &&
-            term_49 != 0 &&
-            term_51 != 0);
-    if (term_68 != 0) {
-        clgenrt_start(
-            call, 15,
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call, clgenrt_mul(call, args->c, args->h),
-                            clgenrt_mul(call, args->n, args->w)),
-                        511),
-                    512),
-                64),
-            64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(call, args->x_offset);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->w), 31)), 1),
-                    clgenrt_max(args->w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->w));
-        clgenrt_pass_32(call, args->w);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->h), 31)), 1),
-                    clgenrt_max(args->h, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->h));
-        clgenrt_pass_32(call, args->h);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    clgenrt_start(
-        call, 16,
-        clgenrt_mul(
-            call,
-            clgenrt_min(
-                clgenrt_div(
-                    call,
-                    clgenrt_add(
-                        call,
-                        clgenrt_mul(
-                            call, clgenrt_mul(call, args->c, args->h),
-                            clgenrt_mul(call, args->n, args->w)),
-                        63),
-                    64),
-                262144),
-            64),
+    clgenrt_start(call, 15,
+        clgenrt_mul(call,
+            clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 262144), 64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    clgenrt_pass_64(
-        call,
-        clgenrt_mul(
-            call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)));
-    clgenrt_pass_64(call, args->w);
-    clgenrt_pass_64(call, args->h);
-    clgenrt_pass_64(call, args->c);
-    clgenrt_pass_64(call, args->y_stride0);
-    clgenrt_pass_64(call, args->y_stride1);
-    clgenrt_pass_64(call, args->y_stride2);
-    clgenrt_pass_64(call, args->y_stride3);
-    clgenrt_pass_64(call, args->y_offset);
-    clgenrt_pass_64(call, args->x_stride0);
-    clgenrt_pass_64(call, args->x_stride1);
-    clgenrt_pass_64(call, args->x_stride2);
-    clgenrt_pass_64(call, args->x_stride3);
-    clgenrt_pass_64(call, args->x_offset);
+    const int64_t values_17[] = {c_h_n_w, args->w, args->h, args->c, args->y_stride0,
+        args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->x_stride0,
+        args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
+    clgenrt_pass_64(call, values_17, 14);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_8_recipe = {
-    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xa073984260f3f33),
-    clgen_nhwc_to_nchw_8_source, 1708,
+    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0x9680eef79b050a2),
+    clgen_nhwc_to_nchw_8_source, 693,
     clgen_nhwc_to_nchw_8_extensions,
-    {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 17},
+    {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 16},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_8_fallback, 1},
     clgen_nhwc_to_nchw_8_ports, 1, 1,
     clgen_nhwc_to_nchw_8_symbols, 14,
@@ -3864,11 +1349,16 @@ extern "C++" {
 static inline clgen::Kernel<clgen_nhwc_to_nchw_8_args> clgen_nhwc_to_nchw_8_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
 {
-    return {&clgen_nhwc_to_nchw_8_recipe, context, device, cache};
+    clgen_error error;
+    clgen_kernel *kernel;
+    clgen::clgenrt_check(
+        clgen_nhwc_to_nchw_8_create(&kernel, context, device, cache ? cache->get() : nullptr, &error),
+        error);
+    return {&clgen_nhwc_to_nchw_8_recipe, kernel};
 }
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xa073984260f3f33
+#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0x9680eef79b050a2
 #error "Another kernel named nhwc_to_nchw_8 is already included in this translation unit."
 #endif

@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_space_to_batch_16
-#define CLGENRT_HAS_space_to_batch_16 0x39571638b29d1ef
+#define CLGENRT_HAS_space_to_batch_16 0xa6a0dbb3699a923
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 1
+#if CLGENRT_REVISION != 2
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -64,725 +64,202 @@ static inline cl_int clgen_space_to_batch_16_bind(
 
 /* ---- The rest is private --------------------------------------------------------------------- */
 
+/* space_to_batch_16.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_space_to_batch_16_source[] = {
-    "static inline int divide(int x, uint magic, uint shift)\n",
-    "{\n",
-    "    return mul_hi((uint)x << 1, magic) >> shift;\n",
-    "}\n",
-    "\n",
-    "#ifndef CLGEN_PORTABLE\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_dense_vector8(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_c,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_i0_stride2,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_i2_stride2,\n",
-    "    const int rt_i3_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_i5_extent_magic,\n",
-    "    const uint rt_i5_extent_shift,\n",
-    "    const int rt_i5_extent,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end3) {\n",
-    "        const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
-    "        int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "        const int i4 = rest - divide(rest, rt_i4_extent_magic, rt_i4_extent_shift) * rt_i4_extent;\n",
-    "        rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "        const int i3 = rest - divide(rest, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
-    "        rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "        const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "        rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "        const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "        const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "        *(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride + i2 * rt_i2_stride2\n",
-    "                + i3 * rt_i3_stride2 + i4 * rt_c + i5 * 8 + rt_y_offset] = i3 * rt_block_h\n",
-    "                + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
-    "                && i4 * rt_block_w + i1 < rt_end2 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
-    "                + i4 * rt_i4_stride + i2 * rt_i2_stride + i0 * rt_i0_stride + i1 * rt_c + i5 * 8\n",
-    "                + rt_offset] : as_uint4((ushort8)((ushort)rt_fill));\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_dense_vector2(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_i2_stride,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_c,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_i5_extent_magic,\n",
-    "    const uint rt_i5_extent_shift,\n",
-    "    const int rt_i5_extent,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_i0_stride2,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_i2_stride2,\n",
-    "    const int rt_i3_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uint held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "                    rt_i5_extent_shift) * rt_i5_extent;\n",
-    "            int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "                    && i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
-    "                    ? *(const __global uint *)&src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
-    "                    + i2 * rt_i2_stride + i0 * rt_i0_stride + i1 * rt_c + i5 * 2 + rt_offset]\n",
-    "                    : as_uint((ushort2)((ushort)rt_fill));\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "                    rt_i5_extent_shift) * rt_i5_extent;\n",
-    "            int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            *(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride + i2 * rt_i2_stride2\n",
-    "                    + i3 * rt_i3_stride2 + i4 * rt_c + i5 * 2 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_rows_vector8(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_i5_extent_magic,\n",
-    "    const uint rt_i5_extent_shift,\n",
-    "    const int rt_i5_extent,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    const int item = group * 64 + lid;\n",
-    "    if (item < rt_end3) {\n",
-    "        const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
-    "        int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "        const int i4 = rest - divide(rest, rt_i4_extent_magic, rt_i4_extent_shift) * rt_i4_extent;\n",
-    "        rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "        const int i3 = rest - divide(rest, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
-    "        rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "        const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "        rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "        const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "        const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "        *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0\n",
-    "                + i3 * rt_y_stride1 + i4 * rt_y_stride2 + i5 * 8 + rt_y_offset] = i3 * rt_block_h\n",
-    "                + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
-    "                && i4 * rt_block_w + i1 < rt_end2 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
-    "                + i4 * rt_i4_stride + i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2\n",
-    "                + i5 * 8 + rt_offset] : as_uint4((ushort8)((ushort)rt_fill));\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_rows_vector2(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_i5_extent_magic,\n",
-    "    const uint rt_i5_extent_shift,\n",
-    "    const int rt_i5_extent,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    uint held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "                    rt_i5_extent_shift) * rt_i5_extent;\n",
-    "            int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "                    && i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
-    "                    ? *(const __global uint *)&src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
-    "                    + i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * 2\n",
-    "                    + rt_offset] : as_uint((ushort2)((ushort)rt_fill));\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "                    rt_i5_extent_shift) * rt_i5_extent;\n",
-    "            int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            *(__global uint *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0\n",
-    "                    + i3 * rt_y_stride1 + i4 * rt_y_stride2 + i5 * 2 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_axis0_fixed(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    ushort held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "                    && i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
-    "                    ? src[i3 * rt_i3_stride + i4 * rt_i4_stride + i0 * rt_x_stride1\n",
-    "                    + i1 * rt_x_stride2 + i5 * rt_x_stride3 + i2 + rt_offset] : (ushort)rt_fill;\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
-    "                    + i4 * rt_y_stride2 + i5 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_axis1_fixed(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    ushort held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "                    && i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
-    "                    ? src[i3 * rt_block_h + i4 * rt_i4_stride + i2 * rt_x_stride0\n",
-    "                    + i1 * rt_x_stride2 + i5 * rt_x_stride3 + i0 + rt_offset] : (ushort)rt_fill;\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
-    "                    + i4 * rt_y_stride2 + i5 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_axis2_fixed(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    ushort held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "                    && i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
-    "                    ? src[i3 * rt_i3_stride + i4 * rt_block_w + i2 * rt_x_stride0\n",
-    "                    + i0 * rt_x_stride1 + i5 * rt_x_stride3 + i1 + rt_offset] : (ushort)rt_fill;\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
-    "                    + i4 * rt_y_stride2 + i5 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_space_to_batch_16_scalar(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const int rt_block_h,\n",
-    "    const int rt_top,\n",
-    "    const int rt_end,\n",
-    "    const int rt_block_w,\n",
-    "    const int rt_left,\n",
-    "    const int rt_end2,\n",
-    "    const int rt_i3_stride,\n",
-    "    const int rt_i4_stride,\n",
-    "    const int rt_x_stride0,\n",
-    "    const int rt_x_stride1,\n",
-    "    const int rt_x_stride2,\n",
-    "    const int rt_x_stride3,\n",
-    "    const int rt_offset,\n",
-    "    const uint rt_fill,\n",
-    "    const int rt_end3,\n",
-    "    const uint rt_c_magic,\n",
-    "    const uint rt_c_shift,\n",
-    "    const int rt_c,\n",
-    "    const uint rt_i4_extent_magic,\n",
-    "    const uint rt_i4_extent_shift,\n",
-    "    const int rt_i4_extent,\n",
-    "    const uint rt_i3_extent_magic,\n",
-    "    const uint rt_i3_extent_shift,\n",
-    "    const int rt_i3_extent,\n",
-    "    const uint rt_n_magic,\n",
-    "    const uint rt_n_shift,\n",
-    "    const int rt_n,\n",
-    "    const uint rt_block_w_magic,\n",
-    "    const uint rt_block_w_shift,\n",
-    "    const int rt_i0_stride,\n",
-    "    const int rt_i1_stride,\n",
-    "    const int rt_y_stride0,\n",
-    "    const int rt_y_stride1,\n",
-    "    const int rt_y_stride2,\n",
-    "    const int rt_y_stride3,\n",
-    "    const int rt_y_offset)\n",
-    "{\n",
-    "    const int lid = get_local_id(0);\n",
-    "    const int group = get_group_id(0);\n",
-    "\n",
-    "    /* Every load is under way before the first store. */\n",
-    "    ushort held[8];\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "                    && i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
-    "                    ? src[i3 * rt_i3_stride + i4 * rt_i4_stride + i2 * rt_x_stride0\n",
-    "                    + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3 + rt_offset]\n",
-    "                    : (ushort)rt_fill;\n",
-    "        }\n",
-    "    }\n",
-    "    #pragma unroll\n",
-    "    for (int step = 0; step < 8; ++step) {\n",
-    "        const int item = group * 512 + step * 64 + lid;\n",
-    "        if (item < rt_end3) {\n",
-    "            const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "            int rest = divide(item, rt_c_magic, rt_c_shift);\n",
-    "            const int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
-    "                    rt_i4_extent_shift) * rt_i4_extent;\n",
-    "            rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
-    "            const int i3 = rest - divide(rest, rt_i3_extent_magic,\n",
-    "                    rt_i3_extent_shift) * rt_i3_extent;\n",
-    "            rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "            const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
-    "            rest = divide(rest, rt_n_magic, rt_n_shift);\n",
-    "            const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
-    "            const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "            dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
-    "                    + i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = held[step];\n",
-    "        }\n",
-    "    }\n",
-    "}\n",
-    "\n",
-    "#endif\n",
-    "\n",
-    "/* For any call, any work-group size and any device. */\n",
-    "__kernel void clgen_space_to_batch_16_portable(\n",
-    "    const __global ushort *restrict src,\n",
-    "    __global ushort *restrict dst,\n",
-    "    const long rt_count,\n",
-    "    const long rt_c,\n",
-    "    const long rt_i4_extent,\n",
-    "    const long rt_i3_extent,\n",
-    "    const long rt_n,\n",
-    "    const long rt_block_w,\n",
-    "    const long rt_i0_stride,\n",
-    "    const long rt_i1_stride,\n",
-    "    const long rt_y_stride0,\n",
-    "    const long rt_y_stride1,\n",
-    "    const long rt_y_stride2,\n",
-    "    const long rt_y_stride3,\n",
-    "    const long rt_y_offset,\n",
-    "    const long rt_block_h,\n",
-    "    const long rt_top,\n",
-    "    const long rt_end,\n",
-    "    const long rt_left,\n",
-    "    const long rt_end2,\n",
-    "    const long rt_i3_stride,\n",
-    "    const long rt_i4_stride,\n",
-    "    const long rt_x_stride0,\n",
-    "    const long rt_x_stride1,\n",
-    "    const long rt_x_stride2,\n",
-    "    const long rt_x_stride3,\n",
-    "    const long rt_offset,\n",
-    "    const uint rt_fill)\n",
-    "{\n",
-    "    for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
-    "        const long i5 = item % rt_c;\n",
-    "        long rest = item / rt_c;\n",
-    "        const long i4 = rest % rt_i4_extent;\n",
-    "        rest = rest / rt_i4_extent;\n",
-    "        const long i3 = rest % rt_i3_extent;\n",
-    "        rest = rest / rt_i3_extent;\n",
-    "        const long i2 = rest % rt_n;\n",
-    "        rest = rest / rt_n;\n",
-    "        const long i1 = rest % rt_block_w;\n",
-    "        const long i0 = rest / rt_block_w;\n",
-    "        dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
-    "                + i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = i3 * rt_block_h\n",
-    "                + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
-    "                && i4 * rt_block_w + i1 < rt_end2 ? src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
-    "                + i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3\n",
-    "                + rt_offset] : (ushort)rt_fill;\n",
-    "    }\n",
-    "}\n",
+    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
+    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_16_dense_vector8(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\n",
+    "const int rt_end,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\n",
+    "const int rt_i4_stride,\nconst int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_c,\nconst int rt_offset,\n",
+    "const uint rt_fill,\nconst int rt_i0_stride2,\nconst int rt_i1_stride,\nconst int rt_i2_stride2,\n",
+    "const int rt_i3_stride2,\nconst int rt_y_offset,\nconst int rt_end3,\nconst uint rt_i5_extent_magic,\n",
+    "const uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_i4_extent_magic,\n",
+    "const uint rt_i4_extent_shift,\nconst int rt_i4_extent,\nconst uint rt_i3_extent_magic,\n",
+    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\n",
+    "const int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_i4_extent_magic, rt_i4_extent_shift) * rt_i4_extent;\n",
+    "rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride + i2 * rt_i2_stride2\n",
+    "+ i3 * rt_i3_stride2 + i4 * rt_c + i5 * 8 + rt_y_offset] = i3 * rt_block_h\n",
+    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
+    "&& i4 * rt_block_w + i1 < rt_end2 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
+    "+ i4 * rt_i4_stride + i2 * rt_i2_stride + i0 * rt_i0_stride + i1 * rt_c + i5 * 8\n",
+    "+ rt_offset] : as_uint4((ushort8)((ushort)rt_fill));\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_space_to_batch_16_dense_vector2(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
+    "const int rt_block_h,\nconst int rt_top,\nconst int rt_end,\nconst int rt_block_w,\nconst int rt_left,\n",
+    "const int rt_end2,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_i0_stride,\nconst int rt_c,\nconst int rt_offset,\nconst uint rt_fill,\nconst int rt_end3,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\n",
+    "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\n",
+    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
+    "const int rt_i0_stride2,\nconst int rt_i1_stride,\nconst int rt_i2_stride2,\nconst int rt_i3_stride2,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
+    "rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
+    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
+    "? *(const __global uint *)&src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
+    "+ i2 * rt_i2_stride + i0 * rt_i0_stride + i1 * rt_c + i5 * 2 + rt_offset]\n",
+    ": as_uint((ushort2)((ushort)rt_fill));\n}\n}\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
+    "rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "*(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride + i2 * rt_i2_stride2\n",
+    "+ i3 * rt_i3_stride2 + i4 * rt_c + i5 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_16_rows_vector8(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\n",
+    "const int rt_end,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\n",
+    "const int rt_i4_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_offset,\nconst uint rt_fill,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
+    "const int rt_end3,\nconst uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\n",
+    "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\n",
+    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
+    "if (item < rt_end3) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_i4_extent_magic, rt_i4_extent_shift) * rt_i4_extent;\n",
+    "rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0\n",
+    "+ i3 * rt_y_stride1 + i4 * rt_y_stride2 + i5 * 8 + rt_y_offset] = i3 * rt_block_h\n",
+    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
+    "&& i4 * rt_block_w + i1 < rt_end2 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
+    "+ i4 * rt_i4_stride + i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2\n",
+    "+ i5 * 8 + rt_offset] : as_uint4((ushort8)((ushort)rt_fill));\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_16_rows_vector2(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\n",
+    "const int rt_end,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\n",
+    "const int rt_i4_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_offset,\nconst uint rt_fill,\nconst int rt_end3,\nconst uint rt_i5_extent_magic,\n",
+    "const uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_i4_extent_magic,\n",
+    "const uint rt_i4_extent_shift,\nconst int rt_i4_extent,\nconst uint rt_i3_extent_magic,\n",
+    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\n",
+    "const int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_i0_stride,\n",
+    "const int rt_i1_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
+    "rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
+    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
+    "? *(const __global uint *)&src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
+    "+ i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * 2\n",
+    "+ rt_offset] : as_uint((ushort2)((ushort)rt_fill));\n}\n}\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
+    "rest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "*(__global uint *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0\n",
+    "+ i3 * rt_y_stride1 + i4 * rt_y_stride2 + i5 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_16_scalar(\nconst __global ushort *restrict src,\n",
+    "__global ushort *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_end,\n",
+    "const int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
+    "const int rt_offset,\nconst uint rt_fill,\nconst int rt_end3,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\n",
+    "const int rt_c,\nconst uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\n",
+    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
+    "const int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nushort held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end3) {\nconst int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
+    "rt_i4_extent_shift) * rt_i4_extent;\nrest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
+    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
+    "? src[i3 * rt_i3_stride + i4 * rt_i4_stride + i2 * rt_x_stride0\n",
+    "+ i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3 + rt_offset]\n: (ushort)rt_fill;\n}\n}\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end3) {\nconst int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
+    "rt_i4_extent_shift) * rt_i4_extent;\nrest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
+    "+ i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
+    "/* For any call, any work-group size and any device. */\n__kernel void clgen_space_to_batch_16_portable(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst long rt_count,\nconst long rt_c,\n",
+    "const long rt_i4_extent,\nconst long rt_i3_extent,\nconst long rt_n,\nconst long rt_block_w,\n",
+    "const long rt_i0_stride,\nconst long rt_i1_stride,\nconst long rt_y_stride0,\nconst long rt_y_stride1,\n",
+    "const long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\nconst long rt_block_h,\n",
+    "const long rt_top,\nconst long rt_end,\nconst long rt_left,\nconst long rt_end2,\nconst long rt_i3_stride,\n",
+    "const long rt_i4_stride,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\n",
+    "const long rt_x_stride3,\nconst long rt_offset,\nconst uint rt_fill)\n{\n",
+    "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const long i5 = item % rt_c;\nlong rest = item / rt_c;\nconst long i4 = rest % rt_i4_extent;\n",
+    "rest = rest / rt_i4_extent;\nconst long i3 = rest % rt_i3_extent;\nrest = rest / rt_i3_extent;\n",
+    "const long i2 = rest % rt_n;\nrest = rest / rt_n;\nconst long i1 = rest % rt_block_w;\n",
+    "const long i0 = rest / rt_block_w;\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
+    "+ i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = i3 * rt_block_h\n",
+    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
+    "&& i4 * rt_block_w + i1 < rt_end2 ? src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
+    "+ i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3\n",
+    "+ rt_offset] : (ushort)rt_fill;\n}\n}\n",
 };
 
 static const char *const clgen_space_to_batch_16_extensions[] = {NULL};
@@ -792,9 +269,6 @@ static const clgenrt_entry clgen_space_to_batch_16_tuned[] = {
     {"_dense_vector2", 64, 0},
     {"_rows_vector8", 64, 0},
     {"_rows_vector2", 64, 0},
-    {"_axis0_fixed", 64, 0},
-    {"_axis1_fixed", 64, 0},
-    {"_axis2_fixed", 64, 0},
     {"_scalar", 64, 0},
     {"_portable", 64, 0},
 };
@@ -859,62 +333,30 @@ static inline const char *clgen_space_to_batch_16_resolve(const void *given, clg
         return "symbol left: a size must not be negative";
     if (!(0 <= args->right))
         return "symbol right: a size must not be negative";
-    if (!(
-        clgenrt_mul(
-            call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) <=
-        INT64_C(281474976710656)))
+    const int64_t c_h_n_w = clgenrt_mul4(call, args->c, args->h, args->n, args->w);
+    if (!(c_h_n_w <= INT64_C(281474976710656)))
         return "input x: shape [n, h, w, c] must keep within the limit of 2^48 elements";
+    const int64_t n_less_1 = clgenrt_sub(call, args->n, 1);
+    const int64_t h_less_1 = clgenrt_sub(call, args->h, 1);
+    const int64_t w_less_1 = clgenrt_sub(call, args->w, 1);
+    const int64_t c_less_1 = clgenrt_sub(call, args->c, 1);
     const int64_t term =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->x_stride0, 0), clgenrt_sub(call, args->n, 1))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->x_stride1, 0), clgenrt_sub(call, args->h, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_min(args->x_stride2, 0)),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_min(args->x_stride3, 0))));
-    const int64_t term_2 = (int64_t)(0 <= term);
-    const int64_t term_3 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_2 != 0);
-    if (!call->shapes_only && !(term_3 != 0))
+        clgenrt_add(call,
+            clgenrt_add3(call, args->x_offset,
+                clgenrt_mul(call, clgenrt_min(args->x_stride0, 0), n_less_1),
+                clgenrt_mul(call, clgenrt_min(args->x_stride1, 0), h_less_1)),
+            clgenrt_add(call, clgenrt_mul(call, w_less_1, clgenrt_min(args->x_stride2, 0)),
+                clgenrt_mul(call, c_less_1, clgenrt_min(args->x_stride3, 0))));
+    if (!call->shapes_only && !(c_h_n_w == 0 || 0 <= term))
         return "input x: shape [n, h, w, c] with strides [x_stride0, x_stride1, x_stride2, x_stride3] and offset x_offset must not reach before the start of the buffer";
-    const int64_t term_4 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->x_offset,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->n, 1))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->x_stride2, 0))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->x_stride3, 0)),
-                clgenrt_mul(
-                    call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->h, 1))));
-    const int64_t term_5 = (int64_t)(term_4 <= INT64_C(281474976710655));
-    const int64_t term_6 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->c, args->h), clgenrt_mul(call, args->n, args->w)) ==
-            0 ||
-            term_5 != 0);
-    if (!call->shapes_only && !(term_6 != 0))
+    const int64_t part_1 = clgenrt_mul(call, clgenrt_max(args->x_stride0, 0), n_less_1);
+    const int64_t part_2 = clgenrt_mul(call, w_less_1, clgenrt_max(args->x_stride2, 0));
+    const int64_t part_3 = clgenrt_mul(call, c_less_1, clgenrt_max(args->x_stride3, 0));
+    const int64_t part_4 = clgenrt_mul(call, clgenrt_max(args->x_stride1, 0), h_less_1);
+    if (!call->shapes_only && !(c_h_n_w == 0 ||
+        clgenrt_add(call, clgenrt_add3(call, args->x_offset, part_1, part_2),
+            clgenrt_add(call, part_3, part_4)) <=
+        INT64_C(281474976710655)))
         return "input x: shape [n, h, w, c] with strides [x_stride0, x_stride1, x_stride2, x_stride3] and offset x_offset must keep within the limit of 2^48 elements";
     if (!(0 <= args->fill && args->fill <= 65535))
         return "input x: zero_point (fill) must be a whole number from 0 to 65535 for uint16";
@@ -922,2581 +364,341 @@ static inline const char *clgen_space_to_batch_16_resolve(const void *given, clg
         return "ops[0] (space_to_batch): block[0] (block_h) must be at least 1 (operand shape [n, h, w, c])";
     if (!(1 <= args->block_w))
         return "ops[0] (space_to_batch): block[1] (block_w) must be at least 1 (operand shape [n, h, w, c])";
-    if (!(
-        clgenrt_mod(
-            clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top), args->block_h) ==
-        0))
+    const int64_t part_5 = clgenrt_add3(call, args->bottom, args->h, args->top);
+    if (!(clgenrt_mod(part_5, args->block_h) == 0))
         return "ops[0] (space_to_batch): axis 1 with its paddings (bottom + h + top) must be a multiple of block[0] (block_h) (operand shape [n, h, w, c])";
-    if (!(
-        clgenrt_mod(
-            clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w), args->block_w) ==
-        0))
+    const int64_t part_6 = clgenrt_add3(call, args->left, args->right, args->w);
+    if (!(clgenrt_mod(part_6, args->block_w) == 0))
         return "ops[0] (space_to_batch): axis 2 with its paddings (left + right + w) must be a multiple of block[1] (block_w) (operand shape [n, h, w, c])";
-    const int64_t term_7 =
-        clgenrt_mul(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-            clgenrt_mul(
-                call,
-                clgenrt_mul(
-                    call, args->n,
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-    const int64_t term_8 = (int64_t)(term_7 <= INT64_C(281474976710656));
-    if (!(term_8 != 0))
+    const int64_t part_7 = clgenrt_div(call, part_6, args->block_w);
+    const int64_t part_8 = clgenrt_div(call, part_5, args->block_h);
+    const int64_t part_9 =
+        clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->c),
+            clgenrt_mul3(call, args->n, part_7, part_8));
+    if (!(part_9 <= INT64_C(281474976710656)))
         return "ops[0] (space_to_batch): the result [block_h * block_w * n, (bottom + h + top) // block_h, (left + right + w) // block_w, c] must keep within the limit of 2^48 elements (operand shape [n, h, w, c])";
-    const int64_t term_9 = (int64_t)(term_7 == 0);
+    const int64_t part_8_less_1 = clgenrt_sub(call, part_8, 1);
+    const int64_t part_7_less_1 = clgenrt_sub(call, part_7, 1);
+    const int64_t block_h_block_w_n = clgenrt_mul3(call, args->block_h, args->block_w, args->n);
+    const int64_t part_10 = clgenrt_sub(call, block_h_block_w_n, 1);
     const int64_t term_10 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->y_offset,
-                    clgenrt_mul(
-                        call, clgenrt_min(args->y_stride1, 0),
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h),
-                            1))),
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride2, 0),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride3, 0), clgenrt_sub(call, args->c, 1)),
-                clgenrt_mul(
-                    call, clgenrt_min(args->y_stride0, 0),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_mul(
-                            call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                        1))));
-    const int64_t term_11 = (int64_t)(0 <= term_10);
-    const int64_t term_12 = (int64_t)(term_9 != 0 || term_11 != 0);
-    if (!call->shapes_only && !(term_12 != 0))
+        clgenrt_add(call,
+            clgenrt_add3(call, args->y_offset,
+                clgenrt_mul(call, clgenrt_min(args->y_stride1, 0), part_8_less_1),
+                clgenrt_mul(call, clgenrt_min(args->y_stride2, 0), part_7_less_1)),
+            clgenrt_add(call, clgenrt_mul(call, clgenrt_min(args->y_stride3, 0), c_less_1),
+                clgenrt_mul(call, clgenrt_min(args->y_stride0, 0), part_10)));
+    if (!call->shapes_only && !(part_9 == 0 || 0 <= term_10))
         return "output y: shape [block_h * block_w * n, (bottom + h + top) // block_h, (left + right + w) // block_w, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must not reach before the start of the buffer";
-    const int64_t term_13 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->y_offset,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            1),
-                        clgenrt_max(args->y_stride2, 0))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, 0),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_mul(
-                            call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                        1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->y_stride3, 0)),
-                clgenrt_mul(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h),
-                        1),
-                    clgenrt_max(args->y_stride1, 0))));
-    const int64_t term_14 = (int64_t)(term_13 <= INT64_C(281474976710655));
-    const int64_t term_15 = (int64_t)(term_9 != 0 || term_14 != 0);
-    if (!call->shapes_only && !(term_15 != 0))
+    const int64_t part_11 = clgenrt_mul(call, part_7_less_1, clgenrt_max(args->y_stride2, 0));
+    const int64_t part_12 = clgenrt_mul(call, clgenrt_max(args->y_stride0, 0), part_10);
+    const int64_t part_13 = clgenrt_mul(call, c_less_1, clgenrt_max(args->y_stride3, 0));
+    const int64_t part_14 = clgenrt_mul(call, part_8_less_1, clgenrt_max(args->y_stride1, 0));
+    if (!call->shapes_only && !(part_9 == 0 ||
+        clgenrt_add(call, clgenrt_add3(call, args->y_offset, part_11, part_12),
+            clgenrt_add(call, part_13, part_14)) <=
+        INT64_C(281474976710655)))
         return "output y: shape [block_h * block_w * n, (bottom + h + top) // block_h, (left + right + w) // block_w, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t term_16 = (int64_t)(term_7 <= 1);
-    const int64_t term_17 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h) <=
-            1 ||
-            1 <= clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)));
-    const int64_t term_18 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w) <=
-            1 ||
-            1 <= clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)));
-    const int64_t term_19 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)));
-    const int64_t term_20 =
-        (int64_t)(
-            clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n) <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            term_19 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_21 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)));
-    const int64_t term_22 =
-        (int64_t)(
-            clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n) <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            term_21 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_23 =
-        (int64_t)(
-            clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n) <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_24 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_h, args->block_w),
-                clgenrt_mul(
-                    call, args->n,
-                    clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)));
-    const int64_t term_25 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h) <=
-            1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            term_24 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_26 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)));
-    const int64_t term_27 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h) <=
-            1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            term_26 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_28 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h) <=
-            1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_29 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_h, args->block_w),
-                clgenrt_mul(
-                    call, args->n,
-                    clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)));
-    const int64_t term_30 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w) <=
-            1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            term_29 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_31 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)));
-    const int64_t term_32 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w) <=
-            1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            term_31 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_33 =
-        (int64_t)(
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w) <=
-            1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)), 1) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)) ||
-            clgenrt_mul(
-                call, args->c, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) !=
-            0);
-    const int64_t term_34 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_mul(call, args->block_h, args->block_w),
-                clgenrt_mul(
-                    call, args->n,
-                    clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)))) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)));
-    const int64_t term_35 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)) ||
-            term_34 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) !=
-            0);
-    const int64_t term_36 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)));
-    const int64_t term_37 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)) ||
-            term_36 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1))) !=
-            0);
-    const int64_t term_38 =
-        (int64_t)(
-            clgenrt_mul(
-                call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)) <=
-            clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)));
-    const int64_t term_39 =
-        (int64_t)(
-            args->c <= 1 ||
-            clgenrt_add(
-                call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)), 1) <=
-            clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)) ||
-            term_38 != 0 ||
-            clgenrt_mod(
-                clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2))) !=
-            0);
-    const int64_t term_40 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                        clgenrt_sub(
-                            call,
-                            clgenrt_mul(
-                                call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                            1)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h),
-                            1))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                    clgenrt_sub(call, args->c, 1))),
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        1)),
-                1));
-    const int64_t term_41 = (int64_t)(term_7 <= term_40);
-    const int64_t term_42 =
-        (int64_t)(
-            (
-                clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n) <= 1 ||
-                1 <= clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0))) &&
-            term_17 != 0 &&
-            term_18 != 0 &&
-            (
-                args->c <= 1 ||
-                1 <= clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3))) &&
-            term_20 != 0 &&
-            term_22 != 0 &&
-            term_23 != 0 &&
-            term_25 != 0 &&
-            term_27 != 0 &&
-            term_28 != 0 &&
-            term_30 != 0 &&
-            term_32 != 0 &&
-            term_33 != 0 &&
-            term_35 != 0 &&
-            term_37 != 0 &&
-            term_39 != 0 &&
-            term_41 != 0);
-    const int64_t term_43 = (int64_t)(term_16 != 0 || term_42 != 0);
-    if (!call->shapes_only && !(term_43 != 0))
+    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
+    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
+    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
+    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
+    const int64_t part_15 = clgenrt_add(call, abs_y_stride0, 1);
+    const int64_t abs_y_stride1_part_8 = clgenrt_mul(call, abs_y_stride1, part_8);
+    const int term_20 = block_h_block_w_n <= 1 || part_15 <= abs_y_stride1 ||
+        abs_y_stride1_part_8 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
+    const int64_t abs_y_stride2_part_7 = clgenrt_mul(call, abs_y_stride2, part_7);
+    const int term_22 = block_h_block_w_n <= 1 || part_15 <= abs_y_stride2 ||
+        abs_y_stride2_part_7 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
+    const int64_t c_abs_y_stride3 = clgenrt_mul(call, args->c, abs_y_stride3);
+    const int term_23 = block_h_block_w_n <= 1 || part_15 <= abs_y_stride3 ||
+        c_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
+    const int64_t part_16 = clgenrt_add(call, abs_y_stride1, 1);
+    const int64_t part_17 =
+        clgenrt_mul4(call, args->block_h, args->block_w, args->n, abs_y_stride0);
+    const int term_25 = part_8 <= 1 || part_16 <= abs_y_stride0 || part_17 <= abs_y_stride1 ||
+        clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
+    const int term_27 = part_8 <= 1 || part_16 <= abs_y_stride2 ||
+        abs_y_stride2_part_7 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
+    const int term_28 = part_8 <= 1 || part_16 <= abs_y_stride3 ||
+        c_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
+    const int64_t part_18 = clgenrt_add(call, abs_y_stride2, 1);
+    const int term_30 = part_7 <= 1 || part_18 <= abs_y_stride0 || part_17 <= abs_y_stride2 ||
+        clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
+    const int term_32 = part_7 <= 1 || part_18 <= abs_y_stride1 ||
+        abs_y_stride1_part_8 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
+    const int term_33 = part_7 <= 1 || part_18 <= abs_y_stride3 ||
+        c_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
+    const int64_t part_19 = clgenrt_add(call, abs_y_stride3, 1);
+    const int term_35 = args->c <= 1 || part_19 <= abs_y_stride0 || part_17 <= abs_y_stride3 ||
+        clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
+    const int term_37 = args->c <= 1 || part_19 <= abs_y_stride1 ||
+        abs_y_stride1_part_8 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
+    const int term_39 = args->c <= 1 || part_19 <= abs_y_stride2 ||
+        abs_y_stride2_part_7 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
+    const int64_t part_20 = clgenrt_mul(call, abs_y_stride1, part_8_less_1);
+    const int64_t part_21 = clgenrt_mul(call, abs_y_stride3, c_less_1);
+    const int64_t part_22 = clgenrt_mul(call, abs_y_stride2, part_7_less_1);
+    const int term_42 = (block_h_block_w_n <= 1 || 1 <= abs_y_stride0) &&
+        (part_8 <= 1 || 1 <= abs_y_stride1) && (part_7 <= 1 || 1 <= abs_y_stride2) &&
+        (args->c <= 1 || 1 <= abs_y_stride3) && term_20 && term_22 && term_23 && term_25 &&
+        term_27 && term_28 && term_30 && term_32 && term_33 && term_35 && term_37 && term_39 &&
+        part_9 <=
+        clgenrt_add(call,
+            clgenrt_add3(call, clgenrt_mul(call, abs_y_stride0, part_10), part_20, part_21),
+            clgenrt_add(call, part_22, 1));
+    if (!call->shapes_only && !(part_9 <= 1 || term_42))
         return "output y: shape [block_h * block_w * n, (bottom + h + top) // block_h, (left + right + w) // block_w, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] must not overlap itself";
-    const int64_t term_48 =
-        (int64_t)(
-            1 <= clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n) &&
-            1 <=
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h) &&
-            1 <=
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w) &&
-            1 <= args->c);
-    const int64_t term_49 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h),
-                            1),
-                        clgenrt_max(args->y_stride1, 0)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->y_stride3, 0))),
-                clgenrt_mul(
-                    call, clgenrt_max(args->y_stride0, 0),
-                    clgenrt_sub(
-                        call,
-                        clgenrt_mul(
-                            call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                        1))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            1),
-                        clgenrt_max(args->y_stride2, 0)),
-                    args->y_offset),
-                1));
-    const int64_t term_50 = (term_48 != 0 ? term_49 : 0);
-    const int64_t term_51 = clgenrt_mul(call, term_50, 2);
-    tensor = clgenrt_view(&call->outputs[0], args->y_offset, term_51);
-    clgenrt_axis(
-        tensor, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-        args->y_stride0);
-    clgenrt_axis(
-        tensor,
-        clgenrt_div(
-            call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-            args->block_h),
-        args->y_stride1);
-    clgenrt_axis(
-        tensor,
-        clgenrt_div(
-            call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-            args->block_w),
-        args->y_stride2);
+    const int64_t term_50 =
+        ((1 <= block_h_block_w_n && 1 <= part_8 && 1 <= part_7 && 1 <= args->c) ?
+            clgenrt_add(call, clgenrt_add3(call, part_14, part_13, part_12),
+                clgenrt_add3(call, part_11, args->y_offset, 1)) :
+            0);
+    tensor = clgenrt_view(&call->outputs[0], args->y_offset, clgenrt_mul(call, term_50, 2));
+    clgenrt_axis(tensor, block_h_block_w_n, args->y_stride0);
+    clgenrt_axis(tensor, part_8, args->y_stride1);
+    clgenrt_axis(tensor, part_7, args->y_stride2);
     clgenrt_axis(tensor, args->c, args->y_stride3);
     if (call->shapes_only) return NULL;
-    const int64_t term_44 =
-        (int64_t)(1 <= args->n && 1 <= args->h && 1 <= args->w && 1 <= args->c);
-    const int64_t term_45 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride1, 0), clgenrt_sub(call, args->h, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1), clgenrt_max(args->x_stride3, 0))),
-                clgenrt_mul(
-                    call, clgenrt_sub(call, args->w, 1), clgenrt_max(args->x_stride2, 0))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->x_stride0, 0), clgenrt_sub(call, args->n, 1)),
-                    args->x_offset),
-                1));
-    const int64_t term_46 = (term_44 != 0 ? term_45 : 0);
-    const int64_t term_47 = clgenrt_mul(call, term_46, 2);
-    tensor = clgenrt_view(&call->inputs[0], args->x_offset, term_47);
+    const int64_t term_46 =
+        ((1 <= args->n && 1 <= args->h && 1 <= args->w && 1 <= args->c) ?
+            clgenrt_add(call, clgenrt_add3(call, part_4, part_3, part_2),
+                clgenrt_add3(call, part_1, args->x_offset, 1)) :
+            0);
+    tensor = clgenrt_view(&call->inputs[0], args->x_offset, clgenrt_mul(call, term_46, 2));
     clgenrt_axis(tensor, args->n, args->x_stride0);
     clgenrt_axis(tensor, args->h, args->x_stride1);
     clgenrt_axis(tensor, args->w, args->x_stride2);
     clgenrt_axis(tensor, args->c, args->x_stride3);
 
     if (call->portable) {
-        const int64_t term_70 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call, args->n,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                63);
-        const int64_t term_71 = clgenrt_div(call, term_70, 64);
-        const int64_t term_72 = clgenrt_min(term_71, 262144);
-        const int64_t term_73 = clgenrt_mul(call, term_72, 64);
-        clgenrt_start(call, 0, term_73, 0);
+        clgenrt_start(call, 0,
+            clgenrt_mul(call,
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 262144), 64),
+            0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_64(call, term_7);
-        clgenrt_pass_64(call, args->c);
-        clgenrt_pass_64(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        clgenrt_pass_64(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_64(call, args->n);
-        clgenrt_pass_64(call, args->block_w);
-        clgenrt_pass_64(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_64(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_64(call, args->y_stride0);
-        clgenrt_pass_64(call, args->y_stride1);
-        clgenrt_pass_64(call, args->y_stride2);
-        clgenrt_pass_64(call, args->y_stride3);
-        clgenrt_pass_64(call, args->y_offset);
-        clgenrt_pass_64(call, args->block_h);
-        clgenrt_pass_64(call, args->top);
-        clgenrt_pass_64(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_64(call, args->left);
-        clgenrt_pass_64(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_64(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-        clgenrt_pass_64(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-        clgenrt_pass_64(call, args->x_stride0);
-        clgenrt_pass_64(call, args->x_stride1);
-        clgenrt_pass_64(call, args->x_stride2);
-        clgenrt_pass_64(call, args->x_stride3);
-        clgenrt_pass_64(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1))));
-        clgenrt_pass_32(call, args->fill);
+        const int64_t values_1[] = {part_9, args->c, part_7, part_8, args->n, args->block_w,
+            clgenrt_mul3(call, args->block_w, args->n, args->y_stride0),
+            clgenrt_mul(call, args->n, args->y_stride0), args->y_stride0, args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_offset, args->block_h, args->top,
+            clgenrt_add(call, args->h, args->top), args->left,
+            clgenrt_add(call, args->left, args->w),
+            clgenrt_mul(call, args->block_h, args->x_stride1),
+            clgenrt_mul(call, args->block_w, args->x_stride2), args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3,
+            clgenrt_sub(call, args->x_offset,
+                clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
+                    clgenrt_mul(call, args->top, args->x_stride1)))};
+        clgenrt_pass_64(call, values_1, 25);
+        const int64_t values_2[] = {args->fill};
+        clgenrt_pass_32(call, values_2, 1);
         return NULL;
     }
-    const int64_t term_57 =
-        clgenrt_mul(
-            call,
-            clgenrt_mul(
-                call, args->c,
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)),
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-    const int64_t term_74 = (int64_t)(args->y_stride0 == term_57);
-    const int64_t term_75 =
-        (int64_t)(
-            term_74 != 0 ||
-            clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n) <= 1);
-    const int64_t term_76 =
-        (int64_t)(
-            args->y_stride1 ==
-            clgenrt_mul(
-                call, args->c,
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)) ||
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h) <=
-            1);
-    const int64_t term_77 =
-        (int64_t)(
-            args->y_stride2 == args->c ||
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w) <=
-            1);
-    const int64_t term_55 =
-        clgenrt_mul(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->c), args->n),
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-    const int64_t term_78 = clgenrt_mod(term_55, 8);
-    const int64_t term_79 = (int64_t)(term_78 == 0);
-    const int64_t term_56 =
-        clgenrt_mul(
-            call, clgenrt_mul(call, args->c, args->n),
-            clgenrt_mul(
-                call,
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w),
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-    const int64_t term_80 = clgenrt_mod(term_56, 8);
-    const int64_t term_81 = (int64_t)(term_80 == 0);
-    const int64_t term_82 = clgenrt_mod(term_57, 8);
-    const int64_t term_83 = (int64_t)(term_82 == 0);
-    const int64_t term_84 = (int64_t)(term_7 <= 2143289344);
-    const int64_t term_85 = (int64_t)(term_46 <= 2143289344);
-    const int64_t term_86 = (int64_t)(term_50 <= 2143289344);
+    const int64_t block_w_n_y_stride0 = clgenrt_mul3(call, args->block_w, args->n, args->y_stride0);
+    const int64_t block_h_less_1 = clgenrt_sub(call, args->block_h, 1);
+    const int64_t block_w_less_1 = clgenrt_sub(call, args->block_w, 1);
+    const int64_t n_y_stride0 = clgenrt_mul(call, args->n, args->y_stride0);
     const int64_t term_87 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_max(
-                            clgenrt_mul(
-                                call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0),
-                            clgenrt_sub(
-                                call, 0,
-                                clgenrt_mul(
-                                    call, clgenrt_mul(call, args->block_w, args->n),
-                                    args->y_stride0))),
-                        clgenrt_sub(call, args->block_h, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2)),
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            1))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3)),
-                        clgenrt_sub(call, args->c, 1)),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1)),
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h),
-                            1)))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->block_w, 1),
-                        clgenrt_max(
-                            clgenrt_mul(call, args->n, args->y_stride0),
-                            clgenrt_sub(call, 0, clgenrt_mul(call, args->n, args->y_stride0)))),
-                    clgenrt_mul(
-                        call, clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0)),
-                        clgenrt_sub(call, args->n, 1))),
-                clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
-    const int64_t term_88 = (int64_t)(term_87 <= 2143289344);
-    const int64_t term_89 =
-        clgenrt_max(
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1))),
-            clgenrt_sub(
-                call,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1)),
-                args->x_offset));
+        clgenrt_add(call,
+            clgenrt_add4(call,
+                clgenrt_mul(call, clgenrt_abs(call, block_w_n_y_stride0), block_h_less_1), part_22,
+                part_21, part_20),
+            clgenrt_add3(call, clgenrt_mul(call, block_w_less_1, clgenrt_abs(call, n_y_stride0)),
+                clgenrt_mul(call, abs_y_stride0, n_less_1), clgenrt_abs(call, args->y_offset)));
+    const int64_t block_h_x_stride1 = clgenrt_mul(call, args->block_h, args->x_stride1);
+    const int64_t block_w_x_stride2 = clgenrt_mul(call, args->block_w, args->x_stride2);
+    const int64_t part_23 =
+        clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
+            clgenrt_mul(call, args->top, args->x_stride1));
+    const int64_t part_24 = clgenrt_sub(call, args->x_offset, part_23);
     const int64_t term_90 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->block_w, 1),
-                        clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_max(
-                            clgenrt_mul(call, args->block_h, args->x_stride1),
-                            clgenrt_sub(
-                                call, 0, clgenrt_mul(call, args->block_h, args->x_stride1))),
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h),
-                            1))),
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            1),
-                        clgenrt_max(
-                            clgenrt_mul(call, args->block_w, args->x_stride2),
-                            clgenrt_sub(
-                                call, 0, clgenrt_mul(call, args->block_w, args->x_stride2)))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->block_h, 1),
-                        clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1))))),
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call,
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->c, 1),
-                        clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
-                    clgenrt_mul(
-                        call, clgenrt_sub(call, args->n, 1),
-                        clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0)))),
-                term_89));
-    const int64_t term_91 = (int64_t)(term_90 <= 2143289344);
-    const int64_t term_92 =
-        (int64_t)(
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->block_h,
-                    clgenrt_mul(
-                        call, args->block_h,
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h),
-                            1))),
-                args->top) <=
-            2143289345);
-    const int64_t term_93 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call, args->block_h,
-                clgenrt_mul(
-                    call, args->block_h,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h),
-                        1))),
-            clgenrt_max(
-                clgenrt_sub(call, clgenrt_add(call, args->h, args->top), 1),
-                clgenrt_sub(call, 1, clgenrt_add(call, args->h, args->top))));
-    const int64_t term_94 = (int64_t)(term_93 <= 2143289345);
-    const int64_t term_95 =
-        (int64_t)(
-            clgenrt_add(
-                call,
-                clgenrt_add(
-                    call, args->block_w,
-                    clgenrt_mul(
-                        call, args->block_w,
-                        clgenrt_sub(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            1))),
-                args->left) <=
-            2143289345);
-    const int64_t term_96 =
-        clgenrt_add(
-            call,
-            clgenrt_add(
-                call, args->block_w,
-                clgenrt_mul(
-                    call, args->block_w,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        1))),
-            clgenrt_max(
-                clgenrt_sub(call, clgenrt_add(call, args->left, args->w), 1),
-                clgenrt_sub(call, 1, clgenrt_add(call, args->left, args->w))));
-    const int64_t term_97 = (int64_t)(term_96 <= 2143289345);
-    const int64_t term_98 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            term_75 != 0 &&
-            term_76 != 0 &&
-            term_77 != 0 &&
-            (args->y_stride3 == 1 || args->c <= 1) &&
-            clgenrt_mod(args->c, 8) == 0 &&
-            term_79 != 0 &&
-            term_81 != 0 &&
-            term_83 != 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, args->c,
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w)),
-                8) ==
-            0 &&
-            clgenrt_mod(args->y_offset, 8) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->c), args->w), 8) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->block_w, args->c), 8) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 8) == 0 &&
-            clgenrt_mod(
-                clgenrt_sub(
-                    call, args->x_offset,
-                    clgenrt_add(
-                        call, clgenrt_mul(call, args->c, args->left),
-                        clgenrt_mul(call, clgenrt_mul(call, args->c, args->top), args->w))),
-                8) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->c, args->w), 8) == 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_98 != 0) {
-        const int64_t term_52 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h)),
-                        clgenrt_div(call, args->c, 8))),
-                63);
-        const int64_t term_53 = clgenrt_div(call, term_52, 64);
-        const int64_t term_54 = clgenrt_mul(call, term_53, 64);
-        clgenrt_start(call, 0, term_54, 64);
+        clgenrt_add(call,
+            clgenrt_add4(call,
+                clgenrt_mul(call, block_w_less_1, clgenrt_abs(call, args->x_stride2)),
+                clgenrt_mul(call, clgenrt_abs(call, block_h_x_stride1), part_8_less_1),
+                clgenrt_mul(call, part_7_less_1, clgenrt_abs(call, block_w_x_stride2)),
+                clgenrt_mul(call, block_h_less_1, clgenrt_abs(call, args->x_stride1))),
+            clgenrt_add3(call, clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3)),
+                clgenrt_mul(call, n_less_1, clgenrt_abs(call, args->x_stride0)),
+                clgenrt_max(part_24, clgenrt_sub(call, part_23, args->x_offset))));
+    const int64_t part_25 = clgenrt_mul(call, args->block_h, part_8_less_1);
+    const int64_t part_26 = clgenrt_add(call, args->h, args->top);
+    const int64_t part_27 = clgenrt_mul(call, args->block_w, part_7_less_1);
+    const int64_t part_28 = clgenrt_add(call, args->left, args->w);
+    const int in_common = part_9 <= 2143289344 && term_46 <= 2143289344 && term_50 <= 2143289344 &&
+        term_87 <= 2143289344 && term_90 <= 2143289344 &&
+        clgenrt_add3(call, args->block_h, part_25, args->top) <= 2143289345 &&
+        clgenrt_add3(call, args->block_h, part_25,
+            clgenrt_max(clgenrt_sub(call, part_26, 1), clgenrt_sub(call, 1, part_26))) <=
+        2143289345 &&
+        clgenrt_add3(call, args->block_w, part_27, args->left) <= 2143289345 &&
+        clgenrt_add3(call, args->block_w, part_27,
+            clgenrt_max(clgenrt_sub(call, part_28, 1), clgenrt_sub(call, 1, part_28))) <=
+        2143289345;
+    const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
+    const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
+    const int64_t c_w = clgenrt_mul(call, args->c, args->w);
+    const int test_2 = args->x_stride1 == c_w || args->h <= 1;
+    const int test_3 = args->x_stride2 == args->c || args->w <= 1;
+    const int test_4 = args->x_stride3 == 1 || args->c <= 1;
+    const int64_t term_57 = clgenrt_mul3(call, args->c, part_7, part_8);
+    const int term_75 = args->y_stride0 == term_57 || block_h_block_w_n <= 1;
+    const int64_t c_part_7 = clgenrt_mul(call, args->c, part_7);
+    const int term_76 = args->y_stride1 == c_part_7 || part_8 <= 1;
+    const int term_77 = args->y_stride2 == args->c || part_7 <= 1;
+    const int test_5 = args->y_stride3 == 1 || args->c <= 1;
+    const int test_6 = clgenrt_mod(args->c, 8) == 0;
+    const int64_t term_55 =
+        clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->n),
+            clgenrt_mul(call, part_7, part_8));
+    const int64_t term_56 = clgenrt_mul4(call, args->c, args->n, part_7, part_8);
+    const int test_7 = clgenrt_mod(args->y_offset, 8) == 0;
+    const int64_t block_h_c_w = clgenrt_mul3(call, args->block_h, args->c, args->w);
+    const int64_t block_w_c = clgenrt_mul(call, args->block_w, args->c);
+    const int64_t part_29 =
+        clgenrt_sub(call, args->x_offset,
+            clgenrt_add(call, clgenrt_mul(call, args->c, args->left),
+                clgenrt_mul3(call, args->c, args->top, args->w)));
+    if (in_common && test_1 && test_2 && test_3 && test_4 && term_75 && term_76 && term_77 &&
+        test_5 && test_6 && clgenrt_mod(term_55, 8) == 0 && clgenrt_mod(term_56, 8) == 0 &&
+        clgenrt_mod(term_57, 8) == 0 && clgenrt_mod(c_part_7, 8) == 0 && test_7 &&
+        clgenrt_mod(block_h_c_w, 8) == 0 && clgenrt_mod(block_w_c, 8) == 0 &&
+        clgenrt_mod(c_h_w, 8) == 0 && clgenrt_mod(part_29, 8) == 0 && clgenrt_mod(c_w, 8) == 0) {
+        const int64_t part_30 = clgenrt_div(call, args->c, 8);
+        const int64_t part_31 =
+            clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
+                clgenrt_mul3(call, part_7, part_8, part_30));
+        clgenrt_start(call, 0,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_31, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->c), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->c));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, args->w));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->c, args->left),
-                    clgenrt_mul(call, clgenrt_mul(call, args->c, args->top), args->w))));
-        clgenrt_pass_32(call, args->fill);
-        clgenrt_pass_32(call, term_55);
-        clgenrt_pass_32(call, term_56);
-        clgenrt_pass_32(call, term_57);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->c,
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(call, args->y_offset);
-        const int64_t term_58 =
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h)),
-                    clgenrt_div(call, args->c, 8)));
-        clgenrt_pass_32(call, term_58);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 8)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 8), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 8)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 8));
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
+        const int64_t values_3[] = {args->block_h, args->top, part_26, args->block_w, args->left,
+            part_28, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_29, args->fill, term_55,
+            term_56, term_57, c_part_7, args->y_offset, part_31, clgenrt_magic(call, part_30),
+            clgenrt_log2(part_30), part_30, clgenrt_magic(call, part_7), clgenrt_log2(part_7),
+            part_7, clgenrt_magic(call, part_8), clgenrt_log2(part_8), part_8,
+            clgenrt_magic(call, args->n), clgenrt_log2(args->n), args->n,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w)};
+        clgenrt_pass_32(call, values_3, 33);
         return NULL;
     }
-    const int64_t term_99 = clgenrt_mod(term_55, 2);
-    const int64_t term_100 = (int64_t)(term_99 == 0);
-    const int64_t term_101 = clgenrt_mod(term_56, 2);
-    const int64_t term_102 = (int64_t)(term_101 == 0);
-    const int64_t term_103 = clgenrt_mod(term_57, 2);
-    const int64_t term_104 = (int64_t)(term_103 == 0);
-    const int64_t term_105 =
-        (int64_t)(
-            (
-                args->x_stride0 ==
-                clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w) ||
-                args->n <= 1) &&
-            (args->x_stride1 == clgenrt_mul(call, args->c, args->w) || args->h <= 1) &&
-            (args->x_stride2 == args->c || args->w <= 1) &&
-            (args->x_stride3 == 1 || args->c <= 1) &&
-            term_75 != 0 &&
-            term_76 != 0 &&
-            term_77 != 0 &&
-            (args->y_stride3 == 1 || args->c <= 1) &&
-            clgenrt_mod(args->c, 2) == 0 &&
-            term_100 != 0 &&
-            term_102 != 0 &&
-            term_104 != 0 &&
-            clgenrt_mod(
-                clgenrt_mul(
-                    call, args->c,
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w)),
-                2) ==
-            0 &&
-            clgenrt_mod(args->y_offset, 2) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->c), args->w), 2) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->block_w, args->c), 2) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w), 2) == 0 &&
-            clgenrt_mod(
-                clgenrt_sub(
-                    call, args->x_offset,
-                    clgenrt_add(
-                        call, clgenrt_mul(call, args->c, args->left),
-                        clgenrt_mul(call, clgenrt_mul(call, args->c, args->top), args->w))),
-                2) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->c, args->w), 2) == 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_105 != 0) {
-        const int64_t term_63 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            clgenrt_div(call, args->c, 2)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                511);
-        const int64_t term_64 = clgenrt_div(call, term_63, 512);
-        const int64_t term_65 = clgenrt_mul(call, term_64, 64);
-        clgenrt_start(call, 1, term_65, 64);
+    const int test_8 = clgenrt_mod(args->c, 2) == 0;
+    const int test_9 = clgenrt_mod(args->y_offset, 2) == 0;
+    if (in_common && test_1 && test_2 && test_3 && test_4 && term_75 && term_76 && term_77 &&
+        test_5 && test_8 && clgenrt_mod(term_55, 2) == 0 && clgenrt_mod(term_56, 2) == 0 &&
+        clgenrt_mod(term_57, 2) == 0 && clgenrt_mod(c_part_7, 2) == 0 && test_9 &&
+        clgenrt_mod(block_h_c_w, 2) == 0 && clgenrt_mod(block_w_c, 2) == 0 &&
+        clgenrt_mod(c_h_w, 2) == 0 && clgenrt_mod(part_29, 2) == 0 && clgenrt_mod(c_w, 2) == 0) {
+        const int64_t part_32 = clgenrt_div(call, args->c, 2);
+        const int64_t part_33 =
+            clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
+                clgenrt_mul3(call, part_7, part_32, part_8));
+        clgenrt_start(call, 1,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_33, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->c), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->c));
-        clgenrt_pass_32(call, clgenrt_mul(call, clgenrt_mul(call, args->c, args->h), args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->c, args->w));
-        clgenrt_pass_32(call, args->c);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->c, args->left),
-                    clgenrt_mul(call, clgenrt_mul(call, args->c, args->top), args->w))));
-        clgenrt_pass_32(call, args->fill);
-        const int64_t term_66 =
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        clgenrt_div(call, args->c, 2)),
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h)));
-        clgenrt_pass_32(call, term_66);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 2)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 2), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 2)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 2));
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(call, term_55);
-        clgenrt_pass_32(call, term_56);
-        clgenrt_pass_32(call, term_57);
-        clgenrt_pass_32(
-            call,
-            clgenrt_mul(
-                call, args->c,
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_4[] = {args->block_h, args->top, part_26, args->block_w, args->left,
+            part_28, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_29, args->fill, part_33,
+            clgenrt_magic(call, part_32), clgenrt_log2(part_32), part_32,
+            clgenrt_magic(call, part_7), clgenrt_log2(part_7), part_7, clgenrt_magic(call, part_8),
+            clgenrt_log2(part_8), part_8, clgenrt_magic(call, args->n), clgenrt_log2(args->n),
+            args->n, clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), term_55,
+            term_56, term_57, c_part_7, args->y_offset};
+        clgenrt_pass_32(call, values_4, 33);
         return NULL;
     }
-    const int64_t term_106 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            clgenrt_mod(args->c, 8) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0), 8) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->n, args->y_stride0), 8) == 0 &&
-            clgenrt_mod(args->y_offset, 8) == 0 &&
-            clgenrt_mod(args->y_stride0, 8) == 0 &&
-            clgenrt_mod(args->y_stride1, 8) == 0 &&
-            clgenrt_mod(args->y_stride2, 8) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, args->block_h, args->x_stride1), 8) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, args->block_w, args->x_stride2), 8) == 0 &&
-            clgenrt_mod(
-                clgenrt_sub(
-                    call, args->x_offset,
-                    clgenrt_add(
-                        call, clgenrt_mul(call, args->left, args->x_stride2),
-                        clgenrt_mul(call, args->top, args->x_stride1))),
-                8) ==
-            0 &&
-            clgenrt_mod(args->x_stride0, 8) == 0 &&
-            clgenrt_mod(args->x_stride1, 8) == 0 &&
-            clgenrt_mod(args->x_stride2, 8) == 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_106 != 0) {
-        const int64_t term_52 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                args->block_h)),
-                        clgenrt_div(call, args->c, 8))),
-                63);
-        const int64_t term_53 = clgenrt_div(call, term_52, 64);
-        const int64_t term_54 = clgenrt_mul(call, term_53, 64);
-        clgenrt_start(call, 2, term_54, 64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_6 &&
+        clgenrt_mod(block_w_n_y_stride0, 8) == 0 && clgenrt_mod(n_y_stride0, 8) == 0 && test_7 &&
+        clgenrt_mod(args->y_stride0, 8) == 0 && clgenrt_mod(args->y_stride1, 8) == 0 &&
+        clgenrt_mod(args->y_stride2, 8) == 0 && clgenrt_mod(block_h_x_stride1, 8) == 0 &&
+        clgenrt_mod(block_w_x_stride2, 8) == 0 && clgenrt_mod(part_24, 8) == 0 &&
+        clgenrt_mod(args->x_stride0, 8) == 0 && clgenrt_mod(args->x_stride1, 8) == 0 &&
+        clgenrt_mod(args->x_stride2, 8) == 0) {
+        const int64_t part_34 = clgenrt_div(call, args->c, 8);
+        const int64_t part_35 =
+            clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
+                clgenrt_mul3(call, part_7, part_8, part_34));
+        clgenrt_start(call, 2,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_35, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1))));
-        clgenrt_pass_32(call, args->fill);
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        const int64_t term_58 =
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h)),
-                    clgenrt_div(call, args->c, 8)));
-        clgenrt_pass_32(call, term_58);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 8)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 8), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 8)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 8));
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
+        const int64_t values_5[] = {args->block_h, args->top, part_26, args->block_w, args->left,
+            part_28, block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1,
+            args->x_stride2, part_24, args->fill, block_w_n_y_stride0, n_y_stride0, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_offset, part_35, clgenrt_magic(call, part_34),
+            clgenrt_log2(part_34), part_34, clgenrt_magic(call, part_7), clgenrt_log2(part_7),
+            part_7, clgenrt_magic(call, part_8), clgenrt_log2(part_8), part_8,
+            clgenrt_magic(call, args->n), clgenrt_log2(args->n), args->n,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w)};
+        clgenrt_pass_32(call, values_5, 34);
         return NULL;
     }
-    const int64_t term_107 =
-        (int64_t)(
-            args->x_stride3 == 1 &&
-            args->y_stride3 == 1 &&
-            clgenrt_mod(args->c, 2) == 0 &&
-            clgenrt_mod(
-                clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0), 2) ==
-            0 &&
-            clgenrt_mod(clgenrt_mul(call, args->n, args->y_stride0), 2) == 0 &&
-            clgenrt_mod(args->y_offset, 2) == 0 &&
-            clgenrt_mod(args->y_stride0, 2) == 0 &&
-            clgenrt_mod(args->y_stride1, 2) == 0 &&
-            clgenrt_mod(args->y_stride2, 2) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, args->block_h, args->x_stride1), 2) == 0 &&
-            clgenrt_mod(clgenrt_mul(call, args->block_w, args->x_stride2), 2) == 0 &&
-            clgenrt_mod(
-                clgenrt_sub(
-                    call, args->x_offset,
-                    clgenrt_add(
-                        call, clgenrt_mul(call, args->left, args->x_stride2),
-                        clgenrt_mul(call, args->top, args->x_stride1))),
-                2) ==
-            0 &&
-            clgenrt_mod(args->x_stride0, 2) == 0 &&
-            clgenrt_mod(args->x_stride1, 2) == 0 &&
-            clgenrt_mod(args->x_stride2, 2) == 0 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_107 != 0) {
-        const int64_t term_63 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w),
-                            clgenrt_div(call, args->c, 2)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                511);
-        const int64_t term_64 = clgenrt_div(call, term_63, 512);
-        const int64_t term_65 = clgenrt_mul(call, term_64, 64);
-        clgenrt_start(call, 3, term_65, 64);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_8 &&
+        clgenrt_mod(block_w_n_y_stride0, 2) == 0 && clgenrt_mod(n_y_stride0, 2) == 0 && test_9 &&
+        clgenrt_mod(args->y_stride0, 2) == 0 && clgenrt_mod(args->y_stride1, 2) == 0 &&
+        clgenrt_mod(args->y_stride2, 2) == 0 && clgenrt_mod(block_h_x_stride1, 2) == 0 &&
+        clgenrt_mod(block_w_x_stride2, 2) == 0 && clgenrt_mod(part_24, 2) == 0 &&
+        clgenrt_mod(args->x_stride0, 2) == 0 && clgenrt_mod(args->x_stride1, 2) == 0 &&
+        clgenrt_mod(args->x_stride2, 2) == 0) {
+        const int64_t part_36 = clgenrt_div(call, args->c, 2);
+        const int64_t part_37 =
+            clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
+                clgenrt_mul3(call, part_7, part_36, part_8));
+        clgenrt_start(call, 3,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_37, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1))));
-        clgenrt_pass_32(call, args->fill);
-        const int64_t term_66 =
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->n),
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w),
-                        clgenrt_div(call, args->c, 2)),
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h)));
-        clgenrt_pass_32(call, term_66);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(
-                            call, 1,
-                            clgenrt_add(call, clgenrt_log2(clgenrt_div(call, args->c, 2)), 31)),
-                        1),
-                    clgenrt_max(clgenrt_div(call, args->c, 2), 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(clgenrt_div(call, args->c, 2)));
-        clgenrt_pass_32(call, clgenrt_div(call, args->c, 2));
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_6[] = {args->block_h, args->top, part_26, args->block_w, args->left,
+            part_28, block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1,
+            args->x_stride2, part_24, args->fill, part_37, clgenrt_magic(call, part_36),
+            clgenrt_log2(part_36), part_36, clgenrt_magic(call, part_7), clgenrt_log2(part_7),
+            part_7, clgenrt_magic(call, part_8), clgenrt_log2(part_8), part_8,
+            clgenrt_magic(call, args->n), clgenrt_log2(args->n), args->n,
+            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), block_w_n_y_stride0,
+            n_y_stride0, args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset};
+        clgenrt_pass_32(call, values_6, 34);
         return NULL;
     }
-    const int64_t term_108 =
-        (int64_t)(
-            args->x_stride0 == 1 &&
-            args->y_stride3 == 1 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_108 != 0) {
-        const int64_t term_67 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call, args->n,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                511);
-        const int64_t term_68 = clgenrt_div(call, term_67, 512);
-        const int64_t term_69 = clgenrt_mul(call, term_68, 64);
-        clgenrt_start(call, 4, term_69, 64);
+    if (in_common) {
+        clgenrt_start(call, 4,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_9, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1))));
-        clgenrt_pass_32(call, args->fill);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
+        const int64_t values_7[] = {args->block_h, args->top, part_26, args->block_w, args->left,
+            part_28, block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, part_24, args->fill, part_9,
+            clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
+            clgenrt_magic(call, part_7), clgenrt_log2(part_7), part_7, clgenrt_magic(call, part_8),
+            clgenrt_log2(part_8), part_8, clgenrt_magic(call, args->n), clgenrt_log2(args->n),
+            args->n, clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w),
+            block_w_n_y_stride0, n_y_stride0, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_stride3, args->y_offset};
+        clgenrt_pass_32(call, values_7, 36);
         return NULL;
     }
-    const int64_t term_109 =
-        (int64_t)(
-            args->x_stride1 == 1 &&
-            args->y_stride3 == 1 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_109 != 0) {
-        const int64_t term_67 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call, args->n,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                511);
-        const int64_t term_68 = clgenrt_div(call, term_67, 512);
-        const int64_t term_69 = clgenrt_mul(call, term_68, 64);
-        clgenrt_start(call, 5, term_69, 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2), args->top)));
-        clgenrt_pass_32(call, args->fill);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_110 =
-        (int64_t)(
-            args->x_stride2 == 1 &&
-            args->y_stride3 == 1 &&
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_110 != 0) {
-        const int64_t term_67 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call, args->n,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                511);
-        const int64_t term_68 = clgenrt_div(call, term_67, 512);
-        const int64_t term_69 = clgenrt_mul(call, term_68, 64);
-        clgenrt_start(call, 6, term_69, 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(call, args->left, clgenrt_mul(call, args->top, args->x_stride1))));
-        clgenrt_pass_32(call, args->fill);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_111 =
-        (int64_t)(
-            term_84 != 0 &&
-            term_85 != 0 &&
-            term_86 != 0 &&
-            term_88 != 0 &&
-            term_91 != 0 &&
-            term_92 != 0 &&
-            term_94 != 0 &&
-            term_95 != 0 &&
-            term_97 != 0);
-    if (term_111 != 0) {
-        const int64_t term_67 =
-            clgenrt_add(
-                call,
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-                    clgenrt_mul(
-                        call,
-                        clgenrt_mul(
-                            call, args->n,
-                            clgenrt_div(
-                                call,
-                                clgenrt_add(
-                                    call, clgenrt_add(call, args->left, args->right), args->w),
-                                args->block_w)),
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->bottom, args->h), args->top),
-                            args->block_h))),
-                511);
-        const int64_t term_68 = clgenrt_div(call, term_67, 512);
-        const int64_t term_69 = clgenrt_mul(call, term_68, 64);
-        clgenrt_start(call, 7, term_69, 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        clgenrt_pass_32(call, args->block_h);
-        clgenrt_pass_32(call, args->top);
-        clgenrt_pass_32(call, clgenrt_add(call, args->h, args->top));
-        clgenrt_pass_32(call, args->block_w);
-        clgenrt_pass_32(call, args->left);
-        clgenrt_pass_32(call, clgenrt_add(call, args->left, args->w));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-        clgenrt_pass_32(call, args->x_stride0);
-        clgenrt_pass_32(call, args->x_stride1);
-        clgenrt_pass_32(call, args->x_stride2);
-        clgenrt_pass_32(call, args->x_stride3);
-        clgenrt_pass_32(
-            call,
-            clgenrt_sub(
-                call, args->x_offset,
-                clgenrt_add(
-                    call, clgenrt_mul(call, args->left, args->x_stride2),
-                    clgenrt_mul(call, args->top, args->x_stride1))));
-        clgenrt_pass_32(call, args->fill);
-        clgenrt_pass_32(call, term_7);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->c), 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->c));
-        clgenrt_pass_32(call, args->c);
-        const int64_t term_59 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->left, args->right), args->w),
-                                    args->block_w)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                        args->block_w),
-                    1));
-        const int64_t term_60 = clgenrt_add(call, term_59, 1);
-        clgenrt_pass_32(call, term_60);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                    args->block_w)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-                args->block_w));
-        const int64_t term_61 =
-            clgenrt_div(
-                call,
-                clgenrt_sub(
-                    call,
-                    clgenrt_shl(
-                        call, 1,
-                        clgenrt_add(
-                            call,
-                            clgenrt_log2(
-                                clgenrt_div(
-                                    call,
-                                    clgenrt_add(
-                                        call, clgenrt_add(call, args->bottom, args->h), args->top),
-                                    args->block_h)),
-                            31)),
-                    1),
-                clgenrt_max(
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h),
-                    1));
-        const int64_t term_62 = clgenrt_add(call, term_61, 1);
-        clgenrt_pass_32(call, term_62);
-        clgenrt_pass_32(
-            call,
-            clgenrt_log2(
-                clgenrt_div(
-                    call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                    args->block_h)));
-        clgenrt_pass_32(
-            call,
-            clgenrt_div(
-                call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                args->block_h));
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call, clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->n), 31)), 1),
-                    clgenrt_max(args->n, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->n));
-        clgenrt_pass_32(call, args->n);
-        clgenrt_pass_32(
-            call,
-            clgenrt_add(
-                call,
-                clgenrt_div(
-                    call,
-                    clgenrt_sub(
-                        call,
-                        clgenrt_shl(call, 1, clgenrt_add(call, clgenrt_log2(args->block_w), 31)), 1),
-                    clgenrt_max(args->block_w, 1)),
-                1));
-        clgenrt_pass_32(call, clgenrt_log2(args->block_w));
-        clgenrt_pass_32(
-            call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-        clgenrt_pass_32(call, clgenrt_mul(call, args->n, args->y_stride0));
-        clgenrt_pass_32(call, args->y_stride0);
-        clgenrt_pass_32(call, args->y_stride1);
-        clgenrt_pass_32(call, args->y_stride2);
-        clgenrt_pass_32(call, args->y_stride3);
-        clgenrt_pass_32(call, args->y_offset);
-        return NULL;
-    }
-    const int64_t term_70 =
-        clgenrt_add(
-            call,
-            clgenrt_mul(
-                call, clgenrt_mul(call, clgenrt_mul(call, args->block_h, args->block_w), args->c),
-                clgenrt_mul(
-                    call,
-                    clgenrt_mul(
-                        call, args->n,
-                        clgenrt_div(
-                            call,
-                            clgenrt_add(
-                                call, clgenrt_add(call, args->left, args->right), args->w),
-                            args->block_w)),
-                    clgenrt_div(
-                        call,
-                        clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-                        args->block_h))),
-            63);
-    const int64_t term_71 = clgenrt_div(call, term_70, 64);
-    const int64_t term_72 = clgenrt_min(term_71, 262144);
-    const int64_t term_73 = clgenrt_mul(call, term_72, 64);
-    clgenrt_start(call, 8, term_73, 64);
+    clgenrt_start(call, 5,
+        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 262144),
+            64),
+        64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    clgenrt_pass_64(call, term_7);
-    clgenrt_pass_64(call, args->c);
-    clgenrt_pass_64(
-        call,
-        clgenrt_div(
-            call, clgenrt_add(call, clgenrt_add(call, args->left, args->right), args->w),
-            args->block_w));
-    clgenrt_pass_64(
-        call,
-        clgenrt_div(
-            call, clgenrt_add(call, clgenrt_add(call, args->bottom, args->h), args->top),
-            args->block_h));
-    clgenrt_pass_64(call, args->n);
-    clgenrt_pass_64(call, args->block_w);
-    clgenrt_pass_64(
-        call, clgenrt_mul(call, clgenrt_mul(call, args->block_w, args->n), args->y_stride0));
-    clgenrt_pass_64(call, clgenrt_mul(call, args->n, args->y_stride0));
-    clgenrt_pass_64(call, args->y_stride0);
-    clgenrt_pass_64(call, args->y_stride1);
-    clgenrt_pass_64(call, args->y_stride2);
-    clgenrt_pass_64(call, args->y_stride3);
-    clgenrt_pass_64(call, args->y_offset);
-    clgenrt_pass_64(call, args->block_h);
-    clgenrt_pass_64(call, args->top);
-    clgenrt_pass_64(call, clgenrt_add(call, args->h, args->top));
-    clgenrt_pass_64(call, args->left);
-    clgenrt_pass_64(call, clgenrt_add(call, args->left, args->w));
-    clgenrt_pass_64(call, clgenrt_mul(call, args->block_h, args->x_stride1));
-    clgenrt_pass_64(call, clgenrt_mul(call, args->block_w, args->x_stride2));
-    clgenrt_pass_64(call, args->x_stride0);
-    clgenrt_pass_64(call, args->x_stride1);
-    clgenrt_pass_64(call, args->x_stride2);
-    clgenrt_pass_64(call, args->x_stride3);
-    clgenrt_pass_64(
-        call,
-        clgenrt_sub(
-            call, args->x_offset,
-            clgenrt_add(
-                call, clgenrt_mul(call, args->left, args->x_stride2),
-                clgenrt_mul(call, args->top, args->x_stride1))));
-    clgenrt_pass_32(call, args->fill);
+    const int64_t values_8[] = {part_9, args->c, part_7, part_8, args->n, args->block_w,
+        block_w_n_y_stride0, n_y_stride0, args->y_stride0, args->y_stride1, args->y_stride2,
+        args->y_stride3, args->y_offset, args->block_h, args->top, part_26, args->left, part_28,
+        block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1, args->x_stride2,
+        args->x_stride3, part_24};
+    clgenrt_pass_64(call, values_8, 25);
+    const int64_t values_9[] = {args->fill};
+    clgenrt_pass_32(call, values_9, 1);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_space_to_batch_16_recipe = {
-    "space_to_batch_16", "clgen_space_to_batch_16", UINT64_C(0x39571638b29d1ef),
-    clgen_space_to_batch_16_source, 718,
+    "space_to_batch_16", "clgen_space_to_batch_16", UINT64_C(0xa6a0dbb3699a923),
+    clgen_space_to_batch_16_source, 194,
     clgen_space_to_batch_16_extensions,
-    {"-cl-std=CL1.2", clgen_space_to_batch_16_tuned, 9},
+    {"-cl-std=CL1.2", clgen_space_to_batch_16_tuned, 6},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_space_to_batch_16_fallback, 1},
     clgen_space_to_batch_16_ports, 1, 1,
     clgen_space_to_batch_16_symbols, 21,
@@ -3537,11 +739,16 @@ extern "C++" {
 static inline clgen::Kernel<clgen_space_to_batch_16_args> clgen_space_to_batch_16_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
 {
-    return {&clgen_space_to_batch_16_recipe, context, device, cache};
+    clgen_error error;
+    clgen_kernel *kernel;
+    clgen::clgenrt_check(
+        clgen_space_to_batch_16_create(&kernel, context, device, cache ? cache->get() : nullptr, &error),
+        error);
+    return {&clgen_space_to_batch_16_recipe, kernel};
 }
 }
 #endif
 
-#elif CLGENRT_HAS_space_to_batch_16 != 0x39571638b29d1ef
+#elif CLGENRT_HAS_space_to_batch_16 != 0xa6a0dbb3699a923
 #error "Another kernel named space_to_batch_16 is already included in this translation unit."
 #endif
