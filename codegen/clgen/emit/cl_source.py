@@ -3,9 +3,8 @@
 import re
 import textwrap
 from dataclasses import dataclass
-from itertools import accumulate
 
-from clgen.expr import Var, lt, named
+from clgen.expr import Int, Var, lt, named
 from clgen.schedule import Kernel, Plan
 
 from .cl_arguments import Arguments
@@ -72,7 +71,9 @@ def _dispatch(kernel: Kernel) -> dict[str, object]:
     """How a work-group of a kernel with several parts finds its part and its number there."""
     quotas, rounds = kernel.quotas, kernel.rounds
     launched = Var("launched", 1 << 62)
-    ends = [named(f"part{k}_end", end) for k, end in enumerate(accumulate(quotas))]
+    ends: list[Int] = []
+    for k, quota in enumerate(quotas):
+        ends.append(named(f"part{k}_end", quota + (ends[-1] if ends else 0)))
     turn, slot = Var("turn", 1 << 62), launched if rounds == 1 else Var("slot", 1 << 62)
     branches = []
     for part, quota, start, end in zip(kernel.parts, quotas, [0, *ends], ends, strict=False):

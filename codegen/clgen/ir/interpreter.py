@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 from clgen.expr import Int, Op, Sum, Var, evaluate, variables
+from clgen.spec.numpy_types import numpy_dtype
 
 from .moves import Move, Program
 from .values import Conversion, Convert, Load, Select, Value, dtype_of
@@ -58,15 +58,11 @@ def interpret(
     machine.memory.update({b.name: data for b, data in zip(program.inputs, inputs, strict=True)})
     for buffer in program.outputs + program.scratch:
         size = evaluate(buffer.span, values)
-        machine.memory[buffer.name] = np.zeros(size, _numpy_dtype(buffer.dtype))
+        machine.memory[buffer.name] = np.zeros(size, numpy_dtype(buffer.dtype))
         machine.writes[buffer.name] = np.zeros(size, np.int64)
     for moves in program.passes:
         machine.run(moves)
     return [(machine.memory[b.name], machine.writes[b.name]) for b in program.outputs]
-
-
-def _numpy_dtype(name: str) -> np.dtype[Any]:
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
 
 
 class _Machine:
@@ -96,7 +92,7 @@ class _Machine:
         return address
 
     def value(self, value: Value, points: Mapping[Var, Array]) -> Array:
-        result = np.empty(len(next(iter(points.values()))), _numpy_dtype(dtype_of(value)))
+        result = np.empty(len(next(iter(points.values()))), numpy_dtype(dtype_of(value)))
         if isinstance(value, Load):
             name = value.buffer.name
             result[:] = self.memory[name][self.address(value.address, name, points)]

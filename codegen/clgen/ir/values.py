@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import ml_dtypes
 import numpy as np
 
 from clgen.expr import Expr, Int, all_of
+from clgen.spec.numpy_types import numpy_dtype
 
 from .buffers import Buffer
 
@@ -66,7 +66,7 @@ def fill(dtype: str, value: Scalar) -> Fill:
     if isinstance(value, Expr | str):
         return Fill(dtype, value)
     with np.errstate(all="ignore"):
-        stored = np.array(value).astype(ml_dtypes.bfloat16 if dtype == "bfloat16" else dtype)
+        stored = np.array(value).astype(numpy_dtype(dtype))
     return Fill(dtype, stored.tobytes())
 
 

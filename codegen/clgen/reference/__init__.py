@@ -1,10 +1,10 @@
 """Expected results, written in numpy from each op's definition. No lowering is shared."""
 
-from clgen.reference.arrays import numpy_dtype
 from clgen.reference.exactness import Bound, mismatches
 from clgen.reference.graph import output_shapes
 from clgen.reference.pointwise import Origin, sample, trace
 from clgen.reference.whole import bounds, evaluate
+from clgen.spec.numpy_types import numpy_dtype
 
 __all__ = [
     "Bound",

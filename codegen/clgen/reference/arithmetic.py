@@ -5,8 +5,9 @@ Overflow and NaN are part of their definitions, so callers turn numpy's warnings
 
 import numpy as np
 
-from clgen.reference.arrays import Array, bits, numpy_dtype
+from clgen.reference.arrays import Array, bits
 from clgen.spec.dtypes import DTYPES
+from clgen.spec.numpy_types import numpy_dtype
 
 
 def cast(x: Array, dtype: str) -> Array:

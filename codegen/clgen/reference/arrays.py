@@ -1,17 +1,11 @@
-"""Element types in numpy."""
+"""Arrays compared bit for bit."""
 
 from typing import Any, TypeAlias
 
-import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]
-
-
-def numpy_dtype(name: str) -> np.dtype[Any]:
-    """The numpy dtype of one of a spec's element types."""
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
 
 
 def bits(array: Array) -> Array:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from clgen.reference import arithmetic, exactness
-from clgen.reference.arrays import Array, numpy_dtype
+from clgen.reference.arrays import Array
 from clgen.reference.exactness import Bound
 from clgen.reference.tensors import TensorType
 from clgen.spec import Cast, Concat, Dequantize, Op, Quantize, Stack
+from clgen.spec.numpy_types import numpy_dtype
 
 T = TypeVar("T")
 

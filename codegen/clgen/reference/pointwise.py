@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import numpy.typing as npt
 
-from clgen.reference.arrays import Array, numpy_dtype
+from clgen.reference.arrays import Array
 from clgen.reference.conversions import Conversion, conversion_of
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
 from clgen.reference.origins import Points, join_origin, origin
 from clgen.reference.tensors import fill_value
 from clgen.spec import SpecError
+from clgen.spec.numpy_types import numpy_dtype
 
 
 class Origin(NamedTuple):

@@ -5,13 +5,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from clgen.reference.arrays import Array, bits, numpy_dtype
+from clgen.reference.arrays import Array, bits
 from clgen.reference.conversions import Conversion, conversion_of
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
 from clgen.reference.moves import move
 from clgen.reference.tensors import fill_value
 from clgen.spec import SpecError
+from clgen.spec.numpy_types import numpy_dtype
 
 T = TypeVar("T")
 

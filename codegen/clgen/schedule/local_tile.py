@@ -186,14 +186,15 @@ class Tiling:
         return {last: extra} if fits and extra * sink.inner * 3 <= sink.length else {}
 
     def _group_order(self) -> list[Var]:
-        """The digits of a work-group's number, fastest first."""
-        order = self.subject.writes
-        if self.form.alternate:
-            order = tuple(dict.fromkeys(chain(*zip(order, self.subject.reads, strict=True))))
-        return [number for axis in order if isinstance(number := self.grid.number[axis], Var)]
+        """The digits of a work-group's number, fastest first: the two sides take turns."""
+        writes, reads = (
+            [number for axis in order if isinstance(number := self.grid.number[axis], Var)]
+            for order in (self.subject.writes, self.subject.reads)
+        )
+        return list(dict.fromkeys(chain(*zip(writes, reads, strict=True))))
 
     def _holds(self, condition: Int, assume: bool) -> bool:
-        if assume and condition != 0:
+        if assume:
             self.when = all_of(self.when, condition)
             return True
         return condition == 1

@@ -122,6 +122,8 @@ def _launches(
             slots = set()
         batches[-1].append(part)
         slots |= own
+    for batch in batches:
+        batch.sort(key=lambda part: part.family != "local_tile")
     kernels = tuple(
         Kernel(tuple(batch), bits, _should_interleave(batch, target)) for batch in batches
     )

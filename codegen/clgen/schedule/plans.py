@@ -35,6 +35,11 @@ class Kernel:
         return max(part.local_bytes for part in self.parts)
 
     @property
+    def tile_count(self) -> int:
+        """How many of the parts are local tiles. They stand first."""
+        return sum(part.family == "local_tile" for part in self.parts)
+
+    @property
     def family(self) -> str:
         families = [part.family for part in self.parts]
         return next((family for family in families if family != "direct"), "direct")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, le
+from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, le, stride
 from clgen.ir import Buffer, Move, dense_strides
 
 _MAX_GUESSED_RANK = 6
@@ -29,11 +29,18 @@ def stride_guesses(moves: Sequence[Move]) -> Iterator[Guess]:
             yield _guess("dense", [(b, dict(enumerate(dense_strides(b.shape)))) for b in free])
         yield _guess("rows", [(buffer, {len(buffer.shape) - 1: 1}) for buffer in free])
     sources = [load.buffer for move in moves for load in move.loads]
-    if len(sources) == 1 and sources[0] in free and len(sources[0].shape) <= _MAX_GUESSED_RANK:
+    if len(sources) == 1 and sources[0] in free and _is_copy(moves[0], sources[0]):
         others = [(b, {len(b.shape) - 1: 1}) for b in free if b != sources[0]]
         for axis in range(len(sources[0].shape) - 1):
             yield _guess(f"axis{axis}", [(sources[0], {axis: 1}), *others])
     yield Guess("", 1, {})
+
+
+def _is_copy(move: Move, source: Buffer) -> bool:
+    """Whether the move keeps the source's axes, so that its strides alone may permute them."""
+    steps = [stride(move.loads[0].address, axis) for axis in move.axes] if move.loads else []
+    kept = [step for step in source.strides if step in steps]
+    return steps == kept and len(source.shape) <= _MAX_GUESSED_RANK
 
 
 def _guess(name: str, strides: Sequence[tuple[Buffer, Mapping[int, Int]]]) -> Guess:

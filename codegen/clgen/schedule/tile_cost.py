@@ -114,7 +114,9 @@ class TileCost:
         memory += (1 + 4.4 * (read.alignment < LINE_BYTES)) / read.mean_bytes
         memory += 1.5 * (1 + (written.alignment < LINE_BYTES // 2)) / written.mean_bytes
         if written.alignment < SECTOR_BYTES and not overlap:
-            memory += 6 / written.mean_bytes
+            memory += 6 / written.mean_bytes + 0.08 * (written.count > 1)
+        if realigned and size > self._target.work_group and loads > 2:
+            memory += 0.07
 
         instructions = 2 + loads * (0.4 + 1.2 * realigned + 0.3 * read.divisions)
         instructions += self._store_work(form, tile, read, written, overlap > 0)

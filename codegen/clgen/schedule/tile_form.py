@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Literal
 
 from clgen.expr import Int, Var, product, stride
 from clgen.ir import Move, dtype_of, flatten
@@ -9,6 +11,8 @@ from clgen.spec.dtypes import DTYPES
 
 from .parts import peel_conversions
 from .tile_grid import Extents, input_order
+
+Side = Literal["read", "write"]
 
 
 @dataclass(frozen=True)
@@ -41,20 +45,27 @@ class Subject:
         """Whether the two sides differ in their fastest axis or in the one after it."""
         return self.reads[:2] != self.writes[:2]
 
-    def flattened(self) -> "Subject":
+    def flattened(self, *turns: Side) -> "Subject":
         """Join the axes that are contiguous in the input into one, and likewise for the output.
 
         Tiles can then have round extents whatever the shape. An axis that both sides have as their
-        fastest stays apart, and so does everything from the first axis that both want next.
+        fastest stays apart. In each of the `turns`, one side takes all the axes that it can. With
+        none, the sides take one each in turn, and stop at the first axis that both want next.
         """
         move, skip = self.move, int(self.keeps_inner)
         reads, writes = self.reads[skip:], self.writes[skip:]
         if len(move.loads) != 1 or not move.is_linear or not reads or reads[0] == writes[0]:
             return self
         across, along = [reads[0]], [writes[0]]
-        while reads[len(across) :][:1] != writes[len(along) :][:1]:
-            grew = self._grow(along, writes, move.address, across)
-            if not self._grow(across, reads, move.loads[0].address, along) and not grew:
+        grow = {
+            "read": partial(self._grow, across, reads, move.loads[0].address, along),
+            "write": partial(self._grow, along, writes, move.address, across),
+        }
+        for side in turns:
+            while grow[side]():
+                pass
+        while not turns and reads[len(across) :][:1] != writes[len(along) :][:1]:
+            if not grow["write"]() | grow["read"]():
                 break
         for group in (across, along):
             move = flatten(move, group[::-1])
@@ -83,8 +94,6 @@ class TileForm:
     store_bytes: int
     overlap: bool = True
     """Whether tiles may read into the next, so that no sector of the output is shared by two."""
-    alternate: bool = False
-    """Whether work-groups follow both sides' axes in turn, or the output's alone."""
     capacity: int = 0
     """With run-time extents: the most units that the tile holds."""
     skewed: bool = True

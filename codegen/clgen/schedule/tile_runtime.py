@@ -4,77 +4,160 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clgen.expr import Int, Var, all_of, ge, le, log2, maximum, named, power_of_two
+from clgen.expr import (
+    Int,
+    Var,
+    all_of,
+    ceil_div,
+    ge,
+    le,
+    log2,
+    maximum,
+    named,
+    power_of_two,
+)
 
 from .local_tile import Tiling
 from .parts import Option
-from .targets import WORD_BYTES, Target
+from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 from .tile_form import Subject, TileForm
 from .tile_grid import Extents
 from .vectors import widest_element
 
-_LONGEST_SHORT_ROW = 256
+Choice = tuple[str, Int, Subject, TileForm]
+"""A name, when to prefer it, and what to tile how."""
 
 
 def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
     """Options for a move whose two sides differ in their fastest axis, or in the one after it."""
-    forms = _Forms(subject.flattened(), target)
-    for name, when, form in forms.short_rows() if subject.keeps_inner else forms.transposes():
+    forms = _Forms(subject, target)
+    return _options(forms.short_rows() if subject.keeps_inner else forms.transposes(), target)
+
+
+def unaligned_rows(subject: Subject, target: Target) -> Iterator[Option]:
+    """Options for rows of small elements that stay whole, but start anywhere."""
+    return _options(_Forms(subject, target).long_rows(), target)
+
+
+def _options(choices: Iterator[Choice], target: Target) -> Iterator[Option]:
+    for name, when, subject, form in choices:
         if when != 0:
-            tiling = Tiling(forms.subject, form, target)
+            tiling = Tiling(subject, form, target)
             part = tiling.part()
             yield Option(name, all_of(when, tiling.when), (part,))
 
 
+def _fastest(subject: Subject) -> tuple[Var, Var]:
+    """The fastest axis of the input, and that of the output."""
+    return subject.reads[0], subject.writes[0]
+
+
 class _Forms:
     def __init__(self, subject: Subject, target: Target) -> None:
-        self.subject, self._target = subject, target
-        unit = subject.unit_bytes
+        self._subject, self._target = subject, target
+        self._unit = unit = subject.unit_bytes
         self._grain = max(target.vector_bytes // unit, 1)
         most_bytes = max(min(target.tile_bytes, 64 * target.work_group), 1024)
-        self._square = min(
-            most_bytes // unit, 2 * most_bytes // (subject.lanes * widest_element(subject.move))
-        )
+        widest = subject.lanes * widest_element(subject.move)
+        square = min(most_bytes // unit, 2 * most_bytes // widest)
+        self._read = 1 << math.isqrt(square).bit_length() - 1
+        self._written = square // self._read
         # Tiles with run-time extents do more index work per element, and run best smaller.
-        self._capacity = max(self._square // 2, self._grain**2)
+        self._capacity = max(square // 2, self._grain**2)
 
-    def transposes(self) -> Iterator[tuple[str, Int, TileForm]]:
-        across, along = self.subject.reads[0], self.subject.writes[0]
-        read = 1 << math.isqrt(self._square).bit_length() - 1
-        written = self._square // read
-        is_wide, is_tall = ge(across.extent, read * 5 // 8), ge(along.extent, written * 5 // 8)
-        is_big, square = all_of(is_wide, is_tall), self._form({across: read, along: written})
-        yield "aligned", is_big, replace(square, aligned_reads=True, aligned_writes=True)
+    def transposes(self) -> Iterator[Choice]:
+        """From rank 4 on, an axis may lengthen the runs of either side, so both are offered."""
+        subject = self._subject
+        even, long_writes = subject.flattened(), subject.flattened("write", "read")
+        long_reads = subject.flattened("read", "write")
+
+        is_big, square = self._square(even, 1 / 2)
+        yield "aligned", is_big, even, replace(square, aligned_reads=True, aligned_writes=True)
         if self._grain > 1:
-            yield "aligned_output", is_big, replace(square, aligned_writes=True)
-        if self.subject.unit_bytes >= WORD_BYTES:
-            square = replace(square, load_bytes=WORD_BYTES, store_bytes=WORD_BYTES)
-        yield "unaligned", is_big, square
+            yield "aligned_output", is_big, even, replace(square, aligned_writes=True)
+        yield from self._small_blocks(even)
 
-        block = across.extent * along.extent
-        if batch := next((a for a in self.subject.writes if a not in (across, along)), None):
-            tile = {across: across.extent, along: along.extent, batch: self._filling(batch, block)}
-            yield (
-                "small_blocks",
-                self._fits(block, self._capacity // self._grain),
-                self._form(tile, False),
-            )
-        tile = {across: across.extent, along: self._filling(along, across.extent)}
-        yield "narrow_input", self._fits(across.extent, read * 5 // 8), self._form(tile)
-        tile = {along: along.extent, across: self._filling(across, along.extent)}
-        yield "narrow_output", self._fits(along.extent, written * 5 // 8), self._form(tile, False)
+        joined = subject.flattened("write")
+        if self._unit == 1 or joined != even:
+            # A few bytes side by side fall into different banks without a skew.
+            limit = SECTOR_BYTES if self._unit == 1 else self._written
+            fits, form = self._narrow(*_fastest(joined)[::-1], limit)
+            when = all_of(fits, self._fills(joined))
+            yield "interleave", when, joined, replace(form, skewed=self._unit > 1)
 
-    def short_rows(self) -> Iterator[tuple[str, Int, TileForm]]:
+        joined = subject.flattened("read")
+        across, along = _fastest(joined)
+        fits, form = self._narrow(across, along, self._read * 5 // 8)
+        is_only = joined == long_writes
+        is_best = ge(along.extent, across.extent) if is_only else self._fills(joined)
+        yield "narrow_input", all_of(fits, is_best), joined, form
+
+        yield self._unaligned("unaligned", long_writes)
+        if long_reads != long_writes:
+            yield self._unaligned("long_reads", long_reads)
+        if not is_only:
+            yield self._thin(long_writes)
+        fits, form = self._narrow(*_fastest(even)[::-1], self._written)
+        yield "narrow_output", fits, even, form
+
+    def short_rows(self) -> Iterator[Choice]:
         """Whole rows of the axis that stays fastest, in a roughly square arrangement."""
-        (kept, across, *_), along = self.subject.reads, self.subject.writes[1]
+        subject = self._subject.flattened()
+        (kept, across, *_), along = subject.reads, subject.writes[1]
         most = self._capacity // self._grain**2
         room = named("room", most // kept.extent, 1, most)
-        side = (
-            named("side", power_of_two(maximum(log2(room + 1) - 1, 0) // 2), 1, most) * self._grain
-        )
-        limit = min(most, _LONGEST_SHORT_ROW // self.subject.unit_bytes)
+        side = named("side", power_of_two(maximum(log2(room + 1) - 1, 0) // 2), 1, most)
+        side *= self._grain
         tile = {kept: kept.extent, across: side, along: self._filling(along, kept.extent * side)}
-        yield "short_rows", self._fits(kept.extent, limit), self._form(tile)
+        fits = self._fits(kept.extent, min(most, 2 * LINE_BYTES // self._unit))
+        yield "short_rows", fits, subject, self._form(tile)
+
+    def long_rows(self) -> Iterator[Choice]:
+        """Even pieces of some rows. Here the tile only serves to align the accesses."""
+        kept, along = self._subject.writes[:2]
+        most = self._capacity // self._grain**2
+        pieces = maximum(ceil_div(kept.extent, most * self._grain), 1)
+        run = self._vectors(kept, ceil_div(kept.extent, pieces * self._grain), most)
+        rows = named("tile_rows", self._capacity // run, 1, self._capacity // self._grain)
+        form = replace(self._form({kept: run, along: rows}), skewed=False)
+        yield "long_rows", ge(kept.extent, 1), self._subject, form
+
+    def _square(self, subject: Subject, least_part: float) -> tuple[Int, TileForm]:
+        """The full tile, and whether each extent is at least this part of the tile's."""
+        tile = dict(zip(_fastest(subject), (self._read, self._written), strict=True))
+        tests = (ge(axis.extent, int(size * least_part)) for axis, size in tile.items())
+        return all_of(*tests), self._form(tile)
+
+    def _unaligned(self, name: str, subject: Subject) -> Choice:
+        is_big, form = self._square(subject, 5 / 8)
+        if self._unit >= WORD_BYTES:
+            form = replace(form, store_bytes=WORD_BYTES, load_bytes=WORD_BYTES)
+        return name, is_big, subject, form
+
+    def _small_blocks(self, subject: Subject) -> Iterator[Choice]:
+        """Many whole matrices, if there is a third axis."""
+        across, along = _fastest(subject)
+        block = across.extent * along.extent
+        if batch := next((a for a in subject.writes if a not in (across, along)), None):
+            tile = {across: across.extent, along: along.extent, batch: self._filling(batch, block)}
+            form = replace(self._form(tile), skewed=False)
+            yield "small_blocks", self._fits(block, self._capacity), subject, form
+
+    def _narrow(self, short: Var, long: Var, limit: int) -> tuple[Int, TileForm]:
+        """All of one axis, and as much of the other as then fits."""
+        tile = {short: short.extent, long: self._filling(long, short.extent)}
+        return self._fits(short.extent, limit), self._form(tile)
+
+    def _thin(self, subject: Subject) -> Choice:
+        """Short rows that lie apart in the input, each read as whole vectors."""
+        across, along = _fastest(subject)
+        run = self._vectors(across, ceil_div(across.extent, self._grain), self._read // self._grain)
+        when = all_of(self._fits(across.extent, self._read), ge(along.extent, self._written // 2))
+        return "thin", when, subject, self._form({across: run, along: self._filling(along, run)})
+
+    def _fills(self, subject: Subject) -> Int:
+        across, along = _fastest(subject)
+        return ge(across.extent * along.extent, self._capacity // 2)
 
     def _fits(self, size: Int, limit: int) -> Int:
         return all_of(ge(size, 1), le(size, min(limit, self._capacity // self._grain)))
@@ -82,10 +165,11 @@ class _Forms:
     def _filling(self, axis: Var, taken: Int) -> Int:
         """As much of `axis` as fits beside `taken` units, in whole vectors."""
         most = self._capacity // self._grain
-        return named(f"{axis.name}_vectors", most // taken, 1, most) * self._grain
+        return self._vectors(axis, most // taken, most)
 
-    def _form(self, tile: Extents, skewed: bool = True) -> TileForm:
+    def _vectors(self, axis: Var, count: Int, most: int) -> Int:
+        return named(f"{axis.name}_vectors", count, 1, max(most, 1)) * self._grain
+
+    def _form(self, tile: Extents) -> TileForm:
         size, width = self._target.work_group, self._target.vector_bytes
-        return TileForm(
-            tile, size, width, width, alternate=True, capacity=self._capacity, skewed=skewed
-        )
+        return TileForm(tile, size, width, width, capacity=self._capacity)

@@ -39,12 +39,7 @@ def ranked_forms(
                 sorted(sizes), sorted(loads), sorted(widths), (True, False)
             ):
                 variant = replace(
-                    form,
-                    work_group=size,
-                    load_bytes=load,
-                    store_bytes=store,
-                    overlap=overlap,
-                    alternate=seen is flat,
+                    form, work_group=size, load_bytes=load, store_bytes=store, overlap=overlap
                 )
                 scored.append((cost(variant), -load - store, len(scored), seen, variant))
     return [(seen, form) for *_, seen, form in sorted(scored)]
