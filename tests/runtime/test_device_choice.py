@@ -1,6 +1,7 @@
 """Which device is chosen, on made-up machines and on this one."""
 
 import json
+import weakref
 from dataclasses import dataclass, field
 from importlib import metadata
 
@@ -8,7 +9,7 @@ import pyopencl as cl
 import pytest
 
 from clgen.cli import main
-from clgen.runtime import DeviceError, list_devices, pocl, resolve_target, select_device
+from clgen.runtime import DeviceError, devices, list_devices, pocl, resolve_target, select_device
 from clgen.spec import SpecError
 
 POCL = "Portable Computing Language"
@@ -106,6 +107,18 @@ def test_no_device(machine, capsys):
     assert "pocl-opencl-icd" in message and "--no-validate" in message
     target, notice = resolve_target("auto", None)
     assert target.name == "generic" and "no OpenCL device" in notice
+
+
+def test_a_queues_context_is_kept_alive(machine, monkeypatch):
+    class Context:
+        def __init__(self, handles):
+            self.handles = handles
+
+    machine(GPUS)
+    monkeypatch.setattr(devices, "_queues", {})
+    monkeypatch.setattr(cl, "Context", Context)
+    monkeypatch.setattr(cl, "CommandQueue", weakref.ref)  # as in Intel's runtime
+    assert devices.queue_for(select_device())().handles == GPUS.devices[:1]
 
 
 def test_a_named_target_ignores_the_device():

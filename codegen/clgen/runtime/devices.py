@@ -96,7 +96,8 @@ def device_of(queue: cl.CommandQueue) -> Device:
     return next(listed, Device(-1, queue.device))
 
 
-_queues: dict[cl.Device, cl.CommandQueue] = {}
+# Intel's CPU runtime voids a context that is released, even while a queue still uses it.
+_queues: dict[cl.Device, tuple[cl.Context, cl.CommandQueue]] = {}
 _queues_lock = threading.Lock()
 
 
@@ -104,8 +105,9 @@ def queue_for(device: Device) -> cl.CommandQueue:
     """The in-order queue that this process keeps for the device."""
     with _queues_lock, driver_errors(f"open {device.name}"):
         if device.handle not in _queues:
-            _queues[device.handle] = cl.CommandQueue(cl.Context([device.handle]))
-        return _queues[device.handle]
+            context = cl.Context([device.handle])
+            _queues[device.handle] = context, cl.CommandQueue(context)
+        return _queues[device.handle][1]
 
 
 def _platforms() -> list[cl.Platform]:
