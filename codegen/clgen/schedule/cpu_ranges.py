@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Expr, Int, Var, gt, lt, maximum, minimum, named, select, variable
+from clgen.expr import Expr, Int, Var, ceil_div, gt, maximum, minimum, named, variable
 from clgen.ir import Move
 
 from .parts import Let
 from .targets import Target
 
 LINE_BYTES = 64
+WORD_BYTES = 32
+"""What one vector register holds."""
+MAX_STAGE_BYTES = 128 << 10
 
 
 @dataclass(frozen=True)
@@ -36,21 +39,13 @@ class Scope:
         self.lets.append(Let(Var(name, limit), value))
         return self.lets[-1].variable
 
-    def piece(self, name: str, extent: Int, size: Int, least: int = 1) -> tuple[Int, Range]:
-        """Cut an extent into pieces of `size`: the number of a piece, and its range.
-
-        A remainder of less than `least` goes to the last piece.
-        """
+    def piece(self, name: str, extent: Int, size: Int) -> tuple[Int, Range]:
+        """Cut an extent into pieces of `size`: the number of a piece, and its range."""
         if size == extent:
             return 0, Range(0, extent)
         size = named(f"{name}_piece_size", maximum(size, 1), at_least=1)
-        count = named(f"{name}_pieces", (extent - least + size) // size, at_least=0)
+        count = named(f"{name}_pieces", ceil_div(extent, size), at_least=0)
         number = variable(f"{name}_piece", count)
         start = self.let(f"{name}_start", number * size, extent + 1)
-        if isinstance(extent, int) and count * size == extent:
-            end = start + size
-        elif least == 1:
-            end = minimum(start + size, extent)
-        else:
-            end = select(lt(number, count - 1), start + size, extent)
+        end = start + size if count * size == extent else minimum(start + size, extent)
         return number, Range(start, self.let(f"{name}_end", end, extent + 1))

@@ -1,32 +1,24 @@
 """The choice of kernels for targets that transpose in registers."""
 
-import math
-from collections.abc import Iterator
 from dataclasses import replace
 
-from clgen.expr import Int, Var, all_of, ge, le, lt
+from clgen.expr import Var, all_of, ge, le, lt, product
 from clgen.ir import Move, apparent_stride, bisect, straighten
-from clgen.spec import Schedule, SpecError
+from clgen.spec import Schedule
 
 from . import gpu
 from .cpu_direct import direct_part
 from .cpu_matrix import Matrix, as_matrix
-from .cpu_ranges import LINE_BYTES, is_large
 from .cpu_rows import MAX_SHUFFLED
-from .cpu_tile import direct_sizes, staged_sizes, tile_part, writes_whole_lines
+from .cpu_tile import block_edge, tile_part
+from .cpu_tile_shape import MAX_CELL_BYTES
 from .parts import Option, combine
 from .register_tile import small_tile_part
 from .targets import Target
-from .vectors import MAX_LANES, halvings, widest_element
+from .vectors import MAX_LANES
 
 _MAX_PIECES = 8
-# More rows than this at once are more than the hardware prefetcher follows.
-_MAX_EDGE = 32
-_MAX_STAGED_CELL_BYTES = 512
-_MAX_CELL_BYTES = 16384
-_SMALL_MATRIX_BYTES = 2048
-# Whole lines can be written in any order, so the input's runs get most of the axes.
-_INPUT_WEIGHT = 16
+_LEAST_STAGE_BYTES = 16384
 
 _TRANSPOSES = "the input and the output run along different axes"
 _REORDERS = "the inner axis stays, but its runs change their order"
@@ -57,10 +49,9 @@ def candidates(move: Move, target: Target) -> list[Schedule]:
     narrower = [Schedule(vector_width=lanes) for lanes in (16, 8, 4)]
     if as_matrix(move) is None:
         return narrower
-    width = move.target.width
-    runs = [(2048, 4096), (1024, 4096), (8192, 1024), (512, 512), (4096, 256), (256, 16384)]
-    panels = [(read // width, written // width) for read, written in runs]
-    return [Schedule(family="register_tile", tile=panel) for panel in panels] + direct + narrower
+    runs = [(512, 128), (256, 256), (1024, 128), (256, 512), (512, 512), (1024, 256), (128, 128)]
+    tiles = [(read // move.target.width, written // move.target.width) for read, written in runs]
+    return [Schedule(family="register_tile", tile=tile) for tile in tiles] + direct + narrower
 
 
 def _input_axis(move: Move) -> Var | None:
@@ -93,14 +84,16 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
     if may_cut and (halves := bisect(move) or straighten(move)):
         return combine([_cpu_options(half, target, pins, pieces // 2) for half in halves])
 
-    found = list(_tile_options(matrix, target, pins, is_pinned)) if matrix else []
-    if is_pinned and not found:
+    tiles = _tile_option(matrix, target, pins, is_pinned) if matrix else None
+    if tiles and tiles.when == 1:
+        return [tiles]
+    if is_pinned and not tiles:
         return _spread_options(move, replace(target, work_group=1, vector_bytes=16), pins)
-    reason = _NO_BLOCKS if found or _is_scattered(move) else _IN_ORDER
+    reason = _NO_BLOCKS if tiles or _is_scattered(move) else _IN_ORDER
     if pins.family == "direct":
         reason = "the schedule asks for it"
     part = direct_part(move, target, pins.vector_width, reason)
-    return [*found, Option("loops", 1, (part,))]
+    return [*([tiles] if tiles else []), Option("loops", 1, (part,))]
 
 
 def _is_scattered(move: Move) -> bool:
@@ -112,73 +105,23 @@ def _is_scattered(move: Move) -> bool:
     return is_wide and apparent_stride(move, load.address, inner) > MAX_SHUFFLED
 
 
-def _tile_options(
-    matrix: Matrix, target: Target, pins: Schedule, is_pinned: bool
-) -> Iterator[Option]:
-    move, cell_bytes = matrix.move, matrix.cell_bytes
-    if not is_pinned and _is_narrow(matrix):
-        return
-    panel = _pinned_panel(matrix, pins)
-    edge = _edge(matrix, pins, panel)
-    if edge == 1 and matrix.conversions:
-        return
+def _tile_option(matrix: Matrix, target: Target, pins: Schedule, is_pinned: bool) -> Option | None:
+    edge = block_edge(matrix)
+    lanes = edge * matrix.cell if edge > 1 else 1
+    if matrix.row_step != matrix.cell or target.local_memory < _LEAST_STAGE_BYTES:
+        return None
+    if (edge == 1 and matrix.conversions) or lt(pins.vector_width or MAX_LANES, lanes) == 1:
+        return None
+    when = all_of(ge(matrix.cell, 1), le(matrix.cell_bytes, MAX_CELL_BYTES))
+    if when == 0 or (not is_pinned and _is_narrow(matrix)):
+        return None
     reason = _REORDERS if matrix.kept else _TRANSPOSES
-    large = is_large(move, target)
-
-    def fits(matrix: Matrix) -> Int:
-        tests = ge(matrix.rows, edge), ge(matrix.columns, edge), le(cell_bytes, _MAX_CELL_BYTES)
-        return all_of(*tests)
-
-    def unstaged(name: str, matrix: Matrix, when: Int, streams: Int) -> Option:
-        sizes = direct_sizes(matrix, edge, streams, target, panel)
-        return Option(name, all_of(when, fits(matrix)), (tile_part(matrix, sizes, reason),))
-
-    for_lines = as_matrix(move, _INPUT_WEIGHT)
-    assert for_lines is not None
-    lines = all_of(large, writes_whole_lines(for_lines, edge))
-    if lines != 0:
-        yield unstaged("lines", for_lines, lines, 1)
-
-    is_short = le(cell_bytes, _MAX_STAGED_CELL_BYTES)
-    is_small = le(matrix.rows * matrix.columns * cell_bytes, _SMALL_MATRIX_BYTES)
-    may_stage = large != 0 and is_short != 0 and is_small != 1 and matrix.row_step == matrix.cell
-    if may_stage and (sizes := staged_sizes(matrix, edge, target, panel)):
-        yield Option("tiles", all_of(is_short, fits(matrix)), (tile_part(matrix, sizes, reason),))
-        if is_short == 1:
-            return
-    yield unstaged("runs" if edge == 1 else "tiles", matrix, 1, 0 if is_short == 1 else large)
+    return Option("tiles", when, (tile_part(matrix, target, pins.tile, reason),))
 
 
 def _is_narrow(matrix: Matrix) -> bool:
-    """Whether one side is so short that shuffling whole vectors beats square blocks."""
+    """Whether one side is so short that shuffling whole vectors beats blocks."""
     if matrix.kept:
         return False
-    return any(lt(extent, MAX_SHUFFLED + 1) == 1 for extent in (matrix.rows, matrix.columns))
-
-
-def _pinned_panel(matrix: Matrix, pins: Schedule) -> tuple[int, int] | None:
-    if pins.tile is None:
-        return None
-    cell = matrix.cell if isinstance(matrix.cell, int) else 1
-    read, written = (-(-length // cell) for length in pins.tile)
-    if read > 8192:
-        raise SpecError("schedule.tile: a register tile reads runs of at most 8192 elements")
-    return read, written
-
-
-def _edge(matrix: Matrix, pins: Schedule, panel: tuple[int, int] | None) -> int:
-    """The side of the square blocks, in cells; 1 if cells must be copied one by one."""
-    cell, size = matrix.cell, matrix.cell_bytes
-    if not isinstance(cell, int) or size not in (1, 2, 4, 8):
-        return 1
-    if matrix.column_step != cell or matrix.row_step != cell:
-        return 1
-    most = min(LINE_BYTES // (cell * widest_element(matrix.move)), _MAX_EDGE)
-    if matrix.conversions:
-        most = min(most, MAX_LANES // cell)
-    if pins.vector_width:
-        most = min(most, pins.vector_width // cell)
-    limits = [extent for extent in (matrix.rows, matrix.columns) if isinstance(extent, int)]
-    edge = next(halvings(min([most, *limits])))
-    edge = math.gcd(edge, *panel or ())
-    return edge if edge * cell * matrix.move.target.width >= 4 else 1
+    columns = product(axis.extent for axis in matrix.reading)
+    return any(le(extent, MAX_SHUFFLED) == 1 for extent in (matrix.depth, columns))

@@ -1,0 +1,129 @@
+"""The sizes of a CPU's tiles, as host formulas that hold for fixed and run-time extents alike."""
+
+from dataclasses import dataclass
+
+from clgen.expr import Int, all_of, ceil_div, gt, high, le, maximum, minimum, named, select
+from clgen.spec import SpecError
+
+from .cpu_matrix import Matrix, Side, sides
+from .cpu_ranges import LINE_BYTES, MAX_STAGE_BYTES, WORD_BYTES, is_large
+from .targets import Target
+
+MAX_CELL_BYTES = 2048
+MAX_SIDE = 1024
+"""The most rows or columns of a tile, each of which takes an entry in a table."""
+
+_TILE_BYTES = 32768
+_INPUT_RUN_BYTES = 512
+_INPUT_RUN_CELLS = 256
+_OUTPUT_RUN_BYTES = 256
+_CELL_STRIP = 8
+# Columns up to this long are staged whole, so that neighbours in the output can be joined.
+_WHOLE_COLUMN_BYTES = 512
+# How much of each output run one work-item writes. Small tensors need many work-items.
+_PANEL_BYTES = 4096
+_SMALL_PANEL_BYTES = 512
+# A run in the stage has a line carried over before it, and room for a spilt word behind it.
+_MARGIN_BYTES = LINE_BYTES + WORD_BYTES
+
+
+@dataclass(frozen=True)
+class TileShape:
+    """A work-item takes `width` columns and `panel` rows, and stages `band` rows at a time.
+
+    `joined` neighbouring columns make one run of the output, in layers of `depth` rows, of which
+    a block takes `strip`. Each of the `runs` takes `pitch` elements of the stage.
+    """
+
+    columns: Side
+    rows: Side
+    batch: Side
+    width: Int
+    panel: Int
+    band: Int
+    joined: Int
+    depth: Int
+    strip: Int
+    runs: Int
+    pitch: Int
+    stage_bytes: int
+
+
+def tile_shape(
+    matrix: Matrix, edge: int, target: Target, pinned: tuple[int, int] | None
+) -> TileShape:
+    """Blocks have `edge` columns. `pinned` gives the elements per run of the input and output."""
+    room = min(target.local_memory, MAX_STAGE_BYTES) - LINE_BYTES
+    size = named("cell_bytes", maximum(matrix.cell_bytes, 1))
+    if pinned:
+        _check_fit(pinned, matrix.move.target.width, room)
+        wide, tall = (ceil_div(length * matrix.move.target.width, size) for length in pinned)
+        tile_bytes, whole = 0, minimum(tall, _WHOLE_COLUMN_BYTES // size)
+    else:
+        wide = minimum(ceil_div(_INPUT_RUN_BYTES, size), _INPUT_RUN_CELLS)
+        tall = ceil_div(_OUTPUT_RUN_BYTES, size)
+        tile_bytes, whole = min(_TILE_BYTES, room // 2), _WHOLE_COLUMN_BYTES // size
+
+    first, depth = matrix.reading[0], _count("depth", matrix.depth)
+    is_joined = named("is_joined", all_of(int(first in matrix.writing), le(depth, whole)))
+    fitting = (room - 2 * _MARGIN_BYTES) // (depth * size)
+    most = minimum(maximum(wide, tile_bytes // (depth * size)), fitting, MAX_SIDE)
+    is_cut = named("is_cut", all_of(is_joined, gt(first.extent, most)))
+    joined = select(is_cut, _even("joined", first.extent, most, edge), first.extent)
+    joined = _count("joined", select(is_joined, joined, 1))
+    columns, rows, batch = sides(matrix, is_joined, is_cut)
+    column_count, row_count = _count("columns", columns.count), _count("rows", rows.count)
+
+    step = select(is_joined, depth, 2 * edge if edge > 1 else 1)
+    filling = minimum(tile_bytes // (minimum(column_count, maximum(wide, joined)) * size), MAX_SIDE)
+    band = minimum(maximum(filling // step, ceil_div(tall, joined * step)), MAX_SIDE // step) * step
+    is_whole = le(row_count * joined, whole)
+    band = _count("band_rows", select(is_whole, row_count, minimum(band, row_count)), MAX_SIDE)
+    run_bytes = _count("run_bytes", band * joined * size)
+    # An odd number of words apart, the runs spread over all sets of the cache.
+    pitch = _count("pitch_words", ceil_div(run_bytes + _MARGIN_BYTES, WORD_BYTES) // 2 * 2 + 1)
+
+    runs = maximum(ceil_div(wide, joined), tile_bytes // run_bytes)
+    runs = minimum(runs, room // (pitch * WORD_BYTES), MAX_SIDE // joined)
+    runs = _even("runs", ceil_div(column_count, joined), runs, select(is_joined, 1, edge))
+    runs = _count("runs", select(is_cut, 1, runs), MAX_SIDE)
+    panel_bytes = select(is_large(matrix.move, target), _PANEL_BYTES, _SMALL_PANEL_BYTES)
+    bands = _even("bands", ceil_div(row_count, band), panel_bytes // run_bytes, 1)
+    # A cell's word may spill into the next column, which must then be written later.
+    strip = select(is_joined, depth, minimum(band, _CELL_STRIP))
+    return TileShape(
+        columns,
+        rows,
+        batch,
+        width=_count("tile_columns", minimum(runs * joined, column_count), MAX_SIDE),
+        panel=_count("panel_rows", minimum(bands * band, row_count)),
+        band=band,
+        joined=joined,
+        depth=_count("layer_rows", select(is_joined, depth, band), MAX_SIDE),
+        strip=2 * edge if edge > 1 else _count("strip_rows", strip),
+        runs=runs,
+        pitch=pitch * (WORD_BYTES // matrix.move.target.width),
+        stage_bytes=min(high(runs * pitch) * WORD_BYTES, room) + LINE_BYTES,
+    )
+
+
+def _check_fit(tile: tuple[int, int], width: int, room: int) -> None:
+    read, written = tile
+    if max(tile) > MAX_SIDE or read * (written * width + 2 * _MARGIN_BYTES) > room:
+        raise SpecError(
+            f"schedule.tile: {read} by {written} elements do not fit the {room} bytes in which a "
+            f"register tile is staged; use a smaller tile, with sides of at most {MAX_SIDE}"
+        )
+
+
+def _count(name: str, value: Int, most: int = 1 << 62) -> Int:
+    """A size that is safe to divide by, even if the tensor is empty."""
+    return named(name, maximum(value, 1), at_most=most)
+
+
+def _even(name: str, extent: Int, most: Int, multiple: Int) -> Int:
+    """Up to `most`, cutting `extent` about equally, and a `multiple` if there is room for one."""
+    most = _count(f"{name}_limit", most)
+    unit = _count(f"{name}_unit", minimum(multiple, most))
+    pieces = _count(f"{name}_pieces", ceil_div(extent, most // unit * unit))
+    return ceil_div(extent, pieces * unit) * unit
