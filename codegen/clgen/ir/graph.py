@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from clgen.expr import Expr, Int, product, total
+from clgen.expr import Expr, Int, named, product, terms, total
 from clgen.spec.errors import SpecError
 
 from .buffers import Buffer
@@ -16,6 +16,7 @@ from .values import Conversion, Scalar, fill
 
 # Past these, a tensor is written to scratch memory, which keeps planning linear in the ops.
 _MAX_INDEX_SIZE = 300
+_MAX_SUMMED = 16
 _MAX_DEPTH = 16
 _MAX_NESTED_WEIGHT = 64
 _MAX_CONVERSIONS = 8
@@ -91,16 +92,16 @@ class Graph:
 
     def concat(self, parts: Sequence[Node], axis: int) -> Node:
         first = parts[0]
-        extent = total(part.shape[axis] for part in parts)
+        parts = [part for part in parts if part.shape[axis] != 0]
+        *offsets, extent = _running_totals([part.shape[axis] for part in parts])
         shape = _checked([*first.shape[:axis], extent, *first.shape[axis + 1 :]])
         if 0 in shape:
             return _empty(shape, first.dtype)
-        parts = [part for part in parts if part.shape[axis] != 0]
         if len(parts) == 1 and parts[0].shape == shape:
             return parts[0]
         if digits := regular_steps(parts):
             return _folded(parts[0], shape, axis, digits)
-        return Node.whole(self._join(parts, axis), shape, first.dtype)
+        return Node.whole(self._join(parts, offsets, axis), shape, first.dtype)
 
     def convert(self, x: Node, conversion: Conversion) -> Node:
         if conversion == Conversion(x.dtype, x.dtype):
@@ -109,12 +110,11 @@ class Graph:
             x = self._passes.store(x, _TOO_INVOLVED)
         return replace(x, dtype=conversion.dtype, conversions=(*x.conversions, conversion))
 
-    def _join(self, operands: Sequence[Node], axis: int) -> Joined:
+    def _join(self, operands: Sequence[Node], offsets: Sequence[Int], axis: int) -> Joined:
         parts: list[Node] = []
         starts: list[Int] = []
         depth = weight = 0
-        offsets = accumulate((operand.shape[axis] for operand in operands), initial=0)
-        for operand, offset in zip(operands, offsets, strict=False):
+        for operand, offset in zip(operands, offsets, strict=True):
             inner = operand.base
             if _is_whole_join(operand, axis) and weight + operand.weight <= 64 * _MAX_NESTED_WEIGHT:
                 assert isinstance(inner, Joined)
@@ -133,6 +133,27 @@ class Graph:
         if x.depth > _MAX_DEPTH or (max_weight is not None and x.weight > max_weight):
             return self._passes.store(x, _TOO_INVOLVED)
         return x
+
+
+def _running_totals(sizes: Sequence[Int]) -> list[Int]:
+    """The sums of the first 0, 1, ... sizes.
+
+    Sums of many symbols would make planning quadratic. So each half of a long list, as `Joined`
+    halves it, gets a name.
+    """
+    if len({atoms for size in sizes for atoms in terms(size)}) <= _MAX_SUMMED:
+        return list(accumulate(sizes, initial=0))
+
+    def halved(some: Sequence[Int]) -> list[Int]:
+        if len(some) <= _MAX_SUMMED // 4:
+            *starts, end = accumulate(some, initial=0)
+        else:
+            *starts, middle = halved(some[: len(some) // 2])
+            *later, end = (middle + start for start in halved(some[len(some) // 2 :]))
+            starts += later
+        return [*starts, named("joined", end)]
+
+    return halved(sizes)
 
 
 def _empty(shape: Sequence[Int], dtype: str) -> Node:

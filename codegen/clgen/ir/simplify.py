@@ -8,6 +8,7 @@ from itertools import pairwise
 from clgen.expr import (
     Expr,
     Int,
+    Named,
     Op,
     Sum,
     Var,
@@ -191,7 +192,8 @@ def _cut_at_zero(move: Move, x: Int) -> list[Move] | None:
 
 
 def _cut(move: Move, axis: Var, at: Int) -> list[Move] | None:
-    if at in (0, axis.extent) or not is_below(at, axis.extent + 1):
+    extent = axis.extent.args[0] if isinstance(axis.extent, Named) else axis.extent
+    if at in (0, extent, axis.extent) or not is_below(at, extent + 1):
         return None
-    halves = (move.restrict(axis, 0, at), move.restrict(axis, at, axis.extent - at))
+    halves = (move.restrict(axis, 0, at), move.restrict(axis, at, extent - at))
     return [simplify(half) for half in halves]

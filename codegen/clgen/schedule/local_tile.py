@@ -1,6 +1,6 @@
 """The local tile family: read a tile in the input's order, write it in the output's order."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 from clgen.expr import (
@@ -9,83 +9,28 @@ from clgen.expr import (
     Var,
     all_of,
     ceil_div,
-    dot,
-    eq,
     exact_div,
     gt,
     high,
     le,
     lt,
-    maximum,
     ne,
     product,
     select,
     stride,
-    substitute,
     without_remainders,
 )
-from clgen.ir import Conversion, Load, Value, dense_strides, dtype_of, rewrite
+from clgen.ir import Load, dtype_of, rewrite
 from clgen.ir.values import conditions, loads
 
-from .banks import Access, Layout, choose_layout
-from .parts import Digits, Let, Part, peel_conversions
-from .targets import SECTOR_BYTES, Target
-from .tile_form import Subject, TileForm
-from .tile_grid import Extents, Grid, Rows, Sweep, contiguous_run
+from .banks import Access, choose_layout
+from .parts import Digits, Part, peel_conversions
+from .targets import Target
+from .tile_body import LocalTile, Reading, Shift, Writing
+from .tile_form import Extents, Subject, TileForm
+from .tile_grid import Grid, Rows, Sweep, contiguous_run
+from .tile_stores import Stores, sector_units
 from .vectors import MAX_LANES, halvings, is_multiple, lanes_agree, widest_element
-
-
-@dataclass(frozen=True)
-class Shift:
-    """How to read a vector that may start anywhere, without leaving the buffer."""
-
-    masked_address: Int
-    last_vector: Int
-    is_at_end: Int
-    reaches_end: Int
-    """Whether any of the work-item's vectors does, given their `furthest` address."""
-    span: Int
-    in_tile: Int
-    """Whether the slot has a place in the tile, be it past the end of the tensor."""
-
-
-@dataclass(frozen=True)
-class Reading:
-    sweep: Sweep
-    count: int
-    """Units per access."""
-    value: Value
-    shift: Shift | None
-    place: Int
-
-
-@dataclass(frozen=True)
-class Writing:
-    sweep: Sweep
-    count: int
-    loops: tuple[Var, ...]
-    lane: Int
-    place: Int
-    address: Int
-    when: Int = 1
-    """Whether this tile needs these stores at all."""
-
-
-@dataclass(frozen=True)
-class LocalTile:
-    """Places in the tile count units of `lanes` elements; addresses count elements."""
-
-    origin: Digits
-    lets: tuple[Let, ...]
-    lanes: int
-    dtype: str
-    unit_bytes: int
-    layout: Layout
-    reading: Reading
-    writing: Writing
-    edges: tuple[Writing, ...]
-    """Single units at the ends of rows, where no aligned vector fits."""
-    conversions: tuple[Conversion, ...]
 
 
 class Tiling:
@@ -96,7 +41,7 @@ class Tiling:
         self.move, self.lanes, self.unit_bytes = subject.move, subject.lanes, subject.unit_bytes
         self.when: Int = 1
         self.value, self.conversions = peel_conversions(self.move.value)
-        self.sector = max(SECTOR_BYTES // (self.lanes * self.move.target.width), 1)
+        self.sector = sector_units(subject)
         advance = {axis: extent for axis, extent in form.tile.items() if extent != 1}
         self._cut(advance, {})
         if halo := self._halo():
@@ -207,16 +152,14 @@ class Tiling:
             return [n for n in counts if n > 1 and (length % n == 0 or length >= n)]
         return [n for n in counts if n > 1 and is_multiple(length, n) == 1]
 
-    def _sweep(self, rows: Rows, columns: Int, count: int) -> tuple[Sweep, Int]:
-        sweep = rows.sweep(columns, self.form.work_group, self.form.capacity // count)
-        return sweep, sweep.column.variable
-
     def _reading(self) -> Reading:
         rows, value = self.source, self.value
         widths = [self.unit_bytes // self.lanes, *(load.buffer.width for load in loads(value))]
         for count in [*self._counts(rows, self.form.load_bytes, max(widths)), 1]:
-            sweep, column = self._sweep(rows, ceil_div(rows.length, count), count)
-            position = column * count
+            if not isinstance(rows.count, int) and is_multiple(rows.length, count) != 1:
+                continue  # The tile's capacity has no room for rows padded to whole vectors.
+            sweep = rows.sweep(ceil_div(rows.length, count), count, self.form)
+            position = sweep.column.variable * count
             sweep = replace(sweep, inside=all_of(sweep.inside, lt(position, rows.valid)))
             first = rewrite(value, rows.at(position))
             if count == 1 or self._holds(
@@ -264,86 +207,16 @@ class Tiling:
         """The main stores, then any single ones for the ends of rows."""
         rows, start = self.sink, self.sink.at(0)(self.move.address)
         counts = self._counts(rows, self.form.store_bytes, widest_element(self.move))
+        stores = Stores(self.subject, self.form, rows)
         if self.has_halo:
-            return self._shifted(min(max(counts, default=1), self.sector), self.sector)
+            return stores.whole_sectors(min(max(counts, default=1), self.sector))
         for count in counts if self.is_dense else []:
             aligned = is_multiple(start, count * self.lanes)
             if self._holds(all_of(aligned, rows.whole_vectors(count)), self.form.aligned_writes):
-                return [self._stores(count, rows.length // count)]
+                return [stores.vectors(count, rows.length // count)]
             if aligned == 1 and high(rows.length) >= 8 * count:
-                tail = replace(self._tail(count, None), when=ne(rows.valid % count, 0))
-                return [self._stores(count, rows.length // count), tail]
+                tail = replace(stores.tail(count), when=ne(rows.valid % count, 0))
+                return [stores.vectors(count, rows.length // count), tail]
             if high(rows.length) >= 16 * count:
-                return self._shifted(count, count)
-        return [self._stores(1, rows.length)]
-
-    def _shifted(self, count: int, boundary: int) -> list[Writing]:
-        """Stores for rows that start anywhere: vectors begin at each row's first `boundary`."""
-        rows = self.sink
-        start = rows.at(0)(self.move.address)
-        head = Let(Var("head", boundary), -(start // self.lanes) % boundary)
-        sweep, column = self._sweep(rows, boundary, 2)
-        first = self._single(sweep, head, column, lt(column, head.variable))
-        if not self.has_halo:
-            return [self._stores(count, rows.length // count, head), first, self._tail(count, head)]
-
-        # A tile writes the sectors that start in it, so only a row's true ends need single stores.
-        last = rows.run[-1]
-        own = self.grid.advance[last] * rows.inner
-        columns = ceil_div(own, boundary) * (boundary // count)
-        writings = [
-            self._stores(count, columns, head),
-            replace(first, when=eq(self.grid.number[last], 0)),
-        ]
-        if count > 1:
-            is_near_end = le(last.extent - self.grid.start[last], self.grid.tile[last])
-            writings.append(replace(self._tail(count, head), when=is_near_end))
-
-        def owned(stores: Writing) -> Writing:
-            past_head = substitute(stores.place, dict.fromkeys(stores.loops, 0)) - head.variable
-            inside = lt(head.variable + past_head // boundary * boundary, own)
-            return replace(
-                stores, sweep=replace(stores.sweep, inside=all_of(stores.sweep.inside, inside))
-            )
-
-        return [stores if k == 1 else owned(stores) for k, stores in enumerate(writings)]
-
-    def _stores(self, count: int, columns: Int, head: Let | None = None) -> Writing:
-        rows = self.sink
-        sweep, column = self._sweep(rows, columns, count)
-        first = column * count + (head.variable if head else 0)
-        inside = all_of(sweep.inside, le(first + count, rows.valid))
-        sweep = replace(sweep, inside=inside, lets=_head_lets(head, sweep))
-        per_word = min(max(4 // self.unit_bytes, 1), count)
-        loops = [Var("word", count // per_word), Var("lane", per_word)]
-        loops = [loop for loop in loops if loop.extent != 1]
-        lane = dot(loops, dense_strides([loop.extent for loop in loops]))
-        return Writing(
-            sweep, count, tuple(loops), lane, first + lane, rows.at(first)(self.move.address)
-        )
-
-    def _tail(self, count: int, head: Let | None) -> Writing:
-        rows = self.sink
-        sweep, column = self._sweep(rows, count, 2 if rows.coordinates else self.form.capacity or 1)
-        skipped = head.variable if head else 0
-        position = Var("position", high(rows.length) + high(column) + self.sector + 1)
-        value = skipped + maximum(rows.valid - skipped, 0) // count * count + column
-        return self._single(sweep, head, position, 1, Let(position, value))
-
-    def _single(
-        self, sweep: Sweep, head: Let | None, position: Int, wanted: Int, *lets: Let
-    ) -> Writing:
-        inside = all_of(sweep.inside, wanted, lt(position, self.sink.valid))
-        sweep = replace(sweep, inside=inside, lets=(*_head_lets(head, sweep), *lets))
-        return Writing(sweep, 1, (), 0, position, self.sink.at(position)(self.move.address))
-
-
-def _head_lets(head: Let | None, sweep: Sweep) -> tuple[Let, ...]:
-    """The head in terms of the work-item, in which form it often is the same at every step."""
-    if head is None:
-        return ()
-    if len(sweep.digits.axes) != 1:
-        return (head,)
-    return (
-        Let(head.variable, substitute(head.value, {sweep.digits.axes[0]: sweep.digits.source})),
-    )
+                return stores.shifted(count)
+        return [stores.vectors(1, rows.length)]

@@ -1,18 +1,29 @@
 """The choices that make up one local tile, and the ways to see a move as rows of a matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 from clgen.expr import Int, Var, product, stride
-from clgen.ir import Move, dtype_of, flatten
+from clgen.ir import Move, apparent_stride, dtype_of, flatten
 from clgen.spec.dtypes import DTYPES
 
 from .parts import peel_conversions
-from .tile_grid import Extents, input_order
 
 Side = Literal["read", "write"]
+Extents = Mapping[Var, Int]
+
+
+def input_order(move: Move) -> list[Var]:
+    """The axes by how closely the input holds their elements; repeated ones come last."""
+
+    def distance(axis: Var) -> tuple[bool, int]:
+        step = min((apparent_stride(move, load.address, axis) for load in move.loads), default=0)
+        return step == 0, step
+
+    fastest_first = move.axes[::-1]  # Among equals, the sort keeps the output's order.
+    return sorted(fastest_first, key=distance)
 
 
 @dataclass(frozen=True)

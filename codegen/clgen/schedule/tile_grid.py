@@ -1,6 +1,6 @@
 """How a move is cut into tiles, and how work-items walk over the rows of one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clgen.expr import (
@@ -12,6 +12,7 @@ from clgen.expr import (
     dot,
     exact_div,
     high,
+    low,
     lt,
     minimum,
     named,
@@ -20,23 +21,11 @@ from clgen.expr import (
     stride,
     variable,
 )
-from clgen.ir import Move, apparent_stride, dense_strides, unflatten
+from clgen.ir import Move, dense_strides, unflatten
 
 from .parts import Digits, Let
+from .tile_form import Extents, TileForm
 from .vectors import is_multiple
-
-Extents = Mapping[Var, Int]
-
-
-def input_order(move: Move) -> list[Var]:
-    """The axes by how closely the input holds their elements; repeated ones come last."""
-
-    def distance(axis: Var) -> tuple[bool, int]:
-        step = min((apparent_stride(move, load.address, axis) for load in move.loads), default=0)
-        return step == 0, step
-
-    fastest_first = move.axes[::-1]  # Among equals, the sort keeps the output's order.
-    return sorted(fastest_first, key=distance)
 
 
 def contiguous_run(address: Int, order: Sequence[Var], tile: Extents, lanes: int) -> list[Var]:
@@ -120,11 +109,17 @@ class Rows:
         ends = [self.inner * axis.extent for axis in self.run[-1:]]
         return all_of(*(is_multiple(length, count) for length in (self.length, *ends)))
 
-    def sweep(self, columns: Int, size: int, most_slots: int) -> Sweep:
-        """A walk by `size` work-items over `columns` slots per row, `most_slots` in all."""
+    def sweep(self, columns: Int, units: int, form: TileForm) -> Sweep:
+        """A walk by the work-items over `columns` slots per row, each of some `units`."""
+        size = busy = form.work_group
         slots, lid = self.count * columns, Var("lid", size)
-        steps = -(-(slots if isinstance(slots, int) else most_slots) // size)
-        busy = size
+        if isinstance(slots, int):
+            most_slots = slots
+        elif isinstance(columns, int):
+            most_slots = min(high(self.count), form.capacity // max(low(self.length), 1)) * columns
+        else:
+            most_slots = form.capacity // units
+        steps = -(-most_slots // size)
         if isinstance(columns, int) and isinstance(self.count, int) and 0 < columns <= size:
             # A work-item that keeps its column shares most of its index work between steps.
             tidy_steps = -(-self.count // (size // columns))

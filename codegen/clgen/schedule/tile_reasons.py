@@ -5,7 +5,7 @@ from clgen.ir import Move, apparent_stride, typical
 from clgen.spec import Schedule
 
 from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES
-from .tile_grid import input_order
+from .tile_form import input_order
 
 PINNED = "the schedule asks for it"
 _MOVED = "the fastest axes of input and output differ, so a tile lets both be walked in order"

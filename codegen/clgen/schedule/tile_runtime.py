@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clgen.expr import (
+    UNBOUNDED,
     Int,
     Var,
     all_of,
     ceil_div,
     ge,
+    gt,
     le,
     log2,
     maximum,
@@ -20,8 +22,7 @@ from clgen.expr import (
 from .local_tile import Tiling
 from .parts import Option
 from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
-from .tile_form import Subject, TileForm
-from .tile_grid import Extents
+from .tile_form import Extents, Subject, TileForm
 from .vectors import widest_element
 
 Choice = tuple[str, Int, Subject, TileForm]
@@ -108,7 +109,8 @@ class _Forms:
         room = named("room", most // kept.extent, 1, most)
         side = named("side", power_of_two(maximum(log2(room + 1) - 1, 0) // 2), 1, most)
         side *= self._grain
-        tile = {kept: kept.extent, across: side, along: self._filling(along, kept.extent * side)}
+        length = self._filling(along, kept.extent * side)
+        tile = {kept: kept.extent, across: side, along: length}
         fits = self._fits(kept.extent, min(most, 2 * LINE_BYTES // self._unit))
         yield "short_rows", fits, subject, self._form(tile)
 
@@ -117,10 +119,11 @@ class _Forms:
         kept, along = self._subject.writes[:2]
         most = self._capacity // self._grain**2
         pieces = maximum(ceil_div(kept.extent, most * self._grain), 1)
-        run = self._vectors(kept, ceil_div(kept.extent, pieces * self._grain), most)
+        least = max(min(most // 2, 3), 1)
+        run = self._vectors(kept, ceil_div(kept.extent, pieces * self._grain), least, most)
         rows = named("tile_rows", self._capacity // run, 1, self._capacity // self._grain)
         form = replace(self._form({kept: run, along: rows}), skewed=False)
-        yield "long_rows", ge(kept.extent, 1), self._subject, form
+        yield "long_rows", gt(kept.extent, (least - 1) * self._grain), self._subject, form
 
     def _square(self, subject: Subject, least_part: float) -> tuple[Int, TileForm]:
         """The full tile, and whether each extent is at least this part of the tile's."""
@@ -145,15 +148,17 @@ class _Forms:
 
     def _narrow(self, short: Var, long: Var, limit: int) -> tuple[Int, TileForm]:
         """All of one axis, and as much of the other as then fits."""
-        tile = {short: short.extent, long: self._filling(long, short.extent)}
+        tile = {short: short.extent, long: self._filling(long, short.extent, limit)}
         return self._fits(short.extent, limit), self._form(tile)
 
     def _thin(self, subject: Subject) -> Choice:
         """Short rows that lie apart in the input, each read as whole vectors."""
         across, along = _fastest(subject)
-        run = self._vectors(across, ceil_div(across.extent, self._grain), self._read // self._grain)
+        most = self._read // self._grain
+        run = self._vectors(across, ceil_div(across.extent, self._grain), 1, most)
         when = all_of(self._fits(across.extent, self._read), ge(along.extent, self._written // 2))
-        return "thin", when, subject, self._form({across: run, along: self._filling(along, run)})
+        tile = {across: run, along: self._filling(along, run, self._read)}
+        return "thin", when, subject, self._form(tile)
 
     def _fills(self, subject: Subject) -> Int:
         across, along = _fastest(subject)
@@ -162,13 +167,13 @@ class _Forms:
     def _fits(self, size: Int, limit: int) -> Int:
         return all_of(ge(size, 1), le(size, min(limit, self._capacity // self._grain)))
 
-    def _filling(self, axis: Var, taken: Int) -> Int:
+    def _filling(self, axis: Var, taken: Int, most_taken: int = UNBOUNDED) -> Int:
         """As much of `axis` as fits beside `taken` units, in whole vectors."""
         most = self._capacity // self._grain
-        return self._vectors(axis, most // taken, most)
+        return self._vectors(axis, most // taken, max(most // max(most_taken, 1), 1), most)
 
-    def _vectors(self, axis: Var, count: Int, most: int) -> Int:
-        return named(f"{axis.name}_vectors", count, 1, max(most, 1)) * self._grain
+    def _vectors(self, axis: Var, count: Int, least: int, most: int) -> Int:
+        return named(f"{axis.name}_vectors", count, least, max(most, least)) * self._grain
 
     def _form(self, tile: Extents) -> TileForm:
         size, width = self._target.work_group, self._target.vector_bytes
