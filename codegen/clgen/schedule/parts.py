@@ -82,7 +82,7 @@ def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:
     combined = []
     for rank in range(max(map(len, choices), default=1)):
         picked = [options[min(rank, len(options) - 1)] for options in choices]
-        name = next((options[rank].name for options in choices if rank < len(options) > 1), "fixed")
+        name = max(choices, key=len)[rank].name if choices else "fixed"
         parts = tuple(part for option in picked for part in option.parts)
         combined.append(Option(name, all_of(*(option.when for option in picked)), parts))
     return reachable(combined)

@@ -1,0 +1,53 @@
+"""Casts and quantisation on a device, from random bits and from the values at each edge."""
+
+import numpy as np
+import pytest
+
+import clgen
+from clgen.emit import generate
+from clgen.harness.validate import validate_artifact
+from clgen.schedule import TARGETS
+from clgen.spec import parse_spec
+
+TYPES = ["bool", "int8", "uint16", "int32", "uint64", "float16", "bfloat16", "float32", "float64"]
+
+
+def fan_out(dtype, length, ops, **fields):
+    """One input, and one output for each op."""
+    return {
+        "inputs": [{"name": "x", "shape": [length], "dtype": dtype, **fields}],
+        "ops": [{**op, "in": ["x"], "out": [f"y{k}"]} for k, op in enumerate(ops)],
+        "outputs": [{"name": f"y{k}"} for k in range(len(ops))],
+    }
+
+
+def check(queue, data):
+    result = validate_artifact(generate(parse_spec(data), TARGETS["generic"]), queue)
+    assert result.status == "passed", result.message
+
+
+@pytest.mark.parametrize("source", TYPES)
+def test_casts_to_every_type(queue, source):
+    check(queue, fan_out(source, 4096, [{"op": "cast", "dtype": dtype} for dtype in TYPES]))
+
+
+def test_quantising_to_every_width(queue):
+    types = ["int8", "uint8", "int16", "int32", "uint32", "int64"]
+    ops = [{"op": "quantize", "dtype": t, "scale": 0.003, "zero_point": 7} for t in types]
+    check(queue, fan_out("float32", 4096, ops))
+
+
+@pytest.mark.parametrize("source", ["uint8", "int32"])
+def test_dequantising_to_every_float(queue, source):
+    ops = [{"op": "dequantize", "dtype": dtype} for dtype in TYPES[5:]]
+    check(queue, fan_out(source, 4096, ops, scale=0.37, zero_point=100))
+
+
+def test_floats_saturate_and_nan_has_a_value(queue):
+    quantize = {"op": "quantize", "dtype": "int8", "scale": 1.0, "zero_point": 3}
+    kernel = clgen.compile(
+        fan_out("float32", 6, [{"op": "cast", "dtype": "int8"}, quantize]), queue
+    )
+    cast, quantised = kernel(np.array([np.nan, np.inf, -np.inf, -1.9, 300, 2], np.float32))
+    assert cast.tolist() == [0, 127, -128, -1, 127, 2]
+    assert quantised.tolist() == [3, 127, -128, 1, 127, 5]

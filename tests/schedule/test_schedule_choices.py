@@ -1,0 +1,170 @@
+"""What the planner chooses, with no device."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from clgen.emit import generate
+from clgen.harness import workloads
+from clgen.ops import lower
+from clgen.runtime import resolve
+from clgen.schedule import TARGETS, candidates, plan
+from clgen.spec import SpecError, parse_spec
+
+BENCH = Path(__file__).parents[2] / "scripts" / "bench"
+MODELS = [json.loads(line) for line in (BENCH / "models.jsonl").read_text().splitlines()]
+
+
+def transpose(shape, perm=None, dtype="float32", **more):
+    op = {"op": "transpose", **({"perm": perm} if perm else {})}
+    return parse_spec({"inputs": [{"shape": shape, "dtype": dtype}], "ops": [op], **more})
+
+
+def planned(spec, target="nvidia"):
+    return plan(lower(spec), TARGETS[target], spec.schedule)
+
+
+def launched(workload, target="nvidia"):
+    [launch] = resolve(generate(workload.spec, TARGETS[target]).manifest, workload.values).launches
+    return launch
+
+
+@pytest.mark.parametrize("data", MODELS, ids=lambda data: data["name"])
+def test_a_model_case_is_one_tiled_or_vector_launch(data):
+    chosen = planned(parse_spec(data))
+    [variant] = chosen.variants
+    [kernel] = variant.kernels
+    assert not chosen.program.scratch
+    assert not kernel.is_portable
+    largest = max(kernel.parts, key=lambda part: part.groups)
+    if largest.family == "direct":
+        body = largest.body
+        stored = body.lanes * (body.lane.extent if body.lane else 1) * largest.move.target.width
+        assert stored >= 4
+
+
+@pytest.mark.parametrize(
+    ("target", "family"),
+    [
+        ("nvidia", "local_tile"),
+        ("amd", "local_tile"),
+        ("intel", "local_tile"),
+        ("generic", "local_tile"),
+        ("mali", "register_tile"),
+        ("cpu", "register_tile"),
+    ],
+)
+def test_each_target_has_its_family(target, family):
+    assert planned(transpose([640, 512]), target).variants[0].kernels[0].family == family
+    long_rows = transpose([8, 8, 4096], [1, 0, 2])
+    assert planned(long_rows, target).variants[0].kernels[0].family == "direct"
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_kernels_keep_to_the_limits_of_their_target(name):
+    target = TARGETS[name]
+    specs = workloads.random_transposes(6, seed=5, nbytes=10**7)
+    specs += [transpose(["a", "b", "c", "d"], [3, 1, 0, 2], t) for t in ("uint8", "complex128")]
+    for spec in specs:
+        for variant in planned(spec, name).variants:
+            for kernel in variant.kernels:
+                assert kernel.local_bytes <= target.local_memory
+                assert kernel.local_size <= target.max_work_group
+
+
+@pytest.mark.parametrize("name", ["nvidia", "generic", "cpu"])
+def test_many_inputs_keep_to_the_argument_limit(name):
+    inputs = [{"shape": [3, 1 + k % 5], "dtype": "int16"} for k in range(140)]
+    spec = parse_spec({"inputs": inputs, "ops": [{"op": "concat", "axis": 1}]})
+    launches = generate(spec, TARGETS[name]).manifest["launches"]
+    assert len(launches) == (1 if name == "nvidia" else 2)
+    assert all(8 * len(launch["args"]) <= TARGETS[name].argument_bytes for launch in launches)
+
+
+@pytest.mark.parametrize(("side", "bits"), [(46000, 32), (46400, 64), (70000, 64)])
+def test_indices_are_wide_only_where_the_bounds_need_it(side, bits):
+    [kernel] = planned(transpose([side, side], dtype="uint8")).variants[0].kernels
+    assert (kernel.family, kernel.index_bits) == ("local_tile", bits)
+
+
+def test_the_same_spec_gives_the_same_bytes():
+    first, second = (generate(transpose(["n", 7, "c"], [2, 0, 1]), TARGETS["amd"]) for _ in "12")
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("shape", "perm", "dtype", "variant"),
+    [
+        ([512, 256], [1, 0], "float32", "aligned"),
+        ([512, 255], [1, 0], "float32", "aligned_output"),
+        ([511, 255], [1, 0], "float32", "unaligned"),
+        ([9999, 3], [1, 0], "uint8", "narrow_input"),
+        ([3, 9999], [1, 0], "uint8", "interleave"),
+        ([3, 9999], [1, 0], "float32", "narrow_output"),
+        ([999, 3, 5], [0, 2, 1], "float16", "small_blocks"),
+        ([99, 4, 5, 999], [3, 0, 2, 1], "uint8", "unaligned"),
+        ([99, 99, 3], [1, 0, 2], "uint8", "short_rows"),
+        ([99, 99, 77], [1, 0, 2], "uint8", "long_rows"),
+        ([99, 99, 256], [1, 0, 2], "uint8", "vector16"),
+    ],
+)
+def test_run_time_extents_reach_the_variant_made_for_them(shape, perm, dtype, variant):
+    spec = transpose(shape, perm, dtype, name="t")
+    workload = workloads.with_runtime_extents(workloads.Workload(spec))
+    assert launched(workload).kernel == f"clgen_t_{variant}"
+
+
+@pytest.mark.parametrize("padded", [False, True])
+@pytest.mark.parametrize("runtime_extents", [False, True])
+def test_run_time_strides_keep_a_tile(padded, runtime_extents):
+    workload = workloads.Workload(transpose([4, 56, 56, 64], [0, 3, 1, 2]))
+    if runtime_extents:
+        workload = workloads.with_runtime_extents(workload)
+    assert launched(workloads.with_runtime_strides(workload, padded=padded)).family == "local_tile"
+
+
+def test_a_run_time_batch_is_tiled_like_a_fixed_one():
+    fixed, free = (planned(transpose([n, 96, 96, 40], [0, 3, 1, 2])) for n in (16, "n"))
+    assert len(free.variants) == 2
+    summaries = (p.variants[0].kernels[0].parts[0].summary for p in (fixed, free))
+    assert len(set(summaries)) == 1
+
+
+def test_neighbouring_work_groups_write_neighbouring_rows():
+    """Two tiles that share a sector of the output must run while it is still cached."""
+    spec = transpose([43, 5, 9999], [2, 1, 0], schedule={"tile": [128, 43]})
+    [part] = planned(spec).variants[0].kernels[0].parts
+    assert part.body.origin.axes[0].extent == 5
+
+
+def test_pins_are_kept():
+    pins = {"family": "local_tile", "tile": [32, 16], "vector_width": 2, "work_group_size": 64}
+    [part] = planned(transpose([256, 256], schedule=pins)).variants[0].kernels[0].parts
+    assert part.local_size == 64
+    assert part.summary == "reads runs of 32 elements, 2 at a time; writes runs of 16, 2 at a time"
+
+
+@pytest.mark.parametrize(
+    ("pins", "cause"),
+    [
+        ({"tile": [512, 512]}, "local memory"),
+        ({"tile": [64, 64], "work_group_size": 2}, "too much for 2 work-items"),
+        ({"work_group_size": 2048}, "more than the 1024"),
+        ({"vector_width": 3}, "not one of"),
+        ({"vector_width": 8}, "at most 16"),
+        ({"family": "direct", "tile": [8, 8]}, "has no tile"),
+    ],
+)
+def test_pins_that_cannot_work_are_refused(pins, cause):
+    with pytest.raises(SpecError, match=cause):
+        planned(transpose([1024, 1024], schedule=pins))
+
+
+@pytest.mark.parametrize("name", ["nvidia", "generic", "mali"])
+def test_the_tuner_s_first_candidates_can_be_planned(name):
+    spec = transpose([300, 500], dtype="float16")
+    schedules = candidates(lower(spec), TARGETS[name])
+    assert len(set(schedules)) == len(schedules) > 5
+    for schedule in schedules[:12]:
+        assert planned(spec.replace(schedule=schedule), name).variants
