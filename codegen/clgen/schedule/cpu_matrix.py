@@ -27,7 +27,7 @@ from .parts import peel_conversions
 _LONG_RUN_BYTES = 4096
 _MAX_RUNTIME_AXES = 5
 # A run of the output ends in partial cache lines, so it is worth more than one of the input.
-_OUTPUT_WEIGHT = 2
+_OUTPUT_WEIGHT = 3
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,8 @@ class Loop:
     """Where a vector starts: the last one overlaps the one before it."""
     gathers: tuple[Gather, ...] = ()
 
+    dtype_of = staticmethod(dtype_of)
+
     def step_of(self, load: Load) -> int:
         return next(gather.step for gather in self.gathers if gather.load == load)
 

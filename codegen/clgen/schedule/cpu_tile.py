@@ -11,6 +11,7 @@ from clgen.expr import (
     Var,
     all_of,
     ceil_div,
+    eq,
     exact_div,
     ge,
     high,
@@ -24,7 +25,7 @@ from clgen.ir import Conversion, Load
 
 from .cpu_matrix import Matrix, Side
 from .cpu_ranges import LINE_BYTES, WORD_BYTES, Range, Scope, is_large
-from .cpu_tile_shape import TileShape, tile_shape
+from .cpu_tile_shape import CELL_STRIP, TileShape, tile_shape
 from .parts import Digits, Let, Part
 from .targets import Target
 from .vectors import widest_element
@@ -46,8 +47,18 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Way:
+    """How `rows` cells are copied `when` a host condition holds."""
+
+    when: Int
+    rows: Int
+    word_bytes: int
+    is_one_word: bool
+
+
+@dataclass(frozen=True)
 class Block:
-    """`rows` rows from `top` on, and `edge` columns. With an edge of 1, cells move as `words`.
+    """`rows` rows from `top` on, and `edge` columns. With an edge of 1, `ways` copy the cells.
 
     A block may read past the last column, up to `reach` elements from the start of a row. Where
     that could leave the buffer's `span`, only the first `safe` columns go by blocks.
@@ -58,7 +69,7 @@ class Block:
     top: Int
     cell: Int
     cell_bytes: Int
-    words: tuple[int, ...]
+    ways: tuple[Way, ...]
     column_step: Int
     reach: Int | None
     safe: Int
@@ -131,6 +142,7 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     columns = scope.let("columns", across.end - across.start, shape.width + 1)
     numbers = [column_piece, row_piece, *shape.batch.digits]
     origin = Digits.of(Var("group", _ANY), numbers)
+    last_group = named("last_group", maximum(origin.count - 1, 0))
 
     height = depth = shape.band
     if exact_div(shape.rows.count, shape.band) is None:
@@ -142,12 +154,14 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     corner = dict.fromkeys(move.axes, 0)
     start = substitute(matrix.load.address, corner) + shape.batch.input_offset
     # The last strip of a band may have fewer rows than its blocks read.
-    listed = shape.band + (2 * edge if edge > 1 else 0)
-    runs = (columns + shape.joined - 1) // shape.joined
+    listed = named("listed_rows", shape.band + (2 * edge if edge > 1 else 0))
+    runs = columns
+    if shape.joined != 1:
+        runs = scope.let("runs", maximum(columns - 1, 0) // shape.joined + 1, shape.runs + 1)
     block, streams = _block(matrix, shape, edge, columns, depth), is_large(move, target)
     body = Panel(
         origin=origin,
-        successor=Digits.of(minimum(origin.source + 1, origin.count - 1), numbers),
+        successor=Digits.of(minimum(origin.source + 1, last_group), numbers),
         lets=tuple(scope.lets),
         load=Load(matrix.load.buffer, start + across.start * matrix.column_step),
         conversions=matrix.conversions,
@@ -181,15 +195,13 @@ def _table(side: Side, offset: Int, count: Int, most: Int) -> Table:
 
 def _block(matrix: Matrix, shape: TileShape, edge: int, columns: Int, depth: Int) -> Block:
     size, step = matrix.cell_bytes, matrix.column_step
-    words: tuple[int, ...] = (_ROW_BYTES, WORD_BYTES)
-    if isinstance(size, int):
-        words = (min(1 << (size - 1).bit_length(), WORD_BYTES),)
+    ways = _ways(size, shape.strip)
     reach: Int | None = None
     safe: Int = 0
     if any(exact_div(count, edge) is None for count in (shape.width, shape.columns.count)):
         reach, safe = (columns + edge - 1) * step, columns - columns % edge
-    elif edge == 1 and exact_div(size, words[-1]) is None:
-        spare = words[-1] // matrix.move.target.width
+    elif edge == 1 and exact_div(size, ways[-1].word_bytes) is None:
+        spare = ways[-1].word_bytes // matrix.move.target.width
         reach = (columns - 1) * maximum(step, 0) + matrix.cell + spare
         if step == matrix.cell:
             safe = maximum(columns - ceil_div(spare, maximum(step, 1)), 0)
@@ -197,7 +209,24 @@ def _block(matrix: Matrix, shape: TileShape, edge: int, columns: Int, depth: Int
     if exact_div(depth, shape.strip) is None:
         top = maximum(minimum(top, depth - shape.strip), 0)
     span = matrix.load.buffer.span
-    return Block(edge, shape.strip, top, matrix.cell, size, words, step, reach, safe, span)
+    return Block(edge, shape.strip, top, matrix.cell, size, ways, step, reach, safe, span)
+
+
+def _ways(size: Int, rows: Int) -> tuple[Way, ...]:
+    """The first whose condition holds serves. Small cells are only fast in unrolled loops."""
+    if isinstance(size, int):
+        word = min(1 << (size - 1).bit_length(), WORD_BYTES)
+        last = Way(1, rows, word, size <= word)
+        unrolled = [word] if last.is_one_word and not isinstance(rows, int) else []
+        rolled = []
+    else:
+        last, unrolled, rolled = Way(1, rows, WORD_BYTES, False), [8, 16], [16]
+    ways = [
+        Way(all_of(le(size, word), eq(rows, count)), count, word, True)
+        for count, words in ((CELL_STRIP, unrolled), (rows, rolled))
+        for word in words
+    ]
+    return (*(way for way in ways if way.when != 0), last)
 
 
 def _prefetch(

@@ -10,6 +10,8 @@ from .cpu_ranges import LINE_BYTES, MAX_STAGE_BYTES, WORD_BYTES, is_large
 from .targets import Target
 
 MAX_CELL_BYTES = 2048
+CELL_STRIP = 8
+"""How many rows are read at a time where cells are copied one by one."""
 MAX_SIDE = 1024
 """The most rows or columns of a tile, each of which takes an entry in a table."""
 
@@ -17,12 +19,11 @@ _TILE_BYTES = 32768
 _INPUT_RUN_BYTES = 512
 _INPUT_RUN_CELLS = 256
 _OUTPUT_RUN_BYTES = 256
-_CELL_STRIP = 8
 # Columns up to this long are staged whole, so that neighbours in the output can be joined.
 _WHOLE_COLUMN_BYTES = 512
-# How much of each output run one work-item writes. Small tensors need many work-items.
+# How much of each output run one work-item writes. In a small tensor it takes a single tile.
 _PANEL_BYTES = 4096
-_SMALL_PANEL_BYTES = 512
+_LEAST_BANDS = 4
 # A run in the stage has a line carried over before it, and room for a spilt word behind it.
 _MARGIN_BYTES = LINE_BYTES + WORD_BYTES
 
@@ -87,10 +88,12 @@ def tile_shape(
     runs = minimum(runs, room // (pitch * WORD_BYTES), MAX_SIDE // joined)
     runs = _even("runs", ceil_div(column_count, joined), runs, select(is_joined, 1, edge))
     runs = _count("runs", select(is_cut, 1, runs), MAX_SIDE)
-    panel_bytes = select(is_large(matrix.move, target), _PANEL_BYTES, _SMALL_PANEL_BYTES)
-    bands = _even("bands", ceil_div(row_count, band), panel_bytes // run_bytes, 1)
+    bands = select(
+        is_large(matrix.move, target), maximum(_PANEL_BYTES // run_bytes, _LEAST_BANDS), 1
+    )
+    bands = _even("bands", ceil_div(row_count, band), bands, 1)
     # A cell's word may spill into the next column, which must then be written later.
-    strip = select(is_joined, depth, minimum(band, _CELL_STRIP))
+    strip = select(is_joined, depth, minimum(band, CELL_STRIP))
     return TileShape(
         columns,
         rows,

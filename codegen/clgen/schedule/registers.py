@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from clgen.expr import Var, all_of, ge, le, lt, product
+from clgen.expr import Int, Var, all_of, ge, le, lt
 from clgen.ir import Move, apparent_stride, bisect, straighten
 from clgen.spec import Schedule
 
 from . import gpu
 from .cpu_direct import direct_part
 from .cpu_matrix import Matrix, as_matrix
+from .cpu_narrow import is_narrow, narrow_cases
 from .cpu_rows import MAX_SHUFFLED
 from .cpu_tile import block_edge, tile_part
 from .cpu_tile_shape import MAX_CELL_BYTES
@@ -22,8 +23,9 @@ _LEAST_STAGE_BYTES = 16384
 
 _TRANSPOSES = "the input and the output run along different axes"
 _REORDERS = "the inner axis stays, but its runs change their order"
+_NARROW = "one side is so narrow that shuffling whole vectors beats blocks"
 _IN_ORDER = "reading in the output's order uses the cache lines well"
-_NO_BLOCKS = "it serves the shapes and addresses that square blocks do not fit"
+_NO_BLOCKS = "it serves the shapes and addresses that tiles do not fit"
 
 
 def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
@@ -78,22 +80,30 @@ def _spread_options(move: Move, target: Target, pins: Schedule) -> list[Option]:
 
 
 def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> list[Option]:
-    is_pinned = pins.family == "register_tile" or pins.tile is not None
-    matrix = None if pins.family == "direct" else as_matrix(move)
-    may_cut = matrix is None and pins.family != "direct" and pieces > 1 and _is_scattered(move)
+    if pins.family == "direct":
+        return [_loops("loops", 1, move, target, pins, "the schedule asks for it")]
+    matrix = as_matrix(move)
+    may_cut = matrix is None and pieces > 1 and _is_scattered(move)
     if may_cut and (halves := bisect(move) or straighten(move)):
         return combine([_cpu_options(half, target, pins, pieces // 2) for half in halves])
 
-    tiles = _tile_option(matrix, target, pins, is_pinned) if matrix else None
-    if tiles and tiles.when == 1:
-        return [tiles]
+    is_pinned = pins.family == "register_tile" or pins.tile is not None
+    if matrix and not is_pinned and is_narrow(matrix) == 1:
+        return [_loops("loops", 1, move, target, pins, _NARROW)]
+    tiles = _tile_option(matrix, target, pins) if matrix else None
     if is_pinned and not tiles:
         return _spread_options(move, replace(target, work_group=1, vector_bytes=16), pins)
+    found = [tiles] if tiles else []
+    if matrix and not is_pinned:
+        found[:0] = [_loops(*case, target, pins, _NARROW) for case in narrow_cases(matrix)]
+    if tiles and tiles.when == 1:
+        return found
     reason = _NO_BLOCKS if tiles or _is_scattered(move) else _IN_ORDER
-    if pins.family == "direct":
-        reason = "the schedule asks for it"
-    part = direct_part(move, target, pins.vector_width, reason)
-    return [*([tiles] if tiles else []), Option("loops", 1, (part,))]
+    return [*found, _loops("loops", 1, move, target, pins, reason)]
+
+
+def _loops(name: str, when: Int, move: Move, target: Target, pins: Schedule, reason: str) -> Option:
+    return Option(name, when, (direct_part(move, target, pins.vector_width, reason),))
 
 
 def _is_scattered(move: Move) -> bool:
@@ -105,7 +115,7 @@ def _is_scattered(move: Move) -> bool:
     return is_wide and apparent_stride(move, load.address, inner) > MAX_SHUFFLED
 
 
-def _tile_option(matrix: Matrix, target: Target, pins: Schedule, is_pinned: bool) -> Option | None:
+def _tile_option(matrix: Matrix, target: Target, pins: Schedule) -> Option | None:
     edge = block_edge(matrix)
     lanes = edge * matrix.cell if edge > 1 else 1
     if matrix.row_step != matrix.cell or target.local_memory < _LEAST_STAGE_BYTES:
@@ -113,15 +123,7 @@ def _tile_option(matrix: Matrix, target: Target, pins: Schedule, is_pinned: bool
     if (edge == 1 and matrix.conversions) or lt(pins.vector_width or MAX_LANES, lanes) == 1:
         return None
     when = all_of(ge(matrix.cell, 1), le(matrix.cell_bytes, MAX_CELL_BYTES))
-    if when == 0 or (not is_pinned and _is_narrow(matrix)):
+    if when == 0:
         return None
     reason = _REORDERS if matrix.kept else _TRANSPOSES
     return Option("tiles", when, (tile_part(matrix, target, pins.tile, reason),))
-
-
-def _is_narrow(matrix: Matrix) -> bool:
-    """Whether one side is so short that shuffling whole vectors beats blocks."""
-    if matrix.kept:
-        return False
-    columns = product(axis.extent for axis in matrix.reading)
-    return any(le(extent, MAX_SHUFFLED) == 1 for extent in (matrix.depth, columns))
