@@ -16,6 +16,10 @@ DTYPES = {1: "uint8", 2: "float16", 4: "float32", 8: "float64"}
 CPU = replace(TARGETS["cpu"], cache_bytes=2048)
 
 
+def around(*sizes):
+    return sorted({size + step for size in sizes for step in (-1, 0, 1)} - {0})
+
+
 def spec_of(shape, dtype, *ops, **more):
     return {"inputs": [{"shape": list(shape), "dtype": dtype}], "ops": list(ops), **more}
 

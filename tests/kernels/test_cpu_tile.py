@@ -16,18 +16,15 @@ from clgen.ops import lower
 from clgen.schedule import TARGETS, registers
 from clgen.spec import SpecError, parse_spec
 
-from .cpu_checks import CPU, DTYPES, Checker, transpose
+from .cpu_checks import CPU, DTYPES, Checker, around, transpose
 
 TILES = {"register_tile"}
-
-
-def around(*sizes):
-    return sorted({size + step for size in sizes for step in (-1, 0, 1)} - {0})
+PINNED = {"family": "register_tile"}
 
 
 @pytest.mark.parametrize("size", DTYPES)
 def test_run_time_matrices(queue, size):
-    kernel = Checker(queue, transpose("nhw", DTYPES[size], [0, 2, 1]))
+    kernel = Checker(queue, transpose("nhw", DTYPES[size], [0, 2, 1], schedule=PINNED))
     edge = 16 // size
     small = around(2, edge, 2 * edge, 512 // size)
     for h, w in product(small, small):
@@ -88,7 +85,8 @@ def test_fixed_shapes(queue, shape, size, perm):
 
 @pytest.mark.parametrize(("source", "result"), [("uint8", "float32"), ("float32", "int8")])
 def test_blocks_convert(queue, source, result):
-    kernel = Checker(queue, transpose("hw", source, [1, 0], {"op": "cast", "dtype": result}))
+    cast = {"op": "cast", "dtype": result}
+    kernel = Checker(queue, transpose("hw", source, [1, 0], cast, schedule=PINNED))
     for h, w in product([9, 32, 33, 600], [9, 16, 17, 300]):
         assert kernel.run(h=h, w=w) == TILES
 
@@ -120,7 +118,7 @@ def test_a_pinned_tile_that_does_not_fit_is_refused():
 @pytest.mark.parametrize("name", ["cpu", "mali"])
 def test_the_tuner_gets_different_kernels(name):
     spec = parse_spec(transpose([3000, 2000], "float32", [1, 0]))
-    target = replace(TARGETS[name], local_memory=1 << 18)
+    target = TARGETS[name]
     schedules = registers.candidates(lower(spec).passes[0][0], target)
     sources = {generate(spec.replace(schedule=pins), target).source for pins in schedules}
     assert len(sources) > len(schedules) // 2

@@ -1,22 +1,34 @@
 """The direct family on a CPU: one work-item loops over a box of the output."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from clgen.expr import Int, Var, ceil_div, maximum, minimum, stride
+from clgen.expr import Int, Var, ceil_div, high, maximum, minimum, product, stride, substitute
 from clgen.ir import Move, apparent_stride
 
 from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
-from .cpu_rows import Row, Statement
+from .cpu_rows import Branch, Copy, Row, Statement
 from .parts import Digits, Let, Part
 from .targets import Target
 from .vectors import widest_element
 
-_BOX_BYTES = 32 << 10
+_BOX_BYTES = 8192
+_LEAST_STAGED_BYTES = 1024
 _MAX_UNROLLED = 16
 _NARROW_BYTES = 32
 _MAX_RUNTIME_LOOPS = 3
 # With a scattered source, a box touches no more lines than the first-level cache holds.
 _SCATTERED_RUN = 128
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The inner `loops` fill the stage with the `size` elements that belong at `address`."""
+
+    loops: tuple[tuple[Var, Range], ...]
+    address: Int
+    size: Int
+    streams: Int
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Nest:
     loops: tuple[tuple[Var, Range], ...]
     axis: Var
     statements: tuple[Statement, ...]
+    stage: Stage | None
 
 
 def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> Part:
@@ -46,13 +59,56 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
         else:
             numbers.append(each)
     origin = Digits.of(Var("group", 1 << 62), numbers[::-1])
-    row = Row(move, axis, lanes or LINE_BYTES, is_large(move, target))
-    statements = row.statements(ranges.pop(axis))
-    body = Nest(origin, tuple(scope.lets), tuple(ranges.items()), axis, statements)
+    lanes, large = lanes or LINE_BYTES, is_large(move, target)
+    statements = Row(move, axis, lanes, large).statements(ranges[axis])
+    stage = None
+    if large != 0 and target.local_memory >= _BOX_BYTES and not _streams(statements):
+        stage = _stage(move, axis, ranges, large)
+    if stage:
+        staged = replace(move, address=move.address - stage.address)
+        statements = Row(staged, axis, lanes, 0).statements(ranges[axis])
+    inside = {axis, *dict(stage.loops if stage else ())}
+    loops = tuple(loop for loop in ranges.items() if loop[0] not in inside)
+    body = Nest(origin, tuple(scope.lets), loops, axis, statements, stage)
     summary = "loops inside each work-item"
     if len(outer) < len(move.axes):
         summary += ", with the narrow axes unrolled"
-    return Part("direct", "cpu_direct", move, body, origin.count, 1, summary, 0, reason)
+    if stage:
+        summary += ", staged"
+    local_bytes = _BOX_BYTES if stage else 0
+    return Part("direct", "cpu_direct", move, body, origin.count, 1, summary, local_bytes, reason)
+
+
+def _streams(statements: Sequence[Statement]) -> bool:
+    """Whether long runs go past the cache as they are."""
+    return any(
+        _streams((*each.if_true, *each.if_false))
+        if isinstance(each, Branch)
+        else isinstance(each, Copy) and each.streams != 0
+        for each in statements
+    )
+
+
+def _stage(move: Move, row: Var, ranges: dict[Var, Range], streams: Int) -> Stage | None:
+    """Stage the box's longest runs in the output, so that they can be written past the cache."""
+    starts: dict[Var, Int] = {}
+    size: Int = 1
+    for axis in reversed(move.axes):
+        is_narrow = move.axes.index(axis) > move.axes.index(row)
+        along = Range(0, axis.extent) if is_narrow else ranges.get(axis)
+        if along is None or stride(move.address, axis) != product(a.extent for a in starts):
+            break
+        starts[axis], size = along.start, size * (along.end - along.start)
+        # Without near axes, a box takes more of an axis only if it has all of the faster ones.
+        is_whole = along == Range(0, axis.extent)
+        if not is_whole and (move.is_fixed or _near_axes(move, row)):
+            break
+    has_long_runs = high(size) * move.target.width >= _LEAST_STAGED_BYTES
+    may_have_gaps = not move.is_fixed and not move.target.is_dense
+    if move.guard != 1 or row not in starts or not has_long_runs or may_have_gaps:
+        return None
+    loops = tuple(loop for loop in ranges.items() if loop[0] in starts and loop[0] != row)
+    return Stage(loops, substitute(move.address, starts), size, streams)
 
 
 def _row_axis(move: Move) -> Var:
@@ -79,7 +135,7 @@ def _box(move: Move, axes: tuple[Var, ...]) -> dict[Var, Int]:
     for narrow in move.axes[len(axes) :]:
         room //= narrow.extent
     sizes: dict[Var, Int] = dict.fromkeys(axes, 1)
-    near = [axis for axis in reversed(axes[:-1]) if _source_step(move, axis) < LINE_BYTES][:2]
+    near = _near_axes(move, axes[-1])
     far = [axis for axis in reversed(axes) if axis not in near]
     most: dict[Var, int] = {axis: LINE_BYTES // max(_source_step(move, axis), 4) for axis in near}
     if near and _source_step(move, axes[-1]) >= LINE_BYTES:
@@ -94,14 +150,19 @@ def _box(move: Move, axes: tuple[Var, ...]) -> dict[Var, Int]:
     return sizes
 
 
+def _near_axes(move: Move, row: Var) -> list[Var]:
+    slower = move.axes[: move.axes.index(row)]
+    return [axis for axis in reversed(slower) if _source_step(move, axis) < LINE_BYTES][:2]
+
+
 def _size(extent: Int, most: Int) -> Int:
     """Up to `most` positions. A part of a long axis is a whole number of cache lines."""
     if not isinstance(extent, int) or not isinstance(most, int):
         return minimum(extent, most)
     if most >= extent:
         return extent
-    size = ceil_div(extent, ceil_div(extent, most))
-    return ceil_div(size, LINE_BYTES) * LINE_BYTES if most > 4 * LINE_BYTES else size
+    unit = LINE_BYTES if most > 4 * LINE_BYTES else 1
+    return ceil_div(extent, ceil_div(extent, most // unit * unit) * unit) * unit
 
 
 def _source_step(move: Move, axis: Var) -> int:

@@ -1,6 +1,6 @@
 """Transposes with so narrow a side that shuffling whole vectors beats blocks with idle lanes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le
 from clgen.ir import Move, simplify
@@ -43,12 +43,14 @@ def narrow_cases(matrix: Matrix) -> Iterator[tuple[str, Int, Move]]:
             yield name, all_of(*(eq(extent, n) for extent, n in facts.items()), narrow), move
 
 
-def _guesses(matrix: Matrix) -> Iterator[tuple[str, dict[Expr, Int]]]:
+def _guesses(matrix: Matrix) -> Iterator[tuple[str, Mapping[Expr, Int]]]:
     if matrix.kept:
         return
     columns, rows = matrix.reading[0].extent, matrix.writing[0].extent
     for name, extent in (("split", columns), ("interleave", rows)):
         if isinstance(extent, Symbol):
-            yield from ((f"{name}{n}", {extent: n}) for n in range(2, MAX_SHUFFLED + 1))
+            for n in range(2, MAX_SHUFFLED + 1):
+                yield f"{name}{n}", {extent: n}
     if isinstance(columns, Symbol) and isinstance(rows, Symbol) and len(matrix.move.axes) > 2:
-        yield from ((f"square{n}", {columns: n, rows: n}) for n in _TINY_SQUARES)
+        for n in _TINY_SQUARES:
+            yield f"square{n}", {columns: n, rows: n}

@@ -11,7 +11,6 @@ from .targets import Target
 LINE_BYTES = 64
 WORD_BYTES = 32
 """What one vector register holds."""
-MAX_STAGE_BYTES = 128 << 10
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Gather:
 
 @dataclass(frozen=True)
 class Copy:
-    """A run that is contiguous on both sides."""
+    """A run of `size` elements that is contiguous on both sides."""
 
     kind: ClassVar[str] = "copy"
     address: Int
@@ -200,7 +200,7 @@ class Row:
             longest = length if isinstance(length, int) else axis.extent
             streams = all_of(self._is_large, ge(longest * width, _STREAM_BYTES))
             source = Load(value.buffer, substitute(value.address, start))
-            return Copy(substitute(address, start), source, length * width, streams)
+            return Copy(substitute(address, start), source, length, streams)
         return self._loop(along, (address,), (value,))
 
     def _loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:

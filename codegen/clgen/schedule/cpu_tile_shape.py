@@ -6,15 +6,16 @@ from clgen.expr import Int, all_of, ceil_div, gt, high, le, maximum, minimum, na
 from clgen.spec import SpecError
 
 from .cpu_matrix import Matrix, Side, sides
-from .cpu_ranges import LINE_BYTES, MAX_STAGE_BYTES, WORD_BYTES, is_large
+from .cpu_ranges import LINE_BYTES, WORD_BYTES, is_large
 from .targets import Target
 
 MAX_CELL_BYTES = 2048
 CELL_STRIP = 8
 """How many rows are read at a time where cells are copied one by one."""
-MAX_SIDE = 1024
-"""The most rows or columns of a tile, each of which takes an entry in a table."""
 
+# Each row and each column of a tile takes an entry in a table.
+_MAX_SIDE = 1024
+_MAX_STAGE_BYTES = 128 << 10
 _TILE_BYTES = 32768
 _INPUT_RUN_BYTES = 512
 _INPUT_RUN_CELLS = 256
@@ -54,10 +55,14 @@ def tile_shape(
     matrix: Matrix, edge: int, target: Target, pinned: tuple[int, int] | None
 ) -> TileShape:
     """Blocks have `edge` columns. `pinned` gives the elements per run of the input and output."""
-    room = min(target.local_memory, MAX_STAGE_BYTES) - LINE_BYTES
+    room = _room(target)
     size = named("cell_bytes", maximum(matrix.cell_bytes, 1))
     if pinned:
-        _check_fit(pinned, matrix.move.target.width, room)
+        if not tile_fits(pinned, matrix.move.target.width, target):
+            raise SpecError(
+                f"schedule.tile: {pinned[0]} by {pinned[1]} elements do not fit the {room} bytes "
+                f"in which a tile is staged; use a smaller tile, with sides of at most {_MAX_SIDE}"
+            )
         wide, tall = (ceil_div(length * matrix.move.target.width, size) for length in pinned)
         tile_bytes, whole = 0, minimum(tall, _WHOLE_COLUMN_BYTES // size)
     else:
@@ -68,7 +73,7 @@ def tile_shape(
     first, depth = matrix.reading[0], _count("depth", matrix.depth)
     is_joined = named("is_joined", all_of(int(first in matrix.writing), le(depth, whole)))
     fitting = (room - 2 * _MARGIN_BYTES) // (depth * size)
-    most = minimum(maximum(wide, tile_bytes // (depth * size)), fitting, MAX_SIDE)
+    most = minimum(maximum(wide, tile_bytes // (depth * size)), fitting, _MAX_SIDE)
     is_cut = named("is_cut", all_of(is_joined, gt(first.extent, most)))
     joined = select(is_cut, _even("joined", first.extent, most, edge), first.extent)
     joined = _count("joined", select(is_joined, joined, 1))
@@ -76,18 +81,19 @@ def tile_shape(
     column_count, row_count = _count("columns", columns.count), _count("rows", rows.count)
 
     step = select(is_joined, depth, 2 * edge if edge > 1 else 1)
-    filling = minimum(tile_bytes // (minimum(column_count, maximum(wide, joined)) * size), MAX_SIDE)
-    band = minimum(maximum(filling // step, ceil_div(tall, joined * step)), MAX_SIDE // step) * step
+    filling = tile_bytes // (minimum(column_count, maximum(wide, joined)) * size)
+    steps = maximum(filling // step, ceil_div(tall, joined * step))
+    band = minimum(steps, _MAX_SIDE // step) * step
     is_whole = le(row_count * joined, whole)
-    band = _count("band_rows", select(is_whole, row_count, minimum(band, row_count)), MAX_SIDE)
+    band = _count("band_rows", select(is_whole, row_count, minimum(band, row_count)), _MAX_SIDE)
     run_bytes = _count("run_bytes", band * joined * size)
     # An odd number of words apart, the runs spread over all sets of the cache.
     pitch = _count("pitch_words", ceil_div(run_bytes + _MARGIN_BYTES, WORD_BYTES) // 2 * 2 + 1)
 
     runs = maximum(ceil_div(wide, joined), tile_bytes // run_bytes)
-    runs = minimum(runs, room // (pitch * WORD_BYTES), MAX_SIDE // joined)
+    runs = minimum(runs, room // (pitch * WORD_BYTES), _MAX_SIDE // joined)
     runs = _even("runs", ceil_div(column_count, joined), runs, select(is_joined, 1, edge))
-    runs = _count("runs", select(is_cut, 1, runs), MAX_SIDE)
+    runs = _count("runs", select(is_cut, 1, runs), _MAX_SIDE)
     bands = select(
         is_large(matrix.move, target), maximum(_PANEL_BYTES // run_bytes, _LEAST_BANDS), 1
     )
@@ -98,11 +104,11 @@ def tile_shape(
         columns,
         rows,
         batch,
-        width=_count("tile_columns", minimum(runs * joined, column_count), MAX_SIDE),
+        width=_count("tile_columns", minimum(runs * joined, column_count), _MAX_SIDE),
         panel=_count("panel_rows", minimum(bands * band, row_count)),
         band=band,
         joined=joined,
-        depth=_count("layer_rows", select(is_joined, depth, band), MAX_SIDE),
+        depth=_count("layer_rows", select(is_joined, depth, band), _MAX_SIDE),
         strip=2 * edge if edge > 1 else _count("strip_rows", strip),
         runs=runs,
         pitch=pitch * (WORD_BYTES // matrix.move.target.width),
@@ -110,13 +116,14 @@ def tile_shape(
     )
 
 
-def _check_fit(tile: tuple[int, int], width: int, room: int) -> None:
+def tile_fits(tile: tuple[int, int], width: int, target: Target) -> bool:
+    """Whether the stage can hold a pinned tile of elements that are `width` bytes each."""
     read, written = tile
-    if max(tile) > MAX_SIDE or read * (written * width + 2 * _MARGIN_BYTES) > room:
-        raise SpecError(
-            f"schedule.tile: {read} by {written} elements do not fit the {room} bytes in which a "
-            f"register tile is staged; use a smaller tile, with sides of at most {MAX_SIDE}"
-        )
+    return max(tile) <= _MAX_SIDE and read * (written * width + 2 * _MARGIN_BYTES) <= _room(target)
+
+
+def _room(target: Target) -> int:
+    return min(target.local_memory, _MAX_STAGE_BYTES) - LINE_BYTES
 
 
 def _count(name: str, value: Int, most: int = 1 << 62) -> Int:

@@ -12,7 +12,7 @@ from .cpu_matrix import Matrix, as_matrix
 from .cpu_narrow import is_narrow, narrow_cases
 from .cpu_rows import MAX_SHUFFLED
 from .cpu_tile import block_edge, tile_part
-from .cpu_tile_shape import MAX_CELL_BYTES
+from .cpu_tile_shape import MAX_CELL_BYTES, tile_fits
 from .parts import Option, combine
 from .register_tile import small_tile_part
 from .targets import Target
@@ -51,9 +51,10 @@ def candidates(move: Move, target: Target) -> list[Schedule]:
     narrower = [Schedule(vector_width=lanes) for lanes in (16, 8, 4)]
     if as_matrix(move) is None:
         return narrower
-    runs = [(512, 128), (256, 256), (1024, 128), (256, 512), (512, 512), (1024, 256), (128, 128)]
+    runs = [(512, 128), (256, 256), (1024, 128), (256, 512), (512, 512), (256, 128), (128, 128)]
     tiles = [(read // move.target.width, written // move.target.width) for read, written in runs]
-    return [Schedule(family="register_tile", tile=tile) for tile in tiles] + direct + narrower
+    fitting = [tile for tile in tiles if tile_fits(tile, move.target.width, target)]
+    return [Schedule(family="register_tile", tile=tile) for tile in fitting] + direct + narrower
 
 
 def _input_axis(move: Move) -> Var | None:
