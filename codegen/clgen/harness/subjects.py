@@ -117,10 +117,13 @@ def subjects_in(path: Path) -> Sequence[Subject]:
 def _is_manifest(path: Path) -> bool:
     if path.suffix != ".json" or not path.is_file() or path.stat().st_size > _LARGEST_FILE:
         return False
+    data, has_source = path.read_bytes(), path.with_suffix(".cl").exists()
+    if not has_source and b'"build_options"' not in data:
+        return False  # Parsing a large spec file here would delay its refusal.
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(data)
     except (ValueError, RecursionError):
-        return path.with_suffix(".cl").exists()
+        return has_source
     return isinstance(document, dict) and "build_options" in document
 
 
