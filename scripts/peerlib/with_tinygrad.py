@@ -1,13 +1,18 @@
 """tinygrad's OpenCL back end as a peer."""
 
+from ctypes import c_uint32
 from typing import Any
 
 import numpy as np
 from tinygrad import Device, Tensor, TinyJit
+from tinygrad.runtime.autogen import opencl
+from tinygrad.runtime.ops_cl import CLDevice
 
 from clgen.spec import Spec
 from peerlib.base import Function, NumpyLike, Peer
 from peerlib.graph import Shape, express
+
+_MOST_PLATFORMS = 16
 
 
 class TinygradLibrary(NumpyLike):
@@ -36,6 +41,18 @@ class TinygradLibrary(NumpyLike):
 
 class Tinygrad(Peer):
     calls_to_settle = 3  # TinyJit runs a function, then records it, then replays it.
+
+    def __init__(self, on_gpu: bool) -> None:
+        super().__init__(on_gpu)
+        # Left alone, tinygrad takes the first platform, which may have only a CPU.
+        kind = opencl.CL_DEVICE_TYPE_GPU if on_gpu else opencl.CL_DEVICE_TYPE_CPU
+        platforms, count = (opencl.cl_platform_id * _MOST_PLATFORMS)(), c_uint32()
+        opencl.clGetPlatformIDs(len(platforms), platforms, count)
+        CLDevice.device_ids = (opencl.cl_device_id * 1)()
+        for platform in platforms[: count.value]:
+            if opencl.clGetDeviceIDs(platform, kind, 1, CLDevice.device_ids, None) == 0:
+                return
+        raise LookupError("tinygrad finds no OpenCL device of this kind")
 
     def build(self, spec: Spec) -> Function:
         def function(*tensors: Tensor) -> list[Tensor]:
