@@ -14,11 +14,14 @@ from clgen.expr import (
     eq,
     exact_div,
     ge,
+    gt,
     high,
     le,
     maximum,
     minimum,
     named,
+    ne,
+    select,
     substitute,
 )
 from clgen.ir import Conversion, Load
@@ -220,7 +223,7 @@ def _ways(size: Int, rows: Int) -> tuple[Way, ...]:
         unrolled = [word] if last.is_one_word and not isinstance(rows, int) else []
         rolled = []
     else:
-        last, unrolled, rolled = Way(1, rows, WORD_BYTES, False), [8, 16], [16]
+        last, unrolled, rolled = Way(1, rows, WORD_BYTES, False), [4, 8, 16], [16]
     ways = [
         Way(all_of(le(size, word), eq(rows, count)), count, word, True)
         for count, words in ((CELL_STRIP, unrolled), (rows, rolled))
@@ -235,11 +238,15 @@ def _prefetch(
     width = matrix.load.buffer.width
     step, size = matrix.column_step * width, matrix.cell * width
     row_bytes = shape.rows.input_steps[0] * width
+    # A row's last line is not worth a hint of its own if the row is short or the next one has it.
+    read = shape.width * step
+    has_tail = all_of(gt(read, WORD_BYTES), ne(row_bytes, read))
+    slack = named("fetch_slack", select(has_tail, LINE_BYTES - 1, 0))
     return Prefetch(
         when=named("prefetches", all_of(is_large, ge(step, size), le(step, size + LINE_BYTES))),
         rows=named("prefetched_rows", minimum(shape.depth, shape.strip)),
         step=named("rows_per_line", maximum(LINE_BYTES // maximum(row_bytes, -row_bytes, 1), 1)),
-        end=(Var("left", _ANY) + block.edge - 1) * step + size + LINE_BYTES - 1,
+        end=(Var("left", _ANY) + block.edge - 1) * step + size + slack,
         last=(columns - 1) * step + size - 1,
     )
 
