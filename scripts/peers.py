@@ -9,6 +9,7 @@ The peers are not clgen's dependencies: install those that you want beside it.
 """
 
 import json
+import os
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -63,6 +64,7 @@ def run(
     from clgen.runtime import select_device
 
     chosen = select_device(device)
+    os.environ["CLGEN_DEVICE"] = str(chosen.index)  # For the peers that use OpenCL too.
     names = _choose_peers(peers, GPU_PEERS if chosen.kind == "gpu" else CPU_PEERS)
     cases = []
     for number, (file, spec) in enumerate(select_specs(files or SUITES, only)):

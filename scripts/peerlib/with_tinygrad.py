@@ -1,18 +1,17 @@
 """tinygrad's OpenCL back end as a peer."""
 
-from ctypes import c_uint32
+import ctypes
 from typing import Any
 
 import numpy as np
 from tinygrad import Device, Tensor, TinyJit
-from tinygrad.runtime.autogen import opencl
+from tinygrad.runtime.autogen.opencl import cl_device_id
 from tinygrad.runtime.ops_cl import CLDevice
 
+from clgen.runtime import queue_for, select_device
 from clgen.spec import Spec
 from peerlib.base import Function, NumpyLike, Peer
 from peerlib.graph import Shape, express
-
-_MOST_PLATFORMS = 16
 
 
 class TinygradLibrary(NumpyLike):
@@ -45,14 +44,8 @@ class Tinygrad(Peer):
     def __init__(self, on_gpu: bool) -> None:
         super().__init__(on_gpu)
         # Left alone, tinygrad takes the first platform, which may have only a CPU.
-        kind = opencl.CL_DEVICE_TYPE_GPU if on_gpu else opencl.CL_DEVICE_TYPE_CPU
-        platforms, count = (opencl.cl_platform_id * _MOST_PLATFORMS)(), c_uint32()
-        opencl.clGetPlatformIDs(len(platforms), platforms, count)
-        CLDevice.device_ids = (opencl.cl_device_id * 1)()
-        for platform in platforms[: count.value]:
-            if opencl.clGetDeviceIDs(platform, kind, 1, CLDevice.device_ids, None) == 0:
-                return
-        raise LookupError("tinygrad finds no OpenCL device of this kind")
+        handle = queue_for(select_device(None)).device.int_ptr
+        CLDevice.device_ids = [ctypes.cast(handle, cl_device_id)]
 
     def build(self, spec: Spec) -> Function:
         def function(*tensors: Tensor) -> list[Tensor]:
