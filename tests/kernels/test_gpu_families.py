@@ -97,6 +97,17 @@ def test_tiles_and_copies_in_one_kernel_share_one_barrier(queue):
     assert source.count("barrier(") == source.count("\n    barrier(") == 1
 
 
+def test_a_tile_whose_padding_falls_away_in_its_reads(queue):
+    ops = [
+        {"op": "space_to_batch", "block": [1, 1, 3], "paddings": [[0, 0], [0, 0], [2, 2]]},
+        {"op": "reverse", "axes": [0]},
+        {"op": "slice", "begin": [0, 0, 0, 0, 0], "size": [24, 8, 12, 7, 1]},
+        {"op": "transpose", "perm": [2, 4, 3, 0, 1]},
+    ]
+    view = {"strides": [29771, 3721, 310, 18, 2]}
+    check(queue, one(ops, [24, 8, 12, 17, 1], dtype="float16", fields=view))
+
+
 def test_a_concat_of_many_run_time_sizes(queue):
     shapes = [[2, f"c{k}"] for k in range(21)]
     calls = [{f"c{k}": k * step % 5 for k in range(21)} for step in (1, 3)]

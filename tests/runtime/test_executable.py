@@ -110,6 +110,14 @@ def test_bad_values(values, variant, message):
         resolve(MANIFEST, values, variant)
 
 
+def test_a_long_fill_goes_on_by_writes(queue, monkeypatch):
+    monkeypatch.setattr(memory, "_FILLABLE_BYTES", 64)
+    monkeypatch.setattr(memory, "_WRITTEN_PIECE", 48)
+    buffer = memory.upload(queue, np.zeros(200, np.uint8))
+    memory.fill(queue, buffer, 7, 190)
+    assert memory.download(queue, buffer, 200).tolist() == [7] * 190 + [0] * 10
+
+
 def test_a_newer_manifest_is_refused():
     with pytest.raises(SpecError, match="upgrade clgen"):
         resolve({"format": 2})

@@ -13,8 +13,9 @@ from clgen.runtime.errors import DeviceError, driver_errors
 Queue: TypeAlias = cl.CommandQueue
 Buffer: TypeAlias = cl.Buffer
 
-# NVIDIA's driver has had faults with fills of 2^31 bytes and more.
-_LARGEST_FILL = 1 << 30
+# NVIDIA's driver faults on a fill that reaches 2^31 bytes into a buffer.
+_FILLABLE_BYTES = 1 << 30
+_WRITTEN_PIECE = 1 << 26
 
 
 def check_allocation(queue: Queue, nbytes: int, what: str = "a buffer") -> None:
@@ -77,17 +78,15 @@ def download(
     return data
 
 
-def fill(
-    queue: Queue, buffer: Buffer | None, byte: int, nbytes: int | None = None, offset: int = 0
-) -> None:
-    """Enqueue setting `nbytes` bytes, by default all from `offset` on, to one value."""
-    if buffer is None:
+def fill(queue: Queue, buffer: Buffer | None, byte: int, nbytes: int | None = None) -> None:
+    """Enqueue setting the first `nbytes` bytes, by default all, to one value."""
+    if buffer is None or nbytes == 0:
         return
-    end = buffer.size if nbytes is None else offset + nbytes
+    end = buffer.size if nbytes is None else nbytes
     with driver_errors("fill a buffer"):
-        for start in range(offset, end, _LARGEST_FILL):
-            size = min(_LARGEST_FILL, end - start)
-            cl.enqueue_fill_buffer(queue, buffer, np.array(byte, np.uint8), start, size)
+        cl.enqueue_fill_buffer(queue, buffer, np.uint8(byte), 0, min(end, _FILLABLE_BYTES))
+    for start in range(_FILLABLE_BYTES, end, _WRITTEN_PIECE):
+        write(queue, buffer, np.full(min(_WRITTEN_PIECE, end - start), byte, np.uint8), start)
 
 
 def copy(queue: Queue, destination: Buffer | None, source: Buffer | None, nbytes: int) -> None:

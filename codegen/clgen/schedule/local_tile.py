@@ -20,7 +20,7 @@ from clgen.expr import (
     stride,
     without_remainders,
 )
-from clgen.ir import Load, dtype_of, rewrite
+from clgen.ir import Load, Value, dtype_of, rewrite
 from clgen.ir.values import conditions, loads
 
 from .banks import Access, choose_layout
@@ -166,7 +166,7 @@ class Tiling:
                 self._is_aligned_read(position, count), self.form.aligned_reads
             ):
                 return Reading(sweep, count, first, None, position)
-            if isinstance(first, Load) and (shift := self._shift(first, sweep, count)):
+            if shift := self._shift(first, sweep, count):
                 return Reading(sweep, count, first, shift, position)
         raise AssertionError("single units always work")
 
@@ -180,8 +180,9 @@ class Tiling:
         agree = lanes_agree(in_units, conditions(value), lane)
         return all_of(self.source.whole_vectors(count), agree)
 
-    def _shift(self, load: Load, sweep: Sweep, count: int) -> Shift | None:
-        assert isinstance(self.value, Load)
+    def _shift(self, load: Value, sweep: Sweep, count: int) -> Shift | None:
+        if not (isinstance(self.value, Load) and isinstance(load, Load)):
+            return None
         span, lanes = load.buffer.span, count * self.lanes
         if stride(self.value.address, self.source.run[0]) != self.lanes or le(lanes, span) == 0:
             return None
