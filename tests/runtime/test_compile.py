@@ -171,3 +171,17 @@ def test_sources_are_keyed_on_spec_target_and_generator(cache_dir, monkeypatch):
     monkeypatch.setattr(artifacts, "_generator_digest", lambda: "after an edit")
     artifact_for(spec, TARGETS["cpu"])
     assert len(cache.entries()) == 5
+
+
+def test_large_arrays_wherever_they_lie(queue):
+    """A CPU works in place on those that are contiguous and aligned."""
+    spec = {"inputs": [{"shape": [300, 200], "dtype": "int32"}], "ops": [{"op": "transpose"}]}
+    kernel = clgen.compile(spec, queue)
+    numbers = np.arange(60_008, dtype=np.int32)
+    numbers.flags.writeable = False
+    for start in (0, 1, 4):
+        x = numbers[start:][:60_000].reshape(300, 200)
+        around = np.full(60_008, -1, np.int32)
+        kernel(x, out=around[start:][:60_000].reshape(200, 300))
+        assert around.tolist() == [-1] * start + x.T.ravel().tolist() + [-1] * (8 - start)
+        assert np.array_equal(kernel(x), x.T)

@@ -16,6 +16,7 @@ BITS = "uint8"
 _BLOCK_ELEMENTS = 2_000_003
 # Each input starts this many bytes after the one before it, so that no two are equal.
 _INPUT_SPACING = 65 * 64
+_PAGE_BYTES = 4096
 
 
 def content_for(dtype: str, *, numbers: bool) -> str:
@@ -71,9 +72,17 @@ class DevicePool:
         if sum(self._sizes.values()) + size > device.global_mem_size // 2:
             self._buffers.clear()  # Those in use live on with their callers.
             self._sizes.clear()
-        self._buffers[role] = memory.allocate(self._queue, size)
+        self._buffers[role] = self._allocate(size)
         self._sizes[role] = size
         return True
+
+    def _allocate(self, size: int) -> memory.Buffer | None:
+        """On a CPU, memory from numpy: kernels then get the same page size as memcpy does."""
+        pages = np.empty(size + _PAGE_BYTES, np.uint8)
+        array = pages[-pages.ctypes.data % _PAGE_BYTES :][:size]
+        if memory.can_share(self._queue, array):
+            return memory.share(self._queue, array)
+        return memory.allocate(self._queue, size)
 
 
 def _with_room(nbytes: int) -> int:

@@ -1,4 +1,4 @@
-"""Calls on numpy arrays, which travel to the device and back as dense tensors."""
+"""Calls on numpy arrays, as dense tensors. A CPU works on them in place; other devices copy."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,19 +36,23 @@ def call_on_host(
     call = bound.call
     memory.check_room(queue, [*call.inputs, *call.outputs, *call.scratch])
     sources = [
-        memory.upload(queue, np.asarray(array, numpy_dtype(tensor.dtype)))
+        _source(queue, np.asarray(array, numpy_dtype(tensor.dtype)))
         for array, tensor in zip(inputs, call.inputs, strict=True)
     ]
-    targets = [memory.allocate(queue, tensor.bytes) for tensor in call.outputs]
+    given = outputs or [None] * len(call.outputs)
+    results = [_result(*pair) for pair in zip(given, call.outputs, strict=True)]
+    targets = [_target(queue, result) for result in results]
     scratch = [memory.allocate(queue, buffer.bytes) for buffer in call.scratch]
-    if event := bound.enqueue(queue, [*sources, *targets, *scratch], None):
-        memory.wait(event)
+    bound.enqueue(queue, [*sources, *targets, *scratch], None)
+    memory.finish(queue)
 
-    results = (_fetch(queue, *pair) for pair in zip(targets, call.outputs, strict=True))
+    for target, result in zip(targets, results, strict=True):
+        memory.read(queue, target, result)
     if outputs is None:
-        return list(results)
+        return results
     for output, result in zip(outputs, results, strict=True):
-        output[...] = result
+        if output is not result:
+            output[...] = result
     return outputs
 
 
@@ -69,6 +73,18 @@ def _views(arrays: Sequence[NDArray[Any]]) -> list[Placement]:
     return [Placement.dense(array.shape) for array in arrays]
 
 
-def _fetch(queue: memory.Queue, buffer: memory.Buffer | None, tensor: Tensor) -> NDArray[Any]:
-    data = memory.download(queue, buffer, tensor.bytes)
-    return data.view(numpy_dtype(tensor.dtype)).reshape(tensor.shape)
+def _result(output: NDArray[Any] | None, tensor: Tensor) -> NDArray[Any]:
+    """Where a result arrives: in the caller's own array, if its bytes are in the right order."""
+    dtype = numpy_dtype(tensor.dtype)
+    is_plain = type(output) is np.ndarray and output.flags.c_contiguous and output.dtype == dtype
+    return output if output is not None and is_plain else np.empty(tensor.shape, dtype)
+
+
+def _source(queue: memory.Queue, array: NDArray[Any]) -> memory.Buffer | None:
+    return (memory.share if memory.can_share(queue, array) else memory.upload)(queue, array)
+
+
+def _target(queue: memory.Queue, array: NDArray[Any]) -> memory.Buffer | None:
+    if memory.can_share(queue, array):
+        return memory.share(queue, array)
+    return memory.allocate(queue, array.nbytes)

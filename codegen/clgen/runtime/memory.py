@@ -1,5 +1,6 @@
 """Device buffers as plain bytes. A buffer of no bytes is `None`; offsets are in bytes."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -16,6 +17,9 @@ Buffer: TypeAlias = cl.Buffer
 # NVIDIA's driver faults on a fill that reaches 2^31 bytes into a buffer.
 _FILLABLE_BYTES = 1 << 30
 _WRITTEN_PIECE = 1 << 26
+# Kernels assume that a buffer starts at a multiple of this.
+_VECTOR_BYTES = 16
+_WORTH_SHARING = 1 << 16
 
 
 def check_allocation(queue: Queue, nbytes: int, what: str = "a buffer") -> None:
@@ -49,6 +53,22 @@ def allocate(queue: Queue, nbytes: int) -> Buffer | None:
         return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes)
 
 
+def can_share(queue: Queue, array: NDArray[Any]) -> bool:
+    """Whether the device can work on the array where it lies."""
+    is_plain = array.flags.c_contiguous and array.ctypes.data % _VECTOR_BYTES == 0
+    return is_plain and array.nbytes >= _WORTH_SHARING and queue.device.type == cl.device_type.CPU
+
+
+def share(queue: Queue, array: NDArray[Any]) -> Buffer:
+    """A buffer in the array's own memory. Dropping it waits for the queue's work."""
+    check_allocation(queue, array.nbytes)
+    access = cl.mem_flags.READ_WRITE if array.flags.writeable else cl.mem_flags.READ_ONLY
+    data = array.reshape(-1).view(np.uint8)
+    weakref.finalize(data, queue.finish)
+    with driver_errors(f"use {array.nbytes:,} bytes of host memory"):
+        return cl.Buffer(queue.context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=data)
+
+
 def upload(queue: Queue, array: NDArray[Any]) -> Buffer | None:
     """A new buffer that holds the array in row-major order."""
     buffer = allocate(queue, array.nbytes)
@@ -71,11 +91,16 @@ def download(
 ) -> NDArray[np.uint8]:
     """Wait for the queue's earlier work, and read bytes."""
     data = np.empty(nbytes, np.uint8)
-    if nbytes:
+    read(queue, buffer, data, offset)
+    return data
+
+
+def read(queue: Queue, buffer: Buffer | None, array: NDArray[Any], offset: int = 0) -> None:
+    """Wait for the queue's earlier work, and fill a contiguous array, shared or not."""
+    if array.nbytes:
         assert buffer is not None
         with driver_errors("copy from the device"):
-            cl.enqueue_copy(queue, data, buffer, src_offset=offset)
-    return data
+            cl.enqueue_copy(queue, array.reshape(-1).view(np.uint8), buffer, src_offset=offset)
 
 
 def fill(queue: Queue, buffer: Buffer | None, byte: int, nbytes: int | None = None) -> None:
@@ -83,8 +108,9 @@ def fill(queue: Queue, buffer: Buffer | None, byte: int, nbytes: int | None = No
     if buffer is None or nbytes == 0:
         return
     end = buffer.size if nbytes is None else nbytes
+    pattern = np.array(byte, np.uint8)
     with driver_errors("fill a buffer"):
-        cl.enqueue_fill_buffer(queue, buffer, np.uint8(byte), 0, min(end, _FILLABLE_BYTES))
+        cl.enqueue_fill_buffer(queue, buffer, pattern, 0, min(end, _FILLABLE_BYTES))
     for start in range(_FILLABLE_BYTES, end, _WRITTEN_PIECE):
         write(queue, buffer, np.full(min(_WRITTEN_PIECE, end - start), byte, np.uint8), start)
 
@@ -102,8 +128,3 @@ def finish(queue: Queue) -> None:
     """Wait for all work in the queue."""
     with driver_errors("finish its work"):
         queue.finish()
-
-
-def wait(event: cl.Event) -> None:
-    with driver_errors("finish its work"):
-        event.wait()
