@@ -14,6 +14,7 @@ from clgen.spec import parse_spec
 DTYPES = {1: "uint8", 2: "float16", 4: "float32", 8: "float64"}
 # With so small a cache, modest tensors take the paths that prefetch and write past the cache.
 CPU = replace(TARGETS["cpu"], cache_bytes=2048)
+ROOMY = replace(CPU, local_memory=256 << 10)  # Enough for two stages.
 
 
 def around(*sizes):

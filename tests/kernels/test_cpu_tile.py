@@ -6,7 +6,6 @@ import random
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -16,7 +15,7 @@ from clgen.ops import lower
 from clgen.schedule import TARGETS, registers
 from clgen.spec import SpecError, parse_spec
 
-from .cpu_checks import CPU, DTYPES, Checker, around, transpose
+from .cpu_checks import CPU, DTYPES, ROOMY, Checker, around, transpose
 
 TILES = {"register_tile"}
 PINNED = {"family": "register_tile"}
@@ -24,7 +23,8 @@ PINNED = {"family": "register_tile"}
 
 @pytest.mark.parametrize("size", DTYPES)
 def test_run_time_matrices(queue, size):
-    kernel = Checker(queue, transpose("nhw", DTYPES[size], [0, 2, 1], schedule=PINNED))
+    spec = transpose("nhw", DTYPES[size], [0, 2, 1], schedule=PINNED)
+    kernel = Checker(queue, spec, ROOMY if size in (1, 4) else CPU)
     edge = 16 // size
     small = around(2, edge, 2 * edge, 512 // size)
     for h, w in product(small, small):
@@ -42,8 +42,7 @@ def test_run_time_matrices(queue, size):
     [(1, [4, 3, 2, 1, 0]), (2, [1, 3, 0, 4, 2]), (4, [2, 0, 4, 3, 1]), (2, [3, 1, 0, 2, 4])],
 )
 def test_axes_change_sides_with_their_extents(queue, size, perm):
-    roomy = replace(CPU, local_memory=queue.device.local_mem_size)
-    kernel = Checker(queue, transpose("abcde", DTYPES[size], perm), roomy if size == 2 else CPU)
+    kernel = Checker(queue, transpose("abcde", DTYPES[size], perm), ROOMY if size == 2 else CPU)
     rng, seen = random.Random(size), []
     while len(seen) < 60:
         shape = rng.choices([1, 2, 3, 5, 8, 17, 40, 130, 600], k=5)
@@ -54,7 +53,7 @@ def test_axes_change_sides_with_their_extents(queue, size, perm):
 
 @pytest.mark.parametrize("size", [1, 8])
 def test_run_time_cells(queue, size):
-    kernel = Checker(queue, transpose("nhwc", DTYPES[size], [0, 2, 1, 3]))
+    kernel = Checker(queue, transpose("nhwc", DTYPES[size], [0, 2, 1, 3]), ROOMY)
     for c, (h, w) in product(
         around(2, 16 // size, 32 // size), [(1, 9), (7, 3), (9, 70), (600, 5)]
     ):
@@ -80,7 +79,7 @@ def test_run_time_cells(queue, size):
     ],
 )
 def test_fixed_shapes(queue, shape, size, perm):
-    assert Checker(queue, transpose(shape, DTYPES[size], perm)).run() == TILES
+    assert Checker(queue, transpose(shape, DTYPES[size], perm), ROOMY).run() == TILES
 
 
 @pytest.mark.parametrize(("source", "result"), [("uint8", "float32"), ("float32", "int8")])

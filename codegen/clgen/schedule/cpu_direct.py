@@ -62,7 +62,8 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
     lanes, large = lanes or LINE_BYTES, is_large(move, target)
     statements = Row(move, axis, lanes, large).statements(ranges[axis])
     stage = None
-    if large != 0 and target.local_memory >= _BOX_BYTES and not _streams(statements):
+    may_stage = target.stages_copies and target.local_memory >= _BOX_BYTES
+    if may_stage and large != 0 and not _streams(statements):
         stage = _stage(move, axis, ranges, large)
     if stage:
         staged = replace(move, address=move.address - stage.address)

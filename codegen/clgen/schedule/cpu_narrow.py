@@ -1,8 +1,9 @@
 """Transposes with so narrow a side that shuffling whole vectors beats blocks with idle lanes."""
 
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 
-from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le
+from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le, product
 from clgen.ir import Move, simplify
 
 from .cpu_matrix import Matrix, as_matrix, step_of
@@ -25,12 +26,13 @@ def is_narrow(matrix: Matrix) -> Int:
     splits = int(step_of(matrix.load.address, row) == column.extent)
     interleaves = int(step_of(matrix.move.address, column) == row.extent)
     long = MAX_LANES if splits and interleaves else _PLANE_BYTES // width
+    read = product(axis.extent for axis in takewhile(lambda axis: axis != row, matrix.reading))
     few_columns = le(column.extent * matrix.load.buffer.width, _NARROW_ROW_BYTES)
     few_rows = le(row.extent * width, _NARROW_COLUMN_BYTES)
     is_tiny = le(row.extent * column.extent * width, _TINY_MATRIX_BYTES)
     return any_of(
         all_of(splits, int(few_columns == 1), ge(row.extent, long)),
-        all_of(interleaves, int(few_rows == 1), ge(column.extent, long)),
+        all_of(interleaves, int(few_rows == 1), ge(column.extent, MAX_LANES), ge(read, long)),
         all_of(splits, interleaves, int(is_tiny == 1)),
     )
 

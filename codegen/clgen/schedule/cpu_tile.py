@@ -1,7 +1,7 @@
 """The register tile family on a CPU: one work-item walks down a panel of a matrix, tile by tile.
 
-A tile is transposed in registers, block by block, into a stage that the cache holds, while the next
-tile is prefetched. It leaves the stage as whole cache lines, which need not be read first.
+A tile is transposed in registers, block by block, into a stage that the cache holds, while later
+rows are prefetched. It leaves the stage as whole cache lines, which need not be read first.
 """
 
 from dataclasses import dataclass
@@ -17,6 +17,7 @@ from clgen.expr import (
     gt,
     high,
     le,
+    lt,
     maximum,
     minimum,
     named,
@@ -35,6 +36,9 @@ from .vectors import widest_element
 
 # Shuffles are cheapest within 16 bytes, so a word holds that much of each of two rows.
 _ROW_BYTES = WORD_BYTES // 2
+_PREFETCH_BYTES = 16384
+# The processor prefetches runs of this length by itself.
+_SELF_FETCHING_BYTES = 1024
 _ANY = 1 << 62
 
 
@@ -81,9 +85,13 @@ class Block:
 
 @dataclass(frozen=True)
 class Prefetch:
-    """Touch every `step`th of `rows` rows, in each line before the byte `end`, up to `last`."""
+    """Touch every `step`th of `rows` rows, in each line before the byte `end`, up to `last`.
+
+    These rows lie `lead` rows after the ones that are being read.
+    """
 
     when: Int
+    lead: Int
     rows: Int
     step: Int
     end: Int
@@ -92,7 +100,10 @@ class Prefetch:
 
 @dataclass(frozen=True)
 class Stage:
-    """Runs of `joined` columns, `pitch` elements apart. Each row adds `row_size` to a run."""
+    """Runs of `joined` columns, `pitch` elements apart. Each row adds `row_size` to a run.
+
+    A second stage, if there is one, lies `twin` elements after the first.
+    """
 
     joined: Int
     pitch: Int
@@ -101,6 +112,7 @@ class Stage:
     column_place: Int
     layer_place: Int
     streams: Int
+    twin: int | None
 
 
 @dataclass(frozen=True)
@@ -182,9 +194,9 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
         prefetch=_prefetch(matrix, shape, block, columns, streams),
         stage=_stage(matrix, shape, columns, streams),
     )
-    summary = _summary(shape, edge, streams)
+    summary, local_bytes = _summary(shape, edge, streams), shape.stages * shape.stage_bytes
     return Part(
-        "register_tile", "cpu_tile", move, body, origin.count, 1, summary, shape.stage_bytes, reason
+        "register_tile", "cpu_tile", move, body, origin.count, 1, summary, local_bytes, reason
     )
 
 
@@ -242,8 +254,11 @@ def _prefetch(
     read = shape.width * step
     has_tail = all_of(gt(read, WORD_BYTES), ne(row_bytes, read))
     slack = named("fetch_slack", select(has_tail, LINE_BYTES - 1, 0))
+    is_dense = all_of(ge(step, size), le(step, size + LINE_BYTES))
+    strips = ceil_div(_PREFETCH_BYTES, named("strip_bytes", maximum(shape.strip * read, 1)))
     return Prefetch(
-        when=named("prefetches", all_of(is_large, ge(step, size), le(step, size + LINE_BYTES))),
+        when=named("prefetches", all_of(is_large, is_dense, lt(read, _SELF_FETCHING_BYTES))),
+        lead=named("lead_rows", minimum(strips * shape.strip, shape.band)),
         rows=named("prefetched_rows", minimum(shape.depth, shape.strip)),
         step=named("rows_per_line", maximum(LINE_BYTES // maximum(row_bytes, -row_bytes, 1), 1)),
         end=(Var("left", _ANY) + block.edge - 1) * step + size + slack,
@@ -261,6 +276,7 @@ def _stage(matrix: Matrix, shape: TileShape, columns: Int, streams: Int) -> Stag
         column_place=column // joined * shape.pitch + column % joined * (shape.depth * matrix.cell),
         layer_place=Var("layer", _ANY) * (joined * matrix.cell),
         streams=streams,
+        twin=shape.stage_bytes // matrix.move.target.width if shape.stages > 1 else None,
     )
 
 

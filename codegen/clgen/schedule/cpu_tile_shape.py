@@ -15,10 +15,14 @@ CELL_STRIP = 8
 
 # Each row and each column of a tile takes an entry in a table.
 _MAX_SIDE = 1024
-_MAX_STAGE_BYTES = 128 << 10
+_MAX_STAGE_BYTES = 192 << 10
+# With this much local memory, which on a CPU is its second-level cache, two stages take turns.
+_ROOM_FOR_TWO_BYTES = 256 << 10
 _TILE_BYTES = 32768
 _INPUT_RUN_BYTES = 512
-_INPUT_RUN_CELLS = 256
+# What comes from memory is read faster in longer runs.
+_LONG_RUN_BYTES = 2048
+_INPUT_RUN_CELLS = 512
 _OUTPUT_RUN_BYTES = 256
 # Columns up to this long are staged whole, so that neighbours in the output can be joined.
 _WHOLE_COLUMN_BYTES = 512
@@ -34,7 +38,8 @@ class TileShape:
     """A work-item takes `width` columns and `panel` rows, and stages `band` rows at a time.
 
     `joined` neighbouring columns make one run of the output, in layers of `depth` rows, of which
-    a block takes `strip`. Each of the `runs` takes `pitch` elements of the stage.
+    a block takes `strip`. Each of the `runs` takes `pitch` elements of the stage. If there are two
+    `stages`, a band leaves one while the next band fills the other.
     """
 
     columns: Side
@@ -49,13 +54,15 @@ class TileShape:
     runs: Int
     pitch: Int
     stage_bytes: int
+    stages: int
 
 
 def tile_shape(
     matrix: Matrix, edge: int, target: Target, pinned: tuple[int, int] | None
 ) -> TileShape:
     """Blocks have `edge` columns. `pinned` gives the elements per run of the input and output."""
-    room = _room(target)
+    room, large = _room(target), is_large(matrix.move, target)
+    has_two = large != 0 and target.local_memory >= _ROOM_FOR_TWO_BYTES
     size = named("cell_bytes", maximum(matrix.cell_bytes, 1))
     if pinned:
         if not tile_fits(pinned, matrix.move.target.width, target):
@@ -66,7 +73,8 @@ def tile_shape(
         wide, tall = (ceil_div(length * matrix.move.target.width, size) for length in pinned)
         tile_bytes, whole = 0, minimum(tall, _WHOLE_COLUMN_BYTES // size)
     else:
-        wide = minimum(ceil_div(_INPUT_RUN_BYTES, size), _INPUT_RUN_CELLS)
+        run = select(all_of(int(has_two), large), _LONG_RUN_BYTES, _INPUT_RUN_BYTES)
+        wide = _count("run_cells", minimum(ceil_div(run, size), _INPUT_RUN_CELLS), _INPUT_RUN_CELLS)
         tall = ceil_div(_OUTPUT_RUN_BYTES, size)
         tile_bytes, whole = min(_TILE_BYTES, room // 2), _WHOLE_COLUMN_BYTES // size
 
@@ -94,9 +102,7 @@ def tile_shape(
     runs = minimum(runs, room // (pitch * WORD_BYTES), _MAX_SIDE // joined)
     runs = _even("runs", ceil_div(column_count, joined), runs, select(is_joined, 1, edge))
     runs = _count("runs", select(is_cut, 1, runs), _MAX_SIDE)
-    bands = select(
-        is_large(matrix.move, target), maximum(_PANEL_BYTES // run_bytes, _LEAST_BANDS), 1
-    )
+    bands = select(large, maximum(_PANEL_BYTES // run_bytes, _LEAST_BANDS), 1)
     bands = _even("bands", ceil_div(row_count, band), bands, 1)
     # A cell's word may spill into the next column, which must then be written later.
     strip = select(is_joined, depth, minimum(band, CELL_STRIP))
@@ -113,6 +119,7 @@ def tile_shape(
         runs=runs,
         pitch=pitch * (WORD_BYTES // matrix.move.target.width),
         stage_bytes=min(high(runs * pitch) * WORD_BYTES, room) + LINE_BYTES,
+        stages=2 if has_two and bands != 1 else 1,
     )
 
 
@@ -123,7 +130,9 @@ def tile_fits(tile: tuple[int, int], width: int, target: Target) -> bool:
 
 
 def _room(target: Target) -> int:
-    return min(target.local_memory, _MAX_STAGE_BYTES) - LINE_BYTES
+    """The most bytes of one stage."""
+    share = min(target.local_memory, max(target.local_memory, _ROOM_FOR_TWO_BYTES) // 4)
+    return min(share, _MAX_STAGE_BYTES) - LINE_BYTES
 
 
 def _count(name: str, value: Int, most: int = 1 << 62) -> Int:

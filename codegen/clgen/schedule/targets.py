@@ -33,6 +33,8 @@ class Target:
     """The size that a local tile aims for."""
     bytes_per_item: int = 32
     """How much a work-item of a direct copy moves."""
+    stages_copies: bool = True
+    """Whether a CPU's direct copy gathers its output first, so as to write it past the cache."""
 
 
 TARGETS = {
@@ -94,4 +96,6 @@ def target_for_device(device: DeviceFacts) -> Target:
         tile_bytes=min(profile.tile_bytes, device.local_memory // 2),
         argument_bytes=min(device.max_parameter_size, 4096),
         compute_units=device.compute_units,
+        # On Intel's server cores, writing in order is no faster past the cache than through it.
+        stages_copies="intel" not in label,
     )
