@@ -111,7 +111,7 @@ class Contest:
             "suite": case.suite,
             "name": own.name,
             "moved_bytes": moved,
-            "copy_seconds": benchmark.copy.seconds(moved),
+            "copy_seconds": own.copy_seconds or benchmark.copy.seconds(moved),
             "results": results,
         }
         self.results["cases"].append(row)

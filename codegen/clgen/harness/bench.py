@@ -102,8 +102,9 @@ class Benchmark:
                     workload, kernel, device, self._pool, full_check=self._full_check
                 )
                 checked = stage.check(kernel)
-                result.moved_bytes = workload.moved_bytes
-                result.copy_seconds = self.copy.seconds(result.moved_bytes)
+                if result.copy_seconds is None:
+                    result.moved_bytes = workload.moved_bytes
+                    result.copy_seconds = self.copy.seconds(result.moved_bytes)
                 rounds = _BASELINE_ROUNDS if kind == "baseline" else ROUNDS
                 seconds = min(stage.time(checked, rounds))
             except (SpecError, DeviceError, WrongResult) as error:

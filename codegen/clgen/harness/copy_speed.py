@@ -19,7 +19,7 @@ _GPU_ROUNDS = 3
 
 
 class PlainCopy:
-    """Times the fastest plain copy of each size once.
+    """Times the fastest plain copy of a size.
 
     On a CPU that is memcpy on all cores, and elsewhere the driver's buffer copy or a copy kernel.
     With `kernel_only` it is the copy kernel: the fair match for tensors so small that the launch
@@ -45,9 +45,10 @@ class PlainCopy:
     def seconds(self, moved_bytes: int) -> float:
         """The time of a copy whose reads and writes add up to `moved_bytes`."""
         vectors = max(-(-moved_bytes // (2 * _VECTOR_BYTES)), 1)
+        if self._on_host:  # Each time anew, since a host's load comes and goes.
+            return self._time_on_host(vectors * _VECTOR_BYTES)
         if vectors not in self._times:
-            measure = self._time_on_host if self._on_host else self._time_on_device
-            self._times[vectors] = measure(vectors * _VECTOR_BYTES)
+            self._times[vectors] = self._time_on_device(vectors * _VECTOR_BYTES)
         return self._times[vectors]
 
     def _time_on_host(self, nbytes: int) -> float:

@@ -17,7 +17,6 @@ from clgen.expr import (
     gt,
     high,
     le,
-    lt,
     maximum,
     minimum,
     named,
@@ -37,8 +36,6 @@ from .vectors import widest_element
 # Shuffles are cheapest within 16 bytes, so a word holds that much of each of two rows.
 _ROW_BYTES = WORD_BYTES // 2
 _PREFETCH_BYTES = 16384
-# The processor prefetches runs of this length by itself.
-_SELF_FETCHING_BYTES = 1024
 _ANY = 1 << 62
 
 
@@ -254,10 +251,9 @@ def _prefetch(
     read = shape.width * step
     has_tail = all_of(gt(read, WORD_BYTES), ne(row_bytes, read))
     slack = named("fetch_slack", select(has_tail, LINE_BYTES - 1, 0))
-    is_dense = all_of(ge(step, size), le(step, size + LINE_BYTES))
     strips = ceil_div(_PREFETCH_BYTES, named("strip_bytes", maximum(shape.strip * read, 1)))
     return Prefetch(
-        when=named("prefetches", all_of(is_large, is_dense, lt(read, _SELF_FETCHING_BYTES))),
+        when=named("prefetches", all_of(is_large, ge(step, size), le(step, size + LINE_BYTES))),
         lead=named("lead_rows", minimum(strips * shape.strip, shape.band)),
         rows=named("prefetched_rows", minimum(shape.depth, shape.strip)),
         step=named("rows_per_line", maximum(LINE_BYTES // maximum(row_bytes, -row_bytes, 1), 1)),

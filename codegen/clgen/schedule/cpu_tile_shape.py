@@ -21,13 +21,14 @@ _ROOM_FOR_TWO_BYTES = 256 << 10
 _TILE_BYTES = 32768
 _INPUT_RUN_BYTES = 512
 # What comes from memory is read faster in longer runs.
-_LONG_RUN_BYTES = 2048
+_LONG_RUN_BYTES = 8192
 _INPUT_RUN_CELLS = 512
 _OUTPUT_RUN_BYTES = 256
 # Columns up to this long are staged whole, so that neighbours in the output can be joined.
 _WHOLE_COLUMN_BYTES = 512
-# How much of each output run one work-item writes. In a small tensor it takes a single tile.
-_PANEL_BYTES = 4096
+# The most that a work-item writes of each output run. In a small tensor it takes a single tile.
+_PANEL_BYTES = 32768
+_PANELS_PER_CORE = 16
 _LEAST_BANDS = 4
 # A run in the stage has a line carried over before it, and room for a spilt word behind it.
 _MARGIN_BYTES = LINE_BYTES + WORD_BYTES
@@ -102,7 +103,8 @@ def tile_shape(
     runs = minimum(runs, room // (pitch * WORD_BYTES), _MAX_SIDE // joined)
     runs = _even("runs", ceil_div(column_count, joined), runs, select(is_joined, 1, edge))
     runs = _count("runs", select(is_cut, 1, runs), _MAX_SIDE)
-    bands = select(large, maximum(_PANEL_BYTES // run_bytes, _LEAST_BANDS), 1)
+    share = matrix.move.target.bytes // (_PANELS_PER_CORE * target.compute_units) // runs
+    bands = select(large, maximum(minimum(share, _PANEL_BYTES) // run_bytes, _LEAST_BANDS), 1)
     bands = _even("bands", ceil_div(row_count, band), bands, 1)
     # A cell's word may spill into the next column, which must then be written later.
     strip = select(is_joined, depth, minimum(band, CELL_STRIP))
