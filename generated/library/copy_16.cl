@@ -15,8 +15,7 @@ static inline int divide(int x, uint magic, uint shift)
 }
 
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
-static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,
-        int span)
+static inline uint4 load_last_ushort_uint4_int(const __global ushort *src, int at, int span)
 {
     ushort lanes[8];
     #pragma unroll
@@ -26,8 +25,7 @@ static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict s
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
-static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *restrict src, int at,
-        int last)
+static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *src, int at, int last)
 {
     const __global uint4 *vectors = (const __global uint4 *)src;
     const uint byte = (uint)at * (uint)sizeof *src;

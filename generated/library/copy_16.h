@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_16
-#define CLGENRT_HAS_copy_16 0x67679ea0dfedc9f
+#define CLGENRT_HAS_copy_16 0x197c1a2b97cbfab
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -68,11 +68,11 @@ static const char *const clgen_copy_16_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
     "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
-    "static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,\nint span)\n{\n",
+    "static inline uint4 load_last_ushort_uint4_int(const __global ushort *src, int at, int span)\n{\n",
     "ushort lanes[8];\n#pragma unroll\nfor (int lane = 0; lane < 8; ++lane)\n",
     "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload8(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *restrict src, int at,\nint last)\n{\n",
+    "static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
     "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
     "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
@@ -1152,7 +1152,7 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
 }
 
 static const clgenrt_recipe clgen_copy_16_recipe = {
-    "copy_16", "clgen_copy_16", UINT64_C(0x67679ea0dfedc9f),
+    "copy_16", "clgen_copy_16", UINT64_C(0x197c1a2b97cbfab),
     clgen_copy_16_source, 509,
     clgen_copy_16_extensions,
     {"-cl-std=CL1.2", clgen_copy_16_tuned, 11},
@@ -1206,6 +1206,6 @@ static inline clgen::Kernel<clgen_copy_16_args> clgen_copy_16_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_16 != 0x67679ea0dfedc9f
+#elif CLGENRT_HAS_copy_16 != 0x197c1a2b97cbfab
 #error "Another kernel named copy_16 is already included in this translation unit."
 #endif

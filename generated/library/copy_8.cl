@@ -15,7 +15,7 @@ static inline int divide(int x, uint magic, uint shift)
 }
 
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
-static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)
+static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at, int span)
 {
     uchar lanes[16];
     #pragma unroll
@@ -25,8 +25,7 @@ static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
-static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *restrict src, int at,
-        int last)
+static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *src, int at, int last)
 {
     const __global uint4 *vectors = (const __global uint4 *)src;
     const uint byte = (uint)at * (uint)sizeof *src;

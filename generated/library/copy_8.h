@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_8
-#define CLGENRT_HAS_copy_8 0xcbd393f9b792580
+#define CLGENRT_HAS_copy_8 0xee85cc7477a5bbf
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -68,11 +68,11 @@ static const char *const clgen_copy_8_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
     "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
-    "static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)\n{\n",
-    "uchar lanes[16];\n#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\n",
-    "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload16(0, lanes));\n}\n\n",
+    "static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at, int span)\n{\nuchar lanes[16];\n",
+    "#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\nlanes[lane] = src[min(at + lane, span - 1)];\n",
+    "return as_uint4(vload16(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *restrict src, int at,\nint last)\n{\n",
+    "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
     "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
     "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
@@ -1119,7 +1119,7 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
 }
 
 static const clgenrt_recipe clgen_copy_8_recipe = {
-    "copy_8", "clgen_copy_8", UINT64_C(0xcbd393f9b792580),
+    "copy_8", "clgen_copy_8", UINT64_C(0xee85cc7477a5bbf),
     clgen_copy_8_source, 493,
     clgen_copy_8_extensions,
     {"-cl-std=CL1.2", clgen_copy_8_tuned, 11},
@@ -1173,6 +1173,6 @@ static inline clgen::Kernel<clgen_copy_8_args> clgen_copy_8_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_8 != 0xcbd393f9b792580
+#elif CLGENRT_HAS_copy_8 != 0xee85cc7477a5bbf
 #error "Another kernel named copy_8 is already included in this translation unit."
 #endif

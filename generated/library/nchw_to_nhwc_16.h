@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_16
-#define CLGENRT_HAS_nchw_to_nhwc_16 0xad8ad40703a717d
+#define CLGENRT_HAS_nchw_to_nhwc_16 0xc4d71ab860aea1b
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -62,11 +62,11 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
     "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
-    "static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,\nint span)\n{\n",
+    "static inline uint4 load_last_ushort_uint4_int(const __global ushort *src, int at, int span)\n{\n",
     "ushort lanes[8];\n#pragma unroll\nfor (int lane = 0; lane < 8; ++lane)\n",
     "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload8(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *restrict src, int at,\nint last)\n{\n",
+    "static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
     "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
     "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
@@ -227,12 +227,12 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length\n",
     "+ column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length + column + rt_y_offset] =\n",
     "tile[column * rt_i2_tile_stride + ((column * rt_i2_tile_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
@@ -501,12 +501,12 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
+    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n+ rt_offset) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_w\n",
-    "+ ((column * rt_w + i2) >> 6) * 2 + i2];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "+ ((column * rt_w + i2) >> 6) * 2 + i2];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 3; ++step) {\n",
     "const int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n+ rt_offset) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
@@ -1164,7 +1164,7 @@ static inline const char *clgen_nchw_to_nhwc_16_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_16_recipe = {
-    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0xad8ad40703a717d),
+    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0xc4d71ab860aea1b),
     clgen_nchw_to_nhwc_16_source, 597,
     clgen_nchw_to_nhwc_16_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_16_tuned, 14},
@@ -1218,6 +1218,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_16_args> clgen_nchw_to_nhwc_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0xad8ad40703a717d
+#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0xc4d71ab860aea1b
 #error "Another kernel named nchw_to_nhwc_16 is already included in this translation unit."
 #endif

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_32
-#define CLGENRT_HAS_nchw_to_nhwc_32 0x687170bbef6a9a2
+#define CLGENRT_HAS_nchw_to_nhwc_32 0x8e3f3f8a85e65cc
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -62,11 +62,11 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
     "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
-    "static inline uint4 load_last_uint_uint4_int(const __global uint *restrict src, int at, int span)\n{\n",
-    "uint lanes[4];\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane)\n",
-    "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload4(0, lanes));\n}\n\n",
+    "static inline uint4 load_last_uint_uint4_int(const __global uint *src, int at, int span)\n{\nuint lanes[4];\n",
+    "#pragma unroll\nfor (int lane = 0; lane < 4; ++lane)\nlanes[lane] = src[min(at + lane, span - 1)];\n",
+    "return as_uint4(vload4(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_uint_uint4_int(const __global uint *restrict src, int at,\nint last)\n{\n",
+    "static inline uint4 load_unaligned_uint_uint4_int(const __global uint *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
     "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
     "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
@@ -219,12 +219,12 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length\n",
     "+ column * 4 + head + rt_y_offset] = vload4(0, lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "for (int step = 0; step < 2; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_c) & 3;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length + column + rt_y_offset] =\n",
     "tile[column * rt_i2_tile_stride + ((column * rt_i2_tile_stride + i1) >> 5)\n+ i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
+    "for (int step = 0; step < 2; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_c) & 3;\n",
     "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
@@ -465,12 +465,12 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 4 + head + rt_y_offset] = vload4(0,\nlanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
+    "for (int step = 0; step < 2; ++step) {\nconst int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 2) * rt_lid_stride\n+ rt_offset) & 3;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_w\n+ ((column * rt_w + i2) >> 5) + i2];\n",
-    "}\n}\n\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
+    "}\n}\n\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = lid & 3;\n",
     "const int i2 = step * 16 + (lid >> 2);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 2) * rt_lid_stride\n+ rt_offset) & 3;\n",
     "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
@@ -1091,7 +1091,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_32_recipe = {
-    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0x687170bbef6a9a2),
+    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0x8e3f3f8a85e65cc),
     clgen_nchw_to_nhwc_32_source, 537,
     clgen_nchw_to_nhwc_32_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_32_tuned, 14},
@@ -1145,6 +1145,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_32_args> clgen_nchw_to_nhwc_32_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0x687170bbef6a9a2
+#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0x8e3f3f8a85e65cc
 #error "Another kernel named nchw_to_nhwc_32 is already included in this translation unit."
 #endif

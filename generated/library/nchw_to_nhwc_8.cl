@@ -15,7 +15,7 @@ static inline int divide(int x, uint magic, uint shift)
 }
 
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
-static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)
+static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at, int span)
 {
     uchar lanes[16];
     #pragma unroll
@@ -25,8 +25,7 @@ static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
-static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *restrict src, int at,
-        int last)
+static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *src, int at, int last)
 {
     const __global uint4 *vectors = (const __global uint4 *)src;
     const uint byte = (uint)at * (uint)sizeof *src;
@@ -556,7 +555,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
 
     /* The ends of the rows, where no aligned vector fits. */
     #pragma unroll
-    for (int step = 0; step < 16; ++step) {
+    for (int step = 0; step < 11; ++step) {
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_c
@@ -569,7 +568,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
     }
 
     #pragma unroll
-    for (int step = 0; step < 16; ++step) {
+    for (int step = 0; step < 11; ++step) {
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_c
@@ -1287,7 +1286,7 @@ __kernel void clgen_nchw_to_nhwc_8_rows_narrow_input(
 
     /* The ends of the rows, where no aligned vector fits. */
     #pragma unroll
-    for (int step = 0; step < 16; ++step) {
+    for (int step = 0; step < 11; ++step) {
         const int column = lid & 15;
         const int i2 = step * 4 + (lid >> 4);
         const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride
@@ -1300,7 +1299,7 @@ __kernel void clgen_nchw_to_nhwc_8_rows_narrow_input(
     }
 
     #pragma unroll
-    for (int step = 0; step < 16; ++step) {
+    for (int step = 0; step < 11; ++step) {
         const int column = lid & 15;
         const int i2 = step * 4 + (lid >> 4);
         const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride

@@ -15,8 +15,7 @@ static inline int divide(int x, uint magic, uint shift)
 }
 
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
-static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict src, int at,
-        int span)
+static inline uint4 load_last_ushort_uint4_int(const __global ushort *src, int at, int span)
 {
     ushort lanes[8];
     #pragma unroll
@@ -26,8 +25,7 @@ static inline uint4 load_last_ushort_uint4_int(const __global ushort *restrict s
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
-static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *restrict src, int at,
-        int last)
+static inline uint4 load_unaligned_ushort_uint4_int(const __global ushort *src, int at, int last)
 {
     const __global uint4 *vectors = (const __global uint4 *)src;
     const uint byte = (uint)at * (uint)sizeof *src;
@@ -430,7 +428,7 @@ __kernel void clgen_nhwc_to_nchw_16_dense_narrow_input(
 
     /* The ends of the rows, where no aligned vector fits. */
     #pragma unroll
-    for (int step = 0; step < 8; ++step) {
+    for (int step = 0; step < 3; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;
@@ -441,7 +439,7 @@ __kernel void clgen_nhwc_to_nchw_16_dense_narrow_input(
     }
 
     #pragma unroll
-    for (int step = 0; step < 8; ++step) {
+    for (int step = 0; step < 3; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;
@@ -1078,7 +1076,7 @@ __kernel void clgen_nhwc_to_nchw_16_rows_narrow_input(
 
     /* The ends of the rows, where no aligned vector fits. */
     #pragma unroll
-    for (int step = 0; step < 8; ++step) {
+    for (int step = 0; step < 3; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride
@@ -1091,7 +1089,7 @@ __kernel void clgen_nhwc_to_nchw_16_rows_narrow_input(
     }
 
     #pragma unroll
-    for (int step = 0; step < 8; ++step) {
+    for (int step = 0; step < 3; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride

@@ -15,7 +15,7 @@ static inline int divide(int x, uint magic, uint shift)
 }
 
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
-static inline uint4 load_last_uint_uint4_int(const __global uint *restrict src, int at, int span)
+static inline uint4 load_last_uint_uint4_int(const __global uint *src, int at, int span)
 {
     uint lanes[4];
     #pragma unroll
@@ -25,8 +25,7 @@ static inline uint4 load_last_uint_uint4_int(const __global uint *restrict src, 
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
-static inline uint4 load_unaligned_uint_uint4_int(const __global uint *restrict src, int at,
-        int last)
+static inline uint4 load_unaligned_uint_uint4_int(const __global uint *src, int at, int last)
 {
     const __global uint4 *vectors = (const __global uint4 *)src;
     const uint byte = (uint)at * (uint)sizeof *src;
@@ -400,7 +399,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
 
     /* The ends of the rows, where no aligned vector fits. */
     #pragma unroll
-    for (int step = 0; step < 4; ++step) {
+    for (int step = 0; step < 2; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;
@@ -411,7 +410,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
     }
 
     #pragma unroll
-    for (int step = 0; step < 4; ++step) {
+    for (int step = 0; step < 2; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 2) * rt_offset) & 3;
@@ -978,7 +977,7 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_input(
 
     /* The ends of the rows, where no aligned vector fits. */
     #pragma unroll
-    for (int step = 0; step < 4; ++step) {
+    for (int step = 0; step < 2; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
         const int head = (i0 * rt_i0_stride + (lid >> 2) * rt_lid_stride + i2 * rt_i2_stride
@@ -991,7 +990,7 @@ __kernel void clgen_nhwc_to_nchw_32_rows_narrow_input(
     }
 
     #pragma unroll
-    for (int step = 0; step < 4; ++step) {
+    for (int step = 0; step < 2; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
         const int head = (i0 * rt_i0_stride + (lid >> 2) * rt_lid_stride + i2 * rt_i2_stride

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_8
-#define CLGENRT_HAS_nhwc_to_nchw_8 0x9680eef79b050a2
+#define CLGENRT_HAS_nhwc_to_nchw_8 0xecb9c9589da5c10
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -62,11 +62,11 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
     "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
-    "static inline uint4 load_last_uchar_uint4_int(const __global uchar *restrict src, int at, int span)\n{\n",
-    "uchar lanes[16];\n#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\n",
-    "lanes[lane] = src[min(at + lane, span - 1)];\nreturn as_uint4(vload16(0, lanes));\n}\n\n",
+    "static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at, int span)\n{\nuchar lanes[16];\n",
+    "#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\nlanes[lane] = src[min(at + lane, span - 1)];\n",
+    "return as_uint4(vload16(0, lanes));\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
-    "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *restrict src, int at,\nint last)\n{\n",
+    "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
     "const int first = (uint)at / (uint)(16 / sizeof *src);\n",
     "const uint4 low = vectors[min(first, last)], high = vectors[min(first + 1, last)];\n",
@@ -286,12 +286,12 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length\n",
     "+ column * 16 + head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride) & 15;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + column\n",
     "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride) & 15;\n",
     "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
@@ -601,13 +601,13 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =\npack_uchar_16(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 16; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
     "+ i2 * rt_i2_stride + rt_offset) & 15;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c\n",
-    "+ ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
+    "+ ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 11; ++step) {\n",
     "const int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
     "+ i2 * rt_i2_stride + rt_offset) & 15;\n",
@@ -1305,7 +1305,7 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_8_recipe = {
-    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0x9680eef79b050a2),
+    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xecb9c9589da5c10),
     clgen_nhwc_to_nchw_8_source, 693,
     clgen_nhwc_to_nchw_8_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 16},
@@ -1359,6 +1359,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_8_args> clgen_nhwc_to_nchw_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0x9680eef79b050a2
+#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xecb9c9589da5c10
 #error "Another kernel named nhwc_to_nchw_8 is already included in this translation unit."
 #endif
