@@ -16,6 +16,8 @@ _VECTOR_BYTES = 16
 _VECTORS_PER_ITEM = (1, 4)
 _GROUP_SIZE = 256
 _GPU_ROUNDS = 3
+# Below this many bytes, waking the threads may cost more than they save.
+_WORTH_THREADS = 32 << 20
 
 
 class PlainCopy:
@@ -52,12 +54,13 @@ class PlainCopy:
         return self._times[vectors]
 
     def _time_on_host(self, nbytes: int) -> float:
-        sources = np.array_split(self._pool.host.take(BITS, 0, nbytes), _cores())
-        destinations = np.array_split(np.empty(nbytes, np.uint8), _cores())
+        source, destination = self._pool.host.take(BITS, 0, nbytes), np.empty(nbytes, np.uint8)
+        sources, destinations = (np.array_split(each, _cores()) for each in (source, destination))
         with ThreadPoolExecutor(_cores()) as threads:
-            return best_time(
-                lambda: list(threads.map(np.copyto, destinations, sources)), sync=lambda: None
-            )
+            copies: list[Action] = [lambda: list(threads.map(np.copyto, destinations, sources))]
+            if nbytes < _WORTH_THREADS:
+                copies.append(partial(np.copyto, destination, source))
+            return min(best_time(copy, sync=lambda: None) for copy in copies)
 
     def _time_on_device(self, nbytes: int) -> float:
         source, destination = self._pool.input(BITS, 0, nbytes), self._pool.output(0, nbytes)
