@@ -11,7 +11,7 @@ import pyopencl as cl
 import pytest
 
 from clgen.runtime import DeviceError, Executable, cache, memory, pocl, program, resolve
-from clgen.runtime.call import Scalar, valid_variants
+from clgen.runtime.call import Scalar
 from clgen.spec.errors import SpecError
 
 # y = x + mark + step, where the mark tells which build ran. The #warning fills the build log.
@@ -82,7 +82,6 @@ def added(executable, n, variant=None):
 
 def test_resolve_takes_the_first_variant_that_holds():
     assert [resolve(MANIFEST, {"n": n}).variant for n in (8, 9)] == [0, 1]
-    assert [valid_variants(MANIFEST, {"n": n}) for n in (8, 9)] == [[0, 1], [1]]
     assert resolve(MANIFEST, {"n": np.int64(8)}).outputs[0].bytes == 32
     assert resolve(MANIFEST, {"n": 0}).launches == []
 

@@ -1,6 +1,7 @@
 """One spec for each distinct group, with a record of where in the model it is used."""
 
 import json
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
@@ -104,7 +105,9 @@ class SpecBuilder:
             except SpecError as error:
                 self._plans[key] = error
         result = self._plans[key]
-        return str(result) if isinstance(result, SpecError) else None
+        if not isinstance(result, SpecError):
+            return None
+        return re.sub(r"^ops\[\d+\] \(\w+\): ", "", str(result))  # The user sees no such spec.
 
     def _is_only_quantisation(self, wired: Wired) -> bool:
         """Such a group belongs to the computing node next to it, if there is one."""

@@ -95,13 +95,6 @@ def resolve(manifest: Manifest, values: Values | None = None, variant: Variant =
         raise SpecError(f"the manifest is incomplete: {error} is missing or unknown") from error
 
 
-def valid_variants(manifest: Manifest, values: Values | None = None) -> list[int]:
-    """The indices of all variants that hold for these values."""
-    scope = _Scope(manifest, values or {})
-    variants = manifest.get("variants", [])
-    return [index for index, variant in enumerate(variants) if scope[variant["when"]]]
-
-
 def check_format(manifest: Manifest) -> None:
     if manifest.get("format") != MANIFEST_FORMAT:
         raise SpecError(

@@ -36,7 +36,6 @@ def target_of(device: "Device") -> Target:
         max_work_group_size=min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
         local_memory=handle.local_mem_size,
         max_parameter_size=handle.max_parameter_size,
-        cache_size=handle.global_mem_cache_size,
         compute_units=handle.max_compute_units,
     )
     return target_for_device(facts)

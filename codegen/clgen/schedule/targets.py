@@ -77,7 +77,6 @@ class DeviceFacts:
     max_work_group_size: int
     local_memory: int
     max_parameter_size: int
-    cache_size: int
     compute_units: int
 
 
