@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from dataclasses import replace
@@ -173,3 +174,34 @@ def test_explain_names_the_family(clgen, spec_file, flip):
     done = clgen("explain", spec_file(large), "--target", "nvidia")
     assert done.status == 0
     assert "local tile" in done.out.replace("_", " ")
+
+
+def test_a_manifest_regenerates_its_kernel(clgen, spec_file, flip):
+    assert clgen("build", spec_file(flip), *OFFLINE).status == 0
+    assert clgen("build", "generated/flip.json", *OFFLINE, "--out", "again").status == 0
+    for name in ("flip.cl", "flip.json"):
+        assert Path("again", name).read_text() == Path("generated", name).read_text()
+
+
+def test_sigterm_among_the_renames_puts_the_old_files_back(clgen, spec_file, flip, monkeypatch):
+    def files():
+        return {path: path.read_bytes() for path in Path("generated").rglob("*") if path.is_file()}
+
+    def replace_then_cancel(source, target):
+        monkeypatch.setattr(os, "replace", replace)
+        replace(source, target)
+        if "generated" in str(target):
+            signal.raise_signal(signal.SIGTERM)
+        monkeypatch.setattr(os, "replace", replace_then_cancel)
+
+    assert clgen("build", spec_file(flip), *OFFLINE).status == 0
+    before, replace = files(), os.replace
+    monkeypatch.setattr(os, "replace", replace_then_cancel)
+    assert clgen("build", spec_file({**flip, "name": "flop"}), *OFFLINE).status == 130
+    assert files() == before
+
+
+def test_validate_names_a_killed_build(clgen):
+    Path("generated/.clgen-commit").mkdir(parents=True)
+    done = clgen("validate", "generated")
+    assert (done.status, "has not finished" in done.err) == (2, True)

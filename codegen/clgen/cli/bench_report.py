@@ -58,7 +58,8 @@ class Report:
             cells = [f"{figure:.1f}" for figure in figures]
             for kind in self._kinds:
                 cells.append(f"{case.timings[kind].fraction:.3f}" if kind in case.timings else "-")
-            self._print_row(case.name, cells, ", ".join(default.families))
+            unrecorded = " (no record)" if case.timings.get("tuned") is default else ""
+            self._print_row(case.name, cells, ", ".join(default.families) + unrecorded)
         else:
             self._print(case.name)
         for kind, failure in case.failures.items():

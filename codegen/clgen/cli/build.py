@@ -1,6 +1,7 @@
 """`clgen build`: generate, validate and write the kernels of spec files."""
 
 import os
+import signal
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -72,7 +73,12 @@ def build_specs(
         with located(spec.name):
             artifacts.append(artifact_for(spec, target))
     verdict = _validate(artifacts, device) if validate else "Not validated (--no-validate)."
-    write_folder(artifacts, out)
+    # Unlike the default action, an exception lets a cancelled run put the old files back.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        write_folder(artifacts, out)
+    finally:
+        signal.signal(signal.SIGTERM, usual)
 
     count = "1 kernel" if len(specs) == 1 else f"{len(specs)} kernels"
     typer.echo(f"Wrote {count} for the {target.name} target:")

@@ -67,3 +67,5 @@ def use_records(path: Path | None) -> None:
     """Make `path` the tuning records of this process and of those it starts."""
     if path is not None:
         os.environ["CLGEN_RECORDS"] = str(path)
+    elif (named := os.environ.get("CLGEN_RECORDS")) and not os.path.exists(named):
+        typer.echo(f"Note: CLGEN_RECORDS names {named}, which does not exist.", err=True)

@@ -124,6 +124,8 @@ def _as_text(search: "Search") -> str:
         return f"{seconds * 1e6:.1f} us ({search.copy_seconds / seconds:.2f} of copy speed)"
 
     tried = f"tried {search.tried} of {search.candidates} schedules"
+    if search.tried < search.candidates:
+        tried += " in the time given"
     lines = [f"{search.name}: default {speed(search.default_seconds)}; {tried}"]
     if search.best is None:
         lines.append("  none won by more than the noise, so the default stays")

@@ -23,6 +23,11 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
 
 
+def is_unfinished(folder: Path) -> bool:
+    """Whether a writer has moved only some of its files into place."""
+    return (folder / _COMMIT).exists()
+
+
 def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write all of the files, or on any exception none. Unchanged files keep their times."""
     stage, commit = folder / _STAGE, folder / _COMMIT

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from clgen.emit import Artifact, generate
 from clgen.emit.conditions import Values
+from clgen.emit.transaction import is_unfinished
 from clgen.harness.random_specs import random_spec
 from clgen.runtime.call import check_format
 from clgen.runtime.records import tuned
@@ -101,6 +102,8 @@ Subject: TypeAlias = Listed | Drawn | Exported
 def subjects_in(path: Path) -> Sequence[Subject]:
     """What a folder, a kernel's source, a manifest or a file of specs or cases holds."""
     if path.is_dir():
+        if is_unfinished(path):
+            raise SpecError(f"a build into {path} has not finished; if it was killed, run it again")
         sources = sorted(path.glob("*.cl"))
         manifests = {source.with_suffix(".json") for source in sources}
         manifests |= {file for file in path.glob("*.json") if _is_manifest(file)}

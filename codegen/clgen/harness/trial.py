@@ -60,7 +60,10 @@ class Rig:
             else:
                 mismatch = compare.against_reference(self.spec, values, inputs, outputs)
             if mismatch:
-                raise WrongResult(describe(mismatch, self.spec, values, call, poison))
+                words = describe(mismatch, self.spec, values, call, poison)
+                if known and not compare.against_reference(self.spec, values, inputs, outputs):
+                    words += "\nnumpy agrees with the kernel, so check the case's expected data"
+                raise WrongResult(words)
             self._check_aliases(call, trial.values, images, outputs)
             for (buffer, image), output in zip(results, outputs, strict=True):
                 _wipe(output, poison)

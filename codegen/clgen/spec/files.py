@@ -19,7 +19,7 @@ _BLANKS = re.compile(r"\s*")
 
 
 def load_specs(path: str | os.PathLike[str]) -> list[Spec]:
-    """Every spec in a file. Of a case, only the spec is kept."""
+    """Every spec in a file. Of a case or a manifest, only the spec is kept."""
     return [case.spec for case in load_cases(path)]
 
 
@@ -58,7 +58,10 @@ def _read_text(file: Path) -> str:
 def _read_entry(where: str, entry: object) -> Case:
     with located(where):
         if isinstance(entry, Mapping) and "spec" in entry and "ops" not in entry:
-            return Case.from_dict(entry)
+            is_manifest = "build_options" in entry
+            return (
+                Case(spec=Spec.from_dict(entry["spec"])) if is_manifest else Case.from_dict(entry)
+            )
         return Case(spec=Spec.from_dict(entry))
 
 
