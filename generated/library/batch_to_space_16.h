@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_batch_to_space_16
-#define CLGENRT_HAS_batch_to_space_16 0xdca52154440c64d
+#define CLGENRT_HAS_batch_to_space_16 0xdea215b0659f35e
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -598,7 +598,7 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
 }
 
 static const clgenrt_recipe clgen_batch_to_space_16_recipe = {
-    "batch_to_space_16", "clgen_batch_to_space_16", UINT64_C(0xdca52154440c64d),
+    "batch_to_space_16", "clgen_batch_to_space_16", UINT64_C(0xdea215b0659f35e),
     clgen_batch_to_space_16_source, 145,
     clgen_batch_to_space_16_extensions,
     {"-cl-std=CL1.2", clgen_batch_to_space_16_tuned, 6},
@@ -652,6 +652,6 @@ static inline clgen::Kernel<clgen_batch_to_space_16_args> clgen_batch_to_space_1
 }
 #endif
 
-#elif CLGENRT_HAS_batch_to_space_16 != 0xdca52154440c64d
+#elif CLGENRT_HAS_batch_to_space_16 != 0xdea215b0659f35e
 #error "Another kernel named batch_to_space_16 is already included in this translation unit."
 #endif

@@ -4,8 +4,8 @@
  * reads:   uint32[n, h, w, c]
  * writes:  uint32[n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c]
  *
- * The manifest beside this file gives the arguments and launch sizes. To regenerate both, run
- * `clgen build` on the spec that it holds.
+ * The manifest beside this file gives the arguments and launch sizes. `clgen build` on it
+ * regenerates both, and replaces any edits.
  */
 
 /* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_batch_to_space_32
-#define CLGENRT_HAS_batch_to_space_32 0x37e51183a524bfa
+#define CLGENRT_HAS_batch_to_space_32 0xfced6490a97076a
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -497,7 +497,7 @@ static inline const char *clgen_batch_to_space_32_resolve(const void *given, clg
 }
 
 static const clgenrt_recipe clgen_batch_to_space_32_recipe = {
-    "batch_to_space_32", "clgen_batch_to_space_32", UINT64_C(0x37e51183a524bfa),
+    "batch_to_space_32", "clgen_batch_to_space_32", UINT64_C(0xfced6490a97076a),
     clgen_batch_to_space_32_source, 91,
     clgen_batch_to_space_32_extensions,
     {"-cl-std=CL1.2", clgen_batch_to_space_32_tuned, 4},
@@ -551,6 +551,6 @@ static inline clgen::Kernel<clgen_batch_to_space_32_args> clgen_batch_to_space_3
 }
 #endif
 
-#elif CLGENRT_HAS_batch_to_space_32 != 0x37e51183a524bfa
+#elif CLGENRT_HAS_batch_to_space_32 != 0xfced6490a97076a
 #error "Another kernel named batch_to_space_32 is already included in this translation unit."
 #endif

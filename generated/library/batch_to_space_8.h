@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_batch_to_space_8
-#define CLGENRT_HAS_batch_to_space_8 0x7427703706616ba
+#define CLGENRT_HAS_batch_to_space_8 0x64536be880e3e4f
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -599,7 +599,7 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
 }
 
 static const clgenrt_recipe clgen_batch_to_space_8_recipe = {
-    "batch_to_space_8", "clgen_batch_to_space_8", UINT64_C(0x7427703706616ba),
+    "batch_to_space_8", "clgen_batch_to_space_8", UINT64_C(0x64536be880e3e4f),
     clgen_batch_to_space_8_source, 145,
     clgen_batch_to_space_8_extensions,
     {"-cl-std=CL1.2", clgen_batch_to_space_8_tuned, 6},
@@ -653,6 +653,6 @@ static inline clgen::Kernel<clgen_batch_to_space_8_args> clgen_batch_to_space_8_
 }
 #endif
 
-#elif CLGENRT_HAS_batch_to_space_8 != 0x7427703706616ba
+#elif CLGENRT_HAS_batch_to_space_8 != 0x64536be880e3e4f
 #error "Another kernel named batch_to_space_8 is already included in this translation unit."
 #endif

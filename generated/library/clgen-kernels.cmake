@@ -3,9 +3,9 @@
 #   clgen_add_kernels(<target> SPECS <file>... [OPTIONS <option of clgen build>...])
 #
 # Runs `clgen build` on the spec files, and again whenever one changes. If <target> exists, it can
-# then include the kernels' headers; if not, it is made as an interface library. The target
-# <target>_selftest is built on request. CLGEN_EXECUTABLE says where clgen is, if not on the PATH.
-# This file can be copied into a project by itself.
+# then include the kernels' headers; if not, it is made as an interface library. If the project
+# enables C, the target <target>_selftest is built on request. CLGEN_EXECUTABLE says where clgen
+# is, if not on the PATH. This file can be copied into a project by itself.
 
 function(_clgen_use_folder target scope folder)
   find_package(OpenCL REQUIRED)

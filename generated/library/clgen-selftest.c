@@ -650,7 +650,9 @@ int main(int argc, char **argv)
 
     for (i = 1; i < argc; i++) {
         if (find_subject(argv[i])) continue;
-        fprintf(stderr, "No kernel is named %s. Usage: %s [KERNEL...]\n", argv[i], argv[0]);
+        if (argv[i][0] != '-') fprintf(stderr, "No kernel is named %s.\n", argv[i]);
+        fprintf(stderr, "Usage: %s [KERNEL...]\nThe kernels, by default all:\n", argv[0]);
+        for (i = 0; subjects[i]; i++) fprintf(stderr, "  %s\n", subjects[i]->recipe->name);
         return BAD_USAGE;
     }
     if (!open_session(&on)) return NOT_RUN;

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_16
-#define CLGENRT_HAS_copy_16 0x197c1a2b97cbfab
+#define CLGENRT_HAS_copy_16 0x95ab619a13eadbb
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1152,7 +1152,7 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
 }
 
 static const clgenrt_recipe clgen_copy_16_recipe = {
-    "copy_16", "clgen_copy_16", UINT64_C(0x197c1a2b97cbfab),
+    "copy_16", "clgen_copy_16", UINT64_C(0x95ab619a13eadbb),
     clgen_copy_16_source, 509,
     clgen_copy_16_extensions,
     {"-cl-std=CL1.2", clgen_copy_16_tuned, 11},
@@ -1206,6 +1206,6 @@ static inline clgen::Kernel<clgen_copy_16_args> clgen_copy_16_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_16 != 0x197c1a2b97cbfab
+#elif CLGENRT_HAS_copy_16 != 0x95ab619a13eadbb
 #error "Another kernel named copy_16 is already included in this translation unit."
 #endif

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_32
-#define CLGENRT_HAS_copy_32 0x679fb8f8d4e85b2
+#define CLGENRT_HAS_copy_32 0x3c929490db2a5a8
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -890,7 +890,7 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
 }
 
 static const clgenrt_recipe clgen_copy_32_recipe = {
-    "copy_32", "clgen_copy_32", UINT64_C(0x679fb8f8d4e85b2),
+    "copy_32", "clgen_copy_32", UINT64_C(0x3c929490db2a5a8),
     clgen_copy_32_source, 328,
     clgen_copy_32_extensions,
     {"-cl-std=CL1.2", clgen_copy_32_tuned, 9},
@@ -944,6 +944,6 @@ static inline clgen::Kernel<clgen_copy_32_args> clgen_copy_32_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_32 != 0x679fb8f8d4e85b2
+#elif CLGENRT_HAS_copy_32 != 0x3c929490db2a5a8
 #error "Another kernel named copy_32 is already included in this translation unit."
 #endif

@@ -4,8 +4,8 @@
  * reads:   uint8[d0, d1, d2, d3, d4, d5]
  * writes:  uint8[d0, d1, d2, d3, d4, d5]
  *
- * The manifest beside this file gives the arguments and launch sizes. To regenerate both, run
- * `clgen build` on the spec that it holds.
+ * The manifest beside this file gives the arguments and launch sizes. `clgen build` on it
+ * regenerates both, and replaces any edits.
  */
 
 /* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_8
-#define CLGENRT_HAS_copy_8 0xee85cc7477a5bbf
+#define CLGENRT_HAS_copy_8 0xe9a8674a89ee307
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1119,7 +1119,7 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
 }
 
 static const clgenrt_recipe clgen_copy_8_recipe = {
-    "copy_8", "clgen_copy_8", UINT64_C(0xee85cc7477a5bbf),
+    "copy_8", "clgen_copy_8", UINT64_C(0xe9a8674a89ee307),
     clgen_copy_8_source, 493,
     clgen_copy_8_extensions,
     {"-cl-std=CL1.2", clgen_copy_8_tuned, 11},
@@ -1173,6 +1173,6 @@ static inline clgen::Kernel<clgen_copy_8_args> clgen_copy_8_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_8 != 0xee85cc7477a5bbf
+#elif CLGENRT_HAS_copy_8 != 0xe9a8674a89ee307
 #error "Another kernel named copy_8 is already included in this translation unit."
 #endif

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_16
-#define CLGENRT_HAS_nchw_to_nhwc_16 0xc4d71ab860aea1b
+#define CLGENRT_HAS_nchw_to_nhwc_16 0x98abfb16860df83
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1164,7 +1164,7 @@ static inline const char *clgen_nchw_to_nhwc_16_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_16_recipe = {
-    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0xc4d71ab860aea1b),
+    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0x98abfb16860df83),
     clgen_nchw_to_nhwc_16_source, 597,
     clgen_nchw_to_nhwc_16_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_16_tuned, 14},
@@ -1218,6 +1218,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_16_args> clgen_nchw_to_nhwc_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0xc4d71ab860aea1b
+#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0x98abfb16860df83
 #error "Another kernel named nchw_to_nhwc_16 is already included in this translation unit."
 #endif

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_32
-#define CLGENRT_HAS_nchw_to_nhwc_32 0x8e3f3f8a85e65cc
+#define CLGENRT_HAS_nchw_to_nhwc_32 0x2073c6c522cc670
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1091,7 +1091,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_32_recipe = {
-    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0x8e3f3f8a85e65cc),
+    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0x2073c6c522cc670),
     clgen_nchw_to_nhwc_32_source, 537,
     clgen_nchw_to_nhwc_32_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_32_tuned, 14},
@@ -1145,6 +1145,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_32_args> clgen_nchw_to_nhwc_32_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0x8e3f3f8a85e65cc
+#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0x2073c6c522cc670
 #error "Another kernel named nchw_to_nhwc_32 is already included in this translation unit."
 #endif

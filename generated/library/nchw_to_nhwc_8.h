@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_8
-#define CLGENRT_HAS_nchw_to_nhwc_8 0x3370792d29a108a
+#define CLGENRT_HAS_nchw_to_nhwc_8 0xee5a441439e6abd
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1299,7 +1299,7 @@ static inline const char *clgen_nchw_to_nhwc_8_resolve(const void *given, clgenr
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_8_recipe = {
-    "nchw_to_nhwc_8", "clgen_nchw_to_nhwc_8", UINT64_C(0x3370792d29a108a),
+    "nchw_to_nhwc_8", "clgen_nchw_to_nhwc_8", UINT64_C(0xee5a441439e6abd),
     clgen_nchw_to_nhwc_8_source, 688,
     clgen_nchw_to_nhwc_8_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_8_tuned, 16},
@@ -1353,6 +1353,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_8_args> clgen_nchw_to_nhwc_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_8 != 0x3370792d29a108a
+#elif CLGENRT_HAS_nchw_to_nhwc_8 != 0xee5a441439e6abd
 #error "Another kernel named nchw_to_nhwc_8 is already included in this translation unit."
 #endif

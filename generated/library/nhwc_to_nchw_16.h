@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_16
-#define CLGENRT_HAS_nhwc_to_nchw_16 0x92b9164199c12e1
+#define CLGENRT_HAS_nhwc_to_nchw_16 0x99d16a7d3d4878f
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1165,7 +1165,7 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_16_recipe = {
-    "nhwc_to_nchw_16", "clgen_nhwc_to_nchw_16", UINT64_C(0x92b9164199c12e1),
+    "nhwc_to_nchw_16", "clgen_nhwc_to_nchw_16", UINT64_C(0x99d16a7d3d4878f),
     clgen_nhwc_to_nchw_16_source, 599,
     clgen_nhwc_to_nchw_16_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_16_tuned, 14},
@@ -1219,6 +1219,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_16_args> clgen_nhwc_to_nchw_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_16 != 0x92b9164199c12e1
+#elif CLGENRT_HAS_nhwc_to_nchw_16 != 0x99d16a7d3d4878f
 #error "Another kernel named nhwc_to_nchw_16 is already included in this translation unit."
 #endif

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_32
-#define CLGENRT_HAS_nhwc_to_nchw_32 0x847797d7dae92f8
+#define CLGENRT_HAS_nhwc_to_nchw_32 0xac88913543f4bfe
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1094,7 +1094,7 @@ static inline const char *clgen_nhwc_to_nchw_32_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_32_recipe = {
-    "nhwc_to_nchw_32", "clgen_nhwc_to_nchw_32", UINT64_C(0x847797d7dae92f8),
+    "nhwc_to_nchw_32", "clgen_nhwc_to_nchw_32", UINT64_C(0xac88913543f4bfe),
     clgen_nhwc_to_nchw_32_source, 538,
     clgen_nhwc_to_nchw_32_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_32_tuned, 14},
@@ -1148,6 +1148,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_32_args> clgen_nhwc_to_nchw_32_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_32 != 0x847797d7dae92f8
+#elif CLGENRT_HAS_nhwc_to_nchw_32 != 0xac88913543f4bfe
 #error "Another kernel named nhwc_to_nchw_32 is already included in this translation unit."
 #endif

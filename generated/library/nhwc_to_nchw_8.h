@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_8
-#define CLGENRT_HAS_nhwc_to_nchw_8 0xecb9c9589da5c10
+#define CLGENRT_HAS_nhwc_to_nchw_8 0xd2edabf731e8873
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -1305,7 +1305,7 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_8_recipe = {
-    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xecb9c9589da5c10),
+    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xd2edabf731e8873),
     clgen_nhwc_to_nchw_8_source, 693,
     clgen_nhwc_to_nchw_8_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 16},
@@ -1359,6 +1359,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_8_args> clgen_nhwc_to_nchw_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xecb9c9589da5c10
+#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xd2edabf731e8873
 #error "Another kernel named nhwc_to_nchw_8 is already included in this translation unit."
 #endif

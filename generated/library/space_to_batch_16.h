@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_space_to_batch_16
-#define CLGENRT_HAS_space_to_batch_16 0xa6a0dbb3699a923
+#define CLGENRT_HAS_space_to_batch_16 0xddbf3551ef91e2f
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -695,7 +695,7 @@ static inline const char *clgen_space_to_batch_16_resolve(const void *given, clg
 }
 
 static const clgenrt_recipe clgen_space_to_batch_16_recipe = {
-    "space_to_batch_16", "clgen_space_to_batch_16", UINT64_C(0xa6a0dbb3699a923),
+    "space_to_batch_16", "clgen_space_to_batch_16", UINT64_C(0xddbf3551ef91e2f),
     clgen_space_to_batch_16_source, 194,
     clgen_space_to_batch_16_extensions,
     {"-cl-std=CL1.2", clgen_space_to_batch_16_tuned, 6},
@@ -749,6 +749,6 @@ static inline clgen::Kernel<clgen_space_to_batch_16_args> clgen_space_to_batch_1
 }
 #endif
 
-#elif CLGENRT_HAS_space_to_batch_16 != 0xa6a0dbb3699a923
+#elif CLGENRT_HAS_space_to_batch_16 != 0xddbf3551ef91e2f
 #error "Another kernel named space_to_batch_16 is already included in this translation unit."
 #endif

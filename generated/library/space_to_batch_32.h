@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_space_to_batch_32
-#define CLGENRT_HAS_space_to_batch_32 0x760b859c02cde9f
+#define CLGENRT_HAS_space_to_batch_32 0x9d236eddfce0c80
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -557,7 +557,7 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
 }
 
 static const clgenrt_recipe clgen_space_to_batch_32_recipe = {
-    "space_to_batch_32", "clgen_space_to_batch_32", UINT64_C(0x760b859c02cde9f),
+    "space_to_batch_32", "clgen_space_to_batch_32", UINT64_C(0x9d236eddfce0c80),
     clgen_space_to_batch_32_source, 112,
     clgen_space_to_batch_32_extensions,
     {"-cl-std=CL1.2", clgen_space_to_batch_32_tuned, 4},
@@ -611,6 +611,6 @@ static inline clgen::Kernel<clgen_space_to_batch_32_args> clgen_space_to_batch_3
 }
 #endif
 
-#elif CLGENRT_HAS_space_to_batch_32 != 0x760b859c02cde9f
+#elif CLGENRT_HAS_space_to_batch_32 != 0x9d236eddfce0c80
 #error "Another kernel named space_to_batch_32 is already included in this translation unit."
 #endif

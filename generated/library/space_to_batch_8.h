@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_space_to_batch_8
-#define CLGENRT_HAS_space_to_batch_8 0xebb384a6ce77480
+#define CLGENRT_HAS_space_to_batch_8 0x4184ea7eaf07e5f
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -695,7 +695,7 @@ static inline const char *clgen_space_to_batch_8_resolve(const void *given, clge
 }
 
 static const clgenrt_recipe clgen_space_to_batch_8_recipe = {
-    "space_to_batch_8", "clgen_space_to_batch_8", UINT64_C(0xebb384a6ce77480),
+    "space_to_batch_8", "clgen_space_to_batch_8", UINT64_C(0x4184ea7eaf07e5f),
     clgen_space_to_batch_8_source, 194,
     clgen_space_to_batch_8_extensions,
     {"-cl-std=CL1.2", clgen_space_to_batch_8_tuned, 6},
@@ -749,6 +749,6 @@ static inline clgen::Kernel<clgen_space_to_batch_8_args> clgen_space_to_batch_8_
 }
 #endif
 
-#elif CLGENRT_HAS_space_to_batch_8 != 0xebb384a6ce77480
+#elif CLGENRT_HAS_space_to_batch_8 != 0x4184ea7eaf07e5f
 #error "Another kernel named space_to_batch_8 is already included in this translation unit."
 #endif

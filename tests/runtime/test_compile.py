@@ -185,3 +185,14 @@ def test_large_arrays_wherever_they_lie(queue):
         kernel(x, out=around[start:][:60_000].reshape(200, 300))
         assert around.tolist() == [-1] * start + x.T.ravel().tolist() + [-1] * (8 - start)
         assert np.array_equal(kernel(x), x.T)
+
+
+def test_a_run_time_scale_is_checked(queue):
+    kernel = clgen.compile(spec_of([3], {"op": "quantize", "dtype": "uint8", "scale": "s"}), queue)
+    x = np.arange(3, dtype=np.float32)
+    assert kernel(x, s=0.5).tolist() == [0, 2, 4]
+    for scale in (0, -0.0, -1, 1e-50, 1e39, np.inf, np.nan):
+        with pytest.raises(clgen.SpecError, match="the scale s must be above 0"):
+            kernel(x, s=scale)
+    with pytest.raises(clgen.SpecError, match="needs a value for s; pass s="):
+        kernel(x)

@@ -182,21 +182,23 @@ class _Body:
                 return name
 
     def _requirements(self) -> None:
-        """A caller who only asks for shapes cannot know the strides yet."""
-        strides = {
+        """A caller who only asks for shapes cannot know the strides yet, and needs no scale."""
+        later = {
             form
             for tensor in [*self._manifest["inputs"], *self._manifest["outputs"]]
             for form in [*tensor["strides"], tensor["offset"]]
             if isinstance(form, str)
             and form.startswith((f"{tensor['name']}_stride", f"{tensor['name']}_offset"))
         }
+        kinds = self._manifest.get("symbol_types", {})
+        later |= {name for name, kind in kinds.items() if kind == "float"}
         for name, form in self._definitions.items():
-            if not strides.isdisjoint(names_in(form)):
-                strides.add(name)
+            if not later.isdisjoint(names_in(form)):
+                later.add(name)
         self._lines.append("")
         for requirement in self._manifest.get("requires", []):
             condition = requirement["condition"]
-            always = strides.isdisjoint(names_in(condition))
+            always = later.isdisjoint(names_in(condition))
             self._add(
                 self._test(condition, "if (!(" if always else "if (!call->shapes_only && !(", "))")
             )

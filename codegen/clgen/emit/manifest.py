@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from clgen.expr import Expr, Int, Named, to_json
+from clgen.expr import Expr, Int, Named, evaluate_json, to_json
 from clgen.ir import Buffer
 from clgen.schedule import Plan
 from clgen.spec import Spec
+from clgen.spec.fields import LARGEST_SCALE, SMALLEST_SCALE
+from clgen.spec.symbols import scale_symbols
 
 from .cl_arguments import DoubleBits, ScalarArgument
 from .cl_source import Source, WrittenKernel
@@ -36,6 +38,7 @@ def build_manifest(spec: Spec, plan: Plan, source: Source) -> dict[str, Any]:
             {"condition": form(need.condition), "message": need.message}
             for need in program.requires
         ]
+        manifest["requires"] += map(_valid_scale, scale_symbols(spec))
     manifest["inputs"] = [_tensor(buffer, form) for buffer in program.inputs]
     manifest["outputs"] = [_tensor(buffer, form) for buffer in program.outputs]
     manifest["scratch"] = [{"name": b.name, "bytes": form(b.bytes)} for b in program.scratch]
@@ -87,6 +90,18 @@ class _Forms:
             name = f"{stem}_{self._counts[stem]}"
         self._taken.add(name)
         return name
+
+
+def _valid_scale(name: str) -> dict[str, Any]:
+    """Conditions are on integers, and positive doubles are in the order of their bits."""
+    least, most = (
+        evaluate_json(["f64bits", "x"], {"x": x}) for x in (SMALLEST_SCALE, LARGEST_SCALE)
+    )
+    bits = ["f64bits", name]
+    return {
+        "condition": ["and", ["<=", least, bits], ["<=", bits, most]],
+        "message": f"the scale {name} must be above 0 and within the range of float32",
+    }
 
 
 def _tensor(buffer: Buffer, form: _Forms) -> dict[str, Any]:

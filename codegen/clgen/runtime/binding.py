@@ -20,6 +20,7 @@ from clgen.runtime.symbols import Equation, Solver
 from clgen.runtime.targets import target_of
 from clgen.spec import Output, Spec, SpecError, symbol_kinds
 from clgen.spec.errors import unknown
+from clgen.spec.formulas import symbols_in
 
 # What a twin does with one tensor: keeps the spec's view, or takes another.
 Change: TypeAlias = Literal["keep", "dense", "runtime"] | Placement
@@ -112,9 +113,13 @@ class Binder:
             f"{view.shape} for [{', '.join(map(str, tensor.shape))}]"
             for tensor, view in zip(self._spec.inputs[:4], views, strict=False)
         ]
+        advice = f"pass {missing[0]}=... as a keyword"
+        extents = [extent for tensor in self._spec.inputs for extent in tensor.shape]
+        if not any(missing[0] in symbols_in(x) for x in extents if isinstance(x, str)):
+            return SpecError(f"{self._spec.name} needs a value for {', '.join(missing)}; {advice}")
         return SpecError(
             f"no single value of {', '.join(missing)} follows from the arguments' shapes "
-            f"({', '.join(shapes)}); if they are right, pass {missing[0]}=... as a keyword"
+            f"({', '.join(shapes)}); if they are right, {advice}"
         )
 
     def _given(self, values: Values) -> str:

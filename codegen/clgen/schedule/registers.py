@@ -77,7 +77,11 @@ def _spread_options(move: Move, target: Target, pins: Schedule) -> list[Option]:
         is_wide = all(not isinstance(extent, int) or extent >= 4 for extent in extents)
         if is_pinned or (is_wide and as_matrix(move)):
             return [Option("tiles", 1, (small_tile_part(move, across, target, pins, _TRANSPOSES),))]
-    return gpu.options(move, target, pins.model_copy(update={"family": "direct", "tile": None}))
+    direct = gpu.options(move, target, pins.replace(family="direct", tile=None))
+    if pins.family == "direct":
+        return direct
+    reason = _NO_BLOCKS if across else _IN_ORDER
+    return [replace(o, parts=tuple(replace(p, reason=reason) for p in o.parts)) for o in direct]
 
 
 def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> list[Option]:

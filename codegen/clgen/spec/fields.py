@@ -16,8 +16,8 @@ from clgen.spec.limits import MAX_NAME_LENGTH, MAX_RANK, MAX_TENSORS, check_int6
 
 T = TypeVar("T")
 
-_SMALLEST_SCALE = 2.0**-149
-_LARGEST_SCALE = (2 - 2.0**-23) * 2.0**127
+SMALLEST_SCALE = 2.0**-149
+LARGEST_SCALE = (2 - 2.0**-23) * 2.0**127
 
 
 def read_integer(value: object) -> int:
@@ -59,7 +59,7 @@ def _read_scale(value: object) -> float | str:
     scale = _read_number(value)
     if isinstance(scale, str):
         return scale
-    if isinstance(value, bool) or not _SMALLEST_SCALE <= scale <= _LARGEST_SCALE:
+    if isinstance(value, bool) or not SMALLEST_SCALE <= scale <= LARGEST_SCALE:
         raise SpecError(f"must be above 0 and within the range of float32, got {show(value)}")
     return float(scale)
 
@@ -132,7 +132,8 @@ def _list_of(
 def _at_least(least: int) -> AfterValidator:
     def check(size: int | str) -> int | str:
         if isinstance(size, int) and size < least:
-            raise SpecError(f"must be {least} or more, got {size}")
+            hint = "; for a value that comes at run time, write a name such as n" * (size == -1)
+            raise SpecError(f"must be {least} or more, got {size}{hint}")
         return size
 
     return AfterValidator(check)

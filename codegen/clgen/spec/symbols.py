@@ -57,6 +57,12 @@ def symbol_kinds(spec: Spec) -> dict[str, Kind]:
     return kinds
 
 
+def scale_symbols(spec: Spec) -> list[str]:
+    """The symbols that stand for scales."""
+    scales = (part.__dict__.get("scale") for _, part, _ in _parts(spec))
+    return list(dict.fromkeys(scale for scale in scales if isinstance(scale, str)))
+
+
 def bind(spec: Spec, values: Mapping[str, Any]) -> Spec:
     """The spec with values in place of symbols. Symbols without a value stay."""
     known: dict[str, Any] = {}
