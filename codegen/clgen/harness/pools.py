@@ -80,9 +80,7 @@ class DevicePool:
         """On a CPU, memory from numpy: kernels then get the same page size as memcpy does."""
         pages = np.empty(size + _PAGE_BYTES, np.uint8)
         array = pages[-pages.ctypes.data % _PAGE_BYTES :][:size]
-        if memory.can_share(self._queue, array):
-            return memory.share(self._queue, array)
-        return memory.allocate(self._queue, size)
+        return memory.buffer_for(self._queue, array, filled=False)
 
 
 def _with_room(nbytes: int) -> int:

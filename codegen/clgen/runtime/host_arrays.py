@@ -36,12 +36,12 @@ def call_on_host(
     call = bound.call
     memory.check_room(queue, [*call.inputs, *call.outputs, *call.scratch])
     sources = [
-        _source(queue, np.asarray(array, numpy_dtype(tensor.dtype)))
+        memory.buffer_for(queue, np.asarray(array, numpy_dtype(tensor.dtype)), filled=True)
         for array, tensor in zip(inputs, call.inputs, strict=True)
     ]
     given = outputs or [None] * len(call.outputs)
     results = [_result(*pair) for pair in zip(given, call.outputs, strict=True)]
-    targets = [_target(queue, result) for result in results]
+    targets = [memory.buffer_for(queue, result, filled=False) for result in results]
     scratch = [memory.allocate(queue, buffer.bytes) for buffer in call.scratch]
     bound.enqueue(queue, [*sources, *targets, *scratch], None)
     memory.finish(queue)
@@ -78,13 +78,3 @@ def _result(output: NDArray[Any] | None, tensor: Tensor) -> NDArray[Any]:
     dtype = numpy_dtype(tensor.dtype)
     is_plain = type(output) is np.ndarray and output.flags.c_contiguous and output.dtype == dtype
     return output if output is not None and is_plain else np.empty(tensor.shape, dtype)
-
-
-def _source(queue: memory.Queue, array: NDArray[Any]) -> memory.Buffer | None:
-    return (memory.share if memory.can_share(queue, array) else memory.upload)(queue, array)
-
-
-def _target(queue: memory.Queue, array: NDArray[Any]) -> memory.Buffer | None:
-    if memory.can_share(queue, array):
-        return memory.share(queue, array)
-    return memory.allocate(queue, array.nbytes)

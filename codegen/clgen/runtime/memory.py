@@ -53,13 +53,13 @@ def allocate(queue: Queue, nbytes: int) -> Buffer | None:
         return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, nbytes)
 
 
-def can_share(queue: Queue, array: NDArray[Any]) -> bool:
+def _can_share(queue: Queue, array: NDArray[Any]) -> bool:
     """Whether the device can work on the array where it lies."""
     is_plain = array.flags.c_contiguous and array.ctypes.data % _VECTOR_BYTES == 0
     return is_plain and array.nbytes >= _WORTH_SHARING and queue.device.type == cl.device_type.CPU
 
 
-def share(queue: Queue, array: NDArray[Any]) -> Buffer:
+def _share(queue: Queue, array: NDArray[Any]) -> Buffer:
     """A buffer in the array's own memory. Dropping it waits for the queue's work."""
     check_allocation(queue, array.nbytes)
     access = cl.mem_flags.READ_WRITE if array.flags.writeable else cl.mem_flags.READ_ONLY
@@ -67,6 +67,13 @@ def share(queue: Queue, array: NDArray[Any]) -> Buffer:
     weakref.finalize(data, queue.finish)
     with driver_errors(f"use {array.nbytes:,} bytes of host memory"):
         return cl.Buffer(queue.context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=data)
+
+
+def buffer_for(queue: Queue, array: NDArray[Any], *, filled: bool) -> Buffer | None:
+    """The array's own memory if the device can use it, else a new buffer, if `filled` a copy."""
+    if _can_share(queue, array):
+        return _share(queue, array)
+    return upload(queue, array) if filled else allocate(queue, array.nbytes)
 
 
 def upload(queue: Queue, array: NDArray[Any]) -> Buffer | None:
