@@ -1,5 +1,8 @@
 """Casts and quantisation on a device, from random bits and from the values at each edge."""
 
+import re
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -51,3 +54,14 @@ def test_floats_saturate_and_nan_has_a_value(queue):
     cast, quantised = kernel(np.array([np.nan, np.inf, -np.inf, -1.9, 300, 2], np.float32))
     assert cast.tolist() == [0, 127, -128, -1, 127, 2]
     assert quantised.tolist() == [3, 127, -128, 1, 127, 5]
+
+
+@pytest.mark.parametrize("target", ["cpu", "nvidia"])
+def test_no_conversion_computes_in_vectors_that_crash_pocl_on_amd(target):
+    casts = [(source, {"op": "cast", "dtype": dtype}) for source, dtype in product(TYPES, TYPES)]
+    quantize = {"op": "quantize", "dtype": "int8", "scale": 0.5}
+    for source, op in [*casts, ("float16", quantize), ("int8", {"op": "dequantize"})]:
+        spec = fan_out(source, 4096, [op], **({"scale": 2.0} if op["op"] == "dequantize" else {}))
+        text = generate(parse_spec(spec), TARGETS[target]).source
+        wide = r"(?:float|int)16|(?:double|long)(?:8|16)"
+        assert not re.findall(rf"const u?(?:{wide}) \w+ =|convert_u?(?:{wide})|_half16", text), op

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from clgen.ir import Conversion
 from clgen.spec.dtypes import DTYPES
 
-from .cl_types import number_type, unsigned_type, vector, word_type
+from .cl_types import BUILT_IN_BYTES, number_type, unsigned_type, vector, word_type
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,11 @@ class ConversionFunction:
     statements: tuple[str, ...]
 
 
-def conversion_function(conversion: Conversion, lanes: int) -> ConversionFunction:
-    """The function takes a word, then a scale and zero point for each quantised side."""
+def conversion_functions(conversion: Conversion, lanes: int) -> list[ConversionFunction]:
+    """The last takes a word, then a scale and zero point for each quantised side.
+
+    It may call the ones before it.
+    """
     source, dtype = conversion.source_dtype, conversion.dtype
     writer = _Writer(lanes)
     parameters = [f"{word_type(lanes * DTYPES[source].size)} word"]
@@ -37,7 +40,20 @@ def conversion_function(conversion: Conversion, lanes: int) -> ConversionFunctio
     result = word_type(lanes * DTYPES[dtype].size)
     name = f"{verb}_{source}_to_{dtype}" + (f"_x{lanes}" if lanes > 1 else "")
     statements = (*writer.statements, f"return as_{result}({number});")
-    return ConversionFunction(name, result, tuple(parameters), statements)
+    called = []
+    if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
+        called = conversion_functions(conversion, lanes // 2)
+        others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
+        halves = ", ".join(f"{called[-1].name}(word.{half}{others})" for half in ("lo", "hi"))
+        statements = (f"return ({result})({halves});",)
+    return [*called, ConversionFunction(name, result, tuple(parameters), statements)]
+
+
+def _widest_number(conversion: Conversion) -> int:
+    """The bytes of the widest scalar type that the conversion computes in."""
+    sides = [DTYPES[dtype] for dtype in (conversion.source_dtype, conversion.dtype)]
+    uses_floats = conversion.quantize or any(kind == "float" for kind, _ in sides)
+    return max(4 if uses_floats else 1, *(size for _, size in sides))
 
 
 class _Writer:

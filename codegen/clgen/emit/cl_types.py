@@ -2,6 +2,13 @@
 
 from clgen.spec.dtypes import DTYPES
 
+BUILT_IN_BYTES = 32
+"""The widest vector that a kernel hands to a built-in function.
+
+On AMD's CPUs with AVX-512, PoCL 3.0 and its library pass wider ones in different ways, and its
+compiler crashes.
+"""
+
 _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
 
 

@@ -13,9 +13,9 @@ from clgen.schedule.parts import Digits
 from clgen.spec.dtypes import DTYPES
 
 from .cl_arguments import Arguments, DoubleBits
-from .cl_conversions import ConversionFunction, conversion_function
+from .cl_conversions import ConversionFunction, conversion_functions
 from .cl_index import IndexPrinter
-from .cl_types import literal, number_type, unsigned_type, vector, word_type
+from .cl_types import BUILT_IN_BYTES, literal, number_type, unsigned_type, vector, word_type
 
 
 @dataclass
@@ -31,6 +31,7 @@ class KernelWriter:
     """Templates know this as `k`."""
 
     word = staticmethod(word_type)
+    built_in_bytes = BUILT_IN_BYTES
 
     def __init__(self, program: Program, kernel: Kernel, helpers: Helpers) -> None:
         moves = [part.move for part in kernel.parts]
@@ -104,15 +105,15 @@ class KernelWriter:
 
     def convert(self, word: str, conversions: Sequence[Conversion], lanes: int = 1) -> str:
         for conversion in conversions:
-            function = conversion_function(conversion, lanes)
-            self._helpers.conversions[function.name] = function
+            functions = conversion_functions(conversion, lanes)
+            self._helpers.conversions |= {function.name: function for function in functions}
             self._helpers.needs_fp64 |= "float64" in (conversion.source_dtype, conversion.dtype)
             sides = (
                 (conversion.dequantize, conversion.source_dtype),
                 (conversion.quantize, conversion.dtype),
             )
             parameters = [self._quant(quant, dtype) for quant, dtype in sides if quant]
-            word = f"{function.name}({', '.join([word, *parameters])})"
+            word = f"{functions[-1].name}({', '.join([word, *parameters])})"
         return word
 
     def fill(self, fill: Fill, lanes: int = 1) -> str:
@@ -135,7 +136,7 @@ class KernelWriter:
 
     def pack_array(self, array: str, count: int, size: int) -> str:
         """One word made of a private array of `count` words of `size` bytes."""
-        if count == 1 or size > 4:
+        if count == 1 or size > 4 or size * count > BUILT_IN_BYTES:
             return self.pack([f"{array}[{k}]" for k in range(count)], size)
         if size == 4:
             return f"vload{count}(0, {array})"
