@@ -196,3 +196,10 @@ def test_a_run_time_scale_is_checked(queue):
             kernel(x, s=scale)
     with pytest.raises(clgen.SpecError, match="needs a value for s; pass s="):
         kernel(x)
+
+
+def test_large_results_start_with_a_cache_line(queue):
+    x = numbered(1024, 512)
+    result = clgen.compile(spec_of([1024, 512], {"op": "transpose"}), queue)(x)
+    assert_array_equal(result, x.T)
+    assert result.ctypes.data % 64 == 0 and result.flags.c_contiguous and result.flags.writeable

@@ -14,6 +14,10 @@ from clgen.runtime.call import Tensor
 from clgen.runtime.placement import Placement
 from clgen.spec import SpecError
 
+# A CPU writes a large result fastest if it starts with a cache line.
+_WORTH_ALIGNING = 1 << 20
+_LINE_BYTES = 64
+
 
 def call_on_host(
     binder: Binder,
@@ -77,4 +81,9 @@ def _result(output: NDArray[Any] | None, tensor: Tensor) -> NDArray[Any]:
     """Where a result arrives: in the caller's own array, if its bytes are in the right order."""
     dtype = numpy_dtype(tensor.dtype)
     is_plain = type(output) is np.ndarray and output.flags.c_contiguous and output.dtype == dtype
-    return output if output is not None and is_plain else np.empty(tensor.shape, dtype)
+    if output is not None and is_plain:
+        return output
+    if tensor.bytes < _WORTH_ALIGNING:
+        return np.empty(tensor.shape, dtype)
+    room = np.empty(tensor.bytes + _LINE_BYTES, np.uint8)
+    return np.ndarray(tensor.shape, dtype, room, -room.ctypes.data % _LINE_BYTES)

@@ -146,15 +146,48 @@ def sides(matrix: Matrix, is_joined: Int, is_cut: Int) -> tuple[Side, Side, Side
     across = {first: 1} | _prefix(
         "is_column", reading[1:], lambda axis: all_of(negate(is_cut), negate(down.get(axis, 0)))
     )
-    others = sorted(
+    batch = {
+        axis: negate(any_of(across.get(axis, 0), down.get(axis, 0)))
+        for axis in _by_distance(matrix)
+    }
+    return _side(matrix, "c", across), _side(matrix, "r", down), _side(matrix, "", batch)
+
+
+def line_sides(matrix: Matrix, cut: Var, per_line: int) -> tuple[Side, Side]:
+    """Deal axes to the columns until these make a long run of the input, and the rest to strips.
+
+    `cut` is the output's fastest axis or the kept one. It counts in lines of `per_line` steps.
+    """
+    row, reading = matrix.writing[0], matrix.reading
+    across = _prefix(
+        "is_column",
+        reading,
+        lambda axis: lt(_length_before(axis, reading) * matrix.cell_bytes, _LONG_RUN_BYTES),
+    )
+    others = sorted(_by_distance(matrix), key=lambda axis: axis != row)
+    down = {axis: negate(across.get(axis, 0)) for axis in others if axis != cut}
+    columns, strips = _side(matrix, "c", across), _side(matrix, "", down)
+    line = variable(f"{cut.name}_line", named(f"{cut.name}_lines", cut.extent // per_line))
+
+    def with_lines(side: Side) -> Side:
+        if not isinstance(line, Var):
+            return side
+        read = step_of(matrix.load.address, cut) * per_line
+        written = step_of(matrix.move.address, cut) * per_line
+        return Side((line, *side.digits), (read, *side.input_steps), (written, *side.output_steps))
+
+    return (columns, with_lines(strips)) if cut == row else (with_lines(columns), strips)
+
+
+def _by_distance(matrix: Matrix) -> list[Var]:
+    """The axes, first those whose neighbours are closest on either side."""
+    return sorted(
         (axis for axis in matrix.move.axes if axis != matrix.kept),
         key=lambda axis: min(
             _distance(step_of(address, axis))
             for address in (matrix.load.address, matrix.move.address)
         ),
     )
-    batch = {axis: negate(any_of(across.get(axis, 0), down.get(axis, 0))) for axis in others}
-    return _side(matrix, "c", across), _side(matrix, "r", down), _side(matrix, "", batch)
 
 
 def _run(address: Int, first: Var, axes: Sequence[Var], cell_bytes: Int) -> tuple[Var, ...]:

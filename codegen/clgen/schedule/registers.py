@@ -8,6 +8,7 @@ from clgen.spec import Schedule
 
 from . import gpu
 from .cpu_direct import direct_part
+from .cpu_lines import lines_option
 from .cpu_matrix import Matrix, as_matrix
 from .cpu_narrow import is_narrow, narrow_cases
 from .cpu_rows import MAX_SHUFFLED
@@ -100,6 +101,8 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
         return _spread_options(move, replace(target, work_group=1, vector_bytes=16), pins)
     found = [tiles] if tiles else []
     if matrix and not is_pinned:
+        lines = lines_option(matrix, target, _REORDERS if matrix.kept else _TRANSPOSES)
+        found[:0] = [lines] if lines else []
         found[:0] = [_loops(*case, target, pins, _NARROW) for case in narrow_cases(matrix)]
     if tiles and tiles.when == 1:
         return found
