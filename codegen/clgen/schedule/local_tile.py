@@ -1,7 +1,6 @@
 """The local tile family: read a tile in the input's order, write it in the output's order."""
 
 from dataclasses import replace
-from itertools import chain
 
 from clgen.expr import (
     UNBOUNDED,
@@ -131,12 +130,9 @@ class Tiling:
         return {last: extra} if fits and extra * sink.inner * 3 <= sink.length else {}
 
     def _group_order(self) -> list[Var]:
-        """The digits of a work-group's number, fastest first: the two sides take turns."""
-        writes, reads = (
-            [number for axis in order if isinstance(number := self.grid.number[axis], Var)]
-            for order in (self.subject.writes, self.subject.reads)
-        )
-        return list(dict.fromkeys(chain(*zip(writes, reads, strict=True))))
+        """The digits of a work-group's number, fastest first."""
+        digits = {axis: n for axis, n in self.grid.number.items() if isinstance(n, Var)}
+        return [digits[axis] for axis in self.subject.walk(self.form.order, digits)]
 
     def _holds(self, condition: Int, assume: bool) -> bool:
         if assume:

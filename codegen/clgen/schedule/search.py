@@ -7,12 +7,15 @@ from clgen.ir import Move, Program, typical
 from clgen.spec import Schedule
 
 from . import registers
+from .pins import pinned_target
 from .planner import plan
 from .targets import WORD_BYTES, Target
-from .vectors import halvings, widest_element
+from .tile_form import Subject
+from .tile_shape import pinned_cost, pinned_tile
+from .vectors import halvings, widest, widest_element
 
-_RUN_BYTES = (64, 128, 192, 256, 384, 512, 1024, 2048)
-_GROUP_SIZES = (256, 512, 128)
+_RUN_BYTES = (64, 128, 192, 256, 384, 512, 1024, 2048, 4096)
+_GROUP_SIZES = (256, 512, 1024, 128)
 
 
 def candidates(program: Program, target: Target) -> list[Schedule]:
@@ -37,14 +40,21 @@ def candidates(program: Program, target: Target) -> list[Schedule]:
 
 
 def _tiles(move: Move, sizes: list[int], target: Target) -> list[Schedule]:
-    """Tiles that fit, starting with square ones that give each work-item a usual load."""
-    width = widest_element(move)
-    usual = target.tile_bytes / target.work_group
-    ranked = []
-    for read, written, size in product(_RUN_BYTES, _RUN_BYTES, sizes):
-        held = read * written // width
-        if 4 * WORD_BYTES * size <= held <= min(target.local_memory * 3 // 4, 2 * usual * size):
-            oddness = abs(math.log2(read / written)) + abs(math.log2(held / size / usual))
-            ranked.append((oddness, (read // width, written // width), size))
-    ranked.sort(key=lambda entry: entry[0])
-    return [Schedule(tile=tile, work_group_size=size) for _, tile, size in ranked]
+    """Tiles that fit, starting with those that are estimated to be fastest."""
+    if not move.loads or not move.axes:
+        return []
+    lanes, widened = widest(move, target.vector_bytes)
+    subject, width = Subject.of(widened, lanes), widest_element(move)
+    flat = subject.flattened()
+    lengths = [size // width for size in _RUN_BYTES]
+    distinct = {
+        frozenset(pinned_tile(flat, runs).items()): runs for runs in product(lengths, lengths)
+    }
+    most_per_item = 2 * target.tile_bytes / target.work_group
+    costs = {}
+    for (tile, runs), size in product(distinct.items(), sizes):
+        held = flat.unit_bytes * math.prod(extent for _, extent in tile)
+        if 4 * WORD_BYTES * size <= held <= min(target.local_memory * 3 // 4, most_per_item * size):
+            pins = Schedule(tile=runs, work_group_size=size)
+            costs[pins] = pinned_cost(subject, pinned_target(target, pins), runs)
+    return sorted(costs, key=costs.__getitem__)

@@ -22,7 +22,7 @@ class Target:
     """Whether one work-item should loop over much data."""
     work_group: int = 256
     large_work_group: int = 0
-    """A second size for local tiles to choose, where nothing else shares the launch."""
+    """The largest size for local tiles to choose, where nothing else shares the launch."""
     max_work_group: int = 256
     local_memory: int = 32768
     argument_bytes: int = 1024
@@ -42,7 +42,7 @@ TARGETS = {
     for target in (
         Target(
             "nvidia",
-            large_work_group=512,
+            large_work_group=1024,
             max_work_group=1024,
             local_memory=49152,
             argument_bytes=4096,

@@ -1,88 +1,50 @@
 """An estimate of a local tile's run time, as a multiple of a plain copy's.
 
-A tile is held back by memory, by instructions, or by too few loads in flight. The weights come
-from timings of many tiles on NVIDIA's H200. They only rank tiles: no result depends on them.
+A tile is held back by memory, by instructions, or by too few loads in flight. The weights are
+fitted to timings of random transposes on NVIDIA's H100. They only rank tiles: no result depends on
+them.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
-from clgen.expr import Int, Var, collect, known_factor, stride
-from clgen.ir import apparent_stride, typical
+from clgen.expr import Var
+from clgen.ir import typical
 
 from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
-from .tile_form import Subject, TileForm
-
-_PAGE_BYTES = 2 << 20
+from .tile_form import Order, Subject, TileForm
+from .tile_rows import BURST_BYTES, Placement, Tile, TileRows
 
 # What one compute unit holds at once, and the bytes in flight there that hide memory's latency.
 _RESIDENT_ITEMS = 2048
 _RESIDENT_LOCAL_BYTES = 228_000
 _REGISTERS = 65536
-_BYTES_IN_FLIGHT = 40_960
-
-Tile = Mapping[Var, int]
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """One side of a tile, as rows that each hold a run."""
-
-    run: tuple[Var, ...]
-    length: int
-    mean_bytes: float
-    count: int
-    alignment: int
-    divisions: int
-    """How many it takes to find a row's address."""
-    pages: float
-
-    def steps(self, per_access: int, work_group: int) -> int:
-        return -(-self.count * -(-self.length // per_access) // work_group)
+_BYTES_IN_FLIGHT = 19_800
+# The stretch of tiles whose pages compete for the address translation cache.
+_WINDOW_BYTES = 16 << 20
+# After this much traffic, a cache line is as likely to be gone as not.
+_CACHED_BYTES = 20e6
 
 
-class _Memory:
-    """How one side of a move lies in memory, in bytes."""
+class Cut(NamedTuple):
+    """A subject cut into tiles."""
 
-    def __init__(self, subject: Subject, address: Int, order: Sequence[Var], width: int) -> None:
-        form = collect(address)
-        self.order, self.unit = order, width * subject.lanes
-        self.offset = known_factor(form.get((), 0)) * width
-        self.linear = {axis for axis in order if stride(address, axis) is not None}
-        self.axes = []
-        for axis in order:
-            own = [c for atoms, c in form.items() if any(axis in atom.variables for atom in atoms)]
-            step = apparent_stride(subject.move, address, axis) * width
-            grain = math.gcd(*map(known_factor, own)) * width
-            self.axes.append((axis, typical(axis.extent), step, grain, len(own)))
-
-    def rows(self, tile: Tile) -> _Rows:
-        run: list[Var] = []
-        length = count = 1
-        fullness = pages = 1.0
-        alignment, divisions, is_open = math.gcd(self.offset, LINE_BYTES), -1, True
-        for axis, extent, step, grain, digits in self.axes:
-            size = tile.get(axis, 1)
-            is_open = (
-                is_open
-                and size > 1
-                and (not run or (step == length * self.unit and axis in self.linear))
-            )
-            if is_open:
-                run.append(axis)
-                length *= size
-                if size < extent:
-                    is_open, fullness = False, extent / (-(-extent // size) * size)
-                    alignment = math.gcd(alignment, grain * size)
-                continue
-            alignment = math.gcd(alignment, grain)
-            if size > 1:
-                count, divisions = count * size, divisions + digits
-                pages *= min(1 + step * size / _PAGE_BYTES, size)
-        mean_bytes = length * fullness * self.unit
-        return _Rows(tuple(run), length, mean_bytes, count, alignment, max(divisions, 0), pages)
+    tile: Tile
+    counts: Tile
+    """The number of tiles along each axis that has several."""
+    read: TileRows
+    written: TileRows
+    moved: float
+    """The bytes that a tile moves on average."""
+    held: int
+    """The bytes that a whole tile reads."""
+    overlap: float
+    """What it reads of the next tile, as a part of its own size."""
+    ends: float
+    """The part of the tiles that write the first or last units of overlapping rows singly."""
+    guards: int
+    """The axes along which a row to write may lie past the end."""
 
 
 class TileCost:
@@ -90,49 +52,87 @@ class TileCost:
 
     def __init__(self, subject: Subject, target: Target) -> None:
         move, load = subject.move, subject.move.loads[0]
-        self._source = _Memory(subject, load.address, subject.reads, load.buffer.width)
-        self._sink = _Memory(subject, move.address, subject.writes, move.target.width)
+        self._source = Placement(subject, load.address, subject.reads, load.buffer.width)
+        self._sink = Placement(subject, move.address, subject.writes, move.target.width)
         self._extents = {axis: typical(axis.extent) for axis in move.axes}
-        self._unit, self._target = subject.unit_bytes, target
+        self._subject, self._unit, self._target = subject, subject.unit_bytes, target
         self._total = math.prod(self._extents.values()) * self._unit
         self._sector = max(SECTOR_BYTES // self._sink.unit, 1)
 
-    def __call__(self, form: TileForm) -> float:
-        tile, size = {axis: typical(extent) for axis, extent in form.tile.items()}, form.work_group
-        tiles = math.prod(-(-extent // tile.get(axis, 1)) for axis, extent in self._extents.items())
-        moved = self._total / tiles
+    def cut(self, tile: Tile, *, may_overlap: bool) -> Cut:
+        counts = {axis: -(-extent // tile.get(axis, 1)) for axis, extent in self._extents.items()}
+        counts = {axis: count for axis, count in counts.items() if count > 1}
         written = self._sink.rows(tile)
-        held = tile | self._overlap(tile, written) if form.overlap else tile
-        overlap = math.prod(held.values()) / math.prod(tile.values()) - 1
-        read = self._source.rows(held)
-
-        count = self._per_load(read, form.load_bytes)
-        loads = read.steps(count, size)
-        realigned = read.alignment < count * self._unit or read.length % count != 0
-
-        memory = 1.05 + 0.002 * loads + 0.06 * overlap + 5 * (read.pages + written.pages) / moved
-        memory += (1 + 4.4 * (read.alignment < LINE_BYTES)) / read.mean_bytes
-        memory += 1.5 * (1 + (written.alignment < LINE_BYTES // 2)) / written.mean_bytes
-        if written.alignment < SECTOR_BYTES and not overlap:
-            memory += 6 / written.mean_bytes + 0.08 * (written.count > 1)
-        if realigned and size > self._target.work_group and loads > 2:
-            memory += 0.07
-
-        instructions = 2 + loads * (0.4 + 1.2 * realigned + 0.3 * read.divisions)
-        instructions += self._store_work(form, tile, read, written, overlap > 0)
-
-        registers = 16 + loads * max(count * self._unit / WORD_BYTES, 1) * (1 + 0.6 * realigned)
-        resident = min(
-            _RESIDENT_ITEMS // size,
-            _RESIDENT_LOCAL_BYTES // (math.prod(held.values()) * self._unit + 1024),
-            _REGISTERS // size // max(registers, 32),
+        halo = self._halo(tile, written) if may_overlap else {}
+        held = {**tile, **halo}
+        units = math.prod(held.values())
+        return Cut(
+            tile,
+            counts,
+            self._source.rows(held),
+            written,
+            moved=self._total / math.prod(counts.values()),
+            held=units * self._unit,
+            overlap=units / math.prod(tile.values()) - 1,
+            ends=sum(1 / counts[axis] for axis in halo),
+            guards=sum(self._extents[a] % n != 0 for a, n in tile.items() if a not in written.run),
         )
-        latency = _BYTES_IN_FLIGHT / (max(resident, 1) * moved)
 
-        idle = max(2 * self._target.compute_units / tiles, 1)
-        return _soft_maximum(memory, instructions * size / moved, latency) * idle
+    def memory(self, cut: Cut, order: Order) -> float:
+        """The time that memory takes, however the work-items share the tile."""
+        read, written = cut.read, cut.written
+        walk = self._subject.walk(order, cut.counts)
+        window = self._window(cut, walk)
+        read_pages, written_pages = (side.rows(window).pages for side in (self._source, self._sink))
+        time = 0.95 + 0.0031 * math.log2(read_pages) + 0.059 * written_pages / (written_pages + 8)
 
-    def _overlap(self, tile: Tile, written: _Rows) -> dict[Var, int]:
+        # The cache joins what neighbouring tiles share of a line, unless they run far apart.
+        apart = _apart(cut, walk, self._subject.reads)
+        per_row = 5.2 * (read.alignment < BURST_BYTES) + 3.3 * (read.alignment < LINE_BYTES)
+        per_row += 36 * apart * (read.alignment < LINE_BYTES // 2)
+        time += 0.018 * apart + per_row / read.mean_bytes
+
+        apart = _apart(cut, walk, self._subject.writes)
+        splits_sectors = written.alignment < SECTOR_BYTES and not cut.overlap
+        per_row = 1.3 + 36 * apart * (written.alignment < LINE_BYTES)
+        per_row += splits_sectors * (44 + 500 * apart) + cut.ends * (28 + 130 * apart)
+        time += 0.012 * (written.alignment < BURST_BYTES) + apart * (0.012 + 2.1 * cut.overlap)
+        return time + per_row / written.mean_bytes
+
+    def total(self, cut: Cut, memory: float, form: TileForm) -> float:
+        """The time of a form of the tile, given that of its `memory` accesses."""
+        read, written, size = cut.read, cut.written, form.work_group
+        per_load = self._per_load(read, form.load_bytes)
+        loads, load_bytes = read.steps(per_load, size), per_load * self._unit
+        realigned = per_load > 1 and (read.alignment < load_bytes or read.length % per_load != 0)
+        per_store, is_shifted = self._per_store(cut, form.store_bytes)
+        stores = written.steps(per_store, size)
+
+        most_groups = min(_RESIDENT_ITEMS // size, _RESIDENT_LOCAL_BYTES // (cut.held + 1024))
+        registers = 24 + loads * max(load_bytes / WORD_BYTES, 1) * (2 + 2 * realigned)
+        resident = max(min(most_groups, _REGISTERS / size / max(registers, 32)), 1)
+
+        # What a work-group does between its loads and its last store is time without loads.
+        waiting = loads * (0.0027 + 0.0064 * realigned) + 0.0013 * stores * per_store / resident
+        waiting += 0.064 * (loads == 1) + 9.1 / size
+
+        rows = cut.tile.keys() - read.run
+        carries = sum(not rows.issuperset(pair) for pair in pairwise(written.run))
+        instructions = loads * (2.2 / resident + 3 * realigned + 0.76 * read.divisions)
+        instructions += stores * (0.75 * written.divisions + 0.14 * is_shifted + 0.42 * cut.guards)
+        instructions += stores * per_store * (0.27 * carries + 0.3 * is_shifted / resident)
+        singles = -(-written.count * per_store // size) * is_shifted
+        if cut.overlap:
+            instructions += 3 * cut.ends * (singles + -(-written.count * self._sector // size))
+        else:
+            instructions += 1.2 * singles
+
+        latency = _BYTES_IN_FLIGHT / (max(most_groups, 1) * cut.moved)
+        limits = (memory + waiting, instructions * size / cut.moved, latency)
+        idle = max(2 * self._target.compute_units * cut.moved / self._total, 1)
+        return math.pow(sum(limit**4 for limit in limits), 0.25) * idle
+
+    def _halo(self, tile: Tile, written: TileRows) -> Tile:
         """The axis along which a tile reads into the next, with its extent then."""
         if not written.run or written.alignment >= SECTOR_BYTES or written.count == 1:
             return {}
@@ -141,33 +141,35 @@ class TileCost:
         pays = extra * 3 <= tile[last] < self._extents[last] - extra
         return {last: tile[last] + extra} if pays else {}
 
-    def _per_load(self, read: _Rows, load_bytes: int) -> int:
+    def _window(self, cut: Cut, walk: list[Var]) -> Tile:
+        """The tiles that run at about the same time, as one large tile."""
+        window, room = dict(cut.tile), _WINDOW_BYTES / cut.moved
+        for axis in walk:
+            if room < 2:
+                break
+            window[axis] = min(window.get(axis, 1) * int(room), self._extents[axis])
+            room /= cut.counts[axis]
+        return window
+
+    def _per_load(self, read: TileRows, load_bytes: int) -> int:
         count = max(load_bytes // self._unit, 1)
         if read.length < count or (read.alignment < 16 and self._unit > WORD_BYTES):
             return max(min(WORD_BYTES // self._unit, read.length), 1)
         return count
 
-    def _store_work(
-        self, form: TileForm, tile: Tile, read: _Rows, written: _Rows, overlaps: bool
-    ) -> float:
-        """A work-item's instructions for the main stores and for those at the ends of rows."""
-        count, size = max(form.store_bytes // self._sink.unit, 1), form.work_group
-
-        def is_shifted() -> bool:
-            return written.alignment < count * self._sink.unit
-
-        while count > 1 and not overlaps and is_shifted() and written.length < 16 * count:
+    def _per_store(self, cut: Cut, store_bytes: int) -> tuple[int, bool]:
+        """The units in a store, and whether a row's first vector has to be searched for."""
+        count, written = max(store_bytes // self._sink.unit, 1), cut.written
+        while count > 1 and not cut.overlap and written.alignment < count * self._sink.unit:
+            if written.length >= 16 * count:
+                return count, True
             count //= 2
-        rows = tile.keys() - read.run
-        carries = sum(not rows.issuperset(pair) for pair in pairwise(written.run))
-        work = written.steps(count, size) * (
-            1 + 0.6 * written.divisions + count * (0.26 + 0.25 * carries)
-        )
-        if overlaps:
-            per_row = -(-self._extents[written.run[-1]] // tile[written.run[-1]])
-            return work + 0.6 * written.count * (self._sector + count) / size / per_row
-        return work + 3 * -(-written.count * count // size) * is_shifted()
+        return count, cut.overlap > 0
 
 
-def _soft_maximum(*limits: float) -> float:
-    return math.pow(sum(limit**4 for limit in limits), 0.25)
+def _apart(cut: Cut, walk: list[Var], side: tuple[Var, ...]) -> float:
+    """The chance that a tile's lines have left the cache when the next one on that side runs."""
+    nearest = next((axis for axis in side if axis in cut.counts), None)
+    between = walk[: walk.index(nearest)] if nearest else []
+    distance = cut.moved * math.prod(cut.counts[axis] for axis in between)
+    return distance / (distance + _CACHED_BYTES)

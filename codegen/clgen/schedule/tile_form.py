@@ -1,9 +1,10 @@
 """The choices that make up one local tile, and the ways to see a move as rows of a matrix."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from itertools import chain
+from typing import Literal, get_args
 
 from clgen.expr import Int, Var, product, stride
 from clgen.ir import Move, apparent_stride, dtype_of, flatten
@@ -12,6 +13,8 @@ from clgen.spec.dtypes import DTYPES
 from .parts import peel_conversions
 
 Side = Literal["read", "write"]
+Order = Literal["turns", "read", "write"]
+ORDERS: tuple[Order, ...] = get_args(Order)
 Extents = Mapping[Var, Int]
 
 
@@ -55,6 +58,13 @@ class Subject:
     def can_transpose(self) -> bool:
         """Whether the two sides differ in their fastest axis or in the one after it."""
         return self.reads[:2] != self.writes[:2]
+
+    def walk(self, order: Order, cut: Container[Var]) -> list[Var]:
+        """The axes that are `cut` into tiles, fastest first, as the work-groups go along them."""
+        reads, writes = ([a for a in axes if a in cut] for axes in (self.reads, self.writes))
+        if order == "turns":
+            return list(dict.fromkeys(chain(*zip(writes, reads, strict=True))))
+        return reads if order == "read" else writes
 
     def flattened(self, *turns: Side) -> "Subject":
         """Join the axes that are contiguous in the input into one, and likewise for the output.
@@ -105,6 +115,8 @@ class TileForm:
     store_bytes: int
     overlap: bool = True
     """Whether tiles may read into the next, so that no sector of the output is shared by two."""
+    order: Order = "turns"
+    """Whose order the work-groups follow from tile to tile, or whether the sides take turns."""
     capacity: int = 0
     """With run-time extents: the most units that the tile holds."""
     skewed: bool = True

@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from clgen.expr import Var
@@ -11,7 +11,8 @@ from clgen.ir import typical
 
 from .targets import WORD_BYTES, Target
 from .tile_cost import TileCost
-from .tile_form import Subject, TileForm
+from .tile_form import ORDERS, Subject, TileForm
+from .vectors import halvings
 
 Tile = dict[Var, int]
 
@@ -23,26 +24,46 @@ def ranked_forms(
     subject: Subject, target: Target, runs: tuple[int, int] | None
 ) -> list[tuple[Subject, TileForm]]:
     """Ways to tile the subject, with the given `runs` if any, the most promising first."""
-    sizes = {target.work_group, max(target.work_group, target.large_work_group)}
     flat = subject.flattened()
-    scored: list[tuple[float, int, int, Subject, TileForm]] = []
-    for seen in [flat] if runs or flat.move.axes == subject.move.axes else [subject, flat]:
-        cost = TileCost(seen, target)
-        tiles = [pinned_tile(seen, runs)] if runs else _tiles(seen, target)
-        plain = (
-            TileForm(t, target.work_group, target.vector_bytes, target.vector_bytes) for t in tiles
-        )
-        for form in heapq.nsmallest(_SHORTLIST, plain, key=cost):
-            widths = {target.vector_bytes, min(target.vector_bytes, WORD_BYTES)}
-            loads = widths if seen.unit_bytes == WORD_BYTES else {target.vector_bytes}
-            for size, load, store, overlap in product(
-                sorted(sizes), sorted(loads), sorted(widths), (True, False)
-            ):
-                variant = replace(
-                    form, work_group=size, load_bytes=load, store_bytes=store, overlap=overlap
-                )
-                scored.append((cost(variant), -load - store, len(scored), seen, variant))
-    return [(seen, form) for *_, seen, form in sorted(scored)]
+    scored = [
+        (cost, -form.load_bytes - form.store_bytes, seen, form)
+        for seen in ([flat] if runs or flat.move.axes == subject.move.axes else [subject, flat])
+        for cost, form in _priced_forms(seen, target, runs)
+    ]
+    return [(seen, form) for *_, seen, form in sorted(scored, key=lambda entry: entry[:2])]
+
+
+def pinned_cost(subject: Subject, target: Target, runs: tuple[int, int]) -> float:
+    """The estimated time of the best form with these `runs`."""
+    return min(cost for cost, _ in _priced_forms(subject.flattened(), target, runs))
+
+
+def _priced_forms(
+    subject: Subject, target: Target, runs: tuple[int, int] | None
+) -> Iterator[tuple[float, TileForm]]:
+    """Every form of the tiles that do best in a usual form."""
+    cost, widest = TileCost(subject, target), target.vector_bytes
+    sizes = [size for size in halvings(target.large_work_group) if size > target.work_group]
+    sizes = sorted([target.work_group, *sizes])
+    stores = sorted({widest, min(widest, WORD_BYTES)})
+    loads = stores if subject.unit_bytes == WORD_BYTES else [widest]
+
+    def usual_cost(tile: Tile) -> float:
+        cut = cost.cut(tile, may_overlap=True)
+        size = next((size for size in sizes if cut.held <= 2 * widest * size), sizes[-1])
+        return cost.total(cut, cost.memory(cut, "turns"), TileForm(tile, size, widest, widest))
+
+    tiles = [pinned_tile(subject, runs)] if runs else _tiles(subject, target)
+    for tile in heapq.nsmallest(_SHORTLIST, tiles, key=usual_cost):
+        for overlap in (True, False):
+            cut = cost.cut(tile, may_overlap=overlap)
+            order = min(ORDERS, key=partial(cost.memory, cut))
+            memory = cost.memory(cut, order)
+            for size, load, store in product(sizes, loads, stores):
+                form = TileForm(tile, size, load, store, overlap, order)
+                yield cost.total(cut, memory, form), form
+            if not cut.overlap:
+                break
 
 
 def _tiles(subject: Subject, target: Target) -> list[Tile]:
