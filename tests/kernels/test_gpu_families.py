@@ -58,6 +58,16 @@ def test_fixed_sizes_around_the_tile_edges(queue, dtype, shape):
 
 
 @pytest.mark.parametrize(
+    ("order", "dtype"), [("turns", "uint8"), ("read", "float32"), ("write", "float16")]
+)
+def test_tiles_in_each_order_with_the_largest_groups(queue, monkeypatch, order, dtype):
+    monkeypatch.setattr("clgen.schedule.tile_shape.ORDERS", [order])
+    pins = {"tile": [64, 96], "work_group_size": 1024}
+    artifact = check(queue, transpose([101, 2, 3, 67], [3, 1, 2, 0], dtype, schedule=pins))
+    assert artifact.manifest["launches"][0]["local_size"] == [1024]
+
+
+@pytest.mark.parametrize(
     ("data", "target"),
     [
         (transpose(["a", "b", "c", "d"], [3, 1, 0, 2]), "generic"),

@@ -125,7 +125,7 @@ def test_run_time_strides_keep_a_tile(padded, runtime_extents):
 
 
 def test_a_run_time_batch_is_tiled_like_a_fixed_one():
-    fixed, free = (planned(transpose([n, 96, 96, 40], [0, 3, 1, 2])) for n in (16, "n"))
+    fixed, free = (planned(transpose([n, 96, 96, 40], [0, 3, 1, 2])) for n in (64, "n"))
     assert len(free.variants) == 2
     summaries = (p.variants[0].kernels[0].parts[0].summary for p in (fixed, free))
     assert len(set(summaries)) == 1
@@ -136,6 +136,26 @@ def test_neighbouring_work_groups_write_neighbouring_rows():
     spec = transpose([43, 5, 9999], [2, 1, 0], schedule={"tile": [128, 43]})
     [part] = planned(spec).variants[0].kernels[0].parts
     assert part.body.origin.axes[0].extent == 5
+
+
+def test_neighbouring_work_groups_read_short_rows_that_share_lines():
+    spec = transpose([1 << 18, 99], schedule={"tile": [33, 256]})
+    [part] = planned(spec).variants[0].kernels[0].parts
+    assert part.body.origin.axes[0].extent == 3
+
+
+def test_only_tensors_beyond_the_cache_get_large_work_groups():
+    small, large = (planned(transpose([n, n])).variants[0].kernels[0] for n in (1024, 8192))
+    assert small.local_size == TARGETS["nvidia"].work_group < large.local_size
+
+
+def test_the_tuner_tries_each_tile_once():
+    """Runs that are shorter than the rows that both sides keep would all be pieces of one row."""
+    spec = transpose([900, 700, 80], [1, 0, 2])
+    tiles = [each for each in candidates(lower(spec), TARGETS["nvidia"]) if each.tile]
+    kernels = [planned(spec.replace(schedule=each)).variants[0].kernels[0] for each in tiles]
+    assert len({(k.parts[0].summary, k.local_size) for k in kernels}) == len(tiles) > 3
+    assert min(tiles[0].tile) > 80
 
 
 def test_pins_are_kept():

@@ -30,6 +30,9 @@ def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
             )
         target = replace(target, vector_bytes=size)
     if move.is_fixed:
+        if 2 * typical(move.size) * widest_element(move) <= target.cache_bytes:
+            # Long runs gain nothing within the cache, and small tiles keep more of the device busy.
+            target = replace(target, large_work_group=0, tile_bytes=target.tile_bytes // 2)
         return [Option("fixed", 1, tuple(_fixed_parts(move, target, pins, _MAX_PIECES)))]
     pieces = list(_by_source(move))
     if len(pieces) > 1:

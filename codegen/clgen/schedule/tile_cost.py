@@ -20,7 +20,7 @@ from .tile_rows import BURST_BYTES, Placement, Tile, TileRows
 _RESIDENT_ITEMS = 2048
 _RESIDENT_LOCAL_BYTES = 228_000
 _REGISTERS = 65536
-_BYTES_IN_FLIGHT = 19_800
+_BYTES_IN_FLIGHT = 18_900
 # The stretch of tiles whose pages compete for the address translation cache.
 _WINDOW_BYTES = 16 << 20
 # After this much traffic, a cache line is as likely to be gone as not.
@@ -84,19 +84,19 @@ class TileCost:
         walk = self._subject.walk(order, cut.counts)
         window = self._window(cut, walk)
         read_pages, written_pages = (side.rows(window).pages for side in (self._source, self._sink))
-        time = 0.95 + 0.0031 * math.log2(read_pages) + 0.059 * written_pages / (written_pages + 8)
+        time = 0.96 + 0.0013 * math.log2(read_pages) + 0.041 * written_pages / (written_pages + 8)
 
         # The cache joins what neighbouring tiles share of a line, unless they run far apart.
         apart = _apart(cut, walk, self._subject.reads)
-        per_row = 5.2 * (read.alignment < BURST_BYTES) + 3.3 * (read.alignment < LINE_BYTES)
+        per_row = 5.6 * (read.alignment < BURST_BYTES) + 2.3 * (read.alignment < LINE_BYTES)
         per_row += 36 * apart * (read.alignment < LINE_BYTES // 2)
-        time += 0.018 * apart + per_row / read.mean_bytes
+        time += 0.019 * apart + per_row / read.mean_bytes
 
         apart = _apart(cut, walk, self._subject.writes)
         splits_sectors = written.alignment < SECTOR_BYTES and not cut.overlap
-        per_row = 1.3 + 36 * apart * (written.alignment < LINE_BYTES)
-        per_row += splits_sectors * (44 + 500 * apart) + cut.ends * (28 + 130 * apart)
-        time += 0.012 * (written.alignment < BURST_BYTES) + apart * (0.012 + 2.1 * cut.overlap)
+        per_row = 1.5 + 35 * apart * (written.alignment < LINE_BYTES)
+        per_row += splits_sectors * (45 + 430 * apart) + cut.ends * (30 + 180 * apart)
+        time += 0.017 * (written.alignment < BURST_BYTES) + apart * (0.022 + 1.6 * cut.overlap)
         return time + per_row / written.mean_bytes
 
     def total(self, cut: Cut, memory: float, form: TileForm) -> float:
@@ -113,19 +113,19 @@ class TileCost:
         resident = max(min(most_groups, _REGISTERS / size / max(registers, 32)), 1)
 
         # What a work-group does between its loads and its last store is time without loads.
-        waiting = loads * (0.0027 + 0.0064 * realigned) + 0.0013 * stores * per_store / resident
-        waiting += 0.064 * (loads == 1) + 9.1 / size
+        waiting = loads * (0.003 + 0.0066 * realigned) + 0.0015 * stores * per_store / resident
+        waiting += 0.069 * (loads == 1) + 7.2 / size
 
         rows = cut.tile.keys() - read.run
         carries = sum(not rows.issuperset(pair) for pair in pairwise(written.run))
-        instructions = loads * (2.2 / resident + 3 * realigned + 0.76 * read.divisions)
-        instructions += stores * (0.75 * written.divisions + 0.14 * is_shifted + 0.42 * cut.guards)
-        instructions += stores * per_store * (0.27 * carries + 0.3 * is_shifted / resident)
+        instructions = loads * (2.4 / resident + 3 * realigned + read.divisions)
+        instructions += stores * (0.74 * written.divisions + 0.16 * is_shifted + 0.35 * cut.guards)
+        instructions += stores * per_store * (0.27 * carries + 0.29 * is_shifted / resident)
         singles = -(-written.count * per_store // size) * is_shifted
         if cut.overlap:
-            instructions += 3 * cut.ends * (singles + -(-written.count * self._sector // size))
+            instructions += 2.5 * cut.ends * (singles + -(-written.count * self._sector // size))
         else:
-            instructions += 1.2 * singles
+            instructions += 0.6 * singles
 
         latency = _BYTES_IN_FLIGHT / (max(most_groups, 1) * cut.moved)
         limits = (memory + waiting, instructions * size / cut.moved, latency)

@@ -33,7 +33,8 @@ def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
         if any(0 < other < step for other in others) and (is_plain or step >= far):
             return _MOVED
         if is_plain and step == lanes * load.buffer.width and input_order(move)[1] != outer[-1]:
-            is_short = not is_known or step * typical(inner.extent) < 4 * LINE_BYTES
+            run = step * typical(inner.extent)
+            is_short = not is_known or run < (4 if run % LINE_BYTES else 2) * LINE_BYTES
             return _SHORT if is_short or step < WORD_BYTES else None
     return None
 
