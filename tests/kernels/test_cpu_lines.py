@@ -87,3 +87,9 @@ def test_a_buffer_in_host_memory_may_start_inside_a_line(queue, skipped):
     executable.enqueue([memory.upload(queue, x)], [target], {})
     memory.read(queue, target, y)
     assert np.array_equal(y, x.T)
+
+
+def test_the_stack_is_aligned_for_spilled_vectors(queue):
+    kernel = Checker(queue, transpose([2, 128, 768], "float16", [0, 2, 1]))
+    assert takes_lines(kernel)
+    assert "volatile char anchor __attribute__((aligned(64)))" in kernel.artifact.source
