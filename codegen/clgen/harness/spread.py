@@ -13,7 +13,8 @@ from clgen.spec import Spec, SpecError
 # Extents on and around the edges of vectors and tiles.
 _EDGES = (15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 96, 127, 128, 129, 144, 257, 272)
 _ATTEMPTS = 6
-_GROWTH = 64  # how far past the budget a variant is pursued
+_GROWTH = 128  # how far past the budget a variant is pursued: beyond a CPU's cache
+_FAR_ATTEMPTS = 3
 
 
 class Trial(NamedTuple):
@@ -117,9 +118,14 @@ class _Sampler:
         return points
 
     def _far(self, when: Form) -> Point | None:
-        """One more try, for a variant that only tensors past the budget can reach."""
-        start = self.search.draw(self._large_sizes(), "dense", largest=3)
-        return self.search.repair(start, ["and", when, self.search.not_empty()], self.ceiling)
+        """More tries, for a variant that only tensors past the budget can reach."""
+        for attempt in range(_FAR_ATTEMPTS):
+            sizes = {name: size * 4**attempt for name, size in self._large_sizes().items()}
+            start = self.search.draw(sizes, "dense", largest=3)
+            wanted = ["and", when, self.search.not_empty()]
+            if point := self.search.repair(start, wanted, self.ceiling):
+                return point
+        return None
 
     def _large_sizes(self) -> dict[str, int]:
         """Two long axes, mostly innermost ones, since tiles and vectors lie along those."""
