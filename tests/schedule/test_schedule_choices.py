@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from clgen.emit import generate
+from clgen.expr import evaluate
 from clgen.harness import workloads
 from clgen.ops import lower
 from clgen.runtime import resolve
@@ -106,6 +107,8 @@ def test_the_same_spec_gives_the_same_bytes():
         ([99, 4, 5, 999], [3, 0, 2, 1], "uint8", "unaligned"),
         ([99, 99, 3], [1, 0, 2], "uint8", "short_rows"),
         ([99, 99, 77], [1, 0, 2], "uint8", "long_rows"),
+        ([7, 999, 77], [1, 0, 2], "uint8", "stacked_rows"),
+        ([99, 98, 8, 2], [3, 1, 0, 2], "uint8", "few_columns"),
         ([99, 99, 256], [1, 0, 2], "uint8", "vector16"),
     ],
 )
@@ -113,6 +116,14 @@ def test_run_time_extents_reach_the_variant_made_for_them(shape, perm, dtype, va
     spec = transpose(shape, perm, dtype, name="t")
     workload = workloads.with_runtime_extents(workloads.Workload(spec))
     assert launched(workload).kernel == f"clgen_t_{variant}"
+
+
+def test_the_ends_of_rows_take_only_the_steps_that_a_call_needs():
+    spec = transpose([12, 10, 99, 84, 5], [2, 0, 4, 3, 1], "float16")
+    workload = workloads.with_runtime_extents(workloads.Workload(spec))
+    [variant] = [v for v in planned(workload.spec).variants if v.name == "small_blocks"]
+    edges = variant.kernels[0].parts[0].body.edges
+    assert [evaluate(edge.sweep.step.extent, workload.values) for edge in edges] == [1, 1]
 
 
 @pytest.mark.parametrize("padded", [False, True])

@@ -14,6 +14,7 @@ from clgen.expr import (
     high,
     low,
     lt,
+    maximum,
     minimum,
     named,
     product,
@@ -109,8 +110,12 @@ class Rows:
         ends = [self.inner * axis.extent for axis in self.run[-1:]]
         return all_of(*(is_multiple(length, count) for length in (self.length, *ends)))
 
-    def sweep(self, columns: Int, units: int, form: TileForm) -> Sweep:
-        """A walk by the work-items over `columns` slots per row, each of some `units`."""
+    def sweep(self, columns: Int, units: int, form: TileForm, *, is_edge: bool = False) -> Sweep:
+        """A walk by the work-items over `columns` slots per row, each of some `units`.
+
+        It has the steps for the most slots that a tile can have, unless it `is_edge`: there the
+        most is far above the usual, so the host counts the steps.
+        """
         size = busy = form.work_group
         slots, lid = self.count * columns, Var("lid", size)
         if isinstance(slots, int):
@@ -125,7 +130,9 @@ class Rows:
             tidy_steps = -(-self.count // (size // columns))
             if tidy_steps * 4 <= steps * 5:
                 steps, busy = tidy_steps, size // columns * columns
-        step = Var("step", steps)
+        is_counted = is_edge and steps > 2 and not isinstance(slots, int)
+        counted = named("edge_steps", maximum(ceil_div(slots, size), 1), at_most=steps)
+        step = Var("step", counted if is_counted else steps)
         slot = (step * busy if steps != 1 else 0) + lid
         inside = [
             lt(self.grid.start[axis] + coordinate, axis.extent)

@@ -12,6 +12,7 @@ from clgen.expr import (
     ceil_div,
     ge,
     gt,
+    high,
     le,
     log2,
     maximum,
@@ -96,6 +97,10 @@ class _Forms:
         yield self._unaligned("unaligned", long_writes)
         if long_reads != long_writes:
             yield self._unaligned("long_reads", long_reads)
+        if not is_only and self._unit < WORD_BYTES:
+            # Rows so short that a vector for each would be mostly waste.
+            fits, form = self._narrow(*_fastest(long_writes), self._grain // 4)
+            yield "few_columns", all_of(fits, self._fills(long_writes)), long_writes, form
         if not is_only:
             yield self._thin(long_writes)
         fits, form = self._narrow(*_fastest(even)[::-1], self._written)
@@ -116,14 +121,22 @@ class _Forms:
 
     def long_rows(self) -> Iterator[Choice]:
         """Even pieces of some rows. Here the tile only serves to align the accesses."""
-        kept, along = self._subject.writes[:2]
+        kept, along, *others = self._subject.writes
         most = self._capacity // self._grain**2
         pieces = maximum(ceil_div(kept.extent, most * self._grain), 1)
         least = max(min(most // 2, 3), 1)
         run = self._vectors(kept, ceil_div(kept.extent, pieces * self._grain), least, most)
         rows = named("tile_rows", self._capacity // run, 1, self._capacity // self._grain)
+        is_long = gt(kept.extent, (least - 1) * self._grain)
+        if others:
+            # Rows from two axes, where the first has too few to fill a tile.
+            few = named("few_rows", along.extent, 1, high(rows))
+            stacks = named("stacks", rows // maximum(along.extent, 1), 1, high(rows))
+            form = replace(self._form({kept: run, along: few, others[0]: stacks}), skewed=False)
+            when = all_of(is_long, ge(along.extent, 1), le(2 * along.extent, rows))
+            yield "stacked_rows", when, self._subject, form
         form = replace(self._form({kept: run, along: rows}), skewed=False)
-        yield "long_rows", gt(kept.extent, (least - 1) * self._grain), self._subject, form
+        yield "long_rows", is_long, self._subject, form
 
     def _square(self, subject: Subject, least_part: float) -> tuple[Int, TileForm]:
         """The full tile, and whether each extent is at least this part of the tile's."""

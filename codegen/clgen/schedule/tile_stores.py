@@ -37,7 +37,7 @@ class Stores:
     def tail(self, count: int, head: Let | None = None) -> Writing:
         """The units after the last whole vector of each row."""
         rows = self._rows
-        sweep = rows.sweep(count, 1, self._form)
+        sweep = rows.sweep(count, 1, self._form, is_edge=True)
         column, skipped = sweep.column.variable, head.variable if head else 0
         beyond = high(column) + sector_units(self._subject)
         position = Var("position", high(rows.length) + beyond + 1)
@@ -75,7 +75,7 @@ class Stores:
     def _head(self, boundary: int) -> tuple[Let, Writing]:
         """How many units of a row precede the first multiple of `boundary`, and their stores."""
         head = Let(Var("head", boundary), -(self._address(0) // self._subject.lanes) % boundary)
-        sweep = self._rows.sweep(boundary, 1, self._form)
+        sweep = self._rows.sweep(boundary, 1, self._form, is_edge=True)
         column = sweep.column.variable
         return head, self._singles(sweep, head, column, lt(column, head.variable))
 
