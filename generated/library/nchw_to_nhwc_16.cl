@@ -356,7 +356,8 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_input(
     const int rt_y_offset,
     const uint rt_i2_vectors_magic,
     const int rt_i2_vectors,
-    const int rt_offset)
+    const int rt_offset,
+    const int rt_edge_steps)
 {
     __local uint4 storage[132];
     const int lid = get_local_id(0);
@@ -429,8 +430,7 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_input(
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;
@@ -441,8 +441,7 @@ __kernel void clgen_nchw_to_nhwc_16_dense_narrow_input(
         }
     }
 
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;
@@ -1012,7 +1011,8 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_input(
     const int rt_i1_stride,
     const int rt_lid_stride,
     const int rt_offset,
-    const int rt_end2)
+    const int rt_end2,
+    const int rt_edge_steps)
 {
     __local uint4 storage[132];
     const int lid = get_local_id(0);
@@ -1073,8 +1073,7 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_input(
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i2 = step * 8 + (lid >> 3);
         const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride
@@ -1086,8 +1085,7 @@ __kernel void clgen_nchw_to_nhwc_16_rows_narrow_input(
         }
     }
 
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i2 = step * 8 + (lid >> 3);
         const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_16
-#define CLGENRT_HAS_nchw_to_nhwc_16 0x98abfb16860df83
+#define CLGENRT_HAS_nchw_to_nhwc_16 0x214ed0944d9eb40
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -193,9 +193,9 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "const int rt_i2_tile_stride,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_i2_tile_stride2,\n",
     "const int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\n",
     "const int rt_start2,\nconst int rt_span,\nconst int rt_column_stride,\nconst int rt_word_stride,\n",
-    "const int rt_y_offset,\nconst uint rt_i2_vectors_magic,\nconst int rt_i2_vectors,\nconst int rt_offset)\n{\n",
-    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int rt_y_offset,\nconst uint rt_i2_vectors_magic,\nconst int rt_i2_vectors,\nconst int rt_offset,\n",
+    "const int rt_edge_steps)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int read_length = min(rt_read_length, rt_c\n- i2_tile * rt_read_length) * rt_i2_tile_stride;\n",
@@ -226,13 +226,14 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "+ head * rt_i2_tile_stride + lane * rt_i2_tile_stride\n+ word * rt_word_stride + i1) >> 6) * 2 + i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length\n",
     "+ column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length + column + rt_y_offset] =\n",
-    "tile[column * rt_i2_tile_stride + ((column * rt_i2_tile_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "tile[column * rt_i2_tile_stride + ((column * rt_i2_tile_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n\n",
+    "for (int step = 0; step < rt_edge_steps; ++step) {\nconst int column = lid & 7;\n",
+    "const int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
@@ -469,9 +470,9 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "const uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\nconst int rt_end,\nconst int rt_column_stride,\n",
     "const int rt_word_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
     "const int rt_y_offset,\nconst uint rt_i3_vectors_magic,\nconst int rt_i3_vectors,\nconst int rt_i0_stride,\n",
-    "const int rt_i1_stride,\nconst int rt_lid_stride,\nconst int rt_offset,\nconst int rt_end2)\n{\n",
-    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int rt_i1_stride,\nconst int rt_lid_stride,\nconst int rt_offset,\nconst int rt_end2,\n",
+    "const int rt_edge_steps)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
@@ -500,13 +501,13 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "+ head * rt_w + lane * rt_w + word * rt_word_stride + i2) >> 6) * 2\n+ i2];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n+ rt_offset) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_w\n",
-    "+ ((column * rt_w + i2) >> 6) * 2 + i2];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 3; ++step) {\n",
+    "+ ((column * rt_w + i2) >> 6) * 2 + i2];\n}\n}\n\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 3) * rt_lid_stride\n+ rt_offset) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
@@ -947,8 +948,9 @@ static inline const char *clgen_nchw_to_nhwc_16_resolve(const void *given, clgen
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
             clgenrt_mul3(call, args->h, args->w, 8), clgenrt_mul3(call, args->h, args->w, 2),
             args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1),
-            i2_vectors, clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_5, 21);
+            i2_vectors, clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, h_w, 7), 8), 1)};
+        clgenrt_pass_32(call, values_5, 22);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
@@ -1080,8 +1082,9 @@ static inline const char *clgen_nchw_to_nhwc_16_resolve(const void *given, clgen
             clgenrt_add(call, clgenrt_div(call, 2147483647, i3_vectors), 1), i3_vectors,
             clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
             clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_offset),
-            clgenrt_mul(call, args->w, i3_vectors)};
-        clgenrt_pass_32(call, values_11, 30);
+            clgenrt_mul(call, args->w, i3_vectors),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->w, 7), 8), 1)};
+        clgenrt_pass_32(call, values_11, 31);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 20 <= args->w &&
@@ -1164,8 +1167,8 @@ static inline const char *clgen_nchw_to_nhwc_16_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_16_recipe = {
-    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0x98abfb16860df83),
-    clgen_nchw_to_nhwc_16_source, 597,
+    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0x214ed0944d9eb40),
+    clgen_nchw_to_nhwc_16_source, 598,
     clgen_nchw_to_nhwc_16_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_16_tuned, 14},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nchw_to_nhwc_16_fallback, 1},
@@ -1218,6 +1221,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_16_args> clgen_nchw_to_nhwc_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0x98abfb16860df83
+#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0x214ed0944d9eb40
 #error "Another kernel named nchw_to_nhwc_16 is already included in this translation unit."
 #endif

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_8
-#define CLGENRT_HAS_nchw_to_nhwc_8 0xee5a441439e6abd
+#define CLGENRT_HAS_nchw_to_nhwc_8 0xb565ca96fc12695
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -248,8 +248,9 @@ static const char *const clgen_nchw_to_nhwc_8_source[] = {
     "const int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\n",
     "const int rt_start2,\nconst int rt_span,\nconst int rt_column_stride,\nconst int rt_word_stride,\n",
     "const int rt_y_offset,\nconst uint rt_i2_vectors_magic,\nconst int rt_i2_vectors,\nconst int rt_offset,\n",
-    "const int rt_step_stride)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int rt_step_stride,\nconst int rt_edge_steps)\n{\n__local uint4 storage[132];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int read_length = min(rt_read_length, rt_c\n- i2_tile * rt_read_length) * rt_i2_tile_stride;\n",
@@ -281,15 +282,15 @@ static const char *const clgen_nchw_to_nhwc_8_source[] = {
     "+ word * rt_word_stride + i1) >> 7) * 4 + i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length\n",
     "+ column * 16 + head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_c\n- step * rt_step_stride) & 15;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length + column + rt_y_offset] =\n",
-    "tile[column * rt_i2_tile_stride + ((column * rt_i2_tile_stride + i1) >> 7) * 4\n+ i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
-    "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_c\n- step * rt_step_stride) & 15;\n",
-    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
+    "tile[column * rt_i2_tile_stride + ((column * rt_i2_tile_stride + i1) >> 7) * 4\n+ i1];\n}\n}\n\n",
+    "for (int step = 0; step < rt_edge_steps; ++step) {\nconst int column = lid & 15;\n",
+    "const int i1 = step * 4 + (lid >> 4);\nconst int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_c\n",
+    "- step * rt_step_stride) & 15;\nconst int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_read_length + position + rt_y_offset] =\n",
     "tile[position * rt_i2_tile_stride + ((position * rt_i2_tile_stride\n+ i1) >> 7) * 4 + i1];\n}\n}\n}\n\n",
@@ -565,8 +566,9 @@ static const char *const clgen_nchw_to_nhwc_8_source[] = {
     "const int rt_word_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
     "const int rt_y_offset,\nconst uint rt_i3_vectors_magic,\nconst int rt_i3_vectors,\nconst int rt_i0_stride,\n",
     "const int rt_i1_stride,\nconst int rt_lid_stride,\nconst int rt_offset,\nconst int rt_end2,\n",
-    "const int rt_step_stride)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int rt_step_stride,\nconst int rt_edge_steps)\n{\n__local uint4 storage[132];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
@@ -595,14 +597,14 @@ static const char *const clgen_nchw_to_nhwc_8_source[] = {
     "+ head * rt_w + lane * rt_w + word * rt_word_stride + i2) >> 7) * 4\n+ i2];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =\npack_uchar_16(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i2 = step * 4 + (lid >> 4);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 15;\nconst int i2 = step * 4 + (lid >> 4);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride\n",
     "+ step * rt_step_stride + rt_offset) & 15;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_w\n",
-    "+ ((column * rt_w + i2) >> 7) * 4 + i2];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 11; ++step) {\n",
+    "+ ((column * rt_w + i2) >> 7) * 4 + i2];\n}\n}\n\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 15;\nconst int i2 = step * 4 + (lid >> 4);\n",
     "const int head = (i0 * rt_i0_stride + i1 * rt_i1_stride + (lid >> 4) * rt_lid_stride\n",
     "+ step * rt_step_stride + rt_offset) & 15;\n",
@@ -1064,8 +1066,9 @@ static inline const char *clgen_nchw_to_nhwc_8_resolve(const void *given, clgenr
             clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
             clgenrt_mul3(call, args->h, args->w, 16), clgenrt_mul3(call, args->h, args->w, 4),
             args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1),
-            i2_vectors, clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, 4)};
-        clgenrt_pass_32(call, values_6, 22);
+            i2_vectors, clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, 4),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, h_w, 3), 4), 1)};
+        clgenrt_pass_32(call, values_6, 23);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
@@ -1219,8 +1222,9 @@ static inline const char *clgen_nchw_to_nhwc_8_resolve(const void *given, clgenr
             clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
             clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_offset),
             clgenrt_mul(call, args->w, i3_vectors),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 4))};
-        clgenrt_pass_32(call, values_13, 31);
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 4)),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->w, 3), 4), 1)};
+        clgenrt_pass_32(call, values_13, 32);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 40 <= args->w &&
@@ -1299,14 +1303,14 @@ static inline const char *clgen_nchw_to_nhwc_8_resolve(const void *given, clgenr
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_8_recipe = {
-    "nchw_to_nhwc_8", "clgen_nchw_to_nhwc_8", UINT64_C(0xee5a441439e6abd),
-    clgen_nchw_to_nhwc_8_source, 688,
+    "nchw_to_nhwc_8", "clgen_nchw_to_nhwc_8", UINT64_C(0xb565ca96fc12695),
+    clgen_nchw_to_nhwc_8_source, 690,
     clgen_nchw_to_nhwc_8_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_8_tuned, 16},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nchw_to_nhwc_8_fallback, 1},
     clgen_nchw_to_nhwc_8_ports, 1, 1,
     clgen_nchw_to_nhwc_8_symbols, 14,
-    0, 1, 33,
+    0, 1, 34,
     clgen_nchw_to_nhwc_8_resolve,
 };
 
@@ -1353,6 +1357,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_8_args> clgen_nchw_to_nhwc_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_8 != 0xee5a441439e6abd
+#elif CLGENRT_HAS_nchw_to_nhwc_8 != 0xb565ca96fc12695
 #error "Another kernel named nchw_to_nhwc_8 is already included in this translation unit."
 #endif

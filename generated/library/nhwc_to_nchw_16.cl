@@ -356,7 +356,8 @@ __kernel void clgen_nhwc_to_nchw_16_dense_narrow_input(
     const int rt_y_offset,
     const uint rt_i2_vectors_magic,
     const int rt_i2_vectors,
-    const int rt_offset2)
+    const int rt_offset2,
+    const int rt_edge_steps)
 {
     __local uint4 storage[132];
     const int lid = get_local_id(0);
@@ -427,8 +428,7 @@ __kernel void clgen_nhwc_to_nchw_16_dense_narrow_input(
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;
@@ -438,8 +438,7 @@ __kernel void clgen_nhwc_to_nchw_16_dense_narrow_input(
         }
     }
 
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;
@@ -1014,7 +1013,8 @@ __kernel void clgen_nhwc_to_nchw_16_rows_narrow_input(
     const int rt_lid_stride,
     const int rt_i2_stride,
     const int rt_offset,
-    const int rt_end2)
+    const int rt_end2,
+    const int rt_edge_steps)
 {
     __local uint4 storage[132];
     const int lid = get_local_id(0);
@@ -1075,8 +1075,7 @@ __kernel void clgen_nhwc_to_nchw_16_rows_narrow_input(
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride
@@ -1088,8 +1087,7 @@ __kernel void clgen_nhwc_to_nchw_16_rows_narrow_input(
         }
     }
 
-    #pragma unroll
-    for (int step = 0; step < 3; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 7;
         const int i1 = step * 8 + (lid >> 3);
         const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride

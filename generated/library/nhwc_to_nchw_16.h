@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_16
-#define CLGENRT_HAS_nhwc_to_nchw_16 0x99d16a7d3d4878f
+#define CLGENRT_HAS_nhwc_to_nchw_16 0xbe4e48cebdcdf4d
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -194,8 +194,9 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "const int rt_c,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\n",
     "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
     "const int rt_column_stride,\nconst int rt_word_stride,\nconst int rt_y_offset,\nconst uint rt_i2_vectors_magic,\n",
-    "const int rt_i2_vectors,\nconst int rt_offset2)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
+    "const int rt_i2_vectors,\nconst int rt_offset2,\nconst int rt_edge_steps)\n{\n__local uint4 storage[132];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int read_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length) * rt_c;\n",
@@ -227,13 +228,14 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length\n",
     "+ column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + column\n",
-    "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n\n",
+    "for (int step = 0; step < rt_edge_steps; ++step) {\nconst int column = lid & 7;\n",
+    "const int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
@@ -472,9 +474,9 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_end,\nconst int rt_column_stride,\n",
     "const int rt_word_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
     "const int rt_y_offset,\nconst uint rt_i3_vectors_magic,\nconst int rt_i3_vectors,\nconst int rt_i0_stride,\n",
-    "const int rt_lid_stride,\nconst int rt_i2_stride,\nconst int rt_offset,\nconst int rt_end2)\n{\n",
-    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "__local ushort *tile = (__local ushort *)storage;\n",
+    "const int rt_lid_stride,\nconst int rt_i2_stride,\nconst int rt_offset,\nconst int rt_end2,\n",
+    "const int rt_edge_steps)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
@@ -503,13 +505,13 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 3; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c\n",
-    "+ ((column * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 3; ++step) {\n",
+    "+ ((column * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
@@ -950,8 +952,9 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
             clgenrt_mul(call, args->c, 8), clgenrt_mul(call, args->c, 2), args->y_offset,
             clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1), i2_vectors,
-            clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_5, 21);
+            clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 7), 8), 1)};
+        clgenrt_pass_32(call, values_5, 22);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
@@ -1082,8 +1085,9 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
             args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i3_vectors), 1),
             i3_vectors, clgenrt_sub(call, 0, args->y_stride0),
             clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
-            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, i3_vectors)};
-        clgenrt_pass_32(call, values_11, 30);
+            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, i3_vectors),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 7), 8), 1)};
+        clgenrt_pass_32(call, values_11, 31);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 20 <= args->c &&
@@ -1165,8 +1169,8 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_16_recipe = {
-    "nhwc_to_nchw_16", "clgen_nhwc_to_nchw_16", UINT64_C(0x99d16a7d3d4878f),
-    clgen_nhwc_to_nchw_16_source, 599,
+    "nhwc_to_nchw_16", "clgen_nhwc_to_nchw_16", UINT64_C(0xbe4e48cebdcdf4d),
+    clgen_nhwc_to_nchw_16_source, 601,
     clgen_nhwc_to_nchw_16_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_16_tuned, 14},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_16_fallback, 1},
@@ -1219,6 +1223,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_16_args> clgen_nhwc_to_nchw_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_16 != 0x99d16a7d3d4878f
+#elif CLGENRT_HAS_nhwc_to_nchw_16 != 0xbe4e48cebdcdf4d
 #error "Another kernel named nhwc_to_nchw_16 is already included in this translation unit."
 #endif

@@ -480,7 +480,8 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_input(
     const uint rt_i2_vectors_magic,
     const int rt_i2_vectors,
     const int rt_offset2,
-    const int rt_step_stride)
+    const int rt_step_stride,
+    const int rt_edge_steps)
 {
     __local uint4 storage[132];
     const int lid = get_local_id(0);
@@ -551,8 +552,7 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_input(
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 11; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset
@@ -563,8 +563,7 @@ __kernel void clgen_nhwc_to_nchw_8_dense_narrow_input(
         }
     }
 
-    #pragma unroll
-    for (int step = 0; step < 11; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset
@@ -1224,7 +1223,8 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(
     const int rt_i2_stride,
     const int rt_offset,
     const int rt_end2,
-    const int rt_step_stride)
+    const int rt_step_stride,
+    const int rt_edge_steps)
 {
     __local uint4 storage[132];
     const int lid = get_local_id(0);
@@ -1285,8 +1285,7 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    #pragma unroll
-    for (int step = 0; step < 11; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride
@@ -1298,8 +1297,7 @@ __kernel void clgen_nhwc_to_nchw_8_rows_narrow_input(
         }
     }
 
-    #pragma unroll
-    for (int step = 0; step < 11; ++step) {
+    for (int step = 0; step < rt_edge_steps; ++step) {
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_8
-#define CLGENRT_HAS_nhwc_to_nchw_8 0xd2edabf731e8873
+#define CLGENRT_HAS_nhwc_to_nchw_8 0x98e58e82b35fcc2
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -251,8 +251,8 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "const int rt_c,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\n",
     "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
     "const int rt_column_stride,\nconst int rt_word_stride,\nconst int rt_y_offset,\nconst uint rt_i2_vectors_magic,\n",
-    "const int rt_i2_vectors,\nconst int rt_offset2,\nconst int rt_step_stride)\n{\n__local uint4 storage[132];\n",
-    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int rt_i2_vectors,\nconst int rt_offset2,\nconst int rt_step_stride,\nconst int rt_edge_steps)\n{\n",
+    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local uchar *tile = (__local uchar *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
@@ -285,13 +285,14 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4\n+ i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length\n",
     "+ column * 16 + head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride) & 15;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + column\n",
-    "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\n",
-    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n",
+    "for (int step = 0; step < rt_edge_steps; ++step) {\nconst int column = lid & 15;\n",
+    "const int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride) & 15;\n",
     "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
@@ -570,8 +571,9 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "const int rt_word_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
     "const int rt_y_offset,\nconst uint rt_i3_vectors_magic,\nconst int rt_i3_vectors,\nconst int rt_i0_stride,\n",
     "const int rt_lid_stride,\nconst int rt_i2_stride,\nconst int rt_offset,\nconst int rt_end2,\n",
-    "const int rt_step_stride)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "const int rt_step_stride,\nconst int rt_edge_steps)\n{\n__local uint4 storage[132];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
@@ -600,14 +602,14 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 7) * 4\n+ i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column * 16 + head + rt_y_offset] =\npack_uchar_16(lanes);\n}\n}\n\n",
-    "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
-    "for (int step = 0; step < 11; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
+    "const int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
     "+ i2 * rt_i2_stride + rt_offset) & 15;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c\n",
-    "+ ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\n#pragma unroll\nfor (int step = 0; step < 11; ++step) {\n",
+    "+ ((column * rt_c + i1) >> 7) * 4 + i1];\n}\n}\n\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 4) * rt_lid_stride + step * rt_step_stride\n",
     "+ i2 * rt_i2_stride + rt_offset) & 15;\n",
@@ -1069,8 +1071,9 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
             clgenrt_mul(call, args->c, 16), clgenrt_mul(call, args->c, 4), args->y_offset,
             clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1), i2_vectors,
-            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul3(call, args->h, args->w, 4)};
-        clgenrt_pass_32(call, values_6, 22);
+            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul3(call, args->h, args->w, 4),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 3), 4), 1)};
+        clgenrt_pass_32(call, values_6, 23);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
@@ -1225,8 +1228,9 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             i3_vectors, clgenrt_sub(call, 0, args->y_stride0),
             clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
             clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, i3_vectors),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4))};
-        clgenrt_pass_32(call, values_13, 31);
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)),
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 3), 4), 1)};
+        clgenrt_pass_32(call, values_13, 32);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 40 <= args->c &&
@@ -1305,14 +1309,14 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_8_recipe = {
-    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xd2edabf731e8873),
-    clgen_nhwc_to_nchw_8_source, 693,
+    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0x98e58e82b35fcc2),
+    clgen_nhwc_to_nchw_8_source, 695,
     clgen_nhwc_to_nchw_8_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 16},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_8_fallback, 1},
     clgen_nhwc_to_nchw_8_ports, 1, 1,
     clgen_nhwc_to_nchw_8_symbols, 14,
-    0, 1, 33,
+    0, 1, 34,
     clgen_nhwc_to_nchw_8_resolve,
 };
 
@@ -1359,6 +1363,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_8_args> clgen_nhwc_to_nchw_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xd2edabf731e8873
+#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0x98e58e82b35fcc2
 #error "Another kernel named nhwc_to_nchw_8 is already included in this translation unit."
 #endif
