@@ -30,10 +30,19 @@ need_packages() {
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
-# What PoCL needs to run kernels on the CPU. On x86-64, pip brings PoCL itself.
+# What the installed clgen needs to run kernels on the CPU. pip brings PoCL only on x86-64, and that
+# one is too old for the newest CPUs.
 need_cpu_device() {
     command -v ld >/dev/null || need_packages binutils
-    [[ $(uname -m) == x86_64 ]] || need_packages pocl-opencl-icd
+    if [[ -f $venv/.has-device ]]; then
+        return 0
+    fi
+    "$venv/bin/python" - <<'END' || need_packages pocl-opencl-icd
+from clgen.runtime import list_devices, pocl
+cpus = [device.handle for device in list_devices() if device.kind == "cpu"]
+raise SystemExit(all(map(pocl.is_too_old, cpus)))
+END
+    touch "$venv/.has-device"
 }
 
 make_venv() {

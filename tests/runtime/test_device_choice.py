@@ -9,6 +9,7 @@ import pyopencl as cl
 import pytest
 
 from clgen.cli import main
+from clgen.harness.selection import choose_devices
 from clgen.runtime import DeviceError, devices, list_devices, pocl, resolve_target, select_device
 from clgen.spec import SpecError
 
@@ -32,17 +33,22 @@ class FakeDevice:
     name: str
     type: int
     driver_version: str
+    version: str
 
 
-def platform(name, version, kind, *device_names):
+def platform(name, version, kind, *device_names, host="x86_64-pc-linux-gnu-skylake"):
     made = FakePlatform(name, version)
-    made.devices = [FakeDevice(made, each, kind, version) for each in device_names]
+    reported = f"OpenCL 3.0 PoCL HSTR: pthread-{host}" if name == POCL else "OpenCL 3.0"
+    made.devices = [FakeDevice(made, each, kind, version, reported) for each in device_names]
     return made
 
 
 SIMULATOR = platform("Oclgrind", "21.10", 15, "Oclgrind Simulator")
 SYSTEM_POCL = platform(POCL, "3.1+debian", cl.device_type.CPU, "pthread-skylake-Xeon")
 BUILT_IN = platform(POCL, "3.0-rc2", cl.device_type.CPU, "pthread-Xeon")
+OUTDATED = platform(
+    POCL, "3.0-rc2", cl.device_type.CPU, "pthread-EPYC", host="x86_64-unknown-linux-gnu-generic"
+)
 GPUS = platform("NVIDIA CUDA", "580.1", cl.device_type.GPU, "RTX 4090", "RTX 4090 D")
 
 
@@ -58,6 +64,24 @@ def test_a_gpu_comes_first_then_the_built_in_cpu(machine):
     assert select_device().name == "RTX 4090"
     machine(SIMULATOR, SYSTEM_POCL, BUILT_IN)
     assert select_device().driver == "3.0-rc2"
+
+
+def test_a_pocl_older_than_the_cpu_gives_way_to_one_that_works(machine):
+    machine(OUTDATED, SYSTEM_POCL)
+    assert select_device().driver == "3.1+debian"
+    assert list(choose_devices(None, every=True, simulate=False)) == ["0"]
+
+
+@pytest.mark.parametrize("every", [False, True])
+def test_a_pocl_older_than_the_cpu_gets_a_message(machine, every):
+    machine(OUTDATED)
+    with pytest.raises(DeviceError, match=r"older than this CPU.*pocl-opencl-icd.*--no-validate"):
+        choose_devices(None, every=every, simulate=False)
+
+
+def test_generic_is_a_cpu_that_pocl_knows_on_arm():
+    arm = platform(POCL, "3.1", cl.device_type.CPU, "cpu", host="aarch64-unknown-linux-gnu-generic")
+    assert not pocl.is_too_old(arm.devices[0])
 
 
 def test_a_simulator_runs_only_when_named(machine):

@@ -34,6 +34,7 @@ def command(device: DeviceOption = None, as_json: JsonOption = False) -> None:
 
 
 def _describe(device: "Device", selected: bool) -> dict[str, Any]:
+    from clgen.runtime.pocl import is_too_old
     from clgen.runtime.targets import target_of
 
     return {
@@ -45,15 +46,17 @@ def _describe(device: "Device", selected: bool) -> dict[str, Any]:
         "target": target_of(device).name,
         "memory": device.memory,
         "max_allocation": device.max_allocation,
+        "too_old": is_too_old(device.handle),
         "selected": selected,
     }
 
 
 def _as_text(row: dict[str, Any]) -> str:
     gibibyte = 1 << 30
+    warning = ", which is too old to build kernels for this CPU" if row["too_old"] else ""
     return (
         f"{row['index']}: {row['name']}{'  (selected)' if row['selected'] else ''}\n"
-        f"   {row['platform']}, driver {row['driver']}\n"
+        f"   {row['platform']}, driver {row['driver']}{warning}\n"
         f"   {row['kind']}, target {row['target']}, {row['memory'] / gibibyte:.1f} GiB of memory, "
         f"{row['max_allocation'] / gibibyte:.1f} GiB in one buffer"
     )

@@ -7,8 +7,7 @@ from clgen.emit.conditions import Values
 from clgen.harness import oclgrind
 from clgen.harness.jobs import OCLGRIND, Job
 from clgen.harness.subjects import Drawn, Exported, Subject, subjects_in
-from clgen.runtime import list_devices, select_device
-from clgen.runtime.pocl import check_linker
+from clgen.runtime import list_devices, pocl, select_device
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, symbol_kinds
 
@@ -47,10 +46,11 @@ def choose_devices(choice: str | None, *, every: bool, simulate: bool) -> dict[s
     if simulate:
         oclgrind.require()
         return {OCLGRIND: "Oclgrind"}
-    real = [device for device in list_devices() if not device.is_simulator] if every else []
+    listed = list_devices() if every else []
+    real = [each for each in listed if not (each.is_simulator or pocl.is_too_old(each.handle))]
     devices = real or [select_device(choice)]
     if len(devices) == 1:
-        check_linker(devices[0].handle)  # Say it once, not for every case.
+        pocl.check_can_build(devices[0].handle)  # Say it once, not for every case.
     return {str(device.index): str(device) for device in devices}
 
 

@@ -67,7 +67,7 @@ class Device:
 
 
 def list_devices() -> list[Device]:
-    """All devices, best first: GPUs, the built-in PoCL, other CPUs, the rest, simulators."""
+    """All devices, best first: GPUs, CPUs (a working built-in PoCL first), the rest, simulators."""
     handles = [handle for platform in _platforms() for handle in _devices_on(platform)]
     return [Device(index, handle) for index, handle in enumerate(sorted(handles, key=_rank))]
 
@@ -130,10 +130,10 @@ def _devices_on(platform: cl.Platform) -> Sequence[cl.Device]:
         return []
 
 
-def _rank(handle: cl.Device) -> tuple[bool, int, bool]:
+def _rank(handle: cl.Device) -> tuple[bool, int, bool, bool]:
     device = Device(-1, handle)
     kind_order = ("gpu", "cpu", "other").index(device.kind)
-    return device.is_simulator, kind_order, not pocl.is_built_in(handle)
+    return device.is_simulator, kind_order, pocl.is_too_old(handle), not pocl.is_built_in(handle)
 
 
 def _default(devices: list[Device]) -> Device:

@@ -26,14 +26,28 @@ def is_built_in(device: cl.Device) -> bool:
     return is_pocl_cpu(device) and device.driver_version.split("-")[0] == _built_in_version()
 
 
-def check_linker(device: cl.Device) -> None:
-    """PoCL links each kernel at its first launch, and aborts the process if it cannot."""
-    if is_pocl_cpu(device) and shutil.which("ld") is None:
-        raise DeviceError(
-            "PoCL needs the linker `ld`, which is not on the PATH. Install binutils (Debian and "
-            "Ubuntu: apt install binutils). `clgen emit` and `clgen build` need no device with "
-            "--no-validate."
+def is_too_old(device: cl.Device) -> bool:
+    """Whether PoCL predates this CPU. It then calls it `generic`, which clang refuses on x86."""
+    return (
+        is_pocl_cpu(device) and "x86_64" in device.version and device.version.endswith("-generic")
+    )
+
+
+def check_can_build(device: cl.Device) -> None:
+    """Name the cause, where PoCL would fail obscurely or, without a linker, abort the process."""
+    if is_too_old(device):
+        cause = (
+            f"PoCL {device.driver_version} is older than this CPU and cannot build kernels for it. "
+            "Use PoCL 3.1 or later (Debian and Ubuntu: apt install pocl-opencl-icd)."
         )
+    elif is_pocl_cpu(device) and shutil.which("ld") is None:
+        cause = (
+            "PoCL needs the linker `ld`, which is not on the PATH. Install binutils (Debian and "
+            "Ubuntu: apt install binutils)."
+        )
+    else:
+        return
+    raise DeviceError(f"{cause} `clgen emit` and `clgen build` need no device with --no-validate.")
 
 
 @cache

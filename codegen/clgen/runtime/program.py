@@ -16,7 +16,7 @@ __all__ = ["Program", "build_program"]
 
 def build_program(queue: cl.CommandQueue, source: str, options: str, *, cached: bool) -> Program:
     """The program, built for the queue's device. A log is shown only if the build fails."""
-    pocl.check_linker(queue.device)
+    pocl.check_can_build(queue.device)
     options = f"{options} -w"  # PoCL counts its warnings on the process's stderr.
     if not cached:
         return _from_source(queue, source, options)
