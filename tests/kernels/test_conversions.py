@@ -65,3 +65,20 @@ def test_no_conversion_computes_in_vectors_that_crash_pocl_on_amd(target):
         text = generate(parse_spec(spec), TARGETS[target]).source
         wide = r"(?:float|int)16|(?:double|long)(?:8|16)"
         assert not re.findall(rf"const u?(?:{wide}) \w+ =|convert_u?(?:{wide})|_half16", text), op
+
+
+@pytest.mark.parametrize("length", [1, 1100])
+def test_quantising_rounds_ties_to_even_and_saturates(queue, length):
+    zero_points = {"int8": -128, "uint8": 255, "int16": 77, "uint16": 40001}
+    ops = [
+        {"op": "quantize", "dtype": dtype, "scale": 0.5, "zero_point": zero_point}
+        for dtype, zero_point in zero_points.items()
+    ]
+    kernel = clgen.compile(fan_out("float32", length, ops), queue)
+    edges = [np.nan, np.inf, -np.inf, 3e38, -3e38, 2.0**22, -(2.0**23), 16344.75, -20000.25, -0.0]
+    values = np.resize([*edges, *np.arange(-540, 540) / 4], 1100).astype(np.float32)
+    for x in values.reshape(-1, length):
+        steps = np.nan_to_num(np.rint(x.astype(np.float64) * 2))
+        for result, (dtype, zero_point) in zip(kernel(x), zero_points.items(), strict=True):
+            limits = np.iinfo(dtype)
+            assert result.tolist() == np.clip(steps + zero_point, limits.min, limits.max).tolist()

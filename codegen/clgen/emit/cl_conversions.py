@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from clgen.ir import Conversion
 from clgen.spec.dtypes import DTYPES
 
@@ -16,7 +18,9 @@ class ConversionFunction:
     statements: tuple[str, ...]
 
 
-def conversion_functions(conversion: Conversion, lanes: int) -> list[ConversionFunction]:
+def conversion_functions(
+    conversion: Conversion, lanes: int, is_cpu: bool
+) -> list[ConversionFunction]:
     """The last takes a word, then a scale and zero point for each quantised side.
 
     It may call the ones before it.
@@ -32,9 +36,11 @@ def conversion_functions(conversion: Conversion, lanes: int) -> list[ConversionF
         writer.let("float", "real", f"({writer.converted('float')} - zero_point) * scale")
     if conversion.quantize:
         verb = "requantize" if conversion.dequantize else "quantize"
-        is_wide = DTYPES[dtype].size >= 4
         parameters += ("float new_scale", f"{number_type(dtype)} new_zero_point")
-        number = writer.quantize_wide(dtype) if is_wide else writer.quantize(dtype)
+        if DTYPES[dtype].size >= 4:
+            number = writer.quantize_wide(dtype)
+        else:
+            number = writer.quantize_inline(dtype) if is_cpu else writer.quantize(dtype)
     else:
         number = writer.cast(dtype)
     result = word_type(lanes * DTYPES[dtype].size)
@@ -42,7 +48,7 @@ def conversion_functions(conversion: Conversion, lanes: int) -> list[ConversionF
     statements = (*writer.statements, f"return as_{result}({number});")
     called = []
     if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
-        called = conversion_functions(conversion, lanes // 2)
+        called = conversion_functions(conversion, lanes // 2, is_cpu)
         others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
         halves = ", ".join(f"{called[-1].name}(word.{half}{others})" for half in ("lo", "hi"))
         statements = (f"return ({result})({halves});",)
@@ -96,6 +102,21 @@ class _Writer:
         self.let("float", "steps", f"rint({self.converted('float')} / new_scale)")
         self.let("float", "level", "(isnan(steps) ? 0.0f : steps) + (float)new_zero_point")
         return self.converted(number_type(dtype), "_sat")
+
+    def quantize_inline(self, dtype: str) -> str:
+        """Without `rint` and saturating conversions, which are slow in PoCL's library."""
+        limits = np.iinfo(dtype)
+        self.let("float", "steps", f"{self.converted('float')} / new_scale")
+        self.statements += (
+            f"const float low = {limits.min}.0f - new_zero_point;",
+            f"const float high = {limits.max}.0f - new_zero_point;",
+        )
+        self.let("float", "number", "steps == steps ? steps : 0.0f")
+        self.let("float", "held", "number < low ? low : number > high ? high : number")
+        self.statements.append("/* Adding 1.5 * 2^23 rounds to nearest even, into the low bits. */")
+        rounded = f"as_{self.vector('uint')}(held + 0x1.8p23f)"
+        self.let("uint", "level", f"{rounded} + (uint)new_zero_point")
+        return self.converted(unsigned_type(DTYPES[dtype].size))
 
     def quantize_wide(self, dtype: str) -> str:
         """Past 2^22 steps, the last bits of the quotient and of the zero point matter."""

@@ -32,7 +32,7 @@ class Source:
 
 
 def write_source(name: str, description: list[str], plan: Plan) -> Source:
-    helpers = Helpers()
+    helpers = Helpers(plan.target.is_cpu)
 
     def write(kernels: tuple[Kernel, ...], suffix: str) -> list[WrittenKernel]:
         steps = [f"step{k}" if len(kernels) > 1 else "" for k in range(1, len(kernels) + 1)]

@@ -22,6 +22,7 @@ from .cl_types import BUILT_IN_BYTES, literal, number_type, unsigned_type, vecto
 class Helpers:
     """The functions that a source file's kernels call."""
 
+    is_cpu: bool
     macros: dict[str, tuple[str, tuple[object, ...]]] = field(default_factory=dict)
     conversions: dict[str, ConversionFunction] = field(default_factory=dict)
     needs_fp64: bool = False
@@ -105,7 +106,7 @@ class KernelWriter:
 
     def convert(self, word: str, conversions: Sequence[Conversion], lanes: int = 1) -> str:
         for conversion in conversions:
-            functions = conversion_functions(conversion, lanes)
+            functions = conversion_functions(conversion, lanes, self._helpers.is_cpu)
             self._helpers.conversions |= {function.name: function for function in functions}
             self._helpers.needs_fp64 |= "float64" in (conversion.source_dtype, conversion.dtype)
             sides = (
