@@ -44,6 +44,7 @@ def test_narrow_run_time_extents_get_kernels_of_their_own(queue, size):
         ([2, 3001, 3], 1, {"op": "transpose", "perm": [0, 2, 1]}),
         ([3, 4097], 2, {"op": "transpose", "perm": [1, 0]}),
         ([700, 3, 5], 4, {"op": "transpose", "perm": [0, 2, 1]}),
+        ([700, 3, 3], 8, {"op": "transpose", "perm": [0, 2, 1]}),
         ([3, 2, 1025], 8, {"op": "transpose", "perm": [1, 0, 2]}),
         ([70, 63], 4, {"op": "pad", "paddings": [[2, 2], [3, 17]], "mode": "reflect"}),
         ([90, 65], 2, {"op": "roll", "shifts": [1, -3], "axes": [0, 1]}),
@@ -53,6 +54,12 @@ def test_narrow_run_time_extents_get_kernels_of_their_own(queue, size):
 )
 def test_fixed_shapes(queue, shape, size, op):
     assert Checker(queue, spec_of(shape, DTYPES[size], op)).run() == DIRECT
+
+
+@pytest.mark.parametrize(("side", "is_plain"), [(2, False), (3, True)])
+def test_only_loops_that_would_scatter_are_kept_from_the_vectoriser(queue, side, is_plain):
+    kernel = Checker(queue, transpose([700, side, side], "float32", [0, 2, 1]))
+    assert ("vectorize(disable)" in kernel.artifact.source) == is_plain
 
 
 def test_two_staged_parts_share_a_kernel(queue):

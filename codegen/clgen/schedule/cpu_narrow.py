@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
 
-from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le, product
+from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le, lt, product
 from clgen.ir import Move, simplify
 
 from .cpu_matrix import Matrix, as_matrix, step_of
@@ -29,7 +29,8 @@ def is_narrow(matrix: Matrix) -> Int:
     read = product(axis.extent for axis in takewhile(lambda axis: axis != row, matrix.reading))
     few_columns = le(column.extent * matrix.load.buffer.width, _NARROW_ROW_BYTES)
     few_rows = le(row.extent * width, _NARROW_COLUMN_BYTES)
-    is_tiny = le(row.extent * column.extent * width, _TINY_MATRIX_BYTES)
+    cells = row.extent * column.extent
+    is_tiny = any_of(le(cells * width, _TINY_MATRIX_BYTES), lt(cells, MAX_LANES))
     return any_of(
         all_of(splits, int(few_columns == 1), ge(row.extent, long)),
         all_of(interleaves, int(few_rows == 1), ge(column.extent, MAX_LANES), ge(read, long)),

@@ -77,6 +77,11 @@ class Loop:
 
     dtype_of = staticmethod(dtype_of)
 
+    @property
+    def would_scatter(self) -> bool:
+        """Whether a compiler could vectorise the loop only with gather and scatter instructions."""
+        return len(self.values) > MAX_SHUFFLED
+
     def step_of(self, load: Load) -> int:
         return next(gather.step for gather in self.gathers if gather.load == load)
 
