@@ -11,6 +11,7 @@ The peers are not clgen's dependencies: install those that you want beside it.
 import json
 import os
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -45,8 +46,9 @@ def run(
         ),
     ] = None,
     only: options.OnlyOption = None,
+    settings: options.SetOption = None,
     batch: Annotated[
-        int | None, typer.Option(min=1, help="Cut each leading axis to this, for a quick trial.")
+        int | None, typer.Option(min=1, help="Set each leading axis to this, for a quick trial.")
     ] = None,
     tinygrad_every: Annotated[int, typer.Option(min=1, help="Run tinygrad on every Nth case.")] = 8,
     compile_seconds: Annotated[
@@ -59,16 +61,18 @@ def run(
     from peerlib.contest import Case, Contest
     from peerlib.report import report
 
-    from clgen.cli.selection import select_specs
+    from clgen.cli.selection import select_specs, symbol_values
     from clgen.harness.workloads import with_batch, workload_of
     from clgen.runtime import select_device
 
     chosen = select_device(device)
     os.environ["CLGEN_DEVICE"] = str(chosen.index)  # For the peers that use OpenCL too.
     names = _choose_peers(peers, GPU_PEERS if chosen.kind == "gpu" else CPU_PEERS)
+    specs = select_specs(files or SUITES, only)
+    values = symbol_values(settings, [spec for _, spec in specs])
     cases = []
-    for number, (file, spec) in enumerate(select_specs(files or SUITES, only)):
-        workload = workload_of(spec, {})
+    for number, (file, spec) in enumerate(specs):
+        workload = workload_of(workload_of(spec, values).fixed, {})
         taking_part = [name for name in names if name != "tinygrad" or number % tinygrad_every == 0]
         cases.append(
             Case(file.stem, with_batch(workload, batch) if batch else workload, taking_part)
@@ -91,11 +95,15 @@ def report_command(
     from peerlib.chart import draw
     from peerlib.report import report
 
+    if chart and chart.suffix.lower() not in (".svg", ".png"):
+        raise SpecError(f"--chart: {chart} must end in .svg or .png")
+    if chart and not find_spec("matplotlib"):
+        raise SpecError("--chart needs matplotlib: pip install matplotlib")
     try:
         results = json.loads(file.read_bytes())
         text = report(results)
-    except (ValueError, LookupError, TypeError) as error:
-        raise SpecError(f"{file} does not hold the results of a run: {error}") from None
+    except (ValueError, LookupError, TypeError):
+        raise SpecError(f"{file} does not hold results that `peers.py run` wrote") from None
     typer.echo(text)
     if chart:
         draw(results, chart)
@@ -109,7 +117,10 @@ def _choose_peers(asked: str | None, defaults: list[str]) -> list[str]:
         if name not in PEERS:
             raise unknown("peer", name, PEERS)
         if version(name) is None:
-            typer.echo(f"Skipping {name}: {PEERS[name].distribution} is not installed.", err=True)
+            missing = f"{PEERS[name].distribution} is not installed"
+            if asked is not None:
+                raise SpecError(f"--peers: {missing}")
+            typer.echo(f"Skipping {name}: {missing}.", err=True)
     return [name for name in names if version(name)]
 
 

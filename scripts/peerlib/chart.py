@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from peerlib.report import LABELS, summarise
+from peerlib.report import LABELS, counted, summarise
 
 # Mid tones, which read on light and dark pages alike.
 INK = "#7d8590"
@@ -39,7 +39,7 @@ def draw(results: dict[str, Any], path: Path) -> None:
         for panel, (suite, figures) in zip(panels, summary.items(), strict=True):
             cases = sum(case["suite"] == suite for case in results["cases"])
             _draw_suite(panel, names, figures, cases)
-            panel.set_title(f"{suite} ({cases} cases)", fontsize=10, loc="left")
+            panel.set_title(f"{suite} ({counted(cases)})", fontsize=10, loc="left")
         panels[0].invert_yaxis()
         figure.supxlabel(
             f"Fraction of plain copy speed, geometric mean, on {results['device']}", fontsize=10

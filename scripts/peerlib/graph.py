@@ -122,6 +122,11 @@ def _unstack(op: Any, x: Tensor) -> list[Tensor]:
     return [x.slice({axis: slice(i, i + 1)}).reshape(*shape) for i in range(x.shape[axis])]
 
 
+def _slice(op: Any, x: Tensor) -> Tensor:
+    boxes = enumerate(zip(op.begin, op.size, strict=True))
+    return x.slice({axis: slice(at, None if n == -1 else at + n) for axis, (at, n) in boxes})
+
+
 def _strided_slice(op: Any, x: Tensor) -> Tensor:
     if op.begin_mask or op.end_mask or op.shrink_axis_mask:
         raise NotImplementedError("strided_slice with masks")
@@ -207,6 +212,7 @@ OPS: dict[str, Any] = {
     "concat": _concat,
     "split": _split,
     "unstack": _unstack,
+    "slice": _slice,
     "strided_slice": _strided_slice,
     "roll": _roll,
     "tile": _tile,

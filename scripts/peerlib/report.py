@@ -17,12 +17,16 @@ OWN = ("clgen", "naive")
 BEST = "best peer, case by case"
 
 
+def counted(cases: float) -> str:
+    return "1 case" if cases == 1 else f"{cases} cases"
+
+
 def fractions(case: dict[str, Any]) -> dict[str, float]:
-    """The fraction of copy speed of each library that gave the right result."""
+    """The fraction of copy speed of each library that gave the right result, if bytes moved."""
     return {
         name: case["copy_seconds"] / result["seconds"]
         for name, result in case["results"].items()
-        if "error" not in result
+        if "error" not in result and case.get("moved_bytes") != 0
     }
 
 
@@ -61,15 +65,14 @@ def _summary(results: dict[str, Any]) -> str:
     summary = summarise(results)
     rows = []
     for name in [*LABELS, BEST]:
-        cells = [
-            "{geometric_mean:.2f} / {worst:.2f} ({cases} cases)".format(**suite[name])
-            if name in suite
-            else ""
-            for suite in summary.values()
-        ]
+        cells = [_cell(suite[name]) if name in suite else "" for suite in summary.values()]
         if any(cells):
             rows.append([LABELS.get(name, name), *cells])
     return _table(["", *summary], rows)
+
+
+def _cell(figures: dict[str, float]) -> str:
+    return f"{figures['geometric_mean']:.2f} / {figures['worst']:.2f} ({counted(figures['cases'])})"
 
 
 def _losses(results: dict[str, Any]) -> str:
@@ -82,7 +85,10 @@ def _losses(results: dict[str, Any]) -> str:
             cells = [case["suite"], case["name"], f"{own:.3f}", LABELS[name], f"{value:.3f}"]
             losses.append((1 - own / value, cells))
     if not losses:
-        return "clgen loses no case."
+        compared = sum(best_peer(case) is not None for case in results["cases"])
+        if not compared:
+            return "No peer ran a case, so nothing was compared."
+        return f"clgen loses no case, of {compared} that a peer ran."
     rows = [[*cells, f"{behind:.1%}"] for behind, cells in sorted(losses, reverse=True)]
     header = ["suite", "case", "clgen", "best peer", "its fraction", "clgen is behind by"]
     return f"Cases where clgen loses ({len(rows)}):\n\n{_table(header, rows)}"

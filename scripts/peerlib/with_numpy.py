@@ -10,4 +10,4 @@ from peerlib.graph import express
 class Numpy(Peer):
     def build(self, spec: Spec) -> Function:
         library = NumpyLike(np)
-        return lambda *arrays: [np.ascontiguousarray(y) for y in express(spec, library, [*arrays])]
+        return lambda *arrays: [np.asarray(y, order="C") for y in express(spec, library, [*arrays])]

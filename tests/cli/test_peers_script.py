@@ -82,3 +82,33 @@ def test_the_chart_shows_the_means(peerlib, cut_off_run, tmp_path):
     peerlib("chart").draw(cut_off_run, tmp_path / "chart.svg")
     drawing = (tmp_path / "chart.svg").read_text()
     assert all(text in drawing for text in [">0.50<", ">0.25<", ">XLA (JAX)<", "Some GPU"])
+
+
+def peers(*flags):
+    command = [sys.executable, SCRIPTS / "peers.py", *flags]
+    return subprocess.run(command, text=True, capture_output=True, check=False)
+
+
+def test_symbols_slices_and_empty_tensors(queue, spec_file, flip, tmp_path):
+    box = {
+        "inputs": [{"shape": ["n", 9], "dtype": "uint8"}],
+        "ops": [{"op": "slice", "begin": [1, 2], "size": [-1, 4]}],
+    }
+    empty = {**flip, "inputs": [{"shape": [0, 3], "dtype": "uint8"}]}
+    flags = ["--peers", "numpy", "--set", "n=5", "--out", tmp_path / "peers.json"]
+    done = peers("run", spec_file(box, empty), *flags)
+    assert "| numpy |" in done.stdout and "(2 cases)" not in done.stdout
+    assert "100.0%" not in done.stdout and "numpy on slice" not in done.stdout
+
+
+def test_no_win_is_claimed_without_a_peer(peerlib, cut_off_run):
+    for case in cut_off_run["cases"]:
+        case["results"] |= {key: {"error": "timed out"} for key in ["xla", "torch"]}
+    assert "nothing was compared" in peerlib("report").report(cut_off_run)
+
+
+def test_a_chart_of_another_kind_is_refused(cut_off_run, tmp_path):
+    (tmp_path / "run.json").write_text(json.dumps(cut_off_run))
+    done = peers("report", tmp_path / "run.json", "--chart", tmp_path / "chart.txt")
+    assert done.returncode == 2
+    assert "must end in .svg or .png" in done.stderr
