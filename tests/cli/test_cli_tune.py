@@ -75,7 +75,10 @@ def test_the_winner_is_recorded_and_used(clgen, race, spec_file, flip, cache_dir
     assert (case["default"]["seconds"], case["tuned"]["seconds"]) == (1.0, 0.5)
 
     race([], {2: 0.99})
-    assert "the default stays" in clgen("tune", file).out
+    assert "(tuned: direct)" in clgen("bench", file, "--tuned", "--no-baseline").out
+    printed = clgen("tune", file).out
+    assert f"removed the record {json.dumps(FAST.to_dict())}" in printed
+    assert "the default stays" in printed
     assert recorded() == []
 
 
@@ -167,3 +170,41 @@ def test_other_files_are_refused_and_kept(clgen, spec_file, flip, content, cause
     assert RECORDS.read_text() == content
     with pytest.raises(SpecError, match=str(RECORDS)):
         tuned(parse_spec(flip), NVIDIA)
+
+
+def write_records(flip, *targets, **extra):
+    records = [{"target": t, "spec": flip, "schedule": FAST.to_dict(), **extra} for t in targets]
+    RECORDS.write_text(json.dumps({"format": 1, "records": records, **extra}))
+
+
+@pytest.mark.parametrize(
+    ("targets", "schedule", "warning"),
+    [
+        (["NVIDIA"], FAST, ""),
+        (["nvdia"], None, "did you mean 'nvidia'"),
+        (["nvidia", "nvidia"], FAST, "only the last counts"),
+    ],
+)
+def test_a_record_is_used_or_warned_of(clgen, flip, caplog, targets, schedule, warning):
+    write_records(flip, *targets)
+    assert tuned(parse_spec(flip), NVIDIA).schedule == schedule
+    assert warning in caplog.text and bool(warning) == bool(caplog.text)
+
+
+def test_saving_keeps_what_a_user_added(clgen, flip):
+    write_records(flip, "nvidia", "mali", note="für später")
+    save_record(RECORDS, parse_spec(flip), NVIDIA, WRONG, {})
+    document = json.loads(RECORDS.read_bytes())
+    assert [part["note"] for part in (document, *document["records"])] == ["für später"] * 3
+    assert recorded() == [WRONG.to_dict(), FAST.to_dict()]
+    assert '"shape": [48, 80]' in RECORDS.read_text()
+
+
+def test_tuning_for_another_target_says_so(clgen, race, spec_file, flip):
+    race([], {})
+    assert "decide the records for mali" in clgen("tune", spec_file(flip), "--target", "mali").err
+
+
+def test_a_schedule_is_not_offered_symbols():
+    with pytest.raises(SpecError, match=r"must be 1 or more, got -1$"):
+        Schedule.from_dict({"work_group_size": -1})

@@ -45,7 +45,7 @@ def command(
     batch: Annotated[
         int | None,
         typer.Option(
-            metavar="N", min=1, help="Cut the leading axis to N, and compare with a copy kernel."
+            metavar="N", min=1, help="Set the leading axis to N, and compare with a copy kernel."
         ),
     ] = None,
     baseline: Annotated[
@@ -64,7 +64,7 @@ def command(
 ) -> None:
     """Time kernels as a fraction of a plain copy's speed.
 
-    The copy moves the same bytes in the same run, so 1.0 is the limit. Every result is checked.
+    The copy moves the same bytes in the same run, so 1.0 is copy speed. Every result is checked.
 
     \b
     Examples:
@@ -83,6 +83,8 @@ def command(
 
     if not files and not random_count:
         raise SpecError("there is nothing to time; give spec files, --random N, or both")
+    if only and not files:
+        raise SpecError("--only chooses among the specs in files, and no file is given")
     options.use_records(records)
     specs = [(str(file), spec) for file, spec in select_specs(files or [], only)]
     if random_count:

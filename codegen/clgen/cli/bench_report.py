@@ -58,8 +58,11 @@ class Report:
             cells = [f"{figure:.1f}" for figure in figures]
             for kind in self._kinds:
                 cells.append(f"{case.timings[kind].fraction:.3f}" if kind in case.timings else "-")
-            unrecorded = " (no record)" if case.timings.get("tuned") is default else ""
-            self._print_row(case.name, cells, ", ".join(default.families) + unrecorded)
+            kernels = ", ".join(default.families)
+            if tuned := case.timings.get("tuned"):
+                used = "no record applies" if tuned is default else ", ".join(tuned.families)
+                kernels += f" (tuned: {used})"
+            self._print_row(case.name, cells, kernels)
         else:
             self._print(case.name)
         for kind, failure in case.failures.items():

@@ -56,6 +56,7 @@ def command(
     from clgen.harness.workloads import workload_of
     from clgen.runtime import DeviceError, select_device
     from clgen.runtime.records import load_records, records_path
+    from clgen.runtime.targets import target_of
     from clgen.spec import SpecError
 
     path = records or records_path()
@@ -72,6 +73,12 @@ def command(
     with Builder(select_device(device), choose_target(target, device)) as builder:
         tuner = Tuner(builder, path)
         setup = {"device": str(builder.device), "target": builder.target.name, "records": str(path)}
+        if (own := target_of(builder.device).name) != builder.target.name:
+            typer.echo(
+                f"Note: this device's target is {own}, but its timings will decide the records "
+                f"for {builder.target.name}.",
+                err=True,
+            )
         if not as_json:
             typer.echo("Tuning on {device}; target {target}; records in {records}".format(**setup))
         try:
@@ -124,9 +131,10 @@ def _as_text(search: "Search") -> str:
         return f"{seconds * 1e6:.1f} us ({search.copy_seconds / seconds:.2f} of copy speed)"
 
     tried = f"tried {search.tried} of {search.candidates} schedules"
-    if search.tried < search.candidates:
-        tried += " in the time given"
     lines = [f"{search.name}: default {speed(search.default_seconds)}; {tried}"]
+    if search.removed is not None:
+        old = json.dumps(search.removed.to_dict())
+        lines.append(f"  removed the record {old}, which did not beat the default")
     if search.best is None:
         lines.append("  none won by more than the noise, so the default stays")
     else:
@@ -149,6 +157,7 @@ def _as_json(search: "Search") -> dict[str, Any]:
         "default_seconds": search.default_seconds,
         "tuned_seconds": search.best_seconds,
         "schedule": None if search.best is None else search.best.to_dict(),
+        "removed": None if search.removed is None else search.removed.to_dict(),
         "failures": [
             {"schedule": schedule.to_dict(), **failure._asdict()}
             for schedule, failure in search.failures

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 from clgen.emit import Artifact
 from clgen.emit.host_answers import answers_file
 from clgen.emit.host_header import BANNER, fingerprint, kernel_header, render
+from clgen.emit.json_text import readable_json
 from clgen.emit.manifest import FORMAT
 from clgen.emit.transaction import exclusive, replace_files
 from clgen.spec.errors import SpecError
 from clgen.spec.fields import read_name
 
 _ANSWERS = "clgen-answers"
-_JSON_WIDTH = 100
 
 # No kernel's file can have one of these names, since a kernel's name has no hyphen.
 _SHARED = (
@@ -43,7 +43,7 @@ def write_folder(artifacts: Sequence[Artifact], out: Path) -> list[Path]:
     files = {}
     for kernel in new:
         files[f"{kernel.name}.cl"] = kernel.source
-        files[f"{kernel.name}.json"] = _json(kernel.manifest) + "\n"
+        files[f"{kernel.name}.json"] = readable_json(kernel.manifest) + "\n"
 
     try:
         with exclusive(out):
@@ -170,30 +170,3 @@ def _starts_with(path: Path, text: str) -> bool:
 
 def _damaged(path: Path, reason: str) -> SpecError:
     return SpecError(f"cannot use {path} ({reason}); generate that kernel again, or remove it")
-
-
-def _json(data: Any, indent: str = "", key: str = "") -> str:
-    """JSON in which short values, expressions, definitions and arguments stay on one line."""
-    flat = json.dumps(data)
-    inner = indent + "  "
-    if len(inner + flat) <= _JSON_WIDTH:
-        return flat
-    if isinstance(data, dict) and "value" not in data:
-        items = [f"{json.dumps(str(name))}: {_json(x, inner, name)}" for name, x in data.items()]
-    elif isinstance(data, list) and data and isinstance(data[0], dict):
-        items = [_json(x, inner) for x in data]
-    else:
-        return flat
-    rows = _filled(items) if key in ("args", "symbol_types") else items
-    return f"{flat[0]}\n" + ",\n".join(inner + row for row in rows) + f"\n{indent}{flat[-1]}"
-
-
-def _filled(items: Sequence[str]) -> list[str]:
-    """The items, as many to a line as fit."""
-    rows: list[str] = []
-    for item in items:
-        if rows and len(rows[-1] + item) <= _JSON_WIDTH:
-            rows[-1] += f", {item}"
-        else:
-            rows.append(item)
-    return rows

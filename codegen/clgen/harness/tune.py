@@ -37,6 +37,8 @@ class Search:
     default_seconds: float
     best_seconds: float
     best: Schedule | None = None
+    removed: Schedule | None = None
+    """A recorded schedule that no longer beats the default."""
     tried: int = 0
     failures: list[tuple[Schedule, Failure]] = field(default_factory=list)
 
@@ -93,6 +95,7 @@ class Tuner:
                 leader, search.best = winner, schedule
             elif schedule == recorded:
                 self._save(workload, search, None)
+                search.removed = recorded
             search.tried += 1
             progress(search)
             if time.monotonic() > deadline:

@@ -73,11 +73,13 @@ def with_runtime_strides(workload: Workload, *, padded: bool) -> Workload:
 
 
 def with_batch(workload: Workload, batch: int) -> Workload:
-    """The spec with its leading axis cut to one batch, and the parameters that repeat it too."""
+    """The spec with its leading axis set to `batch`, and the parameters that repeat it too."""
     document = workload.fixed.to_dict()
     old = next(iter(document["inputs"][0]["shape"]), 0)
     if old == 0:
-        raise SpecError("the first input has no leading axis to scale")
+        raise SpecError(
+            f"{workload.spec.name}: --batch needs a first input with a leading axis above 0"
+        )
     blocks = [math.prod(op["block"]) for op in document["ops"] if op["op"] == "batch_to_space"]
     new = batch * math.prod(blocks)
 

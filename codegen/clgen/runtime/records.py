@@ -13,11 +13,12 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from clgen.emit.json_text import readable_json
 from clgen.ops import lower
 from clgen.runtime.atomic import replacing
-from clgen.schedule import Target, plan
+from clgen.schedule import TARGETS, Target, plan
 from clgen.spec import Schedule, Spec, input_names, parse_spec
-from clgen.spec.errors import SpecError, located
+from clgen.spec.errors import SpecError, located, unknown
 
 FORMAT = 1
 DEFAULT_FILE = "clgen-tuning.json"
@@ -25,7 +26,7 @@ DEFAULT_FILE = "clgen-tuning.json"
 logger = logging.getLogger(__name__)
 
 
-class Record(BaseModel, frozen=True):
+class Record(BaseModel, frozen=True, extra="allow"):
     """The best schedule for one spec on one target. `measured` is only for people to read."""
 
     target: str
@@ -34,7 +35,7 @@ class Record(BaseModel, frozen=True):
     measured: dict[str, Any] = {}
 
 
-class _File(BaseModel):
+class _File(BaseModel, extra="allow"):
     format: int
     records: list[Record]
 
@@ -76,21 +77,14 @@ def recorded_schedule(path: Path, spec: Spec, target: Target) -> Schedule | None
 
 def load_records(path: Path) -> dict[Key, Record]:
     """The records in a file; none if it does not exist."""
-    try:
-        content = path.read_bytes()
-    except FileNotFoundError:
-        return {}
-    except OSError as error:
-        raise SpecError(f"cannot read the tuning records {path}: {error.strerror}") from None
-    with located(f"tuning records {path}"):
-        return _parse(content)
+    return _load(path)[1]
 
 
 def save_record(
     path: Path, spec: Spec, target: Target, schedule: Schedule | None, measured: dict[str, Any]
 ) -> None:
     """Store the schedule for a spec and target. `None`, the default schedule, removes theirs."""
-    stored = load_records(path)
+    file, stored = _load(path)
     records = dict(stored)
     key = _key(spec, target.name)
     if schedule is None:
@@ -101,31 +95,59 @@ def save_record(
             spec={"name": spec.name, **_meaning(spec)},
             schedule=schedule.to_dict(),
             measured=measured,
+            **(stored[key].model_extra or {} if key in stored else {}),
         )
     if records != stored:
-        document = _File(format=FORMAT, records=list(records.values()))
+        document = file.model_copy(update={"format": FORMAT, "records": list(records.values())})
         with replacing(path) as draft:
-            draft.write_text(document.model_dump_json(indent=2) + "\n", encoding="utf-8")
+            draft.write_text(readable_json(document.model_dump()) + "\n", encoding="utf-8")
+
+
+def _load(path: Path) -> tuple[_File, dict[Key, Record]]:
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        content = b""
+    except OSError as error:
+        raise SpecError(f"cannot read the tuning records {path}: {error.strerror}") from None
+    with located(f"tuning records {path}"):
+        return _index(path, content)
 
 
 @lru_cache(maxsize=4)
-def _parse(content: bytes) -> dict[Key, Record]:
+def _index(path: Path, content: bytes) -> tuple[_File, dict[Key, Record]]:
+    file = _parse(content)
+    records: dict[Key, Record] = {}
+    for record in file.records:
+        spec, target = parse_spec(record.spec), record.target.strip().lower()
+        key = _key(spec, target)
+        if target not in TARGETS:
+            cause = unknown("target", record.target, TARGETS)
+            logger.warning("%s: the record for %s is not used: %s", path, spec.name, cause)
+        elif key in records:
+            logger.warning("%s: of two records for %s, only the last counts", path, spec.name)
+        records[key] = record
+    return file, records
+
+
+def _parse(content: bytes) -> _File:
     if not content.strip():
-        return {}
+        return _File(format=FORMAT, records=[])
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise SpecError(f"not valid JSON: {error}") from None
-    version = document.get("format") if isinstance(document, dict) else None
+    if not isinstance(document, dict):
+        raise SpecError("not a file that `clgen tune` wrote: the top level is not an object")
+    version = document.get("format")
     if isinstance(version, int) and version > FORMAT:
         raise SpecError(f"format {version} is newer than this clgen reads ({FORMAT}): upgrade it")
     try:
-        records = _File.model_validate(document).records
+        return _File.model_validate(document)
     except ValidationError as error:
         first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "the top level"
+        place = ".".join(map(str, first["loc"]))
         raise SpecError(f"not a file that `clgen tune` wrote: {place}: {first['msg']}") from None
-    return {_key(parse_spec(record.spec), record.target): record for record in records}
 
 
 def _key(spec: Spec, target_name: str) -> Key:

@@ -129,10 +129,11 @@ def _list_of(
     return BeforeValidator(read)
 
 
-def _at_least(least: int) -> AfterValidator:
+def _at_least(least: int, *, symbolic: bool = True) -> AfterValidator:
     def check(size: int | str) -> int | str:
         if isinstance(size, int) and size < least:
-            hint = "; for a value that comes at run time, write a name such as n" * (size == -1)
+            hint = "; for a value that comes at run time, write a name such as n"
+            hint = hint if symbolic and size == -1 else ""
             raise SpecError(f"must be {least} or more, got {size}{hint}")
         return size
 
@@ -178,8 +179,8 @@ def _schema(*types: str, **keywords: Any) -> WithJsonSchema:
 _FROZEN = AfterValidator(tuple)
 
 Integer = Annotated[int, PlainValidator(read_integer), _schema("integer")]
-Count = Annotated[Integer, _at_least(1), _schema("integer", minimum=1)]
-Mask = Annotated[Integer, _at_least(0), _schema("integer", minimum=0)]
+Count = Annotated[Integer, _at_least(1, symbolic=False), _schema("integer", minimum=1)]
+Mask = Annotated[Integer, _at_least(0, symbolic=False), _schema("integer", minimum=0)]
 Signed = Annotated[int | str, PlainValidator(_read_size), _schema("integer", "string")]
 Size = Annotated[Signed, _at_least(0), _schema("integer", "string", minimum=0)]
 Factor = Annotated[Signed, _at_least(1), _schema("integer", "string", minimum=1)]
