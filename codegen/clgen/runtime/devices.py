@@ -9,13 +9,12 @@ from typing import Literal
 import pyopencl as cl
 
 from clgen.runtime import pocl
-from clgen.runtime.errors import DeviceError, NoDeviceError, driver_errors
+from clgen.runtime.errors import NO_DEVICE_ADVICE, DeviceError, NoDeviceError, driver_errors
 
 _SIMULATOR_WORDS = ("oclgrind", "simulator", "emulation", "emulator")
 _INSTALL_ADVICE = (
     "Install your GPU's OpenCL driver, or PoCL for the CPU (Debian and Ubuntu: "
-    "apt install pocl-opencl-icd). `clgen emit` and `clgen build` need no device with "
-    "--no-validate."
+    f"apt install pocl-opencl-icd). {NO_DEVICE_ADVICE}"
 )
 
 

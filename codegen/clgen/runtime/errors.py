@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+NO_DEVICE_ADVICE = "`clgen emit` and `clgen build` need no device with --no-validate."
+
 
 class DeviceError(RuntimeError):
     """There is no usable OpenCL device, or its driver failed."""

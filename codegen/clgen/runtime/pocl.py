@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyopencl as cl
 
-from clgen.runtime.errors import DeviceError
+from clgen.runtime.errors import NO_DEVICE_ADVICE, DeviceError
 
 PLATFORM_NAME = "Portable Computing Language"
 
@@ -47,7 +47,7 @@ def check_can_build(device: cl.Device) -> None:
         )
     else:
         return
-    raise DeviceError(f"{cause} `clgen emit` and `clgen build` need no device with --no-validate.")
+    raise DeviceError(f"{cause} {NO_DEVICE_ADVICE}")
 
 
 @cache

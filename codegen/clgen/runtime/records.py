@@ -90,12 +90,13 @@ def save_record(
     if schedule is None:
         records.pop(key, None)
     else:
+        added_by_user = stored[key].model_extra if key in stored else None
         records[key] = Record(
             target=target.name,
             spec={"name": spec.name, **_meaning(spec)},
             schedule=schedule.to_dict(),
             measured=measured,
-            **(stored[key].model_extra or {} if key in stored else {}),
+            **(added_by_user or {}),
         )
     if records != stored:
         document = file.model_copy(update={"format": FORMAT, "records": list(records.values())})
