@@ -14,6 +14,11 @@ from clgen.spec import load_specs, parse_spec
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
+def peers(*flags):
+    command = [sys.executable, SCRIPTS / "peers.py", *flags]
+    return subprocess.run(command, text=True, capture_output=True, check=False)
+
+
 @pytest.fixture
 def peerlib(monkeypatch):
     monkeypatch.syspath_prepend(SCRIPTS)
@@ -44,8 +49,9 @@ def test_a_wrong_or_lazy_peer_gets_no_time(peerlib, flip):
 def test_a_run_records_a_failing_case_and_goes_on(queue, spec_file, flip, tmp_path):
     unknown = {**flip, "name": "mirror", "ops": [{"op": "reverse", "axes": [0]}]}
     out = tmp_path / "peers.json"
-    flags = ["run", spec_file(unknown, flip), "--peers", "numpy", "--out", out]
-    printed = subprocess.check_output([sys.executable, SCRIPTS / "peers.py", *flags], text=True)
+    done = peers("run", spec_file(unknown, flip), "--peers", "numpy", "--out", out)
+    assert done.returncode == 0, done.stderr
+    printed = done.stdout
     first, second = (case["results"] for case in json.loads(out.read_text())["cases"])
     assert "no form of reverse" in first["numpy"]["error"]
     assert {name: "seconds" in result for name, result in second.items()} == dict.fromkeys(
@@ -82,11 +88,6 @@ def test_the_chart_shows_the_means(peerlib, cut_off_run, tmp_path):
     peerlib("chart").draw(cut_off_run, tmp_path / "chart.svg")
     drawing = (tmp_path / "chart.svg").read_text()
     assert all(text in drawing for text in [">0.50<", ">0.25<", ">XLA (JAX)<", "Some GPU"])
-
-
-def peers(*flags):
-    command = [sys.executable, SCRIPTS / "peers.py", *flags]
-    return subprocess.run(command, text=True, capture_output=True, check=False)
 
 
 def test_symbols_slices_and_empty_tensors(queue, spec_file, flip, tmp_path):
