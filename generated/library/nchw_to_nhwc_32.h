@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_32
-#define CLGENRT_HAS_nchw_to_nhwc_32 0x2073c6c522cc670
+#define CLGENRT_HAS_nchw_to_nhwc_32 0xce7832573235331
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -73,8 +73,12 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const uint4 a = byte & 8 ? (uint4)(low.zw, high.xy) : low;\nconst uint2 b = byte & 8 ? high.zw : high.xy;\n",
     "const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
     "const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
-    "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_aligned(\n",
+    "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n",
+    "/* Puts each of the first `count` elements of a vector in its own place. */\n",
+    "static inline void scatter_uint_4(__local uint *tile, const int *place, uint4 vector, int count)\n{\n",
+    "if (count > 0) tile[place[0]] = vector.x;\nif (count > 1) tile[place[1]] = vector.y;\n",
+    "if (count > 2) tile[place[2]] = vector.z;\nif (count > 3) tile[place[3]] = vector.w;\n}\n\n#ifndef CLGEN_PORTABLE\n",
+    "\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_aligned(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
     "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
     "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_offset,\nconst int rt_c,\n",
@@ -139,48 +143,6 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "for (int word = 0; word < 4; ++word) {\nlanes[word] = tile[column * 132 + word * 32 + i1];\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride\n",
     "+ i2_tile * 32 + column * 4 + rt_y_offset] = vload4(0, lanes);\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_small_blocks(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_read_length,\nconst int rt_n,\n",
-    "const int rt_i0_tile_stride,\nconst int rt_end,\nconst int rt_i0_tile_stride2,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_column_stride,\nconst uint rt_i0_tile_stride_magic,\n",
-    "const uint rt_i0_tile_stride_shift,\nconst int rt_column_stride2,\nconst int rt_column_stride3,\n",
-    "const int rt_head_stride,\nconst int rt_y_offset,\nconst int rt_head)\n{\n__local uint4 storage[128];\n",
-    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "__local uint *tile = (__local uint *)storage;\nconst int i0_tile = group;\n",
-    "const int read_length = min(rt_read_length, rt_n\n- i0_tile * rt_read_length) * rt_i0_tile_stride;\n",
-    "const int write_length = min(rt_read_length, rt_n\n- i0_tile * rt_read_length) * rt_i0_tile_stride;\n\n",
-    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
-    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
-    "const int at = step * 64 + lid < rt_end && column * 4 < read_length\n",
-    "? i0_tile * rt_i0_tile_stride2 + column * 4 + rt_x_offset : 0;\n",
-    "held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
-    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
-    "if (step * 64 + lid < rt_end) {\n*(__local uint4 *)&tile[column * 4] = held[step];\n}\n}\n",
-    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid;\nif (step * 64 + lid < rt_end && column * 4 < read_length) {\n",
-    "if (rt_condition && i0_tile * rt_i0_tile_stride2 + column * 4 >= rt_start2) {\n",
-    "const uint4 last = load_last_uint_uint4_int(src, i0_tile * rt_i0_tile_stride2\n",
-    "+ column * 4 + rt_x_offset, rt_span);\n*(__local uint4 *)&tile[column * 4] = last;\n}\n}\n}\n}\n",
-    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
-    "for (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\nconst int head = rt_head;\n",
-    "if (step * 64 + lid < rt_end && column * 4 + head + 3 < write_length) {\nuint lanes[4];\n#pragma unroll\n",
-    "for (int word = 0; word < 4; ++word) {\nlanes[word] = tile[divide(column * 4 + head + word, rt_c_magic,\n",
-    "rt_c_shift) * rt_column_stride + divide(column * 4 + head + word,\n",
-    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride2\n",
-    "+ column * rt_column_stride3 + head * rt_head_stride\n+ word * rt_head_stride];\n}\n",
-    "*(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride2 + column * 4 + head\n+ rt_y_offset] = vload4(0, lanes);\n}\n",
-    "}\n\n/* The ends of the rows, where no aligned vector fits. */\n{\nconst int column = lid;\n",
-    "const int head = rt_head;\nif (lid < 4 && column < head && column < write_length) {\n",
-    "dst[i0_tile * rt_i0_tile_stride2 + column + rt_y_offset] = tile[divide(column,\n",
-    "rt_c_magic, rt_c_shift) * rt_column_stride + divide(column,\n",
-    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride2\n+ column * rt_head_stride];\n}\n}\n\n{\n",
-    "const int column = lid;\nconst int head = rt_head;\n",
-    "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
-    "if (lid < 4 && position < write_length) {\n",
-    "dst[i0_tile * rt_i0_tile_stride2 + position + rt_y_offset] = tile[divide(position,\n",
-    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride2\n",
-    "+ divide(position, rt_c_magic, rt_c_shift) * rt_column_stride\n+ position * rt_head_stride];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_narrow_input(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
     "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
@@ -264,62 +226,88 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "if (i1_tile * 32 + i1 < rt_offset && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 32\n",
     "+ column + rt_y_offset] = tile[column * 33 + i1];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nchw_to_nhwc_32_dense_narrow_output(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
-    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\n",
-    "const int rt_offset,\nconst int rt_c,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\n",
-    "const int rt_column_stride,\nconst int rt_column_stride2,\nconst int rt_i1_tile_stride,\nconst int rt_y_offset,\n",
-    "const int rt_offset2)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uint *tile = (__local uint *)storage;\n",
-    "const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "const int read_length = min(rt_read_length, rt_offset - i1_tile * rt_read_length);\n",
-    "const int write_length = min(rt_read_length, rt_offset - i1_tile * rt_read_length) * rt_c;\n\n",
-    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
-    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
-    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "const int at = step * 64 + lid < rt_end && column * 4 < read_length ? i0 * rt_i0_stride\n",
-    "+ i2 * rt_offset + i1_tile * rt_read_length + column * 4 + rt_x_offset : 0;\n",
+    "__kernel void clgen_nchw_to_nhwc_32_dense_packed(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
+    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
+    "const int rt_i0_tile_stride,\nconst int rt_i1_tile_stride,\nconst int rt_i2_tile,\nconst int rt_row_slots,\n",
+    "const uint rt_i2_rows_magic,\nconst int rt_i2_rows,\nconst uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\n",
+    "const int rt_i1_rows,\nconst int rt_i2_run,\nconst int rt_i1_run,\nconst int rt_i1_tile,\nconst int rt_i0_run,\n",
+    "const int rt_i0_tile,\nconst int rt_read_rows,\nconst int rt_c,\nconst int rt_end,\nconst int rt_n,\n",
+    "const int rt_i0_stride,\nconst int rt_read_length,\nconst int rt_read_slab,\nconst uint rt_read_slab_magic,\n",
+    "const uint rt_read_slab_shift,\nconst int rt_x_offset,\nconst uint rt_i1_run_magic,\nconst uint rt_i2_run_magic,\n",
+    "const uint rt_i2_run_shift,\nconst uint rt_write_slab_magic,\nconst uint rt_write_slab_shift,\n",
+    "const int rt_write_slab,\nconst int rt_i0_row_step,\nconst int rt_i1_row_step,\nconst int rt_y_offset,\n",
+    "const int rt_row_stride,\nconst uint rt_columns_magic,\nconst int rt_first_row_stride,\n",
+    "const int rt_rows_per_step,\nconst int rt_last_vector,\nconst int rt_ragged_end,\nconst int rt_write_length,\n",
+    "const int rt_write_slots,\nconst uint rt_write_columns_magic,\nconst int rt_write_columns,\n",
+    "const int rt_has_edges,\nconst int rt_edge_slots)\n{\n__local uint4 storage[666];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uint *tile = (__local uint *)storage;\n__local int2 *read_rows = (__local int2 *)&storage[576];\n",
+    "__local int *places = (__local int *)&storage[653];\n__local int *write_rows = (__local int *)&storage[640];\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0_tile = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int start = i0_tile * rt_i0_tile_stride + i1_tile * rt_i1_tile_stride\n+ i2_tile * rt_i2_tile;\n\n",
+    "/* For each row to read: its address, its length, and its place within the written rows. */\n",
+    "for (int row = lid; row < rt_row_slots; row += 64) {\n",
+    "const int i2_row = row - divide(row, rt_i2_rows_magic, 0) * rt_i2_rows;\n",
+    "int rows = divide(row, rt_i2_rows_magic, 0);\n",
+    "const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;\n",
+    "const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);\n",
+    "const int i2 = i2_row * rt_i2_run + i2_tile * rt_i2_tile;\n",
+    "const int i1 = i1_row * rt_i1_run + i1_tile * rt_i1_tile;\n",
+    "const int i0 = i0_row * rt_i0_run + i0_tile * rt_i0_tile;\nint2 entry = 0;\n",
+    "if (row < rt_read_rows && i2 < rt_c && i1 < rt_end && i0 < rt_n) {\n",
+    "const int index = i0 * rt_i0_stride + i2 * rt_end + i1;\n",
+    "const int length = min(rt_read_length, rt_read_slab - (index - divide(index,\n",
+    "rt_read_slab_magic, rt_read_slab_shift) * rt_read_slab));\n",
+    "const int place = i0 * rt_i0_stride + i1 * rt_c + i2 - start;\n",
+    "entry = (int2)(index + rt_x_offset, length << 16 | place);\n}\nread_rows[row] = entry;\n}\n\n",
+    "/* For each position in those rows: its place in the tile, where each written row is aligned\n",
+    "* as it is in the output. A row outside the tensor gets the address -1. */\n",
+    "for (int position = lid; position < rt_read_length; position += 64) {\n",
+    "const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;\n",
+    "int positions = divide(position, rt_i1_run_magic, 0);\n",
+    "const int i2 = positions - divide(positions, rt_i2_run_magic, rt_i2_run_shift) * rt_i2_run;\n",
+    "const int i0 = divide(positions, rt_i2_run_magic, rt_i2_run_shift);\n",
+    "const int distance = i0 * rt_i0_stride + i1 * rt_c + i2;\n",
+    "const int within = distance - divide(distance, rt_write_slab_magic,\nrt_write_slab_shift) * rt_write_slab;\n",
+    "const int row = i0 * rt_i0_row_step + i1 * rt_i1_row_step;\n",
+    "const int address = i1_tile * rt_i1_tile + i1 < rt_end && i2_tile * rt_i2_tile + i2 < rt_c\n",
+    "&& i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset - within : -1;\n",
+    "places[position] = row * rt_row_stride + (row >> 2) * 4 + (address & 3) + within;\nif (within == 0)\n",
+    "write_rows[row] = address;\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\n",
+    "const int first_row = divide(lid, rt_columns_magic, 0);\n",
+    "const int position = lid * 4 - first_row * rt_first_row_stride;\nif (first_row < rt_rows_per_step) {\n",
+    "uint4 held[8];\nint furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int2 row = read_rows[first_row + step * rt_rows_per_step];\nconst int count = (row.y >> 16) - position;\n",
+    "const int at = count > 0 ? row.x + position : 0;\n",
     "held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
-    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
-    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
-    "vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 4\n",
-    "+ ((i2 * rt_i1_vectors + column) >> 3)]);\n}\n}\nif (rt_condition && furthest >= rt_start) {\n",
-    "for (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
-    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "if (step * 64 + lid < rt_end && column * 4 < read_length) {\n",
-    "if (rt_condition && i0 * rt_i0_stride + i2 * rt_offset + i1_tile * rt_read_length\n",
-    "+ column * 4 >= rt_start2) {\nconst uint4 last = load_last_uint_uint4_int(src, i0 * rt_i0_stride\n",
-    "+ i2 * rt_offset + i1_tile * rt_read_length + column * 4 + rt_x_offset,\nrt_span);\n",
-    "vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 4\n",
-    "+ ((i2 * rt_i1_vectors + column) >> 3)]);\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
-    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid;\nconst int head = (rt_offset2 - i0 * rt_i0_stride) & 3;\n",
-    "if (step * 64 + lid < rt_end && column * 4 + head + 3 < write_length) {\nuint lanes[4];\n#pragma unroll\n",
-    "for (int word = 0; word < 4; ++word) {\nlanes[word] = tile[divide(column * 4 + head + word, rt_c_magic,\n",
-    "rt_c_shift) * rt_column_stride + column * rt_column_stride2\n",
-    "+ head * rt_read_length + word * rt_read_length + ((divide(column * 4 + head\n",
-    "+ word, rt_c_magic, rt_c_shift) * rt_column_stride\n+ column * rt_column_stride2 + head * rt_read_length\n",
-    "+ word * rt_read_length) >> 5)];\n}\n",
-    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + column * 4\n",
-    "+ head + rt_y_offset] = vload4(0, lanes);\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n{\n",
-    "const int column = lid;\nconst int head = (rt_offset2 - i0 * rt_i0_stride) & 3;\n",
-    "if (lid < 4 && column < head && column < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + column + rt_y_offset] =\n",
-    "tile[divide(column, rt_c_magic, rt_c_shift) * rt_column_stride\n",
-    "+ column * rt_read_length + ((divide(column, rt_c_magic,\n",
-    "rt_c_shift) * rt_column_stride + column * rt_read_length) >> 5)];\n}\n}\n\n{\nconst int column = lid;\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride) & 3;\n",
-    "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
-    "if (lid < 4 && position < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + position + rt_y_offset] =\n",
-    "tile[divide(position, rt_c_magic, rt_c_shift) * rt_column_stride\n",
-    "+ position * rt_read_length + ((divide(position, rt_c_magic,\n",
-    "rt_c_shift) * rt_column_stride + position * rt_read_length) >> 5)];\n}\n}\n}\n\n",
+    "int place[4];\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane)\nplace[lane] = places[position + lane];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int2 row = read_rows[first_row + step * rt_rows_per_step];\nconst int count = (row.y >> 16) - position;\n",
+    "scatter_uint_4(tile + (row.y & 0xffff), place, held[step], count);\n}\n",
+    "/* Vectors cannot reach the last few elements of the buffer. */\nif (furthest >= rt_ragged_end) {\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int2 row = read_rows[first_row + step * rt_rows_per_step];\n",
+    "const int count = (row.y >> 16) - position;\nfor (int lane = 0; lane < 4 && lane < count; ++lane)\n",
+    "tile[(row.y & 0xffff) + places[position + lane]] = src[row.x + position + lane];\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n",
+    "const int length = min(rt_write_length, rt_write_slab - (start - divide(start,\n",
+    "rt_write_slab_magic, rt_write_slab_shift) * rt_write_slab));\n",
+    "for (int slot = lid; slot < rt_write_slots; slot += 64) {\n",
+    "const int row = divide(slot, rt_write_columns_magic, 0);\nconst int column = slot - row * rt_write_columns;\n",
+    "const int address = write_rows[row];\nconst int at = column * 4 - (address & 3);\n",
+    "if (address >= 0 && at >= 0 && at + 4 <= length)\n",
+    "*(__global uint4 *)&dst[address + at] = storage[slot + (row >> 2)];\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (rt_has_edges) {\n",
+    "for (int slot = lid; slot < rt_edge_slots; slot += 64) {\nconst int row = slot >> 2, lane = slot & 3;\n",
+    "const int address = write_rows[row];\nconst int head = -address & 3;\n",
+    "const int tail = head + ((length - head) & -4) + lane;\n",
+    "const __local uint *run = &tile[row * rt_row_stride + (row >> 2) * 4 + (address & 3)];\n",
+    "if (address >= 0 && lane < head && lane < length)\ndst[address + lane] = run[lane];\n",
+    "if (address >= 0 && tail >= head && tail < length)\ndst[address + tail] = run[tail];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_rows_aligned(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst uint rt_i3_tiles_magic,\n",
     "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_i2_tiles_magic,\n",
@@ -603,10 +591,9 @@ static const char *const clgen_nchw_to_nhwc_32_extensions[] = {NULL};
 static const clgenrt_entry clgen_nchw_to_nhwc_32_tuned[] = {
     {"_dense_aligned", 64, 4224},
     {"_dense_aligned_output", 64, 4224},
-    {"_dense_small_blocks", 64, 2048},
     {"_dense_narrow_input", 64, 2112},
     {"_dense_unaligned", 64, 5148},
-    {"_dense_narrow_output", 64, 2112},
+    {"_dense_packed", 64, 10656},
     {"_rows_aligned", 64, 4224},
     {"_rows_aligned_output", 64, 4224},
     {"_rows_small_blocks", 64, 2048},
@@ -785,18 +772,20 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
         clgenrt_pass_64(call, values_1, 14);
         return NULL;
     }
-    const int64_t term_51 =
+    const int64_t abs_y_offset = clgenrt_abs(call, args->y_offset);
+    const int64_t abs_x_offset = clgenrt_abs(call, args->x_offset);
+    const int64_t term_55 =
         clgenrt_add(call,
-            clgenrt_add3(call, clgenrt_abs(call, args->x_offset),
+            clgenrt_add3(call, abs_x_offset,
                 clgenrt_mul(call, w_less_1, clgenrt_abs(call, args->x_stride3)),
                 clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride1))),
             clgenrt_add(call, clgenrt_mul(call, n_less_1, clgenrt_abs(call, args->x_stride0)),
                 clgenrt_mul(call, h_less_1, clgenrt_abs(call, args->x_stride2))));
     const int in_common = c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_35 <= 2143289344 &&
         clgenrt_add(call, clgenrt_add3(call, part_16, part_15, part_14),
-            clgenrt_add(call, part_13, clgenrt_abs(call, args->y_offset))) <=
+            clgenrt_add(call, part_13, abs_y_offset)) <=
         2143289344 &&
-        term_51 <= 2143289344;
+        term_55 <= 2143289344;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
     const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
     const int64_t h_w = clgenrt_mul(call, args->h, args->w);
@@ -808,19 +797,20 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
     const int test_6 = args->y_stride1 == c_w || args->h <= 1;
     const int test_7 = args->y_stride2 == args->c || args->w <= 1;
     const int test_8 = args->y_stride3 == 1 || args->c <= 1;
-    const int test_9 = clgenrt_mod(c_h_w, 4) == 0;
-    const int test_10 = clgenrt_mod(args->x_offset, 4) == 0;
-    const int test_11 = clgenrt_mod(args->c, 4) == 0;
-    const int test_12 = clgenrt_mod(args->y_offset, 4) == 0;
+    const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 31), 32);
+    const int64_t part_17 = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
+    const int test_9 = 563 <= clgenrt_div(call, c_h_w, clgenrt_mul(call, i1_tiles, part_17));
+    const int test_10 = clgenrt_mod(c_h_w, 4) == 0;
+    const int test_11 = clgenrt_mod(args->x_offset, 4) == 0;
+    const int test_12 = clgenrt_mod(args->c, 4) == 0;
+    const int64_t part_18 = clgenrt_mod(args->y_offset, 4);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        16 <= h_w && 16 <= args->c && clgenrt_mod(h_w, 4) == 0 && test_9 && test_10 && test_11 &&
-        test_12) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 31), 32);
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-        clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
+        16 <= h_w && 16 <= args->c && test_9 && clgenrt_mod(h_w, 4) == 0 && test_10 && test_11 &&
+        test_12 && part_18 == 0) {
+        clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, part_17, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_2[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+        const int64_t values_2[] = {clgenrt_magic(call, part_17), clgenrt_log2(part_17), part_17,
             clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, h_w, args->c, c_h_w,
             clgenrt_mul3(call, args->h, args->w, 32), args->x_offset,
             clgenrt_mul(call, args->c, 32), args->y_offset};
@@ -828,15 +818,14 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        16 <= h_w && 16 <= args->c && 4 <= term_31 && test_9 && test_11 && test_12) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 31), 32);
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-        clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
+        16 <= h_w && 16 <= args->c && test_9 && 4 <= term_31 && test_10 && test_12 &&
+        part_18 == 0) {
+        clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, part_17, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 4);
         const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t values_3[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+        const int64_t values_3[] = {clgenrt_magic(call, part_17), clgenrt_log2(part_17), part_17,
             clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, h_w, args->c, c_h_w,
             clgenrt_mul3(call, args->h, args->w, 32), args->x_offset, clgenrt_sub(call, term_37, 1),
             (int64_t)(clgenrt_mod(term_31, 4) != 0), clgenrt_sub(call, term_41, 3),
@@ -845,42 +834,19 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
         clgenrt_pass_32(call, values_3, 18);
         return NULL;
     }
+    const int64_t i2_vectors = clgenrt_div(call, 128, h_w);
+    const int64_t part_19 = clgenrt_mul(call, i2_vectors, 4);
+    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_19), 1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= c_h_w && c_h_w <= 128 && 4 <= term_31) {
-        const int64_t i0_vectors = clgenrt_div(call, 128, c_h_w);
-        const int64_t part_17 = clgenrt_mul(call, i0_vectors, 4);
-        clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_add(call, clgenrt_div(call, n_less_1, part_17), 1), 64), 64);
+        1 <= h_w && h_w <= 20 && h_w <= args->c && 281 <= clgenrt_div(call, c_h_w, i2_tiles_2) &&
+        4 <= term_31) {
+        clgenrt_start(call, 2, clgenrt_mul3(call, args->n, i2_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 4);
         const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t values_4[] = {part_17, args->n, c_h_w,
-            clgenrt_mul4(call, args->c, args->h, args->w, i0_vectors),
-            clgenrt_mul(call, clgenrt_mul3(call, args->c, args->h, args->w),
-                clgenrt_mul(call, i0_vectors, 4)),
-            args->x_offset, clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 4) != 0),
-            clgenrt_sub(call, term_41, 3),
-            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 3)), term_31,
-            clgenrt_magic(call, args->c), clgenrt_log2(args->c), clgenrt_sub(call, 1, c_h_w),
-            clgenrt_magic(call, c_h_w), clgenrt_log2(c_h_w), clgenrt_sub(call, c_h_w, h_w),
-            clgenrt_mul3(call, args->h, args->w, 4), h_w, args->y_offset,
-            clgenrt_mod(clgenrt_sub(call, 0, args->y_offset), 4)};
-        clgenrt_pass_32(call, values_4, 21);
-        return NULL;
-    }
-    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= h_w && h_w <= 20 && h_w <= args->c && 4 <= term_31) {
-        const int64_t i2_vectors = clgenrt_div(call, 128, h_w);
-        const int64_t part_18 = clgenrt_mul(call, i2_vectors, 4);
-        const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_18), 1);
-        clgenrt_start(call, 3, clgenrt_mul3(call, args->n, i2_tiles_2, 64), 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t term_37 = clgenrt_div(call, term_31, 4);
-        const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t values_5[] = {clgenrt_magic(call, i2_tiles_2), clgenrt_log2(i2_tiles_2),
-            i2_tiles_2, part_18, args->c, h_w, clgenrt_mul3(call, args->h, args->w, i2_vectors),
+        const int64_t values_4[] = {clgenrt_magic(call, i2_tiles_2), clgenrt_log2(i2_tiles_2),
+            i2_tiles_2, part_19, args->c, h_w, clgenrt_mul3(call, args->h, args->w, i2_vectors),
             c_h_w, clgenrt_mul4(call, args->h, args->w, i2_vectors, 4), args->x_offset,
             clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 4) != 0),
             clgenrt_sub(call, term_41, 3),
@@ -888,87 +854,192 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             clgenrt_mul3(call, args->h, args->w, 4), args->y_offset,
             clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1), i2_vectors,
             clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_5, 20);
+        clgenrt_pass_32(call, values_4, 20);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        20 <= h_w && 20 <= args->c) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 31), 32);
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-        clgenrt_start(call, 4, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
+        20 <= h_w && 20 <= args->c && test_9) {
+        clgenrt_start(call, 3, clgenrt_mul4(call, args->n, i1_tiles, part_17, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_6[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+        const int64_t values_5[] = {clgenrt_magic(call, part_17), clgenrt_log2(part_17), part_17,
             clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, h_w, args->c, c_h_w,
             clgenrt_mul3(call, args->h, args->w, 32), args->x_offset,
             clgenrt_mul(call, args->c, 32), args->y_offset, clgenrt_sub(call, 0, args->y_offset),
             clgenrt_mul(call, args->c, 2)};
-        clgenrt_pass_32(call, values_6, 15);
+        clgenrt_pass_32(call, values_5, 15);
         return NULL;
     }
+    const int64_t c_h_w_n_less_1 = clgenrt_mul4(call, args->c, args->h, args->w, n_less_1);
+    const int64_t h_w_less_1 = clgenrt_sub(call, h_w, 1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= args->c && args->c <= 32 && 4 <= term_31) {
-        const int64_t i1_vectors = clgenrt_div(call, 128, args->c);
-        const int64_t part_19 = clgenrt_mul(call, i1_vectors, 4);
+        1 <= c_h_n_w && 4 <= term_31 &&
+        clgenrt_add4(call, args->c, c_h_w_n_less_1, clgenrt_mul(call, args->c, h_w_less_1),
+            abs_y_offset) <=
+        2143289345 &&
+        clgenrt_add4(call, c_h_w_n_less_1, h_w, clgenrt_mul3(call, args->h, args->w, c_less_1),
+            abs_x_offset) <=
+        2143289345) {
+        const int64_t i1_most = (h_w <= 48 ? 48 : 32);
+        const int64_t pieces = clgenrt_add(call, clgenrt_div(call, h_w_less_1, i1_most), 1);
+        const int64_t i1_run =
+            (pieces <= 8 ? clgenrt_add(call, clgenrt_div(call, h_w_less_1, pieces), 1) : i1_most);
+        const int64_t read_slab_2 = clgenrt_mul(call, h_w, (h_w == i1_run ? args->c : 1));
+        const int64_t i2_most =
+            (args->c <= clgenrt_div(call, 48, i1_run) ?
+                48 : clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i1_run, 2), 32), i1_run));
+        const int64_t pieces_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, i2_most), 1);
+        const int64_t term_44 =
+            (h_w == i1_run ?
+                (pieces_2 <= 8 ?
+                    clgenrt_add(call, clgenrt_div(call, c_less_1, pieces_2), 1) : i2_most) :
+                1);
+        const int64_t read_length = clgenrt_mul(call, i1_run, term_44);
+        const int64_t i0_most =
+            (args->n <= clgenrt_div(call, 48, read_length) ?
+                48 :
+                clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, read_length, 2), 32),
+                    read_length));
+        const int64_t pieces_3 = clgenrt_add(call, clgenrt_div(call, n_less_1, i0_most), 1);
+        const int64_t term_45 =
+            (read_slab_2 == read_length ?
+                (pieces_3 <= 8 ?
+                    clgenrt_add(call, clgenrt_div(call, n_less_1, pieces_3), 1) : i0_most) :
+                1);
+        const int64_t part_20 =
+            clgenrt_sub(call, clgenrt_add(call, clgenrt_div(call, n_less_1, term_45), 1), 1);
+        const int64_t read_length_2 = clgenrt_mul(call, term_45, read_length);
+        const int64_t columns =
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, read_length_2, 1), 4), 1);
+        const int64_t rows_per_step = clgenrt_min(clgenrt_div(call, 64, columns), 16);
+        const int64_t part_21 = clgenrt_mul(call, rows_per_step, 8);
+        const int64_t rows_left =
+            clgenrt_min(part_21, clgenrt_sub(call, clgenrt_div(call, 2304, read_length_2), 8));
+        const int64_t i2_runs = clgenrt_add(call, clgenrt_div(call, c_less_1, term_44), 1);
+        const int64_t rows_left_2 = clgenrt_div(call, rows_left, i2_runs);
+        const int64_t i1_runs = clgenrt_add(call, clgenrt_div(call, h_w_less_1, i1_run), 1);
+        const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i1_runs);
+        const int64_t part_22 = clgenrt_max(rows_left_3, 1);
+        const int64_t pieces_4 = clgenrt_add(call, clgenrt_div(call, part_20, part_22), 1);
+        const int64_t i0_rows =
+            (pieces_4 <= 8 ? clgenrt_add(call, clgenrt_div(call, part_20, pieces_4), 1) : part_22);
+        const int64_t i0_rows_term_45 = clgenrt_mul(call, i0_rows, term_45);
+        const int64_t i1_runs_less_1 = clgenrt_sub(call, i1_runs, 1);
+        const int64_t part_23 = clgenrt_max(rows_left_2, 1);
+        const int64_t pieces_5 = clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, part_23), 1);
+        const int64_t i1_rows =
+            (pieces_5 <= 8 ?
+                clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, pieces_5), 1) : part_23);
+        const int64_t i1_rows_i1_run = clgenrt_mul(call, i1_rows, i1_run);
         const int64_t i1_tiles_2 =
-            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, h_w, 1), part_19), 1);
-        clgenrt_start(call, 5, clgenrt_mul3(call, args->n, i1_tiles_2, 64), 64);
+            clgenrt_add(call, clgenrt_div(call, h_w_less_1, i1_rows_i1_run), 1);
+        const int64_t i2_runs_less_1 = clgenrt_sub(call, i2_runs, 1);
+        const int64_t pieces_6 = clgenrt_add(call, clgenrt_div(call, i2_runs_less_1, rows_left), 1);
+        const int64_t i2_rows =
+            (pieces_6 <= 8 ?
+                clgenrt_add(call, clgenrt_div(call, i2_runs_less_1, pieces_6), 1) : rows_left);
+        const int64_t i2_rows_term_44 = clgenrt_mul(call, i2_rows, term_44);
+        const int64_t i2_tiles_3 =
+            clgenrt_add(call, clgenrt_div(call, c_less_1, i2_rows_term_44), 1);
+        clgenrt_start(call, 4,
+            clgenrt_mul4(call, clgenrt_add(call, clgenrt_div(call, n_less_1, i0_rows_term_45), 1),
+                i1_tiles_2, i2_tiles_3, 64),
+            64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t log2_i1_rows = clgenrt_log2(i1_rows);
+        const int64_t read_slab_3 =
+            clgenrt_mul(call, read_slab_2, (read_slab_2 == read_length ? args->n : 1));
+        const int64_t log2_term_44 = clgenrt_log2(term_44);
+        const int64_t term_46 =
+            clgenrt_mul3(call, args->c, (1 <= rows_left_3 ? args->n : 1),
+                (1 <= rows_left_2 ? h_w : 1));
+        const int64_t log2_term_46 = clgenrt_log2(term_46);
+        const int64_t write_rows = (1 <= rows_left_2 ? 1 : i1_run);
+        const int64_t term_47 =
+            clgenrt_mul3(call, (1 <= rows_left_3 ? clgenrt_min(i0_rows_term_45, args->n) : 1),
+                (1 <= rows_left_2 ? clgenrt_min(i1_rows_i1_run, h_w) : 1),
+                clgenrt_min(i2_rows_term_44, args->c));
+        const int64_t write_columns =
+            clgenrt_add(call, clgenrt_div(call, clgenrt_add(call, term_47, 2), 4), 1);
         const int64_t term_37 = clgenrt_div(call, term_31, 4);
-        const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t part_20 = clgenrt_mul3(call, args->c, i1_vectors, 4);
-        const int64_t values_7[] = {clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2),
-            i1_tiles_2, part_19, h_w, args->c, clgenrt_mul(call, args->c, i1_vectors), c_h_w,
-            args->x_offset, clgenrt_sub(call, term_37, 1),
-            clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1), i1_vectors,
-            (int64_t)(clgenrt_mod(term_31, 4) != 0), clgenrt_sub(call, term_41, 3),
-            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 3)), term_31,
-            clgenrt_magic(call, args->c), clgenrt_log2(args->c), clgenrt_sub(call, 1, part_20),
-            clgenrt_mul(call, i1_vectors, 16), part_20, args->y_offset,
-            clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_7, 23);
+        const int64_t write_rows_2 =
+            clgenrt_mul(call, write_rows, (1 <= rows_left_3 ? 1 : term_45));
+        const int64_t values_6[] = {clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3),
+            i2_tiles_3, clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2), i1_tiles_2,
+            clgenrt_mul4(call, args->c, args->h, args->w, i0_rows_term_45),
+            clgenrt_mul(call, args->c, i1_rows_i1_run), i2_rows_term_44, part_21,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i2_rows), 1), i2_rows,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows, 31)), 1),
+                    i1_rows),
+                1),
+            log2_i1_rows, i1_rows, term_44, i1_run, i1_rows_i1_run, term_45, i0_rows_term_45,
+            clgenrt_mul3(call, i0_rows, i1_rows, i2_rows), args->c, h_w, args->n, c_h_w,
+            read_length_2, read_slab_3, clgenrt_magic(call, read_slab_3), clgenrt_log2(read_slab_3),
+            args->x_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i1_run), 1),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_44, 31)), 1),
+                    term_44),
+                1),
+            log2_term_44,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_46, 31)), 1),
+                    term_46),
+                1),
+            log2_term_46, term_46, (1 <= rows_left_3 ? 0 : write_rows), (1 <= rows_left_2 ? 0 : 1),
+            args->y_offset, clgenrt_mul(call, write_columns, 4),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, columns), 1),
+            clgenrt_mul(call, columns, 4), rows_per_step, clgenrt_sub(call, term_37, 1),
+            (clgenrt_mod(term_31, 4) == 0 ?
+                term_31 : clgenrt_sub(call, clgenrt_mul(call, term_37, 4), 3)),
+            term_47, clgenrt_mul(call, write_columns, write_rows_2),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, write_columns), 1), write_columns,
+            (int64_t)(clgenrt_mod(term_47, 4) != 0 || clgenrt_mod(term_46, 4) != 0 || part_18 != 0),
+            clgenrt_mul(call, write_rows_2, 4)};
+        clgenrt_pass_32(call, values_6, 51);
         return NULL;
     }
     const int test_13 = clgenrt_mod(args->y_stride0, 4) == 0;
     const int test_14 = clgenrt_mod(args->y_stride1, 4) == 0;
     const int test_15 = clgenrt_mod(args->y_stride2, 4) == 0;
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 16 <= args->w &&
-        16 <= args->c && clgenrt_mod(args->w, 4) == 0 && test_10 &&
+        16 <= args->c && clgenrt_mod(args->w, 4) == 0 && test_11 &&
         clgenrt_mod(args->x_stride0, 4) == 0 && clgenrt_mod(args->x_stride1, 4) == 0 &&
-        clgenrt_mod(args->x_stride2, 4) == 0 && test_12 && test_13 && test_14 && test_15 &&
-        test_11) {
-        const int64_t i2_tiles_3 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-        clgenrt_start(call, 6,
-            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_3),
-                clgenrt_mul(call, i3_tiles, 64)),
+        clgenrt_mod(args->x_stride2, 4) == 0 && part_18 == 0 && test_13 && test_14 && test_15 &&
+        test_12) {
+        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
+        clgenrt_start(call, 5,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_4),
+                clgenrt_mul(call, part_17, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_8[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3), i2_tiles_3,
+        const int64_t values_7[] = {clgenrt_magic(call, part_17), clgenrt_log2(part_17), part_17,
+            clgenrt_magic(call, i2_tiles_4), clgenrt_log2(i2_tiles_4), i2_tiles_4,
             clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->w, args->c,
             args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride1, 32),
             args->x_stride2, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
             clgenrt_mul(call, args->y_stride2, 32), args->y_offset};
-        clgenrt_pass_32(call, values_8, 21);
+        clgenrt_pass_32(call, values_7, 21);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 16 <= args->w &&
-        16 <= args->c && 4 <= term_31 && test_12 && test_13 && test_14 && test_15 && test_11) {
-        const int64_t i2_tiles_3 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-        clgenrt_start(call, 7,
-            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_3),
-                clgenrt_mul(call, i3_tiles, 64)),
+        16 <= args->c && 4 <= term_31 && part_18 == 0 && test_13 && test_14 && test_15 && test_12) {
+        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
+        clgenrt_start(call, 6,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_4),
+                clgenrt_mul(call, part_17, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 4);
         const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t values_9[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3), i2_tiles_3,
+        const int64_t values_8[] = {clgenrt_magic(call, part_17), clgenrt_log2(part_17), part_17,
+            clgenrt_magic(call, i2_tiles_4), clgenrt_log2(i2_tiles_4), i2_tiles_4,
             clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->w, args->c,
             args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride1, 32),
             args->x_stride2, args->x_offset, clgenrt_sub(call, term_37, 1),
@@ -976,37 +1047,37 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 3)), term_31,
             args->y_stride0, args->y_stride1, args->y_stride2,
             clgenrt_mul(call, args->y_stride2, 32), args->y_offset};
-        clgenrt_pass_32(call, values_9, 26);
+        clgenrt_pass_32(call, values_8, 26);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= c_w && c_w <= 128) {
-        const int64_t i1_vectors_2 = clgenrt_div(call, 128, c_w);
-        const int64_t part_21 = clgenrt_mul(call, i1_vectors_2, 4);
-        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_21), 1);
-        clgenrt_start(call, 8, clgenrt_mul3(call, args->n, i1_tiles_3, 64), 64);
+        const int64_t i1_vectors = clgenrt_div(call, 128, c_w);
+        const int64_t part_24 = clgenrt_mul(call, i1_vectors, 4);
+        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_24), 1);
+        clgenrt_start(call, 7, clgenrt_mul3(call, args->n, i1_tiles_3, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_10[] = {clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3),
+        const int64_t values_9[] = {clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3),
             i1_tiles_3, args->x_stride0, args->x_stride1,
-            clgenrt_mul3(call, args->x_stride2, i1_vectors_2, 4), args->x_stride2, args->x_offset,
+            clgenrt_mul3(call, args->x_stride2, i1_vectors, 4), args->x_stride2, args->x_offset,
             clgenrt_magic(call, args->w), clgenrt_log2(args->w), args->w,
             clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c, clgenrt_magic(call, c_w),
-            clgenrt_log2(c_w), clgenrt_mul4(call, args->c, args->w, i1_vectors_2, 4), part_21,
-            args->h, c_w, args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors_2, 4),
+            clgenrt_log2(c_w), clgenrt_mul4(call, args->c, args->w, i1_vectors, 4), part_24,
+            args->h, c_w, args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors, 4),
             args->y_stride1, args->y_stride2, args->y_offset};
-        clgenrt_pass_32(call, values_10, 25);
+        clgenrt_pass_32(call, values_9, 25);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
         args->w <= 20 && args->w <= args->c) {
         const int64_t i3_vectors = clgenrt_div(call, 128, args->w);
-        const int64_t part_22 = clgenrt_mul(call, i3_vectors, 4);
-        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_22), 1);
-        clgenrt_start(call, 9, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
+        const int64_t part_25 = clgenrt_mul(call, i3_vectors, 4);
+        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_25), 1);
+        clgenrt_start(call, 8, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_11[] = {clgenrt_magic(call, i3_tiles_2), clgenrt_log2(i3_tiles_2),
-            i3_tiles_2, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_22,
+        const int64_t values_10[] = {clgenrt_magic(call, i3_tiles_2), clgenrt_log2(i3_tiles_2),
+            i3_tiles_2, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_25,
             args->c, args->x_stride0, clgenrt_mul3(call, args->x_stride1, i3_vectors, 4),
             args->x_stride1, args->x_stride2, args->x_offset, clgenrt_magic(call, args->w),
             clgenrt_log2(args->w), args->w, clgenrt_mul3(call, args->w, i3_vectors, 4),
@@ -1015,21 +1086,20 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             i3_vectors, clgenrt_sub(call, 0, args->y_stride0),
             clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
             clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->w, i3_vectors)};
-        clgenrt_pass_32(call, values_11, 29);
+        clgenrt_pass_32(call, values_10, 29);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 20 <= args->w &&
         20 <= args->c) {
-        const int64_t i2_tiles_3 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-        clgenrt_start(call, 10,
-            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_3),
-                clgenrt_mul(call, i3_tiles, 64)),
+        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
+        clgenrt_start(call, 9,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_4),
+                clgenrt_mul(call, part_17, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_12[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
-            i3_tiles, clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3), i2_tiles_3,
+        const int64_t values_11[] = {clgenrt_magic(call, part_17), clgenrt_log2(part_17), part_17,
+            clgenrt_magic(call, i2_tiles_4), clgenrt_log2(i2_tiles_4), i2_tiles_4,
             clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->w, args->c,
             args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride1, 32),
             args->x_stride2, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
@@ -1038,21 +1108,21 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             clgenrt_sub(call, 0, args->y_stride2),
             clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 2)),
             clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_12, 26);
+        clgenrt_pass_32(call, values_11, 26);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->c &&
         args->c <= 32 && 4 <= term_31) {
         const int64_t i2_vectors_2 = clgenrt_div(call, 128, args->c);
-        const int64_t part_23 = clgenrt_mul(call, i2_vectors_2, 4);
-        const int64_t i2_tiles_4 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_23), 1);
-        clgenrt_start(call, 11, clgenrt_mul4(call, args->h, args->n, i2_tiles_4, 64), 64);
+        const int64_t part_26 = clgenrt_mul(call, i2_vectors_2, 4);
+        const int64_t i2_tiles_5 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_26), 1);
+        clgenrt_start(call, 10, clgenrt_mul4(call, args->h, args->n, i2_tiles_5, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 4);
         const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t values_13[] = {clgenrt_magic(call, i2_tiles_4), clgenrt_log2(i2_tiles_4),
-            i2_tiles_4, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_23,
+        const int64_t values_12[] = {clgenrt_magic(call, i2_tiles_5), clgenrt_log2(i2_tiles_5),
+            i2_tiles_5, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_26,
             args->w, clgenrt_mul(call, args->c, i2_vectors_2), args->x_stride0, args->x_stride1,
             args->x_stride2, args->x_offset, clgenrt_sub(call, term_37, 1),
             clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors_2), 1), i2_vectors_2,
@@ -1061,44 +1131,44 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             args->y_stride0, args->y_stride1, clgenrt_mul3(call, args->y_stride2, i2_vectors_2, 4),
             args->y_stride2, args->y_offset, clgenrt_magic(call, args->c), clgenrt_log2(args->c),
             args->c, clgenrt_mul3(call, args->c, i2_vectors_2, 4)};
-        clgenrt_pass_32(call, values_13, 29);
+        clgenrt_pass_32(call, values_12, 29);
         return NULL;
     }
     if (in_common) {
-        clgenrt_start(call, 12,
+        clgenrt_start(call, 11,
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, c_h_n_w, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_14[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t values_13[] = {args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride3, args->x_offset, c_h_n_w, clgenrt_magic(call, args->c),
             clgenrt_log2(args->c), args->c, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
             args->w, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->y_stride0,
             args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset};
-        clgenrt_pass_32(call, values_14, 20);
+        clgenrt_pass_32(call, values_13, 20);
         return NULL;
     }
-    clgenrt_start(call, 13,
+    clgenrt_start(call, 12,
         clgenrt_mul(call,
             clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 262144), 64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_15[] = {c_h_n_w, args->c, args->w, args->h, args->y_stride0,
+    const int64_t values_14[] = {c_h_n_w, args->c, args->w, args->h, args->y_stride0,
         args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->x_stride0,
         args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
-    clgenrt_pass_64(call, values_15, 14);
+    clgenrt_pass_64(call, values_14, 14);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_32_recipe = {
-    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0x2073c6c522cc670),
-    clgen_nchw_to_nhwc_32_source, 537,
+    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0xce7832573235331),
+    clgen_nchw_to_nhwc_32_source, 525,
     clgen_nchw_to_nhwc_32_extensions,
-    {"-cl-std=CL1.2", clgen_nchw_to_nhwc_32_tuned, 14},
+    {"-cl-std=CL1.2", clgen_nchw_to_nhwc_32_tuned, 13},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nchw_to_nhwc_32_fallback, 1},
     clgen_nchw_to_nhwc_32_ports, 1, 1,
     clgen_nchw_to_nhwc_32_symbols, 14,
-    0, 1, 31,
+    0, 1, 53,
     clgen_nchw_to_nhwc_32_resolve,
 };
 
@@ -1145,6 +1215,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_32_args> clgen_nchw_to_nhwc_32_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0x2073c6c522cc670
+#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0xce7832573235331
 #error "Another kernel named nchw_to_nhwc_32 is already included in this translation unit."
 #endif

@@ -48,6 +48,27 @@ static inline uint4 pack_uchar_16(const uchar *lanes)
         lanes[12] | (uint)lanes[13] << 8 | (uint)lanes[14] << 16 | (uint)lanes[15] << 24);
 }
 
+/* Puts each of the first `count` elements of a vector in its own place. */
+static inline void scatter_uchar_16(__local uchar *tile, const int *place, uint4 vector, int count)
+{
+    if (count > 0) tile[place[0]] = vector.x;
+    if (count > 1) tile[place[1]] = vector.x >> 8;
+    if (count > 2) tile[place[2]] = vector.x >> 16;
+    if (count > 3) tile[place[3]] = vector.x >> 24;
+    if (count > 4) tile[place[4]] = vector.y;
+    if (count > 5) tile[place[5]] = vector.y >> 8;
+    if (count > 6) tile[place[6]] = vector.y >> 16;
+    if (count > 7) tile[place[7]] = vector.y >> 24;
+    if (count > 8) tile[place[8]] = vector.z;
+    if (count > 9) tile[place[9]] = vector.z >> 8;
+    if (count > 10) tile[place[10]] = vector.z >> 16;
+    if (count > 11) tile[place[11]] = vector.z >> 24;
+    if (count > 12) tile[place[12]] = vector.w;
+    if (count > 13) tile[place[13]] = vector.w >> 8;
+    if (count > 14) tile[place[14]] = vector.w >> 16;
+    if (count > 15) tile[place[15]] = vector.w >> 24;
+}
+
 #ifndef CLGEN_PORTABLE
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
@@ -209,124 +230,6 @@ __kernel void clgen_nhwc_to_nchw_8_dense_aligned_output(
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset
                     + i2_tile * 64 + column * 16 + rt_y_offset] = pack_uchar_16(lanes);
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_dense_small_blocks(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const int rt_read_length,
-    const int rt_n,
-    const int rt_i0_tile_stride,
-    const int rt_end,
-    const int rt_i0_tile_stride2,
-    const int rt_x_offset,
-    const int rt_last_vector,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const uint rt_i0_tile_stride_magic,
-    const uint rt_i0_tile_stride_shift,
-    const int rt_column_stride,
-    const uint rt_extent_magic,
-    const uint rt_extent_shift,
-    const int rt_column_stride2,
-    const int rt_column_stride3,
-    const int rt_c,
-    const int rt_word_stride,
-    const int rt_y_offset,
-    const int rt_head)
-{
-    __local uint4 storage[128];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i0_tile = group;
-    const int read_length = min(rt_read_length, rt_n
-            - i0_tile * rt_read_length) * rt_i0_tile_stride;
-    const int write_length = min(rt_read_length, rt_n
-            - i0_tile * rt_read_length) * rt_i0_tile_stride;
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[2];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid;
-        const int at = step * 64 + lid < rt_end && column * 16 < read_length
-                ? i0_tile * rt_i0_tile_stride2 + column * 16 + rt_x_offset : 0;
-        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid;
-        if (step * 64 + lid < rt_end) {
-            *(__local uint4 *)&tile[column * 16] = held[step];
-        }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 2; ++step) {
-            const int column = step * 64 + lid;
-            if (step * 64 + lid < rt_end && column * 16 < read_length) {
-                if (rt_condition && i0_tile * rt_i0_tile_stride2 + column * 16 >= rt_start2) {
-                    const uint4 last = load_last_uchar_uint4_int(src, i0_tile * rt_i0_tile_stride2
-                            + column * 16 + rt_x_offset, rt_span);
-                    *(__local uint4 *)&tile[column * 16] = last;
-                }
-            }
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid;
-        const int head = rt_head;
-        if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {
-            uchar lanes[16];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 4; ++lane) {
-                    lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,
-                            rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride
-                            + divide(column * 16 + word * 4 + head + lane, rt_extent_magic,
-                            rt_extent_shift) * rt_column_stride2 + column * rt_column_stride3
-                            + head * rt_c + lane * rt_c + word * rt_word_stride];
-                }
-            }
-            *(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride2 + column * 16 + head
-                    + rt_y_offset] = pack_uchar_16(lanes);
-        }
-    }
-
-    /* The ends of the rows, where no aligned vector fits. */
-    {
-        const int column = lid;
-        const int head = rt_head;
-        if (lid < 16 && column < head && column < write_length) {
-            dst[i0_tile * rt_i0_tile_stride2 + column + rt_y_offset] = tile[divide(column,
-                    rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(column,
-                    rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride
-                    + column * rt_c];
-        }
-    }
-
-    {
-        const int column = lid;
-        const int head = rt_head;
-        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;
-        if (lid < 16 && position < write_length) {
-            dst[i0_tile * rt_i0_tile_stride2 + position + rt_y_offset] = tile[divide(position,
-                    rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(position,
-                    rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride
-                    + position * rt_c];
         }
     }
 }
@@ -692,136 +595,176 @@ __kernel void clgen_nhwc_to_nchw_8_dense_unaligned(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(
+__kernel void clgen_nhwc_to_nchw_8_dense_packed(
     const __global uchar *restrict src,
     __global uchar *restrict dst,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
     const uint rt_i1_tiles_magic,
     const uint rt_i1_tiles_shift,
     const int rt_i1_tiles,
-    const int rt_read_length,
-    const int rt_c,
+    const int rt_i0_tile_stride,
     const int rt_i1_tile_stride,
+    const int rt_i2_tile,
+    const int rt_row_slots,
+    const uint rt_i2_rows_magic,
+    const int rt_i2_rows,
+    const uint rt_i1_rows_magic,
+    const uint rt_i1_rows_shift,
+    const int rt_i1_rows,
+    const int rt_i2_run,
+    const int rt_i1_run,
+    const int rt_i1_tile,
+    const int rt_i0_run,
+    const int rt_i0_tile,
+    const int rt_read_rows,
     const int rt_end,
+    const int rt_c,
+    const int rt_n,
     const int rt_i0_stride,
+    const int rt_read_length,
+    const int rt_read_slab,
+    const uint rt_read_slab_magic,
+    const uint rt_read_slab_shift,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const uint rt_i1_vectors_magic,
-    const int rt_i1_vectors,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const uint rt_i1_tile_stride_magic,
-    const uint rt_i1_tile_stride_shift,
-    const int rt_column_stride,
-    const int rt_column_stride2,
-    const int rt_word_stride,
-    const int rt_i1_tile_stride2,
+    const uint rt_i1_run_magic,
+    const uint rt_i2_run_magic,
+    const uint rt_i2_run_shift,
+    const uint rt_write_slab_magic,
+    const uint rt_write_slab_shift,
+    const int rt_write_slab,
+    const int rt_i0_row_step,
+    const int rt_i1_row_step,
     const int rt_y_offset,
-    const int rt_offset)
+    const int rt_row_stride,
+    const uint rt_columns_magic,
+    const int rt_first_row_stride,
+    const int rt_rows_per_step,
+    const int rt_last_vector,
+    const int rt_ragged_end,
+    const int rt_write_length,
+    const int rt_write_slots,
+    const uint rt_write_columns_magic,
+    const int rt_write_columns,
+    const int rt_has_edges,
+    const int rt_edge_slots)
 {
-    __local uint4 storage[132];
+    __local uint4 storage[760];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
     __local uchar *tile = (__local uchar *)storage;
-    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);
-    const int write_length = min(rt_read_length, rt_c
-            - i1_tile * rt_read_length) * rt_i1_tile_stride;
+    __local int2 *read_rows = (__local int2 *)&storage[640];
+    __local int *places = (__local int *)&storage[732];
+    __local int *write_rows = (__local int *)&storage[704];
+    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0_tile = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
+    const int start = i0_tile * rt_i0_tile_stride + i1_tile * rt_i1_tile_stride
+            + i2_tile * rt_i2_tile;
+
+    /* For each row to read: its address, its length, and its place within the written rows. */
+    for (int row = lid; row < rt_row_slots; row += 64) {
+        const int i2_row = row - divide(row, rt_i2_rows_magic, 0) * rt_i2_rows;
+        int rows = divide(row, rt_i2_rows_magic, 0);
+        const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;
+        const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);
+        const int i2 = i2_row * rt_i2_run + i2_tile * rt_i2_tile;
+        const int i1 = i1_row * rt_i1_run + i1_tile * rt_i1_tile;
+        const int i0 = i0_row * rt_i0_run + i0_tile * rt_i0_tile;
+        int2 entry = 0;
+        if (row < rt_read_rows && i2 < rt_end && i1 < rt_c && i0 < rt_n) {
+            const int index = i0 * rt_i0_stride + i2 * rt_c + i1;
+            const int length = min(rt_read_length, rt_read_slab - (index - divide(index,
+                    rt_read_slab_magic, rt_read_slab_shift) * rt_read_slab));
+            const int place = i0 * rt_i0_stride + i1 * rt_end + i2 - start;
+            entry = (int2)(index + rt_x_offset, length << 16 | place);
+        }
+        read_rows[row] = entry;
+    }
+
+    /* For each position in those rows: its place in the tile, where each written row is aligned
+     * as it is in the output. A row outside the tensor gets the address -1. */
+    for (int position = lid; position < rt_read_length; position += 64) {
+        const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;
+        int positions = divide(position, rt_i1_run_magic, 0);
+        const int i2 = positions - divide(positions, rt_i2_run_magic, rt_i2_run_shift) * rt_i2_run;
+        const int i0 = divide(positions, rt_i2_run_magic, rt_i2_run_shift);
+        const int distance = i0 * rt_i0_stride + i1 * rt_end + i2;
+        const int within = distance - divide(distance, rt_write_slab_magic,
+                rt_write_slab_shift) * rt_write_slab;
+        const int row = i0 * rt_i0_row_step + i1 * rt_i1_row_step;
+        const int address = i1_tile * rt_i1_tile + i1 < rt_c && i2_tile * rt_i2_tile + i2 < rt_end
+                && i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset - within : -1;
+        places[position] = row * rt_row_stride + (row >> 4) * 16 + (address & 15) + within;
+        if (within == 0)
+            write_rows[row] = address;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[2];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
-                0) * rt_i1_vectors;
-        const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
-        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride
-                + i2 * rt_c + i1_tile * rt_read_length + column * 16 + rt_x_offset : 0;
-        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
-    }
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
-                0) * rt_i1_vectors;
-        const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
-        if (step * 64 + lid < rt_end) {
-            vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 16
-                    + ((i2 * rt_i1_vectors + column) >> 3) * 4]);
+    const int first_row = divide(lid, rt_columns_magic, 0);
+    const int position = lid * 16 - first_row * rt_first_row_stride;
+    if (first_row < rt_rows_per_step) {
+        uint4 held[8];
+        int furthest = 0;
+        #pragma unroll
+        for (int step = 0; step < 8; ++step) {
+            const int2 row = read_rows[first_row + step * rt_rows_per_step];
+            const int count = (row.y >> 16) - position;
+            const int at = count > 0 ? row.x + position : 0;
+            held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
+            furthest = max(furthest, at);
         }
-    }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 2; ++step) {
-            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
-                    0) * rt_i1_vectors;
-            const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
-            if (step * 64 + lid < rt_end && column * 16 < read_length) {
-                if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i1_tile * rt_read_length
-                        + column * 16 >= rt_start2) {
-                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c
-                            + i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 16
-                            + ((i2 * rt_i1_vectors + column) >> 3) * 4]);
-                }
+        int place[16];
+        #pragma unroll
+        for (int lane = 0; lane < 16; ++lane)
+            place[lane] = places[position + lane];
+        #pragma unroll
+        for (int step = 0; step < 8; ++step) {
+            const int2 row = read_rows[first_row + step * rt_rows_per_step];
+            const int count = (row.y >> 16) - position;
+            scatter_uchar_16(tile + (row.y & 0xffff), place, held[step], count);
+        }
+        /* Vectors cannot reach the last few elements of the buffer. */
+        if (furthest >= rt_ragged_end) {
+            for (int step = 0; step < 8; ++step) {
+                const int2 row = read_rows[first_row + step * rt_rows_per_step];
+                const int count = (row.y >> 16) - position;
+                for (int lane = 0; lane < 16 && lane < count; ++lane)
+                    tile[(row.y & 0xffff) + places[position + lane]] = src[row.x + position + lane];
             }
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid;
-        const int head = (rt_offset - i0 * rt_i0_stride) & 15;
-        if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {
-            uchar lanes[16];
-            #pragma unroll
-            for (int word = 0; word < 4; ++word) {
-                #pragma unroll
-                for (int lane = 0; lane < 4; ++lane) {
-                    lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,
-                            rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride
-                            + column * rt_column_stride2 + head * rt_read_length
-                            + lane * rt_read_length + word * rt_word_stride + ((divide(column * 16
-                            + word * 4 + head + lane, rt_i1_tile_stride_magic,
-                            rt_i1_tile_stride_shift) * rt_column_stride + head * rt_read_length
-                            + lane * rt_read_length + word * rt_word_stride) >> 7) * 4];
-                }
-            }
-            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16
-                    + head + rt_y_offset] = pack_uchar_16(lanes);
-        }
+    const int length = min(rt_write_length, rt_write_slab - (start - divide(start,
+            rt_write_slab_magic, rt_write_slab_shift) * rt_write_slab));
+    for (int slot = lid; slot < rt_write_slots; slot += 64) {
+        const int row = divide(slot, rt_write_columns_magic, 0);
+        const int column = slot - row * rt_write_columns;
+        const int address = write_rows[row];
+        const int at = column * 16 - (address & 15);
+        if (address >= 0 && at >= 0 && at + 16 <= length)
+            *(__global uint4 *)&dst[address + at] = storage[slot + (row >> 4)];
     }
 
     /* The ends of the rows, where no aligned vector fits. */
-    {
-        const int column = lid;
-        const int head = (rt_offset - i0 * rt_i0_stride) & 15;
-        if (lid < 16 && column < head && column < write_length) {
-            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =
-                    tile[divide(column, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length
-                    + ((divide(column, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride
-                    + column * rt_read_length) >> 7) * 4];
-        }
-    }
-
-    {
-        const int column = lid;
-        const int head = (rt_offset - i0 * rt_i0_stride) & 15;
-        const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;
-        if (lid < 16 && position < write_length) {
-            dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =
-                    tile[divide(position, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length
-                    + ((divide(position, rt_i1_tile_stride_magic,
-                    rt_i1_tile_stride_shift) * rt_column_stride
-                    + position * rt_read_length) >> 7) * 4];
+    if (rt_has_edges) {
+        for (int slot = lid; slot < rt_edge_slots; slot += 64) {
+            const int row = slot >> 4, lane = slot & 15;
+            const int address = write_rows[row];
+            const int head = -address & 15;
+            const int tail = head + ((length - head) & -16) + lane;
+            const __local uchar *run = &tile[row * rt_row_stride + (row >> 4) * 16
+                    + (address & 15)];
+            if (address >= 0 && lane < head && lane < length)
+                dst[address + lane] = run[lane];
+            if (address >= 0 && tail >= head && tail < length)
+                dst[address + tail] = run[tail];
         }
     }
 }

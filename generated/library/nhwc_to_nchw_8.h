@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_8
-#define CLGENRT_HAS_nhwc_to_nchw_8 0x98e58e82b35fcc2
+#define CLGENRT_HAS_nhwc_to_nchw_8 0xb9f198b7c786b21
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -79,8 +79,18 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "lanes[0] | (uint)lanes[1] << 8 | (uint)lanes[2] << 16 | (uint)lanes[3] << 24,\n",
     "lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24,\n",
     "lanes[8] | (uint)lanes[9] << 8 | (uint)lanes[10] << 16 | (uint)lanes[11] << 24,\n",
-    "lanes[12] | (uint)lanes[13] << 8 | (uint)lanes[14] << 16 | (uint)lanes[15] << 24);\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_aligned(\n",
+    "lanes[12] | (uint)lanes[13] << 8 | (uint)lanes[14] << 16 | (uint)lanes[15] << 24);\n}\n\n",
+    "/* Puts each of the first `count` elements of a vector in its own place. */\n",
+    "static inline void scatter_uchar_16(__local uchar *tile, const int *place, uint4 vector, int count)\n{\n",
+    "if (count > 0) tile[place[0]] = vector.x;\nif (count > 1) tile[place[1]] = vector.x >> 8;\n",
+    "if (count > 2) tile[place[2]] = vector.x >> 16;\nif (count > 3) tile[place[3]] = vector.x >> 24;\n",
+    "if (count > 4) tile[place[4]] = vector.y;\nif (count > 5) tile[place[5]] = vector.y >> 8;\n",
+    "if (count > 6) tile[place[6]] = vector.y >> 16;\nif (count > 7) tile[place[7]] = vector.y >> 24;\n",
+    "if (count > 8) tile[place[8]] = vector.z;\nif (count > 9) tile[place[9]] = vector.z >> 8;\n",
+    "if (count > 10) tile[place[10]] = vector.z >> 16;\nif (count > 11) tile[place[11]] = vector.z >> 24;\n",
+    "if (count > 12) tile[place[12]] = vector.w;\nif (count > 13) tile[place[13]] = vector.w >> 8;\n",
+    "if (count > 14) tile[place[14]] = vector.w >> 16;\nif (count > 15) tile[place[15]] = vector.w >> 24;\n}\n\n",
+    "#ifndef CLGEN_PORTABLE\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_aligned(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
     "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
     "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
@@ -147,51 +157,6 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "lanes[word * 4 + lane] = tile[column * 1040 + word * 256 + lane * 64 + i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset\n",
     "+ i2_tile * 64 + column * 16 + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_small_blocks(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_read_length,\nconst int rt_n,\n",
-    "const int rt_i0_tile_stride,\nconst int rt_end,\nconst int rt_i0_tile_stride2,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const uint rt_i0_tile_stride_magic,\nconst uint rt_i0_tile_stride_shift,\nconst int rt_column_stride,\n",
-    "const uint rt_extent_magic,\nconst uint rt_extent_shift,\nconst int rt_column_stride2,\n",
-    "const int rt_column_stride3,\nconst int rt_c,\nconst int rt_word_stride,\nconst int rt_y_offset,\n",
-    "const int rt_head)\n{\n__local uint4 storage[128];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
-    "const int i0_tile = group;\nconst int read_length = min(rt_read_length, rt_n\n",
-    "- i0_tile * rt_read_length) * rt_i0_tile_stride;\nconst int write_length = min(rt_read_length, rt_n\n",
-    "- i0_tile * rt_read_length) * rt_i0_tile_stride;\n\n",
-    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
-    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
-    "const int at = step * 64 + lid < rt_end && column * 16 < read_length\n",
-    "? i0_tile * rt_i0_tile_stride2 + column * 16 + rt_x_offset : 0;\n",
-    "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
-    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
-    "if (step * 64 + lid < rt_end) {\n*(__local uint4 *)&tile[column * 16] = held[step];\n}\n}\n",
-    "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid;\nif (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
-    "if (rt_condition && i0_tile * rt_i0_tile_stride2 + column * 16 >= rt_start2) {\n",
-    "const uint4 last = load_last_uchar_uint4_int(src, i0_tile * rt_i0_tile_stride2\n",
-    "+ column * 16 + rt_x_offset, rt_span);\n*(__local uint4 *)&tile[column * 16] = last;\n}\n}\n}\n}\n",
-    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
-    "for (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\nconst int head = rt_head;\n",
-    "if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
-    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
-    "lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
-    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n",
-    "+ divide(column * 16 + word * 4 + head + lane, rt_extent_magic,\n",
-    "rt_extent_shift) * rt_column_stride2 + column * rt_column_stride3\n",
-    "+ head * rt_c + lane * rt_c + word * rt_word_stride];\n}\n}\n",
-    "*(__global uint4 *)&dst[i0_tile * rt_i0_tile_stride2 + column * 16 + head\n",
-    "+ rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n{\n",
-    "const int column = lid;\nconst int head = rt_head;\nif (lid < 16 && column < head && column < write_length) {\n",
-    "dst[i0_tile * rt_i0_tile_stride2 + column + rt_y_offset] = tile[divide(column,\n",
-    "rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(column,\n",
-    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n+ column * rt_c];\n}\n}\n\n{\n",
-    "const int column = lid;\nconst int head = rt_head;\n",
-    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
-    "if (lid < 16 && position < write_length) {\n",
-    "dst[i0_tile * rt_i0_tile_stride2 + position + rt_y_offset] = tile[divide(position,\n",
-    "rt_extent_magic, rt_extent_shift) * rt_column_stride2 + divide(position,\n",
-    "rt_i0_tile_stride_magic, rt_i0_tile_stride_shift) * rt_column_stride\n+ position * rt_c];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_interleave(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i1_tiles_magic,\n",
     "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
@@ -350,77 +315,98 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "if (i1_tile * 64 + i1 < rt_c && position < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_offset + i2_tile * 64\n",
     "+ position + rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i1];\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_narrow_output(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst uint rt_i1_tile_stride_magic,\n",
-    "const uint rt_i1_tile_stride_shift,\nconst int rt_column_stride,\nconst int rt_column_stride2,\n",
-    "const int rt_word_stride,\nconst int rt_i1_tile_stride2,\nconst int rt_y_offset,\nconst int rt_offset)\n{\n",
-    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "__local uchar *tile = (__local uchar *)storage;\n",
-    "const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n",
-    "const int write_length = min(rt_read_length, rt_c\n- i1_tile * rt_read_length) * rt_i1_tile_stride;\n\n",
-    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
-    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
-    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride\n",
-    "+ i2 * rt_c + i1_tile * rt_read_length + column * 16 + rt_x_offset : 0;\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_dense_packed(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_i0_tile_stride,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_i2_tile,\nconst int rt_row_slots,\nconst uint rt_i2_rows_magic,\n",
+    "const int rt_i2_rows,\nconst uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\nconst int rt_i1_rows,\n",
+    "const int rt_i2_run,\nconst int rt_i1_run,\nconst int rt_i1_tile,\nconst int rt_i0_run,\nconst int rt_i0_tile,\n",
+    "const int rt_read_rows,\nconst int rt_end,\nconst int rt_c,\nconst int rt_n,\nconst int rt_i0_stride,\n",
+    "const int rt_read_length,\nconst int rt_read_slab,\nconst uint rt_read_slab_magic,\n",
+    "const uint rt_read_slab_shift,\nconst int rt_x_offset,\nconst uint rt_i1_run_magic,\nconst uint rt_i2_run_magic,\n",
+    "const uint rt_i2_run_shift,\nconst uint rt_write_slab_magic,\nconst uint rt_write_slab_shift,\n",
+    "const int rt_write_slab,\nconst int rt_i0_row_step,\nconst int rt_i1_row_step,\nconst int rt_y_offset,\n",
+    "const int rt_row_stride,\nconst uint rt_columns_magic,\nconst int rt_first_row_stride,\n",
+    "const int rt_rows_per_step,\nconst int rt_last_vector,\nconst int rt_ragged_end,\nconst int rt_write_length,\n",
+    "const int rt_write_slots,\nconst uint rt_write_columns_magic,\nconst int rt_write_columns,\n",
+    "const int rt_has_edges,\nconst int rt_edge_slots)\n{\n__local uint4 storage[760];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n__local int2 *read_rows = (__local int2 *)&storage[640];\n",
+    "__local int *places = (__local int *)&storage[732];\n__local int *write_rows = (__local int *)&storage[704];\n",
+    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0_tile = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
+    "const int start = i0_tile * rt_i0_tile_stride + i1_tile * rt_i1_tile_stride\n+ i2_tile * rt_i2_tile;\n\n",
+    "/* For each row to read: its address, its length, and its place within the written rows. */\n",
+    "for (int row = lid; row < rt_row_slots; row += 64) {\n",
+    "const int i2_row = row - divide(row, rt_i2_rows_magic, 0) * rt_i2_rows;\n",
+    "int rows = divide(row, rt_i2_rows_magic, 0);\n",
+    "const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;\n",
+    "const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);\n",
+    "const int i2 = i2_row * rt_i2_run + i2_tile * rt_i2_tile;\n",
+    "const int i1 = i1_row * rt_i1_run + i1_tile * rt_i1_tile;\n",
+    "const int i0 = i0_row * rt_i0_run + i0_tile * rt_i0_tile;\nint2 entry = 0;\n",
+    "if (row < rt_read_rows && i2 < rt_end && i1 < rt_c && i0 < rt_n) {\n",
+    "const int index = i0 * rt_i0_stride + i2 * rt_c + i1;\n",
+    "const int length = min(rt_read_length, rt_read_slab - (index - divide(index,\n",
+    "rt_read_slab_magic, rt_read_slab_shift) * rt_read_slab));\n",
+    "const int place = i0 * rt_i0_stride + i1 * rt_end + i2 - start;\n",
+    "entry = (int2)(index + rt_x_offset, length << 16 | place);\n}\nread_rows[row] = entry;\n}\n\n",
+    "/* For each position in those rows: its place in the tile, where each written row is aligned\n",
+    "* as it is in the output. A row outside the tensor gets the address -1. */\n",
+    "for (int position = lid; position < rt_read_length; position += 64) {\n",
+    "const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;\n",
+    "int positions = divide(position, rt_i1_run_magic, 0);\n",
+    "const int i2 = positions - divide(positions, rt_i2_run_magic, rt_i2_run_shift) * rt_i2_run;\n",
+    "const int i0 = divide(positions, rt_i2_run_magic, rt_i2_run_shift);\n",
+    "const int distance = i0 * rt_i0_stride + i1 * rt_end + i2;\n",
+    "const int within = distance - divide(distance, rt_write_slab_magic,\nrt_write_slab_shift) * rt_write_slab;\n",
+    "const int row = i0 * rt_i0_row_step + i1 * rt_i1_row_step;\n",
+    "const int address = i1_tile * rt_i1_tile + i1 < rt_c && i2_tile * rt_i2_tile + i2 < rt_end\n",
+    "&& i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset - within : -1;\n",
+    "places[position] = row * rt_row_stride + (row >> 4) * 16 + (address & 15) + within;\nif (within == 0)\n",
+    "write_rows[row] = address;\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* Read in the input's order. Every load is under way before the first is put down. */\n",
+    "const int first_row = divide(lid, rt_columns_magic, 0);\n",
+    "const int position = lid * 16 - first_row * rt_first_row_stride;\nif (first_row < rt_rows_per_step) {\n",
+    "uint4 held[8];\nint furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int2 row = read_rows[first_row + step * rt_rows_per_step];\nconst int count = (row.y >> 16) - position;\n",
+    "const int at = count > 0 ? row.x + position : 0;\n",
     "held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
-    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
-    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
-    "vstore4(held[step], 0, (__local uint *)&tile[i2 * rt_read_length + column * 16\n",
-    "+ ((i2 * rt_i1_vectors + column) >> 3) * 4]);\n}\n}\nif (rt_condition && furthest >= rt_start) {\n",
-    "for (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
-    "const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
-    "if (step * 64 + lid < rt_end && column * 16 < read_length) {\n",
-    "if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i1_tile * rt_read_length\n+ column * 16 >= rt_start2) {\n",
-    "const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c\n",
-    "+ i1_tile * rt_read_length + column * 16 + rt_x_offset, rt_span);\n",
-    "vstore4(last, 0, (__local uint *)&tile[i2 * rt_read_length + column * 16\n",
-    "+ ((i2 * rt_i1_vectors + column) >> 3) * 4]);\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
-    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid;\nconst int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
-    "if (step * 64 + lid < rt_end && column * 16 + head + 15 < write_length) {\nuchar lanes[16];\n#pragma unroll\n",
-    "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 4; ++lane) {\n",
-    "lanes[word * 4 + lane] = tile[divide(column * 16 + word * 4 + head + lane,\n",
-    "rt_i1_tile_stride_magic, rt_i1_tile_stride_shift) * rt_column_stride\n",
-    "+ column * rt_column_stride2 + head * rt_read_length\n",
-    "+ lane * rt_read_length + word * rt_word_stride + ((divide(column * 16\n",
-    "+ word * 4 + head + lane, rt_i1_tile_stride_magic,\n",
-    "rt_i1_tile_stride_shift) * rt_column_stride + head * rt_read_length\n",
-    "+ lane * rt_read_length + word * rt_word_stride) >> 7) * 4];\n}\n}\n",
-    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column * 16\n",
-    "+ head + rt_y_offset] = pack_uchar_16(lanes);\n}\n}\n\n/* The ends of the rows, where no aligned vector fits. */\n",
-    "{\nconst int column = lid;\nconst int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
-    "if (lid < 16 && column < head && column < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + column + rt_y_offset] =\n",
-    "tile[divide(column, rt_i1_tile_stride_magic,\n",
-    "rt_i1_tile_stride_shift) * rt_column_stride + column * rt_read_length\n",
-    "+ ((divide(column, rt_i1_tile_stride_magic,\nrt_i1_tile_stride_shift) * rt_column_stride\n",
-    "+ column * rt_read_length) >> 7) * 4];\n}\n}\n\n{\nconst int column = lid;\n",
-    "const int head = (rt_offset - i0 * rt_i0_stride) & 15;\n",
-    "const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;\n",
-    "if (lid < 16 && position < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride2 + position + rt_y_offset] =\n",
-    "tile[divide(position, rt_i1_tile_stride_magic,\n",
-    "rt_i1_tile_stride_shift) * rt_column_stride + position * rt_read_length\n",
-    "+ ((divide(position, rt_i1_tile_stride_magic,\nrt_i1_tile_stride_shift) * rt_column_stride\n",
-    "+ position * rt_read_length) >> 7) * 4];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_8_rows_aligned(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
-    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
-    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\n",
-    "const uint rt_h_shift,\nconst int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
-    "const int rt_y_stride0,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
-    "const int rt_y_offset)\n{\n__local uint4 storage[260];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uchar *tile = (__local uchar *)storage;\n",
+    "int place[16];\n#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\nplace[lane] = places[position + lane];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
+    "const int2 row = read_rows[first_row + step * rt_rows_per_step];\nconst int count = (row.y >> 16) - position;\n",
+    "scatter_uchar_16(tile + (row.y & 0xffff), place, held[step], count);\n}\n",
+    "/* Vectors cannot reach the last few elements of the buffer. */\nif (furthest >= rt_ragged_end) {\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int2 row = read_rows[first_row + step * rt_rows_per_step];\n",
+    "const int count = (row.y >> 16) - position;\nfor (int lane = 0; lane < 16 && lane < count; ++lane)\n",
+    "tile[(row.y & 0xffff) + places[position + lane]] = src[row.x + position + lane];\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n",
+    "const int length = min(rt_write_length, rt_write_slab - (start - divide(start,\n",
+    "rt_write_slab_magic, rt_write_slab_shift) * rt_write_slab));\n",
+    "for (int slot = lid; slot < rt_write_slots; slot += 64) {\n",
+    "const int row = divide(slot, rt_write_columns_magic, 0);\nconst int column = slot - row * rt_write_columns;\n",
+    "const int address = write_rows[row];\nconst int at = column * 16 - (address & 15);\n",
+    "if (address >= 0 && at >= 0 && at + 16 <= length)\n",
+    "*(__global uint4 *)&dst[address + at] = storage[slot + (row >> 4)];\n}\n\n",
+    "/* The ends of the rows, where no aligned vector fits. */\nif (rt_has_edges) {\n",
+    "for (int slot = lid; slot < rt_edge_slots; slot += 64) {\nconst int row = slot >> 4, lane = slot & 15;\n",
+    "const int address = write_rows[row];\nconst int head = -address & 15;\n",
+    "const int tail = head + ((length - head) & -16) + lane;\n",
+    "const __local uchar *run = &tile[row * rt_row_stride + (row >> 4) * 16\n+ (address & 15)];\n",
+    "if (address >= 0 && lane < head && lane < length)\ndst[address + lane] = run[lane];\n",
+    "if (address >= 0 && tail >= head && tail < length)\ndst[address + tail] = run[tail];\n}\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_8_rows_aligned(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\n",
+    "const int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\n",
+    "__local uint4 storage[260];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uchar *tile = (__local uchar *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
@@ -761,11 +747,10 @@ static const char *const clgen_nhwc_to_nchw_8_extensions[] = {NULL};
 static const clgenrt_entry clgen_nhwc_to_nchw_8_tuned[] = {
     {"_dense_aligned", 64, 4160},
     {"_dense_aligned_output", 64, 4160},
-    {"_dense_small_blocks", 64, 2048},
     {"_dense_interleave", 64, 2048},
     {"_dense_narrow_input", 64, 2112},
     {"_dense_unaligned", 64, 4160},
-    {"_dense_narrow_output", 64, 2112},
+    {"_dense_packed", 64, 12160},
     {"_rows_aligned", 64, 4160},
     {"_rows_aligned_output", 64, 4160},
     {"_rows_small_blocks", 64, 2048},
@@ -945,18 +930,20 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
         clgenrt_pass_64(call, values_1, 14);
         return NULL;
     }
-    const int64_t term_50 =
+    const int64_t abs_y_offset = clgenrt_abs(call, args->y_offset);
+    const int64_t abs_x_offset = clgenrt_abs(call, args->x_offset);
+    const int64_t term_54 =
         clgenrt_add(call,
-            clgenrt_add3(call, clgenrt_abs(call, args->x_offset),
+            clgenrt_add3(call, abs_x_offset,
                 clgenrt_mul(call, w_less_1, clgenrt_abs(call, args->x_stride2)),
                 clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3))),
             clgenrt_add(call, clgenrt_mul(call, n_less_1, clgenrt_abs(call, args->x_stride0)),
                 clgenrt_mul(call, h_less_1, clgenrt_abs(call, args->x_stride1))));
     const int in_common = c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_34 <= 2143289344 &&
         clgenrt_add(call, clgenrt_add3(call, part_16, part_15, part_14),
-            clgenrt_add(call, part_13, clgenrt_abs(call, args->y_offset))) <=
+            clgenrt_add(call, part_13, abs_y_offset)) <=
         2143289344 &&
-        term_50 <= 2143289344;
+        term_54 <= 2143289344;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
     const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
     const int64_t c_w = clgenrt_mul(call, args->c, args->w);
@@ -968,15 +955,17 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
     const int test_6 = args->y_stride1 == h_w || args->c <= 1;
     const int test_7 = args->y_stride2 == args->w || args->h <= 1;
     const int test_8 = args->y_stride3 == 1 || args->w <= 1;
-    const int test_9 = clgenrt_mod(args->c, 16) == 0;
-    const int test_10 = clgenrt_mod(c_h_w, 16) == 0;
-    const int test_11 = clgenrt_mod(args->x_offset, 16) == 0;
-    const int test_12 = clgenrt_mod(h_w, 16) == 0;
-    const int test_13 = clgenrt_mod(args->y_offset, 16) == 0;
+    const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
+    const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
+    const int test_9 = 2252 <= clgenrt_div(call, c_h_w, clgenrt_mul(call, i1_tiles, i2_tiles));
+    const int test_10 = clgenrt_mod(args->c, 16) == 0;
+    const int test_11 = clgenrt_mod(c_h_w, 16) == 0;
+    const int test_12 = clgenrt_mod(args->x_offset, 16) == 0;
+    const int test_13 = clgenrt_mod(h_w, 16) == 0;
+    const int64_t part_17 = clgenrt_mod(args->y_offset, 16);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        32 <= args->c && 32 <= h_w && test_9 && test_10 && test_11 && test_12 && test_13) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
+        32 <= args->c && 32 <= h_w && test_9 && test_10 && test_11 && test_12 && test_13 &&
+        part_17 == 0) {
         clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
@@ -988,9 +977,8 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        32 <= args->c && 32 <= h_w && 16 <= term_31 && test_10 && test_12 && test_13) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
+        32 <= args->c && 32 <= h_w && test_9 && 16 <= term_31 && test_11 && test_13 &&
+        part_17 == 0) {
         clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
@@ -1005,42 +993,19 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
         clgenrt_pass_32(call, values_3, 18);
         return NULL;
     }
+    const int64_t i1_vectors = clgenrt_div(call, 128, h_w);
+    const int64_t part_18 = clgenrt_mul(call, i1_vectors, 16);
+    const int64_t i1_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_18), 1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= c_h_w && c_h_w <= 128 && 16 <= term_31) {
-        const int64_t i0_vectors = clgenrt_div(call, 128, c_h_w);
-        const int64_t part_17 = clgenrt_mul(call, i0_vectors, 16);
-        clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_add(call, clgenrt_div(call, n_less_1, part_17), 1), 64), 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_4[] = {part_17, args->n, c_h_w,
-            clgenrt_mul4(call, args->c, args->h, args->w, i0_vectors),
-            clgenrt_mul(call, clgenrt_mul3(call, args->c, args->h, args->w),
-                clgenrt_mul(call, i0_vectors, 16)),
-            args->x_offset, clgenrt_sub(call, term_35, 1), (int64_t)(clgenrt_mod(term_31, 16) != 0),
-            clgenrt_sub(call, term_39, 15),
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
-            clgenrt_magic(call, c_h_w), clgenrt_log2(c_h_w), clgenrt_sub(call, c_h_w, args->c),
-            clgenrt_magic(call, h_w), clgenrt_log2(h_w), clgenrt_sub(call, 1, c_h_w),
-            clgenrt_mul(call, args->c, 16), args->c, clgenrt_mul(call, args->c, 4), args->y_offset,
-            clgenrt_mod(clgenrt_sub(call, 0, args->y_offset), 16)};
-        clgenrt_pass_32(call, values_4, 22);
-        return NULL;
-    }
-    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= h_w && h_w <= 32 && 1024 <= c_h_w && 16 <= term_31) {
-        const int64_t i1_vectors = clgenrt_div(call, 128, h_w);
-        const int64_t part_18 = clgenrt_mul(call, i1_vectors, 16);
-        const int64_t i1_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_18), 1);
-        clgenrt_start(call, 3, clgenrt_mul3(call, args->n, i1_tiles_2, 64), 64);
+        1 <= h_w && h_w <= 32 && 1024 <= c_h_w && 1126 <= clgenrt_div(call, c_h_w, i1_tiles_2) &&
+        16 <= term_31) {
+        clgenrt_start(call, 2, clgenrt_mul3(call, args->n, i1_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
         const int64_t part_19 = clgenrt_mul4(call, args->h, args->w, i1_vectors, 16);
-        const int64_t values_5[] = {clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2),
+        const int64_t values_4[] = {clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2),
             i1_tiles_2, part_18, args->c, h_w, clgenrt_mul3(call, args->h, args->w, i1_vectors),
             c_h_w, args->x_offset, clgenrt_sub(call, term_35, 1),
             clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1), i1_vectors,
@@ -1049,73 +1014,181 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             clgenrt_magic(call, h_w), clgenrt_log2(h_w), clgenrt_sub(call, 1, part_19),
             clgenrt_mul(call, i1_vectors, 256), clgenrt_mul(call, i1_vectors, 64), part_19,
             args->y_offset, clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_5, 24);
+        clgenrt_pass_32(call, values_4, 24);
         return NULL;
     }
+    const int64_t h_w_less_1 = clgenrt_sub(call, h_w, 1);
+    const int64_t part_20 = clgenrt_div(call, 128, args->c);
+    const int64_t part_21 = clgenrt_mul(call, part_20, 16);
+    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, h_w_less_1, part_21), 1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= args->c && args->c <= 40 && args->c <= h_w && 16 <= term_31) {
-        const int64_t i2_vectors = clgenrt_div(call, 128, args->c);
-        const int64_t part_20 = clgenrt_mul(call, i2_vectors, 16);
-        const int64_t i2_tiles_2 =
-            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, h_w, 1), part_20), 1);
-        clgenrt_start(call, 4, clgenrt_mul3(call, args->n, i2_tiles_2, 64), 64);
+        1 <= args->c && args->c <= 40 && args->c <= h_w &&
+        1126 <= clgenrt_div(call, c_h_w, i2_tiles_2) && 16 <= term_31) {
+        clgenrt_start(call, 3, clgenrt_mul3(call, args->n, i2_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_6[] = {clgenrt_magic(call, i2_tiles_2), clgenrt_log2(i2_tiles_2),
-            i2_tiles_2, part_20, h_w, args->c, clgenrt_mul(call, args->c, i2_vectors), c_h_w,
-            clgenrt_mul3(call, args->c, i2_vectors, 16), args->x_offset,
-            clgenrt_sub(call, term_35, 1), (int64_t)(clgenrt_mod(term_31, 16) != 0),
-            clgenrt_sub(call, term_39, 15),
+        const int64_t values_5[] = {clgenrt_magic(call, i2_tiles_2), clgenrt_log2(i2_tiles_2),
+            i2_tiles_2, part_21, h_w, args->c, clgenrt_mul(call, args->c, part_20), c_h_w,
+            clgenrt_mul3(call, args->c, part_20, 16), args->x_offset, clgenrt_sub(call, term_35, 1),
+            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
             clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
             clgenrt_mul(call, args->c, 16), clgenrt_mul(call, args->c, 4), args->y_offset,
-            clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1), i2_vectors,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, part_20), 1), part_20,
             clgenrt_sub(call, 0, args->y_offset), clgenrt_mul3(call, args->h, args->w, 4),
             clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 3), 4), 1)};
-        clgenrt_pass_32(call, values_6, 23);
+        clgenrt_pass_32(call, values_5, 23);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        40 <= args->c && 40 <= h_w && 16 <= term_31) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 63), 64);
-        clgenrt_start(call, 5, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
+        40 <= args->c && 40 <= h_w && test_9 && 16 <= term_31) {
+        clgenrt_start(call, 4, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_7[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
+        const int64_t values_6[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
             clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
             clgenrt_mul(call, args->c, 64), args->x_offset, clgenrt_sub(call, term_35, 1),
             (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
             clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
             clgenrt_mul3(call, args->h, args->w, 64), args->y_offset,
             clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_7, 19);
+        clgenrt_pass_32(call, values_6, 19);
         return NULL;
     }
+    const int64_t c_h_w_n_less_1 = clgenrt_mul4(call, args->c, args->h, args->w, n_less_1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= h_w && h_w <= 64 && 16 <= term_31) {
-        const int64_t i1_vectors = clgenrt_div(call, 128, h_w);
-        const int64_t part_21 = clgenrt_mul(call, i1_vectors, 16);
-        const int64_t i1_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_21), 1);
-        clgenrt_start(call, 6, clgenrt_mul3(call, args->n, i1_tiles_2, 64), 64);
+        1 <= c_h_n_w && 16 <= term_31 &&
+        clgenrt_add4(call, c_h_w_n_less_1, h_w, clgenrt_mul3(call, args->h, args->w, c_less_1),
+            abs_y_offset) <=
+        2143289345 &&
+        clgenrt_add4(call, args->c, c_h_w_n_less_1, clgenrt_mul(call, args->c, h_w_less_1),
+            abs_x_offset) <=
+        2143289345) {
+        const int64_t i1_most = (args->c <= 96 ? 96 : 64);
+        const int64_t pieces = clgenrt_add(call, clgenrt_div(call, c_less_1, i1_most), 1);
+        const int64_t i1_run =
+            (pieces <= 8 ? clgenrt_add(call, clgenrt_div(call, c_less_1, pieces), 1) : i1_most);
+        const int64_t read_slab = clgenrt_mul(call, args->c, (i1_run == args->c ? h_w : 1));
+        const int64_t i2_most =
+            (h_w <= clgenrt_div(call, 96, i1_run) ?
+                96 : clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i1_run, 2), 64), i1_run));
+        const int64_t pieces_2 = clgenrt_add(call, clgenrt_div(call, h_w_less_1, i2_most), 1);
+        const int64_t term_43 =
+            (i1_run == args->c ?
+                (pieces_2 <= 8 ?
+                    clgenrt_add(call, clgenrt_div(call, h_w_less_1, pieces_2), 1) : i2_most) :
+                1);
+        const int64_t read_length = clgenrt_mul(call, i1_run, term_43);
+        const int64_t i0_most =
+            (args->n <= clgenrt_div(call, 96, read_length) ?
+                96 :
+                clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, read_length, 2), 64),
+                    read_length));
+        const int64_t pieces_3 = clgenrt_add(call, clgenrt_div(call, n_less_1, i0_most), 1);
+        const int64_t term_44 =
+            (read_slab == read_length ?
+                (pieces_3 <= 8 ?
+                    clgenrt_add(call, clgenrt_div(call, n_less_1, pieces_3), 1) : i0_most) :
+                1);
+        const int64_t part_22 =
+            clgenrt_sub(call, clgenrt_add(call, clgenrt_div(call, n_less_1, term_44), 1), 1);
+        const int64_t read_length_2 = clgenrt_mul(call, term_44, read_length);
+        const int64_t columns =
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, read_length_2, 1), 16), 1);
+        const int64_t rows_per_step = clgenrt_min(clgenrt_div(call, 64, columns), 16);
+        const int64_t part_23 = clgenrt_mul(call, rows_per_step, 8);
+        const int64_t rows_left =
+            clgenrt_min(part_23, clgenrt_sub(call, clgenrt_div(call, 10240, read_length_2), 32));
+        const int64_t i2_runs = clgenrt_add(call, clgenrt_div(call, h_w_less_1, term_43), 1);
+        const int64_t rows_left_2 = clgenrt_div(call, rows_left, i2_runs);
+        const int64_t i1_runs = clgenrt_add(call, clgenrt_div(call, c_less_1, i1_run), 1);
+        const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i1_runs);
+        const int64_t part_24 = clgenrt_max(rows_left_3, 1);
+        const int64_t pieces_4 = clgenrt_add(call, clgenrt_div(call, part_22, part_24), 1);
+        const int64_t i0_rows =
+            (pieces_4 <= 8 ? clgenrt_add(call, clgenrt_div(call, part_22, pieces_4), 1) : part_24);
+        const int64_t i0_rows_term_44 = clgenrt_mul(call, i0_rows, term_44);
+        const int64_t i1_runs_less_1 = clgenrt_sub(call, i1_runs, 1);
+        const int64_t part_25 = clgenrt_max(rows_left_2, 1);
+        const int64_t pieces_5 = clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, part_25), 1);
+        const int64_t i1_rows =
+            (pieces_5 <= 8 ?
+                clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, pieces_5), 1) : part_25);
+        const int64_t i1_rows_i1_run = clgenrt_mul(call, i1_rows, i1_run);
+        const int64_t i1_tiles_3 =
+            clgenrt_add(call, clgenrt_div(call, c_less_1, i1_rows_i1_run), 1);
+        const int64_t i2_runs_less_1 = clgenrt_sub(call, i2_runs, 1);
+        const int64_t pieces_6 = clgenrt_add(call, clgenrt_div(call, i2_runs_less_1, rows_left), 1);
+        const int64_t i2_rows =
+            (pieces_6 <= 8 ?
+                clgenrt_add(call, clgenrt_div(call, i2_runs_less_1, pieces_6), 1) : rows_left);
+        const int64_t i2_rows_term_43 = clgenrt_mul(call, i2_rows, term_43);
+        const int64_t i2_tiles_3 =
+            clgenrt_add(call, clgenrt_div(call, h_w_less_1, i2_rows_term_43), 1);
+        clgenrt_start(call, 5,
+            clgenrt_mul4(call, clgenrt_add(call, clgenrt_div(call, n_less_1, i0_rows_term_44), 1),
+                i1_tiles_3, i2_tiles_3, 64),
+            64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t log2_i1_rows = clgenrt_log2(i1_rows);
+        const int64_t read_slab_2 =
+            clgenrt_mul(call, read_slab, (read_slab == read_length ? args->n : 1));
+        const int64_t log2_term_43 = clgenrt_log2(term_43);
+        const int64_t term_45 =
+            clgenrt_mul4(call, args->h, args->w, (1 <= rows_left_3 ? args->n : 1),
+                (1 <= rows_left_2 ? args->c : 1));
+        const int64_t log2_term_45 = clgenrt_log2(term_45);
+        const int64_t write_rows = (1 <= rows_left_2 ? 1 : i1_run);
+        const int64_t term_46 =
+            clgenrt_mul3(call, (1 <= rows_left_3 ? clgenrt_min(i0_rows_term_44, args->n) : 1),
+                clgenrt_min(i2_rows_term_43, h_w),
+                (1 <= rows_left_2 ? clgenrt_min(i1_rows_i1_run, args->c) : 1));
+        const int64_t write_columns =
+            clgenrt_add(call, clgenrt_div(call, clgenrt_add(call, term_46, 14), 16), 1);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
-        const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t part_22 = clgenrt_mul4(call, args->h, args->w, i1_vectors, 16);
-        const int64_t values_8[] = {clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2),
-            i1_tiles_2, part_21, args->c, h_w, clgenrt_mul3(call, args->h, args->w, i1_vectors),
-            c_h_w, args->x_offset, clgenrt_sub(call, term_35, 1),
-            clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1), i1_vectors,
-            (int64_t)(clgenrt_mod(term_31, 16) != 0), clgenrt_sub(call, term_39, 15),
-            clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
-            clgenrt_magic(call, h_w), clgenrt_log2(h_w), clgenrt_sub(call, 1, part_22),
-            clgenrt_mul(call, i1_vectors, 264), clgenrt_mul(call, i1_vectors, 64), part_22,
-            args->y_offset, clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_8, 24);
+        const int64_t write_rows_2 =
+            clgenrt_mul(call, write_rows, (1 <= rows_left_3 ? 1 : term_44));
+        const int64_t values_7[] = {clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3),
+            i2_tiles_3, clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3), i1_tiles_3,
+            clgenrt_mul4(call, args->c, args->h, args->w, i0_rows_term_44),
+            clgenrt_mul3(call, args->h, args->w, i1_rows_i1_run), i2_rows_term_43, part_23,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i2_rows), 1), i2_rows,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows, 31)), 1),
+                    i1_rows),
+                1),
+            log2_i1_rows, i1_rows, term_43, i1_run, i1_rows_i1_run, term_44, i0_rows_term_44,
+            clgenrt_mul3(call, i0_rows, i1_rows, i2_rows), h_w, args->c, args->n, c_h_w,
+            read_length_2, read_slab_2, clgenrt_magic(call, read_slab_2), clgenrt_log2(read_slab_2),
+            args->x_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i1_run), 1),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_43, 31)), 1),
+                    term_43),
+                1),
+            log2_term_43,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_45, 31)), 1),
+                    term_45),
+                1),
+            log2_term_45, term_45, (1 <= rows_left_3 ? 0 : write_rows), (1 <= rows_left_2 ? 0 : 1),
+            args->y_offset, clgenrt_mul(call, write_columns, 16),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, columns), 1),
+            clgenrt_mul(call, columns, 16), rows_per_step, clgenrt_sub(call, term_35, 1),
+            (clgenrt_mod(term_31, 16) == 0 ?
+                term_31 : clgenrt_sub(call, clgenrt_mul(call, term_35, 16), 15)),
+            term_46, clgenrt_mul(call, write_columns, write_rows_2),
+            clgenrt_add(call, clgenrt_div(call, 2147483647, write_columns), 1), write_columns,
+            (int64_t)(clgenrt_mod(term_46, 16) != 0 || clgenrt_mod(term_45, 16) != 0 ||
+                part_17 != 0),
+            clgenrt_mul(call, write_rows_2, 16)};
+        clgenrt_pass_32(call, values_7, 51);
         return NULL;
     }
     const int test_14 = clgenrt_mod(args->y_stride0, 16) == 0;
@@ -1123,10 +1196,29 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
     const int test_16 = clgenrt_mod(args->y_stride2, 16) == 0;
     const int test_17 = clgenrt_mod(args->w, 16) == 0;
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 32 <= args->c &&
-        32 <= args->w && test_9 && test_11 && clgenrt_mod(args->x_stride0, 16) == 0 &&
-        clgenrt_mod(args->x_stride1, 16) == 0 && clgenrt_mod(args->x_stride2, 16) == 0 && test_13 &&
-        test_14 && test_15 && test_16 && test_17) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
+        32 <= args->w && test_10 && test_12 && clgenrt_mod(args->x_stride0, 16) == 0 &&
+        clgenrt_mod(args->x_stride1, 16) == 0 && clgenrt_mod(args->x_stride2, 16) == 0 &&
+        part_17 == 0 && test_14 && test_15 && test_16 && test_17) {
+        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
+        clgenrt_start(call, 6,
+            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
+                clgenrt_mul(call, i3_tiles, 64)),
+            64);
+        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
+        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t values_8[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
+            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
+            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
+            args->x_stride2, args->x_offset, args->y_stride0,
+            clgenrt_mul(call, args->y_stride1, 64), args->y_stride1, args->y_stride2,
+            args->y_offset};
+        clgenrt_pass_32(call, values_8, 21);
+        return NULL;
+    }
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 32 <= args->c &&
+        32 <= args->w && 16 <= term_31 && part_17 == 0 && test_14 && test_15 && test_16 &&
+        test_17) {
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
         clgenrt_start(call, 7,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
@@ -1134,30 +1226,10 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_9[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
-            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
-            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
-            args->x_stride2, args->x_offset, args->y_stride0,
-            clgenrt_mul(call, args->y_stride1, 64), args->y_stride1, args->y_stride2,
-            args->y_offset};
-        clgenrt_pass_32(call, values_9, 21);
-        return NULL;
-    }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 32 <= args->c &&
-        32 <= args->w && 16 <= term_31 && test_13 && test_14 && test_15 && test_16 && test_17) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(call, 8,
-            clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
-                clgenrt_mul(call, i3_tiles, 64)),
-            64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_10[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
-            i3_tiles, clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
+        const int64_t values_9[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
+            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
             clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
             args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
             args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
@@ -1165,39 +1237,39 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             clgenrt_sub(call, term_39, clgenrt_add(call, args->x_offset, 15)), term_31,
             args->y_stride0, clgenrt_mul(call, args->y_stride1, 64), args->y_stride1,
             args->y_stride2, args->y_offset};
-        clgenrt_pass_32(call, values_10, 26);
+        clgenrt_pass_32(call, values_9, 26);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= c_w && c_w <= 128) {
         const int64_t i2_vectors_2 = clgenrt_div(call, 128, c_w);
-        const int64_t part_23 = clgenrt_mul(call, i2_vectors_2, 16);
-        const int64_t i2_tiles_3 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_23), 1);
-        clgenrt_start(call, 9, clgenrt_mul3(call, args->n, i2_tiles_3, 64), 64);
+        const int64_t part_26 = clgenrt_mul(call, i2_vectors_2, 16);
+        const int64_t i2_tiles_4 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_26), 1);
+        clgenrt_start(call, 8, clgenrt_mul3(call, args->n, i2_tiles_4, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_11[] = {clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3),
-            i2_tiles_3, args->x_stride0, clgenrt_mul3(call, args->x_stride1, i2_vectors_2, 16),
+        const int64_t values_10[] = {clgenrt_magic(call, i2_tiles_4), clgenrt_log2(i2_tiles_4),
+            i2_tiles_4, args->x_stride0, clgenrt_mul3(call, args->x_stride1, i2_vectors_2, 16),
             args->x_stride1, args->x_stride2, args->x_offset, clgenrt_magic(call, args->c),
             clgenrt_log2(args->c), args->c, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
             args->w, clgenrt_magic(call, c_w), clgenrt_log2(c_w),
-            clgenrt_mul4(call, args->c, args->w, i2_vectors_2, 16), part_23, args->h, c_w,
+            clgenrt_mul4(call, args->c, args->w, i2_vectors_2, 16), part_26, args->h, c_w,
             args->y_stride0, args->y_stride1, clgenrt_mul3(call, args->y_stride2, i2_vectors_2, 16),
             args->y_stride2, args->y_offset};
-        clgenrt_pass_32(call, values_11, 25);
+        clgenrt_pass_32(call, values_10, 25);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
         args->w <= 32 && 1024 <= c_w && 16 <= term_31) {
         const int64_t i1_vectors_2 = clgenrt_div(call, 128, args->w);
-        const int64_t part_24 = clgenrt_mul(call, i1_vectors_2, 16);
-        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_24), 1);
-        clgenrt_start(call, 10, clgenrt_mul4(call, args->h, args->n, i1_tiles_3, 64), 64);
+        const int64_t part_27 = clgenrt_mul(call, i1_vectors_2, 16);
+        const int64_t i1_tiles_4 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_27), 1);
+        clgenrt_start(call, 9, clgenrt_mul4(call, args->h, args->n, i1_tiles_4, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_12[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
-            clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3), i1_tiles_3, part_24, args->c,
+        const int64_t values_11[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
+            clgenrt_magic(call, i1_tiles_4), clgenrt_log2(i1_tiles_4), i1_tiles_4, part_27, args->c,
             clgenrt_mul(call, args->w, i1_vectors_2), args->x_stride0, args->x_stride1,
             args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
             clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors_2), 1), i1_vectors_2,
@@ -1206,38 +1278,36 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors_2, 16), args->y_stride1,
             args->y_stride2, args->y_offset, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
             args->w, clgenrt_mul3(call, args->w, i1_vectors_2, 16)};
-        clgenrt_pass_32(call, values_12, 29);
+        clgenrt_pass_32(call, values_11, 29);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->c &&
         args->c <= 40 && args->c <= args->w) {
-        const int64_t i3_vectors = clgenrt_div(call, 128, args->c);
-        const int64_t part_25 = clgenrt_mul(call, i3_vectors, 16);
-        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_25), 1);
-        clgenrt_start(call, 11, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
+        const int64_t part_28 = clgenrt_mul(call, part_20, 16);
+        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_28), 1);
+        clgenrt_start(call, 10, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_13[] = {clgenrt_magic(call, i3_tiles_2), clgenrt_log2(i3_tiles_2),
-            i3_tiles_2, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_25,
+        const int64_t values_12[] = {clgenrt_magic(call, i3_tiles_2), clgenrt_log2(i3_tiles_2),
+            i3_tiles_2, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_28,
             args->w, args->x_stride0, args->x_stride1,
-            clgenrt_mul3(call, args->x_stride2, i3_vectors, 16), args->x_stride2, args->x_offset,
+            clgenrt_mul3(call, args->x_stride2, part_20, 16), args->x_stride2, args->x_offset,
             clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
-            clgenrt_mul3(call, args->c, i3_vectors, 16), clgenrt_mul(call, args->c, 16),
+            clgenrt_mul3(call, args->c, part_20, 16), clgenrt_mul(call, args->c, 16),
             clgenrt_mul(call, args->c, 4), args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i3_vectors), 1),
-            i3_vectors, clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
-            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul(call, args->c, i3_vectors),
+            args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, part_20), 1), part_20,
+            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
+            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_mul(call, args->c, part_20),
             clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)),
             clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 3), 4), 1)};
-        clgenrt_pass_32(call, values_13, 32);
+        clgenrt_pass_32(call, values_12, 32);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 40 <= args->c &&
         40 <= args->w && 16 <= term_31) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->c, 63), 64);
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
-        clgenrt_start(call, 12,
+        clgenrt_start(call, 11,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
                 clgenrt_mul(call, i3_tiles, 64)),
             64);
@@ -1245,7 +1315,7 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_14[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
+        const int64_t values_13[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
             i3_tiles, clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
             clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
             args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
@@ -1256,21 +1326,21 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             args->y_stride2, args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
             clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
             clgenrt_sub(call, 0, args->y_offset)};
-        clgenrt_pass_32(call, values_14, 30);
+        clgenrt_pass_32(call, values_13, 30);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
         args->w <= 64 && 16 <= term_31) {
         const int64_t i1_vectors_2 = clgenrt_div(call, 128, args->w);
-        const int64_t part_26 = clgenrt_mul(call, i1_vectors_2, 16);
-        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_26), 1);
-        clgenrt_start(call, 13, clgenrt_mul4(call, args->h, args->n, i1_tiles_3, 64), 64);
+        const int64_t part_29 = clgenrt_mul(call, i1_vectors_2, 16);
+        const int64_t i1_tiles_4 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_29), 1);
+        clgenrt_start(call, 12, clgenrt_mul4(call, args->h, args->n, i1_tiles_4, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_35 = clgenrt_div(call, term_31, 16);
         const int64_t term_39 = clgenrt_mul(call, term_35, 16);
-        const int64_t values_15[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
-            clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3), i1_tiles_3, part_26, args->c,
+        const int64_t values_14[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
+            clgenrt_magic(call, i1_tiles_4), clgenrt_log2(i1_tiles_4), i1_tiles_4, part_29, args->c,
             clgenrt_mul(call, args->w, i1_vectors_2), args->x_stride0, args->x_stride1,
             args->x_stride2, args->x_offset, clgenrt_sub(call, term_35, 1),
             clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors_2), 1), i1_vectors_2,
@@ -1279,44 +1349,44 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
             args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors_2, 16), args->y_stride1,
             args->y_stride2, args->y_offset, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
             args->w, clgenrt_mul3(call, args->w, i1_vectors_2, 16)};
-        clgenrt_pass_32(call, values_15, 29);
+        clgenrt_pass_32(call, values_14, 29);
         return NULL;
     }
     if (in_common) {
-        clgenrt_start(call, 14,
+        clgenrt_start(call, 13,
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, c_h_n_w, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_16[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t values_15[] = {args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride3, args->x_offset, c_h_n_w, clgenrt_magic(call, args->w),
             clgenrt_log2(args->w), args->w, clgenrt_magic(call, args->h), clgenrt_log2(args->h),
             args->h, clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c, args->y_stride0,
             args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset};
-        clgenrt_pass_32(call, values_16, 20);
+        clgenrt_pass_32(call, values_15, 20);
         return NULL;
     }
-    clgenrt_start(call, 15,
+    clgenrt_start(call, 14,
         clgenrt_mul(call,
             clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 262144), 64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_17[] = {c_h_n_w, args->w, args->h, args->c, args->y_stride0,
+    const int64_t values_16[] = {c_h_n_w, args->w, args->h, args->c, args->y_stride0,
         args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->x_stride0,
         args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
-    clgenrt_pass_64(call, values_17, 14);
+    clgenrt_pass_64(call, values_16, 14);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_8_recipe = {
-    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0x98e58e82b35fcc2),
-    clgen_nhwc_to_nchw_8_source, 695,
+    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xb9f198b7c786b21),
+    clgen_nhwc_to_nchw_8_source, 681,
     clgen_nhwc_to_nchw_8_extensions,
-    {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 16},
+    {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 15},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_8_fallback, 1},
     clgen_nhwc_to_nchw_8_ports, 1, 1,
     clgen_nhwc_to_nchw_8_symbols, 14,
-    0, 1, 34,
+    0, 1, 53,
     clgen_nhwc_to_nchw_8_resolve,
 };
 
@@ -1363,6 +1433,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_8_args> clgen_nhwc_to_nchw_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0x98e58e82b35fcc2
+#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xb9f198b7c786b21
 #error "Another kernel named nhwc_to_nchw_8 is already included in this translation unit."
 #endif

@@ -132,6 +132,7 @@ def test_no_race_and_no_access_out_of_bounds(tmp_path):
         transpose([2, 35, 33], [0, 2, 1], "float32"),
         transpose([21, 19, 3], [1, 0, 2]),
         transpose(["a", "b"], [1, 0], "float16"),
+        transpose(["a", "b", "c"], [2, 1, 0]),
         one([batches, {"op": "transpose", "perm": [0, 3, 1, 2]}], [1, 9, 10, 5]),
         one({"op": "concat", "axis": 1}, [50, 3], [50, 1], [50, 8]),
         SEVERAL_PARTS,

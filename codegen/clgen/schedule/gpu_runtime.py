@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from clgen.expr import Expr, Int, Symbol, all_of, collect, eq, ge, named
+from clgen.expr import Expr, Int, Symbol, all_of, collect, eq, ge, le, named
 from clgen.ir import Load, Move
 from clgen.spec import Schedule
 
 from .gpu_whole import whole_option
+from .packed_tile import packed_option
 from .parts import Option
 from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 from .tile_form import Subject
@@ -55,16 +56,19 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
             yield from vectors(WORD_BYTES // width, least_bytes)
 
     def tiles(subject: Subject) -> Iterator[Option]:
-        if not subject.keeps_inner:
-            yield from runtime_tiles(subject, target)
-            return
-        if reason != PINNED:
-            yield from vectors(most, LINE_BYTES)
-        yield from _aligned_short_rows(move, most, target)
-        yield from runtime_tiles(subject, target)
-        if width < WORD_BYTES and isinstance(move.value, Load):
+        packed = packed_option(subject, target)
+        if subject.keeps_inner:
+            if reason != PINNED:
+                yield from vectors(most, LINE_BYTES)
+            yield from _aligned_short_rows(move, most, target)
+        yield from runtime_tiles(subject, target, can_pack=bool(packed))
+        if subject.keeps_inner and width < WORD_BYTES and isinstance(move.value, Load):
             yield from words(2 * LINE_BYTES)
-            yield from unaligned_rows(subject, target)
+            yield from unaligned_rows(subject, target, can_pack=bool(packed))
+        if packed:
+            # Long rows of whole words are copied well enough one element at a time.
+            kept = move.axes[-1].extent if subject.keeps_inner and width >= WORD_BYTES else 1
+            yield replace(packed, when=all_of(packed.when, le(kept * width, 2 * LINE_BYTES)))
 
     reason = reason_to_tile(move, 1, pins) if len(move.loads) == 1 and move.axes else None
     if reason is None:

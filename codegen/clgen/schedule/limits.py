@@ -1,6 +1,6 @@
 """What a kernel needs of its index type and of the argument list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sized
 
 from clgen.expr import (
     Expr,
@@ -97,5 +97,5 @@ def arguments(move: Move, expressions: Iterable[Int]) -> set[object]:
     return slots
 
 
-def argument_bytes(slots: Sequence[object] | set[object]) -> int:
+def argument_bytes(slots: Sized) -> int:
     return _ARGUMENT_BYTES * len(slots)

@@ -123,7 +123,7 @@ def _launches(
         batches[-1].append(part)
         slots |= own
     for batch in batches:
-        batch.sort(key=lambda part: part.family != "local_tile")
+        batch.sort(key=lambda part: (part.family != "local_tile", part.template != "packed_tile"))
     kernels = tuple(
         Kernel(tuple(batch), bits, _should_interleave(batch, target)) for batch in batches
     )

@@ -40,6 +40,11 @@ class Kernel:
         return sum(part.family == "local_tile" for part in self.parts)
 
     @property
+    def table_count(self) -> int:
+        """How many of those tiles fill tables before they read. They stand first among them."""
+        return sum(part.template == "packed_tile" for part in self.parts)
+
+    @property
     def family(self) -> str:
         families = [part.family for part in self.parts]
         return next((family for family in families if family != "direct"), "direct")

@@ -18,6 +18,7 @@ from clgen.expr import (
     maximum,
     named,
     power_of_two,
+    product,
 )
 
 from .local_tile import Tiling
@@ -30,23 +31,23 @@ Choice = tuple[str, Int, Subject, TileForm]
 """A name, when to prefer it, and what to tile how."""
 
 
-def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
-    """Options for a move whose two sides differ in their fastest axis, or in the one after it."""
-    forms = _Forms(subject, target)
-    return _options(forms.short_rows() if subject.keeps_inner else forms.transposes(), target)
+# Against a packed tile, the other forms win only if they are at least this full on average.
+_LEAST_FILL = 0.55
 
 
-def unaligned_rows(subject: Subject, target: Target) -> Iterator[Option]:
+def runtime_tiles(subject: Subject, target: Target, *, can_pack: bool = False) -> Iterator[Option]:
+    """Options for a move whose two sides differ in their fastest axis, or in the one after it.
+
+    Where the caller `can_pack`, they leave the shapes that suit them badly to the packed tile.
+    """
+    forms = _Forms(subject, target, can_pack)
+    return forms.options(forms.short_rows() if subject.keeps_inner else forms.transposes())
+
+
+def unaligned_rows(subject: Subject, target: Target, *, can_pack: bool) -> Iterator[Option]:
     """Options for rows of small elements that stay whole, but start anywhere."""
-    return _options(_Forms(subject, target).long_rows(), target)
-
-
-def _options(choices: Iterator[Choice], target: Target) -> Iterator[Option]:
-    for name, when, subject, form in choices:
-        if when != 0:
-            tiling = Tiling(subject, form, target)
-            part = tiling.part()
-            yield Option(name, all_of(when, tiling.when), (part,))
+    forms = _Forms(subject, target, can_pack)
+    return forms.options(forms.long_rows())
 
 
 def _fastest(subject: Subject) -> tuple[Var, Var]:
@@ -55,8 +56,8 @@ def _fastest(subject: Subject) -> tuple[Var, Var]:
 
 
 class _Forms:
-    def __init__(self, subject: Subject, target: Target) -> None:
-        self._subject, self._target = subject, target
+    def __init__(self, subject: Subject, target: Target, can_pack: bool) -> None:
+        self._subject, self._target, self._can_pack = subject, target, can_pack
         self._unit = unit = subject.unit_bytes
         self._grain = max(target.vector_bytes // unit, 1)
         most_bytes = max(min(target.tile_bytes, 64 * target.work_group), 1024)
@@ -66,6 +67,17 @@ class _Forms:
         self._written = square // self._read
         # Tiles with run-time extents do more index work per element, and run best smaller.
         self._capacity = max(square // 2, self._grain**2)
+
+    def options(self, choices: Iterator[Choice]) -> Iterator[Option]:
+        for name, when, subject, form in choices:
+            if when != 0:
+                tiling = Tiling(subject, form, self._target)
+                part = tiling.part()
+                if self._can_pack:
+                    full = product(form.tile.values())
+                    least = _LEAST_FILL * (full if isinstance(full, int) else form.capacity)
+                    when = all_of(when, ge(subject.move.size // part.groups, int(least)))
+                yield Option(name, all_of(when, tiling.when), (part,))
 
     def transposes(self) -> Iterator[Choice]:
         """From rank 4 on, an axis may lengthen the runs of either side, so both are offered."""
@@ -77,7 +89,8 @@ class _Forms:
         yield "aligned", is_big, even, replace(square, aligned_reads=True, aligned_writes=True)
         if self._grain > 1:
             yield "aligned_output", is_big, even, replace(square, aligned_writes=True)
-        yield from self._small_blocks(even)
+        if not self._can_pack:
+            yield from self._small_blocks(even)
 
         joined = subject.flattened("write")
         if self._unit == 1 or joined != even:
@@ -95,6 +108,8 @@ class _Forms:
         yield "narrow_input", all_of(fits, is_best), joined, form
 
         yield self._unaligned("unaligned", long_writes)
+        if self._can_pack:
+            return
         if long_reads != long_writes:
             yield self._unaligned("long_reads", long_reads)
         if not is_only and self._unit < WORD_BYTES:
@@ -108,6 +123,8 @@ class _Forms:
 
     def short_rows(self) -> Iterator[Choice]:
         """Whole rows of the axis that stays fastest, in a roughly square arrangement."""
+        if self._can_pack and self._unit == 1:
+            return
         subject = self._subject.flattened()
         (kept, across, *_), along = subject.reads, subject.writes[1]
         most = self._capacity // self._grain**2
@@ -128,7 +145,7 @@ class _Forms:
         run = self._vectors(kept, ceil_div(kept.extent, pieces * self._grain), least, most)
         rows = named("tile_rows", self._capacity // run, 1, self._capacity // self._grain)
         is_long = gt(kept.extent, (least - 1) * self._grain)
-        if others:
+        if others and not self._can_pack:
             # Rows from two axes, where the first has too few to fill a tile.
             few = named("few_rows", along.extent, 1, high(rows))
             stacks = named("stacks", rows // maximum(along.extent, 1), 1, high(rows))
