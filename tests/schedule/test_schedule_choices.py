@@ -10,7 +10,7 @@ from clgen.expr import evaluate
 from clgen.harness import workloads
 from clgen.ops import lower
 from clgen.runtime import resolve
-from clgen.schedule import TARGETS, candidates, plan
+from clgen.schedule import TARGETS, DeviceFacts, candidates, plan, target_for_device
 from clgen.schedule.packed_tile import packed_option
 from clgen.schedule.tile_form import Subject
 from clgen.spec import SpecError, parse_spec
@@ -235,3 +235,15 @@ def test_the_tuner_s_first_candidates_can_be_planned(name):
     assert len(set(schedules)) == len(schedules) > 5
     for schedule in schedules[:12]:
         assert planned(spec.replace(schedule=schedule), name).variants
+
+
+@pytest.mark.parametrize(
+    ("vendor", "cache_kb", "is_staged"),
+    [("GenuineIntel", 1024, False), ("GenuineIntel", 1280, True), ("AuthenticAMD", 1024, True)],
+)
+def test_cpus_stage_their_copies_except_old_ones_from_intel(vendor, cache_kb, is_staged):
+    target = target_for_device(DeviceFacts("pthread", vendor, "cpu", 4096, cache_kb << 10, 1024, 2))
+    [part] = (
+        plan(lower(transpose([1 << 24, 3], dtype="uint8")), target).variants[0].kernels[0].parts
+    )
+    assert ("staged" in part.summary) == is_staged

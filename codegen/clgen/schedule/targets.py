@@ -58,6 +58,10 @@ TARGETS = {
     )
 }
 
+# Up to Skylake, Intel's server cores write in order no faster past the cache than through it. Later
+# ones have a larger second-level cache, which PoCL reports as the local memory.
+_SKYLAKE_CACHE_BYTES = 1 << 20
+
 _VENDORS = {
     "nvidia": ("nvidia",),
     "amd": ("amd", "advanced micro devices", "radeon"),
@@ -95,6 +99,5 @@ def target_for_device(device: DeviceFacts) -> Target:
         tile_bytes=min(profile.tile_bytes, device.local_memory // 2),
         argument_bytes=min(device.max_parameter_size, 4096),
         compute_units=device.compute_units,
-        # On Intel's server cores, writing in order is no faster past the cache than through it.
-        stages_copies="intel" not in label,
+        stages_copies="intel" not in label or device.local_memory > _SKYLAKE_CACHE_BYTES,
     )
