@@ -7,7 +7,7 @@ import numpy as np
 from clgen.emit import generate
 from clgen.harness.spread import Trial
 from clgen.harness.trial import Rig
-from clgen.runtime import Executable, device_of, resolve
+from clgen.runtime import Executable, device_of, memory, resolve
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 
@@ -47,3 +47,23 @@ class Checker:
             error.add_note(f"in the call {values}")
             raise
         return {launch.family for launch in call.launches}
+
+    def runs_code(self, text, **values):
+        """Check one call, and tell whether a kernel with this text in it served the call."""
+        self.run(**values)
+        kernels = self.artifact.source.split("__kernel void ")[1:]
+        names = [kernel.partition("(")[0] for kernel in kernels if text in kernel]
+        return any(
+            each.kernel in names for each in resolve(self.artifact.manifest, values).launches
+        )
+
+
+def into_host_memory(queue, artifact, x, skipped):
+    """The transpose of a matrix, written to memory that starts `skipped` bytes into a line."""
+    room = np.zeros(x.nbytes + 128, np.uint8)
+    y = np.ndarray(x.shape[::-1], x.dtype, room, -room.ctypes.data % 64 + skipped)
+    target = memory.buffer_for(queue, y, filled=False)
+    executable = Executable(artifact.source, artifact.manifest, queue)
+    executable.enqueue([memory.upload(queue, x)], [target], {})
+    memory.read(queue, target, y)
+    return y

@@ -7,18 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 
-from clgen.runtime import Executable, memory, resolve
-
-from .cpu_checks import DTYPES, Checker, around, transpose
+from .cpu_checks import DTYPES, Checker, around, into_host_memory, transpose
 
 
 def takes_lines(kernel, **values):
-    """Check the call, and tell whether the lines served it."""
-    kernel.run(**values)
-    kernels = kernel.artifact.source.split("__kernel void ")[1:]
-    writers = [text.partition("(")[0] for text in kernels if "write_line(" in text]
-    launches = resolve(kernel.artifact.manifest, values).launches
-    return any(launch.kernel in writers for launch in launches)
+    return kernel.runs_code("write_line(", **values)
 
 
 @pytest.mark.parametrize("size", DTYPES)
@@ -80,13 +73,7 @@ def test_a_buffer_in_host_memory_may_start_inside_a_line(queue, skipped):
     kernel = Checker(queue, transpose([128, 256], "float32", [1, 0]))
     assert takes_lines(kernel)
     x = np.arange(128 * 256, dtype=np.float32).reshape(128, 256)
-    room = np.zeros(x.nbytes + 128, np.uint8)
-    y = np.ndarray((256, 128), np.float32, room, -room.ctypes.data % 64 + skipped)
-    target = memory.buffer_for(queue, y, filled=False)
-    executable = Executable(kernel.artifact.source, kernel.artifact.manifest, queue)
-    executable.enqueue([memory.upload(queue, x)], [target], {})
-    memory.read(queue, target, y)
-    assert np.array_equal(y, x.T)
+    assert np.array_equal(into_host_memory(queue, kernel.artifact, x, skipped), x.T)
 
 
 def test_the_stack_is_aligned_for_spilled_vectors(queue):

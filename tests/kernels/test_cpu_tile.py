@@ -79,7 +79,8 @@ def test_run_time_cells(queue, size):
     ],
 )
 def test_fixed_shapes(queue, shape, size, perm):
-    assert Checker(queue, transpose(shape, DTYPES[size], perm), ROOMY).run() == TILES
+    spec = transpose(shape, DTYPES[size], perm, schedule=PINNED)
+    assert Checker(queue, spec, ROOMY).run() == TILES
 
 
 @pytest.mark.parametrize(("source", "result"), [("uint8", "float32"), ("float32", "int8")])

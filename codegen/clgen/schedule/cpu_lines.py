@@ -32,11 +32,11 @@ from .targets import Target
 from .vectors import is_multiple
 
 # Each column of a block writes to a page of its own, and the TLB must hold them all.
-_MAX_BLOCK_COLUMNS = 1024
+MAX_BLOCK_COLUMNS = 1024
 _MAX_COPIED_LINES = 128
-_PREFETCH_BYTES = 8192
+PREFETCH_BYTES = 8192
 _PANEL_BYTES = 1 << 20
-_PANELS_PER_CORE = 16
+PANELS_PER_CORE = 16
 _ANY = 1 << 62
 
 
@@ -73,7 +73,7 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     lanes = LINE_BYTES // move.target.width
     if edge > 1:
         cell = high(matrix.cell)
-        cut, per_line, limit = matrix.writing[0], lanes // cell, _MAX_BLOCK_COLUMNS
+        cut, per_line, limit = matrix.writing[0], lanes // cell, MAX_BLOCK_COLUMNS
     elif matrix.kept:
         cell = lanes
         cut, per_line, limit = matrix.kept, lanes, _MAX_COPIED_LINES
@@ -90,15 +90,15 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
         return None
 
     scope, unit = Scope(), lanes // cell
-    width, pieces, piece, own = _column_pieces(scope, columns.count, unit, limit)
+    width, pieces, piece, own = column_pieces(scope, columns.count, unit, limit)
     first = scope.let("first_column", piece * width, width * pieces)
     total, strip_bytes = named("strips", maximum(strips.count, 1)), width * LINE_BYTES
-    share = minimum(move.target.bytes // (_PANELS_PER_CORE * target.compute_units), _PANEL_BYTES)
+    share = minimum(move.target.bytes // (PANELS_PER_CORE * target.compute_units), _PANEL_BYTES)
     panels = ceil_div(total, named("most_strips", ceil_div(maximum(share, 1), strip_bytes)))
     panel, along = scope.piece("strip", total, ceil_div(total, named("panels", panels)))
 
     strip, index = Var("strip", total), Var("index", _ANY)
-    lead = named("lead_strips", ceil_div(_PREFETCH_BYTES, strip_bytes))
+    lead = named("lead_strips", ceil_div(PREFETCH_BYTES, strip_bytes))
     corner = dict.fromkeys(move.axes, 0)
     start = substitute(matrix.load.address, corner) + strips.input_offset + piece * width * cell
     places = Digits(index, columns.digits)
@@ -124,7 +124,7 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     return Option("lines", when, (part,))
 
 
-def _column_pieces(scope: Scope, columns: Int, unit: int, limit: int) -> tuple[Int, Int, Int, Int]:
+def column_pieces(scope: Scope, columns: Int, unit: int, limit: int) -> tuple[Int, Int, Int, Int]:
     """Cut the columns into even pieces: their width, their count, a piece's number and its width.
 
     `unit` columns fill a line of the input. The last piece takes along any fewer that remain.

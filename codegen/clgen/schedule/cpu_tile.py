@@ -185,8 +185,8 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
         height=height,
         depth=depth,
         layer_rows=shape.depth if has_layers else None,
-        row_table=_table(shape.rows, shape.rows.input_offset, listed, listed),
-        run_table=_table(shape.columns, shape.columns.output_offset, runs, shape.runs),
+        row_table=table_of(shape.rows, shape.rows.input_offset, listed, listed),
+        run_table=table_of(shape.columns, shape.columns.output_offset, runs, shape.runs),
         block=block,
         prefetch=_prefetch(matrix, shape, block, columns, streams),
         stage=_stage(matrix, shape, columns, streams),
@@ -197,7 +197,7 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     )
 
 
-def _table(side: Side, offset: Int, count: Int, most: Int) -> Table:
+def table_of(side: Side, offset: Int, count: Int, most: Int) -> Table:
     first, *others = side.digits
     index = Var("index", _ANY) if others else first
     return Table(

@@ -12,6 +12,7 @@ from .cpu_lines import lines_option
 from .cpu_matrix import Matrix, as_matrix
 from .cpu_narrow import is_narrow, narrow_cases
 from .cpu_rows import MAX_SHUFFLED
+from .cpu_shifted import shifted_option
 from .cpu_tile import block_edge, tile_part
 from .cpu_tile_shape import MAX_CELL_BYTES, tile_fits
 from .parts import Option, combine
@@ -101,8 +102,8 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
         return _spread_options(move, replace(target, work_group=1, vector_bytes=16), pins)
     found = [tiles] if tiles else []
     if matrix and not is_pinned:
-        lines = lines_option(matrix, target, _REORDERS if matrix.kept else _TRANSPOSES)
-        found[:0] = [lines] if lines else []
+        why = _REORDERS if matrix.kept else _TRANSPOSES
+        found[:0] = filter(None, (f(matrix, target, why) for f in (lines_option, shifted_option)))
         found[:0] = [_loops(*case, target, pins, _NARROW) for case in narrow_cases(matrix)]
     if tiles and tiles.when == 1:
         return found
