@@ -1,6 +1,7 @@
 """What the planner chooses, with no device."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -247,3 +248,12 @@ def test_cpus_stage_their_copies_except_old_ones_from_intel(vendor, cache_kb, is
         plan(lower(transpose([1 << 24, 3], dtype="uint8")), target).variants[0].kernels[0].parts
     )
     assert ("staged" in part.summary) == is_staged
+
+
+@pytest.mark.parametrize("rank", [24, 28])
+def test_a_cpu_tiles_many_run_time_axes_within_its_argument_limit(rank):
+    perm = random.Random(rank).sample(range(rank), rank)
+    spec = transpose([2] * rank, perm, "complex64", name="t")
+    launch = launched(workloads.with_runtime_extents(workloads.Workload(spec)), "cpu")
+    assert launch.family == "register_tile"
+    assert 4 * len(launch.args) + 8 <= TARGETS["cpu"].argument_bytes

@@ -26,7 +26,8 @@ from clgen.ir import Load
 
 from .cpu_matrix import Matrix, line_sides, step_of
 from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
-from .cpu_tile import Table, block_edge
+from .cpu_table import Table
+from .cpu_tile import block_edge
 from .parts import Digits, Let, Option, Part
 from .targets import Target
 from .vectors import is_multiple

@@ -25,7 +25,7 @@ from .parts import peel_conversions
 
 # Longer runs are no faster, so more axes would only add index work.
 _LONG_RUN_BYTES = 4096
-_MAX_RUNTIME_AXES = 5
+_RUNTIME_AXES = 5
 # A run of the output ends in partial cache lines, so it is worth more than one of the input.
 _OUTPUT_WEIGHT = 3
 
@@ -193,10 +193,11 @@ def _by_distance(matrix: Matrix) -> list[Var]:
 def _run(address: Int, first: Var, axes: Sequence[Var], cell_bytes: Int) -> tuple[Var, ...]:
     """`first`, and those of `axes` that continue it without a gap."""
     run = [first]
+    most = max(_RUNTIME_AXES, 2 * len(axes) // 5)  # The more axes, the shorter they must be.
     while low(cell_bytes * product(axis.extent for axis in run)) < _LONG_RUN_BYTES:
         end = step_of(address, run[-1]) * run[-1].extent
         following = [axis for axis in axes if axis not in run and step_of(address, axis) == end]
-        if not following or sum(not isinstance(a.extent, int) for a in run) == _MAX_RUNTIME_AXES:
+        if not following or sum(not isinstance(a.extent, int) for a in run) == most:
             break
         run.append(following[0])
     return tuple(run)

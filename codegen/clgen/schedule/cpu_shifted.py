@@ -24,7 +24,8 @@ from clgen.ir import Load
 from .cpu_lines import MAX_BLOCK_COLUMNS, PANELS_PER_CORE, PREFETCH_BYTES, column_pieces
 from .cpu_matrix import Matrix, sides
 from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
-from .cpu_tile import Table, block_edge, table_of
+from .cpu_table import Table, table_of
+from .cpu_tile import block_edge
 from .parts import Digits, Let, Option, Part
 from .targets import Target
 

@@ -26,8 +26,9 @@ from clgen.expr import (
 )
 from clgen.ir import Conversion, Load
 
-from .cpu_matrix import Matrix, Side
+from .cpu_matrix import Matrix
 from .cpu_ranges import LINE_BYTES, WORD_BYTES, Range, Scope, is_large
+from .cpu_table import Table, table_of
 from .cpu_tile_shape import CELL_STRIP, TileShape, tile_shape
 from .parts import Digits, Let, Part
 from .targets import Target
@@ -37,17 +38,6 @@ from .vectors import widest_element
 _ROW_BYTES = WORD_BYTES // 2
 _PREFETCH_BYTES = 16384
 _ANY = 1 << 62
-
-
-@dataclass(frozen=True)
-class Table:
-    """The `offset` of each row or run, whose number is `index`. A pass fills `count` entries."""
-
-    capacity: int
-    count: Int
-    index: str
-    digits: Digits
-    offset: Int
 
 
 @dataclass(frozen=True)
@@ -185,8 +175,10 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
         height=height,
         depth=depth,
         layer_rows=shape.depth if has_layers else None,
-        row_table=table_of(shape.rows, shape.rows.input_offset, listed, listed),
-        run_table=table_of(shape.columns, shape.columns.output_offset, runs, shape.runs),
+        row_table=table_of(shape.rows, shape.rows.input_offset, listed, listed, in_order=True),
+        run_table=table_of(
+            shape.columns, shape.columns.output_offset, runs, shape.runs, in_order=shape.joined == 1
+        ),
         block=block,
         prefetch=_prefetch(matrix, shape, block, columns, streams),
         stage=_stage(matrix, shape, columns, streams),
@@ -194,14 +186,6 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     summary, local_bytes = _summary(shape, edge, streams), shape.stages * shape.stage_bytes
     return Part(
         "register_tile", "cpu_tile", move, body, origin.count, 1, summary, local_bytes, reason
-    )
-
-
-def table_of(side: Side, offset: Int, count: Int, most: Int) -> Table:
-    first, *others = side.digits
-    index = Var("index", _ANY) if others else first
-    return Table(
-        high(most), count, index.name, Digits(index, side.digits if others else ()), offset
     )
 
 

@@ -76,7 +76,7 @@ def tile_shape(
     else:
         run = select(all_of(int(has_two), large), _LONG_RUN_BYTES, _INPUT_RUN_BYTES)
         wide = _count("run_cells", minimum(ceil_div(run, size), _INPUT_RUN_CELLS), _INPUT_RUN_CELLS)
-        tall = ceil_div(_OUTPUT_RUN_BYTES, size)
+        tall = ceil_div(_OUTPUT_RUN_BYTES * (1 if edge > 1 else 2), size)
         tile_bytes, whole = min(_TILE_BYTES, room // 2), _WHOLE_COLUMN_BYTES // size
 
     first, depth = matrix.reading[0], _count("depth", matrix.depth)

@@ -1,6 +1,6 @@
 """What a kernel needs of its index type and of the argument list."""
 
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable
 
 from clgen.expr import (
     Expr,
@@ -97,5 +97,5 @@ def arguments(move: Move, expressions: Iterable[Int]) -> set[object]:
     return slots
 
 
-def argument_bytes(slots: Sized) -> int:
-    return _ARGUMENT_BYTES * len(slots)
+def argument_bytes(slots: Iterable[object], index_bits: int = 64) -> int:
+    return sum(index_bits // 8 if isinstance(slot, Expr) else _ARGUMENT_BYTES for slot in slots)

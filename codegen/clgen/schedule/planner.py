@@ -107,7 +107,8 @@ def _launches(
     slots: set[object] = set()
     for part in parts:
         own = _slots(part)
-        if argument_bytes(own) > target.argument_bytes:
+        # A GPU's driver may give every argument 8 bytes.
+        if argument_bytes(own, bits if target.is_cpu else 64) > target.argument_bytes:
             return None
         if part.template != "portable" and not isinstance(part.groups, int):
             own.update(((id(part), "quota"), (id(part), "end"), "round", "magic and shift"))
