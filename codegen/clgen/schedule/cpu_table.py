@@ -8,7 +8,7 @@ from .cpu_matrix import Side
 from .parts import Digits
 
 _LEAST_DIGITS = 3
-_MAX_PATTERN = 128
+_MAX_PATTERN = 64
 _ANY = 1 << 62
 
 
