@@ -10,6 +10,7 @@ import pytest
 
 from clgen.emit import generate
 from clgen.harness import timing, workloads
+from clgen.harness.bench import Benchmark
 from clgen.harness.builder import Builder
 from clgen.harness.copy_speed import PlainCopy
 from clgen.harness.pools import BITS, DevicePool, HostPool
@@ -131,6 +132,17 @@ def test_a_gpu_gets_the_fastest_of_its_copies_once_per_size(queue, monkeypatch):
     monkeypatch.setattr("clgen.harness.copy_speed.best_time", run_once)
     copy = PlainCopy(device_of(queue), DevicePool(queue))
     assert [copy.seconds(100_000), copy.seconds(100_000)] == [1.0, 1.0]
+
+
+def test_small_tensors_are_compared_with_the_copy_of_the_same_turn(queue, monkeypatch, flip):
+    """A launch gets dearer after the second turn, and the kernel has one lucky turn."""
+    copies, kernels = iter([8] * 2 + [12] * 7), iter([10] * 2 + [15] * 6 + [6])
+    monkeypatch.setattr(PlainCopy, "seconds", lambda *_: next(copies))
+    monkeypatch.setattr("clgen.harness.stage.Stage.time", lambda *_: [next(kernels)])
+    with Builder(device_of(queue)) as builder:
+        benchmark = Benchmark(builder, ["default"], small=True)
+        [measured] = benchmark.run([workloads.Workload(parse_spec(flip))])
+    assert (measured.copy_seconds, *measured.timings["default"][:2]) == (12, 15, 0.8)
 
 
 def test_the_pool_keeps_its_bytes_as_it_grows():

@@ -14,13 +14,14 @@ from .builder import Builder, Built
 from .copy_speed import PlainCopy
 from .pools import DevicePool
 from .result import Status, WrongResult
-from .stage import Stage
+from .stage import Checked, Stage
 from .timing import ROUNDS
 from .workloads import Workload
 
 Kind = Literal["default", "tuned", "baseline"]
 
 _BASELINE_ROUNDS = 2
+_TURNS = 9
 
 
 class Timing(NamedTuple):
@@ -74,6 +75,7 @@ class Benchmark:
         self._builder = builder
         self._kinds = kinds
         self._full_check = full_check
+        self._is_small = small
         self._pool = DevicePool(queue_for(builder.device))
         self.copy = PlainCopy(builder.device, self._pool, kernel_only=small)
 
@@ -102,21 +104,29 @@ class Benchmark:
                     workload, kernel, device, self._pool, full_check=self._full_check
                 )
                 checked = stage.check(kernel)
-                if result.copy_seconds is None:
-                    result.moved_bytes = workload.moved_bytes
-                    result.copy_seconds = self.copy.seconds(result.moved_bytes)
-                rounds = _BASELINE_ROUNDS if kind == "baseline" else ROUNDS
-                seconds = min(stage.time(checked, rounds))
+                moved = result.moved_bytes = result.moved_bytes or workload.moved_bytes
+                if self._is_small:
+                    copy, seconds = self._in_turns(stage, checked, moved)
+                else:
+                    copy = result.copy_seconds or self.copy.seconds(moved)
+                    rounds = _BASELINE_ROUNDS if kind == "baseline" else ROUNDS
+                    seconds = min(stage.time(checked, rounds))
+                result.copy_seconds = result.copy_seconds or copy
             except (SpecError, DeviceError, WrongResult) as error:
                 result.failures[kind] = Failure.of(error)
                 if kind == "default":
                     return result
             else:
                 families = [str(launch.family) for launch in checked.call.launches]
-                result.timings[kind] = Timing(seconds, result.copy_seconds / seconds, families)
+                result.timings[kind] = Timing(seconds, copy / seconds, families)
         if "tuned" in self._kinds and "tuned" not in kernels:
             result.timings["tuned"] = result.timings["default"]
         return result
+
+    def _in_turns(self, stage: Stage, kernel: Checked, moved_bytes: int) -> tuple[float, float]:
+        """The copy's and the kernel's time in the median turn: a launch's cost comes and goes."""
+        turns = [(self.copy.seconds(moved_bytes), min(stage.time(kernel))) for _ in range(_TURNS)]
+        return sorted(turns, key=lambda turn: turn[0] / turn[1])[_TURNS // 2]
 
     def _specs(self, spec: Spec) -> dict[Kind, Spec]:
         specs: dict[Kind, Spec] = {"default": spec}

@@ -49,7 +49,7 @@ class PlainCopy:
         vectors = max(-(-moved_bytes // (2 * _VECTOR_BYTES)), 1)
         if self._on_host:  # Each time anew, since a host's load comes and goes.
             return self._time_on_host(vectors * _VECTOR_BYTES)
-        if vectors not in self._times:
+        if self._kernel_only or vectors not in self._times:
             self._times[vectors] = self._time_on_device(vectors * _VECTOR_BYTES)
         return self._times[vectors]
 

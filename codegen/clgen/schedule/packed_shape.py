@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from clgen.expr import Int, Var, ceil_div, eq, ge, le, maximum, minimum, named, select
 
-from .targets import LINE_BYTES, WORD_BYTES
+from .targets import LINE_BYTES
 from .tile_form import Subject
 
 VECTOR_BYTES = 16
+_RUN_BYTES = {1: 96, 2: LINE_BYTES, 4: LINE_BYTES}
 # An axis that falls into more pieces than this gains little from making them even.
 _EVEN_PIECES = 8
 # The table has room for the rows of a full tile if each has at least this many vectors.
@@ -35,10 +36,8 @@ class Room:
     @property
     def usual_run(self) -> int:
         """Read runs are kept short, since the ends of a written run cost more."""
-        lines = 1 if self.width <= WORD_BYTES else 2
-        return min(
-            lines * LINE_BYTES // self.width, 1 << math.isqrt(self.capacity).bit_length() - 1
-        )
+        wanted = _RUN_BYTES.get(self.width, 2 * LINE_BYTES) // self.width
+        return min(wanted, 1 << math.isqrt(self.capacity).bit_length() - 1)
 
     @property
     def longest_run(self) -> int:

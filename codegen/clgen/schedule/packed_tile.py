@@ -21,6 +21,7 @@ from clgen.expr import (
     select,
     stride,
     total,
+    variable,
 )
 from clgen.ir import Load, dense_strides
 
@@ -208,7 +209,7 @@ class _Packing:
 
     def _place_table(self) -> PlaceTable:
         shape = self._shape
-        point = {axis: Var(axis.name, count) for axis, count in shape.run.items()}
+        point = {axis: variable(axis.name, count) for axis, count in shape.run.items()}
         distance = _let("distance", self._written(point))
         within = _let("within", distance.variable % shape.write_slab)
         row = _let("row", dot(point.values(), shape.write_row_step.values()))
