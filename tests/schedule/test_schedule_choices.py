@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -257,3 +258,14 @@ def test_a_cpu_tiles_many_run_time_axes_within_its_argument_limit(rank):
     launch = launched(workloads.with_runtime_extents(workloads.Workload(spec)), "cpu")
     assert launch.family == "register_tile"
     assert 4 * len(launch.args) + 8 <= TARGETS["cpu"].argument_bytes
+
+
+@pytest.mark.parametrize("name", ["nvidia", "mali", "cpu"])
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64", "complex128"])
+def test_variants_have_different_names(name, dtype):
+    """Each names a kernel. An element as wide as a vector must not make two that are `scalar`."""
+    for perm, strides, width in product([[1, 0, 2], [2, 0, 1]], [None, "runtime"], [None, 1]):
+        inputs = [{"shape": list("abc"), "dtype": dtype, "strides": strides}]
+        spec = transpose([1], perm, inputs=inputs, schedule={"vector_width": width})
+        names = [variant.name for variant in planned(spec, name).variants]
+        assert len(set(names)) == len(names)

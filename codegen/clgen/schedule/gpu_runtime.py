@@ -49,7 +49,7 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
             when = all_of(when, ge(move.axes[-1].extent * width, least_bytes))
         if when != 0:
             parts = whole_option(widened, lanes, None, target, pins).parts
-            yield Option(f"vector{lanes}" if lanes > 1 else "scalar", when, parts)
+            yield Option(f"vector{lanes}" if lanes > 1 or least_bytes else "scalar", when, parts)
 
     def words(least_bytes: int = 0) -> Iterator[Option]:
         if 1 < WORD_BYTES // width < most:
