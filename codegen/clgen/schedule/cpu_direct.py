@@ -67,7 +67,8 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
         stage = _stage(move, axis, ranges, large)
     if stage:
         staged = replace(move, address=move.address - stage.address)
-        statements = Row(staged, axis, lanes, 0).statements(ranges[axis])
+        lead = 0 if sizes[axis] == axis.extent else sizes[axis]  # To the next work-item's piece.
+        statements = Row(staged, axis, lanes, 0, lead).statements(ranges[axis])
     inside = {axis, *dict(stage.loops if stage else ())}
     loops = tuple(loop for loop in ranges.items() if loop[0] not in inside)
     body = Nest(origin, tuple(scope.lets), loops, axis, statements, stage)

@@ -1,6 +1,6 @@
 """The innermost loop of a CPU copy, cut where its conditions change so that it moves vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import ClassVar, TypeAlias
 
@@ -26,6 +26,7 @@ from clgen.expr import (
     walk,
 )
 from clgen.ir import Convert, Load, Move, Select, Value, dtype_of, rewrite, subvalues
+from clgen.ir.values import loads
 from clgen.spec.dtypes import DTYPES
 
 from .cpu_ranges import LINE_BYTES, Range, Scope
@@ -74,6 +75,8 @@ class Loop:
     position: Int = 0
     """Where a vector starts: the last one overlaps the one before it."""
     gathers: tuple[Gather, ...] = ()
+    ahead: tuple[Load, ...] = ()
+    """What a step prefetches."""
 
     dtype_of = staticmethod(dtype_of)
 
@@ -104,10 +107,15 @@ Statement: TypeAlias = Copy | Loop | Branch | Bounds
 
 
 class Row:
-    """Statements that run a move along `axis`, with the later axes written out point by point."""
+    """Statements that run a move along `axis`, with the later axes written out point by point.
 
-    def __init__(self, move: Move, axis: Var, most_lanes: int, is_large: Int) -> None:
-        self._move, self._axis, self._is_large = move, axis, is_large
+    With a `lead`, loops prefetch what is read that many steps later.
+    """
+
+    def __init__(
+        self, move: Move, axis: Var, most_lanes: int, is_large: Int, lead: Int = 0
+    ) -> None:
+        self._move, self._axis, self._is_large, self._lead = move, axis, is_large, lead
         self._most_lanes = most_lanes if len(move.loads) <= _MAX_VECTOR_LOADS else 1
         self._numbers = count(1)
 
@@ -210,7 +218,7 @@ class Row:
 
     def _loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:
         axis, length = self._axis, along.end - along.start
-        plain = Loop(along, addresses, values)
+        plain = Loop(along, addresses, values, ahead=self._ahead(values))
         is_dense = all(address - addresses[0] == k for k, address in enumerate(addresses))
         if not is_dense or stride(addresses[0], axis) != len(values) or len(values) > MAX_SHUFFLED:
             return plain
@@ -235,7 +243,24 @@ class Row:
         position: Int = Var("next", 1 << 62)
         if not isinstance(length, int) or length % lanes:
             position = minimum(position, along.end - lanes)
-        return Loop(along, addresses, values, 1, lanes, ge(length, lanes), position, tuple(gathers))
+        fits = ge(length, lanes)
+        return replace(plain, lanes=lanes, fits=fits, position=position, gathers=tuple(gathers))
+
+    def _ahead(self, values: tuple[Value, ...]) -> tuple[Load, ...]:
+        """One load for each stream that the values read."""
+        streams: list[Load] = []
+        for load in (load for value in values for load in loads(value)):
+            step = stride(load.address, self._axis)
+            if self._lead != 0 and isinstance(step, int) and step != 0:
+                later = Load(load.buffer, load.address + step * self._lead)
+                if not any(_share_a_line(later, other) for other in streams):
+                    streams.append(later)
+        return tuple(streams)
+
+
+def _share_a_line(a: Load, b: Load) -> bool:
+    gap = a.address - b.address
+    return a.buffer == b.buffer and isinstance(gap, int) and abs(gap) * a.buffer.width < LINE_BYTES
 
 
 def _replaced(x: Int, node: Expr, value: Int) -> Int:

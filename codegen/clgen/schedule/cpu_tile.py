@@ -56,6 +56,7 @@ class Block:
 
     A block may read past the last column, up to `reach` elements from the start of a row. Where
     that could leave the buffer's `span`, only the first `safe` columns go by blocks.
+    So do only the first `covered` rows, if a last strip would add very few.
     """
 
     edge: int
@@ -68,6 +69,7 @@ class Block:
     reach: Int | None
     safe: Int
     span: Int
+    covered: Int
 
 
 @dataclass(frozen=True)
@@ -204,8 +206,11 @@ def _block(matrix: Matrix, shape: TileShape, edge: int, columns: Int, depth: Int
     top: Int = Var("strip", _ANY)
     if exact_div(depth, shape.strip) is None:
         top = maximum(minimum(top, depth - shape.strip), 0)
-    span = matrix.load.buffer.span
-    return Block(edge, shape.strip, top, matrix.cell, size, ways, step, reach, safe, span)
+    span, covered = matrix.load.buffer.span, depth
+    if edge > 1:
+        few = depth % shape.strip
+        covered = select(all_of(gt(depth, shape.strip), le(4 * few, edge)), depth - few, depth)
+    return Block(edge, shape.strip, top, matrix.cell, size, ways, step, reach, safe, span, covered)
 
 
 def _ways(size: Int, rows: Int) -> tuple[Way, ...]:
