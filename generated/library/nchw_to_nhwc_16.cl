@@ -538,6 +538,8 @@ __kernel void clgen_nchw_to_nhwc_16_dense_packed(
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
+    /* A tile over all axes, for shapes whose inner ones are short. Along each axis it has some rows of
+     * one run each. The storage holds the tile, and then three tables. */
     __local ushort *tile = (__local ushort *)storage;
     __local int2 *read_rows = (__local int2 *)&storage[640];
     __local int *places = (__local int *)&storage[730];
@@ -570,7 +572,7 @@ __kernel void clgen_nchw_to_nhwc_16_dense_packed(
     }
 
     /* For each position in those rows: its place in the tile, where each written row is aligned
-     * as it is in the output. A row outside the tensor gets the address -1. */
+     * as it is in the output, and skewed against bank conflicts. Rows outside get the address -1. */
     for (int position = lid; position < rt_read_length; position += 64) {
         const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;
         int positions = divide(position, rt_i1_run_magic, 0);

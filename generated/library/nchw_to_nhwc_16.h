@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_16
-#define CLGENRT_HAS_nchw_to_nhwc_16 0x4a69331602bafca
+#define CLGENRT_HAS_nchw_to_nhwc_16 0x37b98d4c9568a31
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -273,6 +273,8 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "const int rt_write_slots,\nconst uint rt_write_columns_magic,\nconst int rt_write_columns,\n",
     "const int rt_has_edges,\nconst int rt_edge_slots)\n{\n__local uint4 storage[756];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* A tile over all axes, for shapes whose inner ones are short. Along each axis it has some rows of\n",
+    "* one run each. The storage holds the tile, and then three tables. */\n",
     "__local ushort *tile = (__local ushort *)storage;\n__local int2 *read_rows = (__local int2 *)&storage[640];\n",
     "__local int *places = (__local int *)&storage[730];\n__local int *write_rows = (__local int *)&storage[704];\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
@@ -296,7 +298,7 @@ static const char *const clgen_nchw_to_nhwc_16_source[] = {
     "const int place = i0 * rt_i0_stride + i1 * rt_c + i2 - start;\n",
     "entry = (int2)(index + rt_x_offset, length << 16 | place);\n}\nread_rows[row] = entry;\n}\n\n",
     "/* For each position in those rows: its place in the tile, where each written row is aligned\n",
-    "* as it is in the output. A row outside the tensor gets the address -1. */\n",
+    "* as it is in the output, and skewed against bank conflicts. Rows outside get the address -1. */\n",
     "for (int position = lid; position < rt_read_length; position += 64) {\n",
     "const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;\n",
     "int positions = divide(position, rt_i1_run_magic, 0);\n",
@@ -1235,8 +1237,8 @@ static inline const char *clgen_nchw_to_nhwc_16_resolve(const void *given, clgen
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_16_recipe = {
-    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0x4a69331602bafca),
-    clgen_nchw_to_nhwc_16_source, 584,
+    "nchw_to_nhwc_16", "clgen_nchw_to_nhwc_16", UINT64_C(0x37b98d4c9568a31),
+    clgen_nchw_to_nhwc_16_source, 586,
     clgen_nchw_to_nhwc_16_extensions,
     {"-cl-std=CL1.2", clgen_nchw_to_nhwc_16_tuned, 13},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nchw_to_nhwc_16_fallback, 1},
@@ -1289,6 +1291,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_16_args> clgen_nchw_to_nhwc_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0x4a69331602bafca
+#elif CLGENRT_HAS_nchw_to_nhwc_16 != 0x37b98d4c9568a31
 #error "Another kernel named nchw_to_nhwc_16 is already included in this translation unit."
 #endif

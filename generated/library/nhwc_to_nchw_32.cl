@@ -459,6 +459,8 @@ __kernel void clgen_nhwc_to_nchw_32_dense_packed(
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
+    /* A tile over all axes, for shapes whose inner ones are short. Along each axis it has some rows of
+     * one run each. The storage holds the tile, and then three tables. */
     __local uint *tile = (__local uint *)storage;
     __local int2 *read_rows = (__local int2 *)&storage[576];
     __local int *places = (__local int *)&storage[653];
@@ -491,7 +493,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_packed(
     }
 
     /* For each position in those rows: its place in the tile, where each written row is aligned
-     * as it is in the output. A row outside the tensor gets the address -1. */
+     * as it is in the output, and skewed against bank conflicts. Rows outside get the address -1. */
     for (int position = lid; position < rt_read_length; position += 64) {
         const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;
         int positions = divide(position, rt_i1_run_magic, 0);

@@ -8,7 +8,7 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_8
-#define CLGENRT_HAS_nhwc_to_nchw_8 0xb9f198b7c786b21
+#define CLGENRT_HAS_nhwc_to_nchw_8 0x59fc4432a37bf5f
 
 #include "clgen-support.h"
 #if CLGENRT_REVISION != 2
@@ -332,6 +332,8 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "const int rt_write_slots,\nconst uint rt_write_columns_magic,\nconst int rt_write_columns,\n",
     "const int rt_has_edges,\nconst int rt_edge_slots)\n{\n__local uint4 storage[760];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* A tile over all axes, for shapes whose inner ones are short. Along each axis it has some rows of\n",
+    "* one run each. The storage holds the tile, and then three tables. */\n",
     "__local uchar *tile = (__local uchar *)storage;\n__local int2 *read_rows = (__local int2 *)&storage[640];\n",
     "__local int *places = (__local int *)&storage[732];\n__local int *write_rows = (__local int *)&storage[704];\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
@@ -355,7 +357,7 @@ static const char *const clgen_nhwc_to_nchw_8_source[] = {
     "const int place = i0 * rt_i0_stride + i1 * rt_end + i2 - start;\n",
     "entry = (int2)(index + rt_x_offset, length << 16 | place);\n}\nread_rows[row] = entry;\n}\n\n",
     "/* For each position in those rows: its place in the tile, where each written row is aligned\n",
-    "* as it is in the output. A row outside the tensor gets the address -1. */\n",
+    "* as it is in the output, and skewed against bank conflicts. Rows outside get the address -1. */\n",
     "for (int position = lid; position < rt_read_length; position += 64) {\n",
     "const int i1 = position - divide(position, rt_i1_run_magic, 0) * rt_i1_run;\n",
     "int positions = divide(position, rt_i1_run_magic, 0);\n",
@@ -1379,8 +1381,8 @@ static inline const char *clgen_nhwc_to_nchw_8_resolve(const void *given, clgenr
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_8_recipe = {
-    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0xb9f198b7c786b21),
-    clgen_nhwc_to_nchw_8_source, 681,
+    "nhwc_to_nchw_8", "clgen_nhwc_to_nchw_8", UINT64_C(0x59fc4432a37bf5f),
+    clgen_nhwc_to_nchw_8_source, 683,
     clgen_nhwc_to_nchw_8_extensions,
     {"-cl-std=CL1.2", clgen_nhwc_to_nchw_8_tuned, 15},
     {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_8_fallback, 1},
@@ -1433,6 +1435,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_8_args> clgen_nhwc_to_nchw_8_make
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0xb9f198b7c786b21
+#elif CLGENRT_HAS_nhwc_to_nchw_8 != 0x59fc4432a37bf5f
 #error "Another kernel named nhwc_to_nchw_8 is already included in this translation unit."
 #endif

@@ -11,7 +11,7 @@ from clgen.runtime.errors import DeviceError
 
 _GAVE_UP = "OCLGRIND FATAL ERROR"  # a limit of the simulator, which says nothing of the kernel
 _FINDING_LINES = 14
-_NOTE = "not checked for uninitialised values: Oclgrind's check fails on this kernel"
+_NOTE = "not checked for uninitialised values: Oclgrind cannot run that check here"
 
 
 def require() -> None:

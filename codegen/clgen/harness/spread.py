@@ -14,7 +14,7 @@ from clgen.spec import Spec, SpecError
 _EDGES = (15, 16, 17, 31, 32, 33, 48, 63, 64, 65, 96, 127, 128, 129, 144, 257, 272)
 _ATTEMPTS = 6
 _GROWTH = 128  # how far past the budget a variant is pursued: beyond a CPU's cache
-_FAR_ATTEMPTS = 3
+_FAR_SCALES = (1, 4, 16) * 3
 
 
 class Trial(NamedTuple):
@@ -119,8 +119,8 @@ class _Sampler:
 
     def _far(self, when: Form) -> Point | None:
         """More tries, for a variant that only tensors past the budget can reach."""
-        for attempt in range(_FAR_ATTEMPTS):
-            sizes = {name: size * 4**attempt for name, size in self._large_sizes().items()}
+        for scale in _FAR_SCALES:
+            sizes = {name: size * scale for name, size in self._large_sizes().items()}
             start = self.search.draw(sizes, "dense", largest=3)
             wanted = ["and", when, self.search.not_empty()]
             if point := self.search.repair(start, wanted, self.ceiling):

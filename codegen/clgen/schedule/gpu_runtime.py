@@ -16,6 +16,8 @@ from .tile_reasons import PINNED, has_fixed_steps, reason_to_tile
 from .tile_runtime import runtime_tiles, unaligned_rows
 from .vectors import MAX_LANES, widen, widest, widest_element
 
+_LEFT_OVER = "it serves the calls that no faster variant takes"
+
 
 def runtime_options(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
     """Ways to run the move, fastest first."""
@@ -79,7 +81,9 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         yield whole_option(move, 1, reason, target, pins.replace(tile=runs))
     else:
         yield from _because(reason, tiles(subject))
-    yield from vectors(1)
+    for option in vectors(1):
+        parts = (replace(part, reason=_LEFT_OVER) if reason else part for part in option.parts)
+        yield replace(option, parts=tuple(parts))
 
 
 def _because(reason: str, options: Iterable[Option]) -> Iterator[Option]:

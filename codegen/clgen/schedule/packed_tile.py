@@ -35,6 +35,7 @@ _LEAST_AXES = 3
 _LEAST_WORK_GROUP = 32
 _LEAST_TILE_BYTES = 4096
 _ARGUMENTS_PER_AXIS = 16
+_REASON = "the inner axes are too short to fill a tile of two or three axes"
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,9 @@ class _Packing:
             f"{room.usual_run}, {room.lanes} at a time"
         )
         move, size = self._subject.move, storage.end * VECTOR_BYTES
-        return Part("local_tile", "packed_tile", move, body, groups, room.work_group, summary, size)
+        return Part(
+            "local_tile", "packed_tile", move, body, groups, room.work_group, summary, size, _REASON
+        )
 
     def _written(self, point: dict[Var, Int] | dict[Var, Var]) -> Int:
         return total(point[axis] * step for axis, step in self._write_steps.items())
