@@ -2,12 +2,14 @@
 
 from itertools import product
 
+import numpy as np
 import pytest
 
-from .cpu_checks import DTYPES, Checker, around, spec_of, transpose
+from .cpu_checks import DTYPES, Checker, around, into_host_memory, spec_of, transpose
 
 DIRECT = {"direct"}
 BOX_BYTES = 8192
+IN_LINES = "no two work-items share one"
 
 
 @pytest.mark.parametrize("size", DTYPES)
@@ -80,3 +82,28 @@ def test_the_gaps_of_a_padded_output_stay_untouched(queue):
     view = [{"strides": [2000, 1], "offset": 3}]
     spec = spec_of([5, 1999], "uint8", {"op": "reverse", "axes": [1]}, outputs=view)
     assert Checker(queue, spec).run() == DIRECT
+
+
+@pytest.mark.parametrize(
+    ("dtype", "op"),
+    [
+        ("uint8", {"op": "reverse", "axes": [0]}),
+        ("float32", {"op": "cast", "dtype": "float16"}),
+        ("uint8", {"op": "cast", "dtype": "float32"}),
+        ("int32", {"op": "cast", "dtype": "int64"}),
+    ],
+)
+def test_run_time_rows_go_out_in_whole_lines(queue, dtype, op):
+    kernel = Checker(queue, spec_of("n", dtype, op))
+    for n in around(2, 16, 64, 1024, 2048, BOX_BYTES, BOX_BYTES + 64, 3 * BOX_BYTES):
+        assert kernel.runs_code(IN_LINES, n=n)
+
+
+@pytest.mark.parametrize(("size", "planes"), [(1, 3), (2, 2)])
+def test_planes_are_split_into_host_memory_at_any_alignment(queue, size, planes):
+    length = 2 * BOX_BYTES + 37
+    kernel = Checker(queue, transpose([length, planes], DTYPES[size], [1, 0]))
+    assert kernel.runs_code(IN_LINES)
+    x = np.random.default_rng(0).integers(1, 256, (length, planes), f"u{size}")
+    for skipped in (0, size, 30, 64 - size):
+        np.testing.assert_array_equal(into_host_memory(queue, kernel.artifact, x, skipped), x.T)

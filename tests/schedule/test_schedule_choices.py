@@ -246,9 +246,22 @@ def test_the_tuner_s_first_candidates_can_be_planned(name):
 def test_cpus_stage_their_copies_except_old_ones_from_intel(vendor, cache_kb, is_staged):
     target = target_for_device(DeviceFacts("pthread", vendor, "cpu", 4096, cache_kb << 10, 1024, 2))
     [part] = (
-        plan(lower(transpose([1 << 24, 3], dtype="uint8")), target).variants[0].kernels[0].parts
+        plan(lower(transpose([3, 1 << 24], dtype="uint8")), target).variants[0].kernels[0].parts
     )
     assert ("staged" in part.summary) == is_staged
+
+
+@pytest.mark.parametrize(
+    ("shape", "strides", "distance"),
+    [([400000, 100], [100, 1], 2000), ([4000, 40, 100], [4007, 100, 1], 4007)],
+    ids=["the next box", "past an axis of two boxes"],
+)
+def test_a_cpu_box_of_whole_rows_prefetches_a_later_box(shape, strides, distance):
+    tensor = {"shape": shape, "dtype": "float32", "strides": strides}
+    spec = parse_spec({"inputs": [tensor], "ops": [{"op": "reverse", "axes": [-1]}]})
+    [part] = planned(spec, "cpu").variants[0].kernels[0].parts
+    [loop] = part.body.statements
+    assert [load.address - loop.values[0].address for load in loop.ahead] == [distance]
 
 
 @pytest.mark.parametrize("rank", [24, 28])

@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from clgen.expr import Int, Var, ceil_div, high, maximum, minimum, product, stride, substitute
 from clgen.ir import Move, apparent_stride
 
+from .cpu_prefetch import next_box
 from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
+from .cpu_row_lines import Lines, row_in_lines
 from .cpu_rows import Branch, Copy, Row, Statement
 from .parts import Digits, Let, Part
 from .targets import Target
@@ -39,7 +41,7 @@ class Nest:
     lets: tuple[Let, ...]
     loops: tuple[tuple[Var, Range], ...]
     axis: Var
-    statements: tuple[Statement, ...]
+    statements: tuple[Statement | Lines, ...]
     stage: Stage | None
 
 
@@ -65,18 +67,22 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
     may_stage = target.stages_copies and target.local_memory >= _BOX_BYTES
     if may_stage and large != 0 and not _streams(statements):
         stage = _stage(move, axis, ranges, large)
+    lines = None
+    if stage and not stage.loops:
+        passes = [each for each in _near_axes(move, axis)[::-1] if sizes[each] == each.extent]
+        lines = row_in_lines(move, axis, ranges[axis], sizes[axis], passes, lanes, large)
+        stage = None if lines else stage
     if stage:
         staged = replace(move, address=move.address - stage.address)
-        lead = 0 if sizes[axis] == axis.extent else sizes[axis]  # To the next work-item's piece.
-        statements = Row(staged, axis, lanes, 0, lead).statements(ranges[axis])
+        statements = Row(staged, axis, lanes, 0, next_box(sizes)).statements(ranges[axis])
     inside = {axis, *dict(stage.loops if stage else ())}
     loops = tuple(loop for loop in ranges.items() if loop[0] not in inside)
-    body = Nest(origin, tuple(scope.lets), loops, axis, statements, stage)
+    body = Nest(origin, tuple(scope.lets), loops, axis, (lines,) if lines else statements, stage)
     summary = "loops inside each work-item"
     if len(outer) < len(move.axes):
         summary += ", with the narrow axes unrolled"
-    if stage:
-        summary += ", staged"
+    if stage or lines:
+        summary += ", staged" if stage else ", writing whole cache lines"
     local_bytes = _BOX_BYTES if stage else 0
     return Part("direct", "cpu_direct", move, body, origin.count, 1, summary, local_bytes, reason)
 

@@ -1,5 +1,6 @@
 """The innermost loop of a CPU copy, cut where its conditions change so that it moves vectors."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import ClassVar, TypeAlias
@@ -26,9 +27,9 @@ from clgen.expr import (
     walk,
 )
 from clgen.ir import Convert, Load, Move, Select, Value, dtype_of, rewrite, subvalues
-from clgen.ir.values import loads
 from clgen.spec.dtypes import DTYPES
 
+from .cpu_prefetch import loads_ahead
 from .cpu_ranges import LINE_BYTES, Range, Scope
 from .parts import Let, peel_conversions
 from .vectors import MAX_LANES, halvings
@@ -109,13 +110,18 @@ Statement: TypeAlias = Copy | Loop | Branch | Bounds
 class Row:
     """Statements that run a move along `axis`, with the later axes written out point by point.
 
-    With a `lead`, loops prefetch what is read that many steps later.
+    Loops prefetch what is read at the `later` position.
     """
 
     def __init__(
-        self, move: Move, axis: Var, most_lanes: int, is_large: Int, lead: Int = 0
+        self,
+        move: Move,
+        axis: Var,
+        most_lanes: int,
+        is_large: Int,
+        later: Mapping[Expr, Int] | None = None,
     ) -> None:
-        self._move, self._axis, self._is_large, self._lead = move, axis, is_large, lead
+        self._move, self._axis, self._is_large, self._later = move, axis, is_large, later or {}
         self._most_lanes = most_lanes if len(move.loads) <= _MAX_VECTOR_LOADS else 1
         self._numbers = count(1)
 
@@ -128,7 +134,7 @@ class Row:
         if len(points) > 1:
             addresses = tuple(substitute(move.address, point) for point in points)
             values = tuple(rewrite(move.value, Substitution(point)) for point in points)
-            return (self._loop(along, addresses, values),)
+            return (self.loop(along, addresses, values),)
         if self._axis in variables(move.guard):
             return (Loop(along, (move.address,), (move.value,), move.guard),)
         statements = self._cut(move.value, along, _MAX_FOLDS if len(move.loads) == 1 else 0)
@@ -214,11 +220,11 @@ class Row:
             streams = all_of(self._is_large, ge(longest * width, _STREAM_BYTES))
             source = Load(value.buffer, substitute(value.address, start))
             return Copy(substitute(address, start), source, length, streams)
-        return self._loop(along, (address,), (value,))
+        return self.loop(along, (address,), (value,))
 
-    def _loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:
+    def loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:
         axis, length = self._axis, along.end - along.start
-        plain = Loop(along, addresses, values, ahead=self._ahead(values))
+        plain = Loop(along, addresses, values, ahead=loads_ahead(values, axis, self._later))
         is_dense = all(address - addresses[0] == k for k, address in enumerate(addresses))
         if not is_dense or stride(addresses[0], axis) != len(values) or len(values) > MAX_SHUFFLED:
             return plain
@@ -245,22 +251,6 @@ class Row:
             position = minimum(position, along.end - lanes)
         fits = ge(length, lanes)
         return replace(plain, lanes=lanes, fits=fits, position=position, gathers=tuple(gathers))
-
-    def _ahead(self, values: tuple[Value, ...]) -> tuple[Load, ...]:
-        """One load for each stream that the values read."""
-        streams: list[Load] = []
-        for load in (load for value in values for load in loads(value)):
-            step = stride(load.address, self._axis)
-            if self._lead != 0 and isinstance(step, int) and step != 0:
-                later = Load(load.buffer, load.address + step * self._lead)
-                if not any(_share_a_line(later, other) for other in streams):
-                    streams.append(later)
-        return tuple(streams)
-
-
-def _share_a_line(a: Load, b: Load) -> bool:
-    gap = a.address - b.address
-    return a.buffer == b.buffer and isinstance(gap, int) and abs(gap) * a.buffer.width < LINE_BYTES
 
 
 def _replaced(x: Int, node: Expr, value: Int) -> Int:
