@@ -107,3 +107,13 @@ def test_planes_are_split_into_host_memory_at_any_alignment(queue, size, planes)
     x = np.random.default_rng(0).integers(1, 256, (length, planes), f"u{size}")
     for skipped in (0, size, 30, 64 - size):
         np.testing.assert_array_equal(into_host_memory(queue, kernel.artifact, x, skipped), x.T)
+
+
+@pytest.mark.parametrize(
+    ("shape", "perm"), [(["n", "h", "w", 3], [0, 3, 1, 2]), (["n", 3, "h", "w"], [0, 2, 3, 1])]
+)
+def test_few_fixed_channels_are_shuffled_whatever_the_image_size(queue, shape, perm):
+    kernel = Checker(queue, transpose(shape, "uint8", perm))
+    for h, w in [(17, 19), (64, 64), (101, 97)]:
+        assert kernel.run(n=2, h=h, w=w) == DIRECT
+    assert kernel.run(n=2, h=2, w=3) == {"register_tile"}

@@ -40,6 +40,8 @@ def is_narrow(matrix: Matrix) -> Int:
 
 def narrow_cases(matrix: Matrix) -> Iterator[tuple[str, Int, Move]]:
     """A name, a condition and a move for each run-time extent that would make the matrix narrow."""
+    if (as_it_is := is_narrow(matrix)) != 0:  # The narrow side is fixed, but not the long one.
+        yield "narrow", as_it_is, matrix.move
     for name, facts in _guesses(matrix):
         move = simplify(matrix.move.assume(facts))
         if (assumed := as_matrix(move)) and (narrow := is_narrow(assumed)) != 0:
