@@ -282,3 +282,13 @@ def test_variants_have_different_names(name, dtype):
         spec = transpose([1], perm, inputs=inputs, schedule={"vector_width": width})
         names = [variant.name for variant in planned(spec, name).variants]
         assert len(set(names)) == len(names)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "dtype"), [([3, 3], "float32"), ([17, 19], "float16"), ([2, 5], "uint8")]
+)
+def test_a_run_time_batch_of_small_matrices_gets_a_full_tile(matrix, dtype):
+    tensor = {"shape": ["n", *matrix], "dtype": dtype}
+    spec = parse_spec({"inputs": [tensor], "ops": [{"op": "transpose", "perm": [0, 2, 1]}]})
+    [part] = planned(spec).variants[0].kernels[0].parts
+    assert part.local_bytes >= 4096

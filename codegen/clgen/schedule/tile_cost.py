@@ -10,7 +10,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clgen.expr import Var
-from clgen.ir import typical
 
 from .targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 from .tile_form import Order, Subject, TileForm
@@ -54,7 +53,7 @@ class TileCost:
         move, load = subject.move, subject.move.loads[0]
         self._source = Placement(subject, load.address, subject.reads, load.buffer.width)
         self._sink = Placement(subject, move.address, subject.writes, move.target.width)
-        self._extents = {axis: typical(axis.extent) for axis in move.axes}
+        self._extents = subject.likely_extents
         self._subject, self._unit, self._target = subject, subject.unit_bytes, target
         self._total = math.prod(self._extents.values()) * self._unit
         self._sector = max(SECTOR_BYTES // self._sink.unit, 1)

@@ -1,13 +1,14 @@
 """The choices that make up one local tile, and the ways to see a move as rows of a matrix."""
 
+import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import Literal, get_args
 
 from clgen.expr import Int, Var, product, stride
-from clgen.ir import Move, apparent_stride, dtype_of, flatten
+from clgen.ir import Move, apparent_stride, dtype_of, flatten, typical
 from clgen.spec.dtypes import DTYPES
 
 from .parts import peel_conversions
@@ -16,6 +17,9 @@ Side = Literal["read", "write"]
 Order = Literal["turns", "read", "write"]
 ORDERS: tuple[Order, ...] = get_args(Order)
 Extents = Mapping[Var, Int]
+
+# A small call is hardly slower with a large tensor's tile, but a large one with a small tile is.
+_ASSUMED_BYTES = 16 << 20
 
 
 def input_order(move: Move) -> list[Var]:
@@ -49,6 +53,16 @@ class Subject:
     def unit_bytes(self) -> int:
         """The size of a unit in the tile, where it is held before any final conversion."""
         return self.lanes * DTYPES[dtype_of(peel_conversions(self.move.value)[0])].size
+
+    @cached_property
+    def likely_extents(self) -> dict[Var, int]:
+        """The extents to choose a tile for. A run-time slowest one is taken to be large."""
+        extents = {axis: typical(axis.extent) for axis in self.move.axes}
+        size = math.prod(extents.values()) * self.unit_bytes
+        for axis in self.move.axes[:1]:
+            if not isinstance(axis.extent, int):
+                extents[axis] *= -(-_ASSUMED_BYTES // max(size, 1))
+        return extents
 
     @property
     def keeps_inner(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clgen.expr import Int, Var, collect, known_factor, stride
-from clgen.ir import apparent_stride, typical
+from clgen.ir import apparent_stride
 
 from .targets import LINE_BYTES
 from .tile_form import Subject
@@ -47,7 +47,7 @@ class Placement:
             own = [c for atoms, c in form.items() if any(axis in atom.variables for atom in atoms)]
             step = apparent_stride(subject.move, address, axis) * width
             grain = math.gcd(*map(known_factor, own)) * width
-            self.axes.append((axis, typical(axis.extent), step, grain, len(own)))
+            self.axes.append((axis, subject.likely_extents[axis], step, grain, len(own)))
 
     def rows(self, tile: Tile) -> TileRows:
         run: list[Var] = []

@@ -7,7 +7,6 @@ from functools import partial
 from itertools import product
 
 from clgen.expr import Var
-from clgen.ir import typical
 
 from .targets import WORD_BYTES, Target
 from .tile_cost import TileCost
@@ -70,10 +69,11 @@ def _tiles(subject: Subject, target: Target) -> list[Tile]:
     """Tiles that join a run of the input with a run of the output, and are worth a work-group."""
     most_bytes = min(target.tile_bytes * 2, target.local_memory * 3 // 4, 128 * target.work_group)
     room = max(most_bytes // subject.unit_bytes, 1)
-    least = min(_SMALLEST_BYTES // subject.unit_bytes, typical(subject.move.size) // 4, room // 4)
+    extents = subject.likely_extents
+    least = min(_SMALLEST_BYTES // subject.unit_bytes, math.prod(extents.values()) // 4, room // 4)
     tiles = {}
-    writes = list(_prefixes(subject.writes, room))
-    for read in _prefixes(subject.reads, room):
+    writes = list(_prefixes(subject.writes, extents, room))
+    for read in _prefixes(subject.reads, extents, room):
         for write in writes:
             tile = {**read, **{axis: max(size, read.get(axis, 1)) for axis, size in write.items()}}
             if least <= math.prod(tile.values()) <= room:
@@ -81,11 +81,11 @@ def _tiles(subject: Subject, target: Target) -> list[Tile]:
     return list(tiles.values()) or [{}]
 
 
-def _prefixes(order: Sequence[Var], room: int) -> Iterator[Tile]:
+def _prefixes(order: Sequence[Var], extents: Tile, room: int) -> Iterator[Tile]:
     """Tiles that take some leading axes whole and a part of the next."""
     whole: Tile = {}
     for axis in order:
-        extent = typical(axis.extent)
+        extent = extents[axis]
         for size in _sizes(extent, room):
             yield {**whole, axis: size}
         if extent > room:
