@@ -7,8 +7,8 @@ from clgen.expr import Int, Var, ceil_div, high, maximum, minimum, product, stri
 from clgen.ir import Move, apparent_stride
 
 from .cpu_prefetch import next_box
-from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
-from .cpu_row_lines import Lines, row_in_lines
+from .cpu_ranges import ANY, LINE_BYTES, Range, Scope, is_large
+from .cpu_row_lines import RowLines, row_in_lines
 from .cpu_rows import Branch, Copy, Row, Statement
 from .parts import Digits, Let, Part
 from .targets import Target
@@ -41,7 +41,7 @@ class Nest:
     lets: tuple[Let, ...]
     loops: tuple[tuple[Var, Range], ...]
     axis: Var
-    statements: tuple[Statement | Lines, ...]
+    statements: tuple[Statement | RowLines, ...]
     stage: Stage | None
 
 
@@ -60,9 +60,10 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
             numbers.append(number)
         else:
             numbers.append(each)
-    origin = Digits.of(Var("group", 1 << 62), numbers[::-1])
+    origin = Digits.of(Var("group", ANY), numbers[::-1])
     lanes, large = lanes or LINE_BYTES, is_large(move, target)
-    statements = Row(move, axis, lanes, large).statements(ranges[axis])
+    row = Row(move, axis, lanes, large)
+    statements = row.statements(ranges[axis])
     stage = None
     may_stage = target.stages_copies and target.local_memory >= _BOX_BYTES
     if may_stage and large != 0 and not _streams(statements):
@@ -70,7 +71,7 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
     lines = None
     if stage and not stage.loops:
         passes = [each for each in _near_axes(move, axis)[::-1] if sizes[each] == each.extent]
-        lines = row_in_lines(move, axis, ranges[axis], sizes[axis], passes, lanes, large)
+        lines = row_in_lines(row, statements, sizes[axis], passes)
         stage = None if lines else stage
     if stage:
         staged = replace(move, address=move.address - stage.address)

@@ -25,7 +25,7 @@ from clgen.expr import (
 from clgen.ir import Load
 
 from .cpu_matrix import Matrix, line_sides, step_of
-from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
+from .cpu_ranges import ANY, LINE_BYTES, Range, Scope, is_large
 from .cpu_table import Table
 from .cpu_tile import block_edge
 from .parts import Digits, Let, Option, Part
@@ -38,7 +38,6 @@ _MAX_COPIED_LINES = 128
 PREFETCH_BYTES = 8192
 _PANEL_BYTES = 1 << 20
 PANELS_PER_CORE = 16
-_ANY = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -98,13 +97,13 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     panels = ceil_div(total, named("most_strips", ceil_div(maximum(share, 1), strip_bytes)))
     panel, along = scope.piece("strip", total, ceil_div(total, named("panels", panels)))
 
-    strip, index = Var("strip", total), Var("index", _ANY)
+    strip, index = Var("strip", total), Var("index", ANY)
     lead = named("lead_strips", ceil_div(PREFETCH_BYTES, strip_bytes))
     corner = dict.fromkeys(move.axes, 0)
     start = substitute(matrix.load.address, corner) + strips.input_offset + piece * width * cell
     places = Digits(index, columns.digits)
     body = Lines(
-        origin=Digits.of(Var("group", _ANY), [panel, piece]),
+        origin=Digits.of(Var("group", ANY), [panel, piece]),
         lets=tuple(scope.lets),
         first_column=first,
         columns=own,
@@ -112,7 +111,7 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
         strips=along,
         place=Digits(strip, strips.digits),
         later=minimum(piece * total + strip + lead, named("last_strip", total * pieces - 1)),
-        ahead=Digits.of(Var("later", _ANY), [*strips.digits, piece]),
+        ahead=Digits.of(Var("later", ANY), [*strips.digits, piece]),
         load=Load(matrix.load.buffer, start),
         address=substitute(move.address, corner) + strips.output_offset,
         row_step=step_of(matrix.load.address, matrix.writing[0]),

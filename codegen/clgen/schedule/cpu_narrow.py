@@ -40,8 +40,6 @@ def is_narrow(matrix: Matrix) -> Int:
 
 def narrow_cases(matrix: Matrix) -> Iterator[tuple[str, Int, Move]]:
     """A name, a condition and a move for each run-time extent that would make the matrix narrow."""
-    if (as_it_is := is_narrow(matrix)) != 0:  # The narrow side is fixed, but not the long one.
-        yield "narrow", as_it_is, matrix.move
     for name, facts in _guesses(matrix):
         move = simplify(matrix.move.assume(facts))
         if (assumed := as_matrix(move)) and (narrow := is_narrow(assumed)) != 0:
@@ -51,6 +49,7 @@ def narrow_cases(matrix: Matrix) -> Iterator[tuple[str, Int, Move]]:
 def _guesses(matrix: Matrix) -> Iterator[tuple[str, Mapping[Expr, Int]]]:
     if matrix.kept:
         return
+    yield "narrow", {}  # The narrow side may be fixed already, and only the long one a symbol.
     columns, rows = matrix.reading[0].extent, matrix.writing[0].extent
     for name, extent in (("split", columns), ("interleave", rows)):
         if isinstance(extent, Symbol):

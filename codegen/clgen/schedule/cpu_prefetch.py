@@ -25,6 +25,8 @@ def loads_ahead(
 
     If several `steps` are taken at once, one of `turns` turns prefetches its share of their lines.
     """
+    if not later:
+        return ()
     lines: list[Load] = []
     for load in (load for value in values for load in loads(value)):
         step, address = stride(load.address, axis), substitute(load.address, later)

@@ -11,6 +11,8 @@ from .targets import Target
 LINE_BYTES = 64
 WORD_BYTES = 32
 """What one vector register holds."""
+ANY = 1 << 62
+"""The limit of an index that has none of its own."""
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
 
-from clgen.expr import Int, Substitution, Var, substitute
-from clgen.ir import Load, Move, rewrite
+from clgen.expr import Int, Substitution, Var, dot, substitute
+from clgen.ir import Load, dense_strides, rewrite
 
 from .cpu_prefetch import loads_ahead
-from .cpu_ranges import LINE_BYTES, Range
-from .cpu_rows import Loop, Row
+from .cpu_ranges import ANY, LINE_BYTES, Range
+from .cpu_rows import Loop, Row, Statement
 from .parts import Let
 
 _LEAST_PART_BYTES = 16
-_ANY = 1 << 62
 
 
 @dataclass(frozen=True)
-class Lines:
+class RowLines:
     """Each line is stored whole. Its vectors are those of the `parts`.
 
     The work-item moves both ends of its `range` up to a line of the row that starts at `address`.
@@ -36,32 +35,33 @@ class Lines:
 
 
 def row_in_lines(
-    move: Move, axis: Var, along: Range, size: Int, passes: Sequence[Var], lanes: int, streams: Int
-) -> Lines | None:
-    """None unless the row is one loop that makes one vector at a time.
+    row: Row, statements: Sequence[Statement], size: Int, passes: Sequence[Var]
+) -> RowLines | None:
+    """None unless the row's `statements` are one loop that makes one vector at a time.
 
     A work-item takes `size` steps. Loops over the `passes` around the row read the same lines.
     """
-    row, steps = Row(move, axis, lanes, streams), LINE_BYTES // move.target.width
-    loop, *others = row.statements(along)
+    move, axis = row.move, row.axis
+    loop, *others = statements
     if others or not isinstance(loop, Loop) or len(loop.values) > 1:
         return None
     if loop.lanes == 1 or loop.lanes * move.target.width < _LEAST_PART_BYTES:
         return None
+    along, steps = loop.range, LINE_BYTES // move.target.width
     shifts = (Substitution({axis: axis + skipped}) for skipped in range(0, steps, loop.lanes))
     parts = (row.loop(along, loop.addresses, (rewrite(loop.values[0], by),)) for by in shifts)
     ends = Range(Var("left", axis.extent + 1), Var("right", axis.extent + 1))
 
     lets, turns = _shares(axis, along, size, passes)
     later = lets[-1].variable if lets else axis + size
-    return Lines(
+    return RowLines(
         range=along,
         address=substitute(move.address, {axis: 0}),
         parts=tuple(parts),
         edge=row.loop(ends, loop.addresses, loop.values),
         lets=lets,
         ahead=loads_ahead(loop.values, axis, {axis: later}, steps, turns),
-        streams=streams,
+        streams=row.is_large,
     )
 
 
@@ -72,9 +72,7 @@ def _shares(
     extents = {each: each.extent for each in passes if isinstance(each.extent, int)}
     if not extents:
         return (), 1
-    turn: Int = 0
-    for each, extent in extents.items():
-        turn = turn * extent + each
-    done, turns = Var("done", _ANY), prod(extents.values())
+    turn = dot(extents, dense_strides(list(extents.values())))
+    done, turns = Var("done", ANY), prod(extents.values())
     ahead = along.start + size + (turn * size + done) // turns
-    return (Let(done, axis - along.start), Let(Var("ahead", _ANY), ahead)), turns
+    return (Let(done, axis - along.start), Let(Var("ahead", ANY), ahead)), turns

@@ -30,7 +30,7 @@ from clgen.ir import Convert, Load, Move, Select, Value, dtype_of, rewrite, subv
 from clgen.spec.dtypes import DTYPES
 
 from .cpu_prefetch import loads_ahead
-from .cpu_ranges import LINE_BYTES, Range, Scope
+from .cpu_ranges import ANY, LINE_BYTES, Range, Scope
 from .parts import Let, peel_conversions
 from .vectors import MAX_LANES, halvings
 
@@ -121,21 +121,21 @@ class Row:
         is_large: Int,
         later: Mapping[Expr, Int] | None = None,
     ) -> None:
-        self._move, self._axis, self._is_large, self._later = move, axis, is_large, later or {}
+        self.move, self.axis, self.is_large, self._later = move, axis, is_large, later or {}
         self._most_lanes = most_lanes if len(move.loads) <= _MAX_VECTOR_LOADS else 1
         self._numbers = count(1)
 
     def statements(self, along: Range) -> tuple[Statement, ...]:
-        move = self._move
+        move = self.move
         points: list[dict[Var, Int]] = [{}]
-        for axis in move.axes[move.axes.index(self._axis) + 1 :]:
+        for axis in move.axes[move.axes.index(self.axis) + 1 :]:
             assert isinstance(axis.extent, int)
             points = [{**point, axis: k} for point in points for k in range(axis.extent)]
         if len(points) > 1:
             addresses = tuple(substitute(move.address, point) for point in points)
             values = tuple(rewrite(move.value, Substitution(point)) for point in points)
             return (self.loop(along, addresses, values),)
-        if self._axis in variables(move.guard):
+        if self.axis in variables(move.guard):
             return (Loop(along, (move.address,), (move.value,), move.guard),)
         statements = self._cut(move.value, along, _MAX_FOLDS if len(move.loads) == 1 else 0)
         return statements if move.guard == 1 else (Branch(move.guard, statements, ()),)
@@ -153,7 +153,7 @@ class Row:
             inside, outside = Convert(inside, conversion), Convert(outside, conversion)
 
         condition, starts, ends = found
-        scope, number, limit = Scope(), next(self._numbers), self._axis.extent + 1
+        scope, number, limit = Scope(), next(self._numbers), self.axis.extent + 1
         start, end = along.start, along.end
         if starts:
             start = scope.let(f"begin{number}", minimum(maximum(start, *starts), end), limit)
@@ -173,15 +173,15 @@ class Row:
         """A condition as a part that ignores the axis, lower bounds and upper bounds."""
         others, starts, ends = [], [], []
         for test in conjuncts(condition):
-            if self._axis not in variables(test):
+            if self.axis not in variables(test):
                 others.append(test)
                 continue
             if not isinstance(test, Op) or test.kind != "nonnegative":
                 return None
-            step = stride(test.args[0], self._axis)
+            step = stride(test.args[0], self.axis)
             if not isinstance(step, int):
                 return None
-            rest = test.args[0] - step * self._axis
+            rest = test.args[0] - step * self.axis
             if step > 0:
                 starts.append(ceil_div(-rest, step))
             else:
@@ -190,7 +190,7 @@ class Row:
 
     def _unfolded(self, load: Load) -> Select | None:
         """A load whose address reflects, clamps or wraps along the axis, as a choice of two."""
-        axis = self._axis
+        axis = self.axis
         for node in walk([load.address]):
             if not is_op(node, "min", "max", "mod") or axis not in node.variables:
                 continue
@@ -210,20 +210,20 @@ class Row:
         return None
 
     def _leaf(self, value: Value, along: Range) -> Statement:
-        axis, address = self._axis, self._move.address
+        axis, address = self.axis, self.move.address
         length = along.end - along.start
         is_run = isinstance(value, Load) and stride(value.address, axis) == 1
         if is_run and stride(address, axis) == 1 and self._most_lanes > MAX_LANES and length != 1:
             assert isinstance(value, Load)
             width, start = value.buffer.width, {axis: along.start}
             longest = length if isinstance(length, int) else axis.extent
-            streams = all_of(self._is_large, ge(longest * width, _STREAM_BYTES))
+            streams = all_of(self.is_large, ge(longest * width, _STREAM_BYTES))
             source = Load(value.buffer, substitute(value.address, start))
             return Copy(substitute(address, start), source, length, streams)
         return self.loop(along, (address,), (value,))
 
     def loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:
-        axis, length = self._axis, along.end - along.start
+        axis, length = self.axis, along.end - along.start
         plain = Loop(along, addresses, values, ahead=loads_ahead(values, axis, self._later))
         is_dense = all(address - addresses[0] == k for k, address in enumerate(addresses))
         if not is_dense or stride(addresses[0], axis) != len(values) or len(values) > MAX_SHUFFLED:
@@ -246,7 +246,7 @@ class Row:
         lanes = next(halvings(min(most, longest) if isinstance(longest, int) else most))
         if lanes == 1:
             return plain
-        position: Int = Var("next", 1 << 62)
+        position: Int = Var("next", ANY)
         if not isinstance(length, int) or length % lanes:
             position = minimum(position, along.end - lanes)
         fits = ge(length, lanes)

@@ -23,7 +23,7 @@ from clgen.ir import Load
 
 from .cpu_lines import MAX_BLOCK_COLUMNS, PANELS_PER_CORE, PREFETCH_BYTES, column_pieces
 from .cpu_matrix import Matrix, sides
-from .cpu_ranges import LINE_BYTES, Range, Scope, is_large
+from .cpu_ranges import ANY, LINE_BYTES, Range, Scope, is_large
 from .cpu_table import Table, table_of
 from .cpu_tile import block_edge
 from .parts import Digits, Let, Option, Part
@@ -32,7 +32,6 @@ from .targets import Target
 # Each row of the output has a partial line at both ends, which has to be read first.
 _LEAST_ROW_BYTES = 512
 _MAX_PANEL_ROWS = 4096
-_ANY = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -82,7 +81,7 @@ def shifted_option(matrix: Matrix, target: Target, reason: str) -> Option | None
     height = _panel_rows(rows.count, strip, width * LINE_BYTES, matrix, target)
     panel, down = scope.piece("row", rows.count, height)
     numbers = [panel, piece, *batch.digits]
-    origin = Digits.of(Var("group", _ANY), numbers)
+    origin = Digits.of(Var("group", ANY), numbers)
     last_group = named("last_group", maximum(origin.count - 1, 0))
 
     lead = named("lead_strips", ceil_div(PREFETCH_BYTES, width * LINE_BYTES)) * strip

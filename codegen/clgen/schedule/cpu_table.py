@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from clgen.expr import Int, Var, high, le, maximum, minimum, named, select
 
 from .cpu_matrix import Side
+from .cpu_ranges import ANY
 from .parts import Digits
 
 _LEAST_DIGITS = 3
 _MAX_PATTERN = 64
-_ANY = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Table:
 def table_of(side: Side, offset: Int, count: Int, most: Int, *, in_order: bool = False) -> Table:
     """Only a table whose entries are `in_order`, with no number left out, can use a pattern."""
     first, *others = side.digits
-    index = Var("index", _ANY) if others else first
+    index = Var("index", ANY) if others else first
     digits = Digits(index, side.digits if others else ())
     pattern = _pattern(side, index) if in_order and len(side.digits) >= _LEAST_DIGITS else None
     return Table(high(most), count, index.name, digits, offset, pattern)

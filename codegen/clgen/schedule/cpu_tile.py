@@ -27,7 +27,7 @@ from clgen.expr import (
 from clgen.ir import Conversion, Load
 
 from .cpu_matrix import Matrix
-from .cpu_ranges import LINE_BYTES, WORD_BYTES, Range, Scope, is_large
+from .cpu_ranges import ANY, LINE_BYTES, WORD_BYTES, Range, Scope, is_large
 from .cpu_table import Table, table_of
 from .cpu_tile_shape import CELL_STRIP, TileShape, tile_shape
 from .parts import Digits, Let, Part
@@ -37,7 +37,6 @@ from .vectors import widest_element
 # Shuffles are cheapest within 16 bytes, so a word holds that much of each of two rows.
 _ROW_BYTES = WORD_BYTES // 2
 _PREFETCH_BYTES = 16384
-_ANY = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     row_piece, down = scope.piece("row", shape.rows.count, shape.panel)
     columns = scope.let("columns", across.end - across.start, shape.width + 1)
     numbers = [column_piece, row_piece, *shape.batch.digits]
-    origin = Digits.of(Var("group", _ANY), numbers)
+    origin = Digits.of(Var("group", ANY), numbers)
     last_group = named("last_group", maximum(origin.count - 1, 0))
 
     height = depth = shape.band
@@ -203,7 +202,7 @@ def _block(matrix: Matrix, shape: TileShape, edge: int, columns: Int, depth: Int
         reach = (columns - 1) * maximum(step, 0) + matrix.cell + spare
         if step == matrix.cell:
             safe = maximum(columns - ceil_div(spare, maximum(step, 1)), 0)
-    top: Int = Var("strip", _ANY)
+    top: Int = Var("strip", ANY)
     if exact_div(depth, shape.strip) is None:
         top = maximum(minimum(top, depth - shape.strip), 0)
     span, covered = matrix.load.buffer.span, depth
@@ -246,7 +245,7 @@ def _prefetch(
         lead=named("lead_rows", minimum(strips * shape.strip, shape.band)),
         rows=named("prefetched_rows", minimum(shape.depth, shape.strip)),
         step=named("rows_per_line", maximum(LINE_BYTES // maximum(row_bytes, -row_bytes, 1), 1)),
-        end=(Var("left", _ANY) + block.edge - 1) * step + size + slack,
+        end=(Var("left", ANY) + block.edge - 1) * step + size + slack,
         last=(columns - 1) * step + size - 1,
     )
 
@@ -259,7 +258,7 @@ def _stage(matrix: Matrix, shape: TileShape, columns: Int, streams: Int) -> Stag
         row_size=matrix.cell * (1 if joined == 1 else minimum(joined, columns)),
         most_columns=high(shape.width),
         column_place=column // joined * shape.pitch + column % joined * (shape.depth * matrix.cell),
-        layer_place=Var("layer", _ANY) * (joined * matrix.cell),
+        layer_place=Var("layer", ANY) * (joined * matrix.cell),
         streams=streams,
         twin=shape.stage_bytes // matrix.move.target.width if shape.stages > 1 else None,
     )

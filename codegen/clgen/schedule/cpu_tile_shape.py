@@ -6,7 +6,7 @@ from clgen.expr import Int, all_of, ceil_div, gt, high, le, maximum, minimum, na
 from clgen.spec import SpecError
 
 from .cpu_matrix import Matrix, Side, sides
-from .cpu_ranges import LINE_BYTES, WORD_BYTES, is_large
+from .cpu_ranges import ANY, LINE_BYTES, WORD_BYTES, is_large
 from .targets import Target
 
 MAX_CELL_BYTES = 2048
@@ -137,7 +137,7 @@ def _room(target: Target) -> int:
     return min(share, _MAX_STAGE_BYTES) - LINE_BYTES
 
 
-def _count(name: str, value: Int, most: int = 1 << 62) -> Int:
+def _count(name: str, value: Int, most: int = ANY) -> Int:
     """A size that is safe to divide by, even if the tensor is empty."""
     return named(name, maximum(value, 1), at_most=most)
 
