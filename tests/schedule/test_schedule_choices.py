@@ -249,6 +249,10 @@ def test_cpus_stage_their_copies_except_old_ones_from_intel(vendor, cache_kb, is
         plan(lower(transpose([3, 1 << 24], dtype="uint8")), target).variants[0].kernels[0].parts
     )
     assert ("staged" in part.summary) == is_staged
+    [split] = (
+        plan(lower(transpose([1 << 24, 3], dtype="uint8")), target).variants[0].kernels[0].parts
+    )
+    assert ("whole cache lines" in split.summary) == is_staged
 
 
 @pytest.mark.parametrize(
