@@ -62,7 +62,7 @@ def run(
     from peerlib.report import report
 
     from clgen.cli.selection import select_specs, symbol_values
-    from clgen.harness.workloads import with_batch, workload_of
+    from clgen.harness.timing.workloads import with_batch, workload_of
     from clgen.runtime import select_device
 
     chosen = select_device(device)

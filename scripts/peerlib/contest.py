@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clgen.harness.bench import Benchmark, Kind
-from clgen.harness.builder import Builder, Built
-from clgen.harness.workloads import Workload
+from clgen.harness.timing.bench import Benchmark, Kind
+from clgen.harness.timing.workloads import Workload
+from clgen.harness.workers.builder import Builder, Built
 from clgen.runtime import Device
 from clgen.runtime.atomic import replacing
 from peerlib.report import fractions

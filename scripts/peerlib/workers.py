@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clgen.harness.data import Array, view
-from clgen.harness.pools import HostPool, content_for
-from clgen.harness.sampling import Readable, against_sample
-from clgen.harness.timing import best_time
+from clgen.harness.check.data import Array, view
+from clgen.harness.check.sampling import Readable, against_sample
+from clgen.harness.timing.clock import best_time
+from clgen.harness.timing.pools import HostPool, content_for
 from clgen.ops import lower
 from clgen.spec import Spec, parse_spec
 from peerlib.base import Function, Peer

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 
 from clgen.emit import generate
-from clgen.harness import timing, workloads
-from clgen.harness.bench import Benchmark
-from clgen.harness.builder import Builder
-from clgen.harness.copy_speed import PlainCopy
-from clgen.harness.pools import BITS, DevicePool, HostPool
-from clgen.harness.sampling import Readable, against_sample
+from clgen.harness.check.sampling import Readable, against_sample
+from clgen.harness.timing import clock as timing
+from clgen.harness.timing import workloads
+from clgen.harness.timing.bench import Benchmark
+from clgen.harness.timing.copy_speed import PlainCopy
+from clgen.harness.timing.pools import BITS, DevicePool, HostPool
+from clgen.harness.workers.builder import Builder
 from clgen.ops import lower
 from clgen.runtime import Device, device_of, memory
 from clgen.schedule import NAIVE
@@ -63,15 +64,15 @@ def test_a_random_run_prints_the_seed_that_repeats_it(clgen, queue):
 @pytest.mark.parametrize("sampled", [False, True])
 def test_an_idle_kernel_gets_no_time(clgen, queue, spec_file, flip, monkeypatch, sampled):
     if sampled:
-        monkeypatch.setattr("clgen.harness.stage._SMALL_ELEMENTS", 0)
-        monkeypatch.setattr("clgen.harness.stage.PIECE", 4096)
+        monkeypatch.setattr("clgen.harness.timing.stage._SMALL_ELEMENTS", 0)
+        monkeypatch.setattr("clgen.harness.timing.stage.PIECE", 4096)
 
     def idle_baseline(spec, target):
         artifact = generate(spec.replace(schedule=None), target)
         idle = replace(artifact, manifest={**artifact.manifest, "launches": []})
         return idle if spec.schedule else artifact
 
-    monkeypatch.setattr("clgen.harness.builder.generate", idle_baseline)
+    monkeypatch.setattr("clgen.harness.workers.builder.generate", idle_baseline)
     done = clgen("bench", spec_file(flip), "--json")
     [case] = json.loads(done.out)["suites"][0]["cases"]
     assert done.status == 1
@@ -129,7 +130,7 @@ def test_a_gpu_gets_the_fastest_of_its_copies_once_per_size(queue, monkeypatch):
         return next(times)
 
     monkeypatch.setattr(Device, "kind", "gpu")
-    monkeypatch.setattr("clgen.harness.copy_speed.best_time", run_once)
+    monkeypatch.setattr("clgen.harness.timing.copy_speed.best_time", run_once)
     copy = PlainCopy(device_of(queue), DevicePool(queue))
     assert [copy.seconds(100_000), copy.seconds(100_000)] == [1.0, 1.0]
 
@@ -138,7 +139,7 @@ def test_small_tensors_are_compared_with_the_copy_of_the_same_turn(queue, monkey
     """A launch gets dearer after the second turn, and the kernel has one lucky turn."""
     copies, kernels = iter([8] * 2 + [12] * 7), iter([10] * 2 + [15] * 6 + [6])
     monkeypatch.setattr(PlainCopy, "seconds", lambda *_: next(copies))
-    monkeypatch.setattr("clgen.harness.stage.Stage.time", lambda *_: [next(kernels)])
+    monkeypatch.setattr("clgen.harness.timing.stage.Stage.time", lambda *_: [next(kernels)])
     with Builder(device_of(queue)) as builder:
         benchmark = Benchmark(builder, ["default"], small=True)
         [measured] = benchmark.run([workloads.Workload(parse_spec(flip))])

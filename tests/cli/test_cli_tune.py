@@ -9,8 +9,8 @@ import pytest
 
 from clgen import compile
 from clgen.emit import generate
-from clgen.harness.stage import Stage
-from clgen.harness.tune import beats
+from clgen.harness.timing.stage import Stage
+from clgen.harness.timing.tune import beats
 from clgen.runtime.records import save_record, tuned
 from clgen.schedule import TARGETS
 from clgen.spec import Schedule, SpecError, parse_spec
@@ -39,9 +39,9 @@ def race(monkeypatch, queue):
                 raise outcome
             return [outcome] * rounds
 
-        monkeypatch.setattr("clgen.harness.tune.candidates", lambda *_: schedules)
-        monkeypatch.setattr("clgen.harness.builder.generate", sabotaged)
-        monkeypatch.setattr("clgen.harness.builder.os.cpu_count", lambda: 1)
+        monkeypatch.setattr("clgen.harness.timing.tune.candidates", lambda *_: schedules)
+        monkeypatch.setattr("clgen.harness.workers.builder.generate", sabotaged)
+        monkeypatch.setattr("clgen.harness.workers.builder.os.cpu_count", lambda: 1)
         monkeypatch.setattr(Stage, "time", time)
 
     return arrange

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clgen.harness.workloads import Workload, with_batch
+from clgen.harness.timing.workloads import Workload, with_batch
 from clgen.spec import load_specs, parse_spec
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"

@@ -9,8 +9,8 @@ import pytest
 
 from clgen import harness
 from clgen.emit import generate
-from clgen.harness import capacity, compare
-from clgen.harness.known import known_data
+from clgen.harness.check import capacity, compare
+from clgen.harness.check.known import known_data
 from clgen.runtime import DeviceError, resolve
 from clgen.schedule import TARGETS
 from clgen.spec import Case, SpecError, parse_spec

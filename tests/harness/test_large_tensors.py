@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from clgen.harness import capacity
+from clgen.harness.check import capacity
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's memory accounting")
 

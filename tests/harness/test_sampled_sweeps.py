@@ -6,8 +6,8 @@ import pytest
 
 from clgen.emit import generate
 from clgen.harness import validate_artifact
-from clgen.harness.known import known_data
-from clgen.harness.subjects import Drawn, example_values
+from clgen.harness.check.known import known_data
+from clgen.harness.check.subjects import Drawn, example_values
 from clgen.schedule import TARGETS
 from clgen.spec import load_cases
 

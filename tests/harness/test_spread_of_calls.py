@@ -5,8 +5,8 @@ import math
 import pytest
 
 from clgen.emit import generate
-from clgen.emit.strides import OUTPUT_STYLES, Placement
-from clgen.harness.spread import spread
+from clgen.harness.check.spread import spread
+from clgen.manifest.strides import OUTPUT_STYLES, Placement
 from clgen.runtime import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, parse_spec

@@ -12,11 +12,11 @@ from xml.etree import ElementTree
 import pytest
 
 from clgen.emit import generate
-from clgen.emit.folder import write_folder
+from clgen.export.folder import write_folder
 from clgen.harness import Result
-from clgen.harness.isolation import run_jobs
-from clgen.harness.jobs import Job
-from clgen.harness.subjects import Exported
+from clgen.harness.check.subjects import Exported
+from clgen.harness.workers.isolation import run_jobs
+from clgen.harness.workers.jobs import Job
 from clgen.runtime import pocl
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec

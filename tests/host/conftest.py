@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from clgen.emit import Artifact, generate
-from clgen.emit.folder import write_folder
+from clgen.export.folder import write_folder
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 

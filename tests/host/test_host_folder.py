@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from clgen.emit import folder
-from clgen.emit.folder import write_folder
+from clgen.export.folder import write_folder
 from clgen.spec import SpecError
 
 

@@ -7,12 +7,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from clgen.emit.folder import write_folder
-from clgen.emit.host_formulas import Formulas, lines
-from clgen.emit.host_idioms import shortened
-from clgen.emit.host_text import integer
+from clgen.export.folder import write_folder
+from clgen.export.formulas import Formulas, lines
+from clgen.export.idioms import shortened
+from clgen.export.text import integer
 from clgen.expr import evaluate_json
-from clgen.harness.random_specs import random_spec
+from clgen.harness.random.specs import random_spec
 from clgen.runtime.call import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError

@@ -4,8 +4,8 @@ import json
 import re
 from dataclasses import replace
 
-from clgen.emit.folder import write_folder
-from clgen.emit.host_text import identifiers, strings
+from clgen.export.folder import write_folder
+from clgen.export.text import identifiers, strings
 
 AWKWARD = '"); */ ??/ %s %n \\ é \N{SNOWMAN}1\r\n#error text became code\n'
 

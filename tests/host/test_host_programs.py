@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from clgen.emit.folder import write_folder
+from clgen.export.folder import write_folder
 
 CLGEN = Path(sysconfig.get_path("scripts")) / "clgen"
 

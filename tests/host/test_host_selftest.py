@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from clgen.emit.folder import write_folder
+from clgen.export.folder import write_folder
 
 pytestmark = pytest.mark.device
 

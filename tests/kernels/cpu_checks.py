@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from clgen.emit import generate
-from clgen.harness.spread import Trial
-from clgen.harness.trial import Rig
+from clgen.harness.check.spread import Trial
+from clgen.harness.check.trial import Rig
 from clgen.runtime import Executable, device_of, memory, resolve
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec

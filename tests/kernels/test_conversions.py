@@ -8,7 +8,7 @@ import pytest
 
 import clgen
 from clgen.emit import generate
-from clgen.harness.validate import validate_artifact
+from clgen.harness.check.validate import validate_artifact
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 

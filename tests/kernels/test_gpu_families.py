@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from clgen.emit import generate
-from clgen.harness.validate import validate_artifact
+from clgen.harness.check.validate import validate_artifact
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 
@@ -61,7 +61,7 @@ def test_fixed_sizes_around_the_tile_edges(queue, dtype, shape):
     ("order", "dtype"), [("turns", "uint8"), ("read", "float32"), ("write", "float16")]
 )
 def test_tiles_in_each_order_with_the_largest_groups(queue, monkeypatch, order, dtype):
-    monkeypatch.setattr("clgen.schedule.tile_shape.ORDERS", [order])
+    monkeypatch.setattr("clgen.schedule.gpu.tile.shape.ORDERS", [order])
     pins = {"tile": [64, 96], "work_group_size": 1024}
     artifact = check(queue, transpose([101, 2, 3, 67], [3, 1, 2, 0], dtype, schedule=pins))
     assert artifact.manifest["launches"][0]["local_size"] == [1024]

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from clgen.emit import generate
-from clgen.harness.validate import validate_artifact
+from clgen.harness.check.validate import validate_artifact
 from clgen.runtime import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from clgen.harness.random_specs import random_spec
+from clgen.harness.random.specs import random_spec
 from clgen.ops import lower
 from clgen.spec import DTYPES, OPS, parse_spec
 

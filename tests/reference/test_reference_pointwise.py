@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from clgen import reference
-from clgen.harness.random_specs import random_spec
+from clgen.harness.random.specs import random_spec
 from clgen.spec import OPS, SpecError, parse_spec
 
 

@@ -9,12 +9,12 @@ import pytest
 
 from clgen.emit import generate
 from clgen.expr import evaluate
-from clgen.harness import workloads
+from clgen.harness.timing import workloads
 from clgen.ops import lower
 from clgen.runtime import resolve
 from clgen.schedule import TARGETS, DeviceFacts, candidates, plan, target_for_device
-from clgen.schedule.packed_tile import packed_option
-from clgen.schedule.tile_form import Subject
+from clgen.schedule.gpu.tile.form import Subject
+from clgen.schedule.gpu.tile.packed import packed_option
 from clgen.spec import SpecError, parse_spec
 
 BENCH = Path(__file__).parents[2] / "scripts" / "bench"

@@ -9,7 +9,7 @@ import einops
 import numpy as np
 import pytest
 
-from clgen.harness.random_specs import random_spec
+from clgen.harness.random.specs import random_spec
 from clgen.spec import SpecError, load_cases, parse_size, parse_spec, symbol_kinds, text
 from clgen.spec.patterns import Pattern
 

@@ -10,8 +10,8 @@ import typer
 from clgen.cli import options
 
 if TYPE_CHECKING:
-    from clgen.harness.bench import Kind
-    from clgen.harness.workloads import Workload
+    from clgen.harness.timing.bench import Kind
+    from clgen.harness.timing.workloads import Workload
 
 
 class Strides(StrEnum):
@@ -75,9 +75,9 @@ def command(
     from clgen.cli.bench_report import Report
     from clgen.cli.build import choose_target
     from clgen.cli.selection import select_specs, symbol_values
-    from clgen.harness import workloads
-    from clgen.harness.bench import Benchmark, Failure, Measurement
-    from clgen.harness.builder import Builder
+    from clgen.harness.timing import workloads
+    from clgen.harness.timing.bench import Benchmark, Failure, Measurement
+    from clgen.harness.workers.builder import Builder
     from clgen.runtime import select_device
     from clgen.spec import SpecError
 
@@ -130,7 +130,7 @@ def command(
 def _adapt(
     workload: "Workload", batch: int | None, runtime_extents: bool, strides: Strides | None
 ) -> "Workload":
-    from clgen.harness import workloads
+    from clgen.harness.timing import workloads
 
     if batch is not None:
         workload = workloads.with_batch(workload, batch)

@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from clgen.cli.status import exit_status
-from clgen.harness.bench import Kind, Measurement, summarise
+from clgen.harness.timing.bench import Kind, Measurement, summarise
 
 JSON_FORMAT = 1
 

@@ -62,7 +62,7 @@ def build_specs(
     specs: Sequence["Spec"], out: Path, target_name: str, device: str | None, *, validate: bool
 ) -> None:
     """Generate all the kernels, validate them, and only then write them."""
-    from clgen.emit.folder import check_names, write_folder
+    from clgen.export.folder import check_names, write_folder
     from clgen.runtime import artifact_for
     from clgen.spec.errors import located
 
@@ -106,9 +106,9 @@ def _validate(artifacts: Sequence["Artifact"], choice: str | None) -> str:
     """Check the kernels in worker processes, which a driver may crash. Says what was checked."""
     from tqdm import tqdm
 
-    from clgen.harness.isolation import run_jobs
-    from clgen.harness.jobs import Job
-    from clgen.harness.subjects import Exported
+    from clgen.harness.check.subjects import Exported
+    from clgen.harness.workers.isolation import run_jobs
+    from clgen.harness.workers.jobs import Job
     from clgen.runtime import select_device
 
     device = select_device(choice)

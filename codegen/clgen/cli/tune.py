@@ -11,8 +11,8 @@ from clgen.cli import options
 from clgen.cli.status import exit_status
 
 if TYPE_CHECKING:
-    from clgen.harness.tune import Search, Tuner
-    from clgen.harness.workloads import Workload
+    from clgen.harness.timing.tune import Search, Tuner
+    from clgen.harness.timing.workloads import Workload
 
 _JSON_FORMAT = 1
 
@@ -49,11 +49,11 @@ def command(
     """
     from clgen.cli.build import choose_target
     from clgen.cli.selection import select_specs, symbol_values
-    from clgen.harness.bench import Failure
-    from clgen.harness.builder import Builder
-    from clgen.harness.result import WrongResult
-    from clgen.harness.tune import Tuner
-    from clgen.harness.workloads import workload_of
+    from clgen.harness.check.result import WrongResult
+    from clgen.harness.timing.bench import Failure
+    from clgen.harness.timing.tune import Tuner
+    from clgen.harness.timing.workloads import workload_of
+    from clgen.harness.workers.builder import Builder
     from clgen.runtime import DeviceError, select_device
     from clgen.runtime.records import load_records, records_path
     from clgen.runtime.targets import target_of

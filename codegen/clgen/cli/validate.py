@@ -82,8 +82,8 @@ def command(
     from tqdm import tqdm
 
     from clgen.cli.selection import symbol_values
-    from clgen.harness import reports, selection
-    from clgen.harness.isolation import run_jobs
+    from clgen.harness.check import reports, selection
+    from clgen.harness.workers.isolation import run_jobs
     from clgen.runtime.atomic import replacing
 
     use_records(records)

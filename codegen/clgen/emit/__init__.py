@@ -1,4 +1,4 @@
-"""From a plan to files: OpenCL C, the manifest, and C and C++ hosts."""
+"""From a plan to OpenCL C and its manifest."""
 
 from .artifact import Artifact, generate
 

@@ -8,8 +8,8 @@ from clgen.ops import lower
 from clgen.schedule import Target, explain, plan
 from clgen.spec import Spec
 
-from .cl_source import write_source
 from .manifest import build_manifest
+from .source import write_source
 
 _MAX_LISTED = 4
 

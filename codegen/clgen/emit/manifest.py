@@ -9,8 +9,8 @@ from clgen.spec import Spec
 from clgen.spec.fields import LARGEST_SCALE, SMALLEST_SCALE
 from clgen.spec.symbols import scale_symbols
 
-from .cl_arguments import DoubleBits, ScalarArgument
-from .cl_source import Source, WrittenKernel
+from .arguments import DoubleBits, ScalarArgument
+from .source import Source, WrittenKernel
 
 FORMAT = 1
 BUILD_OPTIONS = "-cl-std=CL1.2"

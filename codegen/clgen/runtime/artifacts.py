@@ -31,7 +31,7 @@ def artifact_for(spec: Spec, target: Target) -> Artifact:
 def _generator_digest() -> str:
     """Changes with clgen's code and templates, which a version number would miss in a checkout."""
     code = Path(__file__).parents[1].rglob("*.py")
-    templates = Path(str(resources.files("clgen_templates"))).glob("kernels/*.j2")
+    templates = Path(str(resources.files("clgen_templates"))).glob("kernels/**/*.j2")
     digest = hashlib.sha256(jinja2.__version__.encode())
     for path in sorted(code) + sorted(templates):
         digest.update(hashlib.sha256(path.read_bytes()).digest())

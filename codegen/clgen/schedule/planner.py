@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from clgen.expr import all_of
 from clgen.ir import Move, Program, Select, separate, simplify, subvalues
+from clgen.schedule.gpu.direct import one_per_item
 from clgen.spec import Schedule, SpecError
 
-from . import gpu, registers
-from .direct import one_per_item
+from .cpu import choice as registers
+from .gpu import choice as gpu
 from .limits import argument_bytes, arguments, fits_32_bits
 from .parts import Option, Part, combine, expressions_in, reachable
 from .pins import NAIVE, check_honoured, pinned_target, uses_registers

@@ -4,14 +4,14 @@ import math
 from itertools import product
 
 from clgen.ir import Move, Program, typical
+from clgen.schedule.gpu.tile.form import Subject
+from clgen.schedule.gpu.tile.shape import pinned_cost, pinned_tile
 from clgen.spec import Schedule
 
-from . import registers
+from .cpu import choice as registers
 from .pins import pinned_target
 from .planner import plan
 from .targets import WORD_BYTES, Target
-from .tile_form import Subject
-from .tile_shape import pinned_cost, pinned_tile
 from .vectors import halvings, widest, widest_element
 
 _RUN_BYTES = (64, 128, 192, 256, 384, 512, 1024, 2048, 4096)

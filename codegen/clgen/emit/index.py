@@ -1,0 +1,125 @@
+"""Index expressions as OpenCL C."""
+
+from collections.abc import Callable
+from functools import reduce
+
+from clgen.expr import (
+    Expr,
+    Int,
+    Named,
+    Op,
+    Sum,
+    Symbol,
+    ceil_div,
+    collect,
+    high,
+    is_nonnegative,
+    log2,
+    low,
+    maximum,
+    power_of_two,
+    product,
+    total,
+    variables,
+)
+from clgen.expr.text import ADDITIVE, MULTIPLICATIVE, PRIMARY, Printed, Printer
+
+from .arguments import Arguments
+
+
+class IndexPrinter(Printer):
+    """Whatever depends on no coordinate is left to the host, and arrives as an argument."""
+
+    def __init__(self, arguments: Arguments, bits: int, need: Callable[[str], str]) -> None:
+        self.type = "int" if bits == 32 else "long"
+        self._arguments, self._need = arguments, need
+        self._hints: dict[Int, str] = {}
+        self.subject = "index"
+
+    def name_hint(self, x: Int, name: str) -> None:
+        """Suggest a name, should `x` become an argument."""
+        self._hints.setdefault(x, name)
+
+    def node(self, x: Int) -> Printed:
+        if isinstance(x, Expr) and not x.variables:
+            hint = self._hints.get(x, self.subject)
+            return self._arguments.scalar(x, self.type, hint), PRIMARY
+        return super().node(x)
+
+    def products(self, x: Sum) -> list[tuple[tuple[Expr, ...], int]]:
+        products = []
+        for atoms, coefficient in collect(x).items():
+            if isinstance(coefficient, int):
+                products.append((atoms, coefficient))
+                continue
+            sign = -1 if high(coefficient) <= 0 else 1
+            factor = coefficient * sign
+            assert isinstance(factor, Expr)
+            axis = min((v.name for atom in atoms for v in atom.variables), default="")
+            self.name_hint(factor, f"{axis}_stride" if atoms else "offset")
+            products.append(((*atoms, factor), sign))
+
+        def order(term: tuple[tuple[Expr, ...], int]) -> tuple[bool, bool, int, int]:
+            atoms, coefficient = term
+            return (
+                coefficient < 0,
+                not any(a.variables for a in atoms),
+                -len(atoms),
+                -abs(coefficient),
+            )
+
+        return sorted(products, key=order)
+
+    def inequality(self, x: Int) -> Printed:
+        moving = [(atoms, c) for atoms, c in collect(x).items() if atoms]
+        start = collect(x).get((), 0)
+        if all(high(coefficient) <= 0 for _, coefficient in moving):
+            self.name_hint(start + 1, "end")
+            return self.compare("<", start - x, start + 1)
+        rising = total(product(atoms) * c for atoms, c in moving if high(c) > 0)
+        if isinstance(start, int) and start < 0 and variables(rising - x):
+            return self.compare("<", rising - x - 1, rising)
+        self.name_hint(-start, "start")
+        return self.compare(">=", rising, rising - x)
+
+    def call(self, x: Op) -> Printed:
+        suffix = "L" if self.type == "long" else ""
+        operands = [f"{a}{suffix}" if isinstance(a, int) else self(a) for a in x.args]
+        return reduce(lambda a, b: f"{x.kind}({a}, {b})", operands), PRIMARY
+
+    def division(self, x: Op) -> Printed:
+        numerator, divisor = x.args
+        is_quotient = x.kind == "div"
+        sign = "/" if is_quotient else "%"
+        self.name_hint(divisor, "extent")
+        if isinstance(divisor, int) and divisor & divisor - 1 == 0:
+            operation = f">> {divisor.bit_length() - 1}" if is_quotient else f"& {divisor - 1}"
+            return f"({self(numerator, PRIMARY)} {operation})", PRIMARY
+        if variables(divisor) or low(divisor) < 0 or not is_nonnegative(numerator):
+            function = self._need(f"floor_{x.kind}")
+            return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
+        if self.type == "long":
+            return self.binary(sign, numerator, divisor)
+        if isinstance(divisor, int) and is_quotient and high(numerator) < 2 * divisor:
+            return f"({self(numerator, ADDITIVE)} >= {divisor})", PRIMARY
+        if isinstance(divisor, int):
+            return f"(int)({self(numerator, MULTIPLICATIVE)} {sign} {divisor}u)", PRIMARY
+        quotient = self._multiply_and_shift(numerator, divisor)
+        if is_quotient:
+            return quotient, PRIMARY
+        return f"{self(numerator, ADDITIVE)} - {quotient} * {self(divisor)}", ADDITIVE
+
+    def _multiply_and_shift(self, numerator: Int, divisor: Expr) -> str:
+        """Divide by a host value without a division: exact for numerators below 2^31."""
+        stem = divisor.name if isinstance(divisor, Symbol | Named) else self._hints[divisor]
+        is_small = high(numerator) * high(divisor) < 1 << 31
+        shift = 0 if is_small else log2(divisor)
+        magic = ceil_div(power_of_two(shift + 31), maximum(divisor, 1))
+        operands = [self(numerator)]
+        for value, role in ((magic, "magic"), (shift, "shift")):
+            operands.append(
+                str(value)
+                if isinstance(value, int)
+                else self._arguments.scalar(value, "uint", f"{stem}_{role}")
+            )
+        return f"{self._need('divide')}({', '.join(operands)})"

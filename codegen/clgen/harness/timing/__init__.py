@@ -1,0 +1,1 @@
+"""Times kernels against a plain copy, and tunes them."""

@@ -1,0 +1,145 @@
+"""Times kernels against a plain copy of the same bytes, after checking their results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import geometric_mean
+from typing import Literal, NamedTuple
+
+from clgen.harness.check.result import Status, WrongResult
+from clgen.harness.workers.builder import Builder, Built
+from clgen.runtime import DeviceError, queue_for
+from clgen.runtime.records import tuned
+from clgen.schedule import NAIVE
+from clgen.spec import Spec, SpecError
+
+from .clock import ROUNDS
+from .copy_speed import PlainCopy
+from .pools import DevicePool
+from .stage import Checked, Stage
+from .workloads import Workload
+
+Kind = Literal["default", "tuned", "baseline"]
+
+_BASELINE_ROUNDS = 2
+_TURNS = 9
+
+
+class Timing(NamedTuple):
+    """One kernel's time per call, its fraction of copy speed, and the family of each launch."""
+
+    seconds: float
+    fraction: float
+    families: list[str]
+
+
+class Failure(NamedTuple):
+    status: Status
+    message: str
+
+    @classmethod
+    def of(cls, error: SpecError | DeviceError | WrongResult) -> "Failure":
+        if isinstance(error, WrongResult):
+            return cls("wrong", str(error))
+        return cls("refused" if isinstance(error, SpecError) else "driver", str(error))
+
+
+@dataclass
+class Measurement:
+    """The outcome of one case. Each kind of kernel has either a timing or a failure."""
+
+    name: str
+    moved_bytes: int | None = None
+    copy_seconds: float | None = None
+    timings: dict[Kind, Timing] = field(default_factory=dict)
+    failures: dict[Kind, Failure] = field(default_factory=dict)
+
+
+class Summary(NamedTuple):
+    geometric_mean: float
+    worst: float
+    worst_case: str
+    cases: int
+
+
+class Benchmark:
+    """Measures workloads on the builder's device."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        kinds: Sequence[Kind] = ("default", "baseline"),
+        *,
+        full_check: bool = False,
+        small: bool = False,
+    ) -> None:
+        self._builder = builder
+        self._kinds = kinds
+        self._full_check = full_check
+        self._is_small = small
+        self._pool = DevicePool(queue_for(builder.device))
+        self.copy = PlainCopy(builder.device, self._pool, kernel_only=small)
+
+    def run(self, workloads: Sequence[Workload]) -> Iterator[Measurement]:
+        """Measure each workload in turn. Nothing is being built while anything is timed."""
+        # With several workers, building everything first keeps them all busy.
+        batch = max(len(workloads), 1) if self._builder.workers > 1 else 1
+        for start in range(0, len(workloads), batch):
+            some = workloads[start : start + batch]
+            for workload, kernels in zip(some, self.build(some), strict=True):
+                yield self.measure(workload, kernels)
+
+    def build(self, workloads: Sequence[Workload]) -> list[dict[Kind, Built]]:
+        specs = [self._specs(workload.spec) for workload in workloads]
+        built = iter(self._builder.build([spec for kinds in specs for spec in kinds.values()]))
+        return [{kind: next(built) for kind in kinds} for kinds in specs]
+
+    def measure(self, workload: Workload, kernels: dict[Kind, Built]) -> Measurement:
+        result = Measurement(workload.spec.name)
+        device, stage = self._builder.device, None
+        for kind, kernel in kernels.items():
+            try:
+                if isinstance(kernel, Exception):
+                    raise kernel
+                stage = stage or Stage(
+                    workload, kernel, device, self._pool, full_check=self._full_check
+                )
+                checked = stage.check(kernel)
+                moved = result.moved_bytes = result.moved_bytes or workload.moved_bytes
+                if self._is_small:
+                    copy, seconds = self._in_turns(stage, checked, moved)
+                else:
+                    copy = result.copy_seconds or self.copy.seconds(moved)
+                    rounds = _BASELINE_ROUNDS if kind == "baseline" else ROUNDS
+                    seconds = min(stage.time(checked, rounds))
+                result.copy_seconds = result.copy_seconds or copy
+            except (SpecError, DeviceError, WrongResult) as error:
+                result.failures[kind] = Failure.of(error)
+                if kind == "default":
+                    return result
+            else:
+                families = [str(launch.family) for launch in checked.call.launches]
+                result.timings[kind] = Timing(seconds, copy / seconds, families)
+        if "tuned" in self._kinds and "tuned" not in kernels:
+            result.timings["tuned"] = result.timings["default"]
+        return result
+
+    def _in_turns(self, stage: Stage, kernel: Checked, moved_bytes: int) -> tuple[float, float]:
+        """The copy's and the kernel's time in the median turn: a launch's cost comes and goes."""
+        turns = [(self.copy.seconds(moved_bytes), min(stage.time(kernel))) for _ in range(_TURNS)]
+        return sorted(turns, key=lambda turn: turn[0] / turn[1])[_TURNS // 2]
+
+    def _specs(self, spec: Spec) -> dict[Kind, Spec]:
+        specs: dict[Kind, Spec] = {"default": spec}
+        if "tuned" in self._kinds and (best := tuned(spec, self._builder.target)) is not spec:
+            specs["tuned"] = best
+        if "baseline" in self._kinds:
+            specs["baseline"] = spec.replace(schedule=NAIVE)
+        return specs
+
+
+def summarise(measurements: Sequence[Measurement], kind: Kind) -> Summary | None:
+    """The geometric mean and the worst of the fractions, over the cases that have one."""
+    found = [(m.timings[kind].fraction, m.name) for m in measurements if kind in m.timings]
+    if not found:
+        return None
+    return Summary(geometric_mean(fraction for fraction, _ in found), *min(found), len(found))

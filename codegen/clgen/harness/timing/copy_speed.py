@@ -1,0 +1,103 @@
+"""The yardstick of all timings: a plain copy that moves as many bytes."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from clgen.emit.environment import environment
+from clgen.runtime import Device, Executable, memory, queue_for
+
+from .clock import Action, best_time
+from .pools import BITS, DevicePool
+
+_VECTOR_BYTES = 16
+_VECTORS_PER_ITEM = (1, 4)
+_GROUP_SIZE = 256
+_GPU_ROUNDS = 3
+# Below this many bytes, waking the threads may cost more than they save.
+_WORTH_THREADS = 32 << 20
+
+
+class PlainCopy:
+    """Times the fastest plain copy of a size.
+
+    On a CPU that is memcpy on all cores, and elsewhere the driver's buffer copy or a copy kernel.
+    With `kernel_only` it is the copy kernel: the fair match for tensors so small that the launch
+    is most of the time.
+    """
+
+    def __init__(self, device: Device, pool: DevicePool, *, kernel_only: bool = False) -> None:
+        self._queue = queue_for(device)
+        self._pool = pool
+        self._kernel_only = kernel_only
+        self._on_host = device.kind == "cpu" and not kernel_only
+        self._times: dict[int, float] = {}
+        self._kernels = [] if self._on_host else [self._kernel(n) for n in _VECTORS_PER_ITEM]
+
+    @property
+    def description(self) -> str:
+        if self._on_host:
+            return f"memcpy on {_cores()} threads"
+        if self._kernel_only:
+            return "a copy kernel"
+        return "the faster of the driver's copy and a copy kernel"
+
+    def seconds(self, moved_bytes: int) -> float:
+        """The time of a copy whose reads and writes add up to `moved_bytes`."""
+        vectors = max(-(-moved_bytes // (2 * _VECTOR_BYTES)), 1)
+        if self._on_host:  # Each time anew, since a host's load comes and goes.
+            return self._time_on_host(vectors * _VECTOR_BYTES)
+        if self._kernel_only or vectors not in self._times:
+            self._times[vectors] = self._time_on_device(vectors * _VECTOR_BYTES)
+        return self._times[vectors]
+
+    def _time_on_host(self, nbytes: int) -> float:
+        source, destination = self._pool.host.take(BITS, 0, nbytes), np.empty(nbytes, np.uint8)
+        sources, destinations = (np.array_split(each, _cores()) for each in (source, destination))
+        with ThreadPoolExecutor(_cores()) as threads:
+            copies: list[Action] = [lambda: list(threads.map(np.copyto, destinations, sources))]
+            if nbytes < _WORTH_THREADS:
+                copies.append(partial(np.copyto, destination, source))
+            return min(best_time(copy, sync=lambda: None) for copy in copies)
+
+    def _time_on_device(self, nbytes: int) -> float:
+        source, destination = self._pool.input(BITS, 0, nbytes), self._pool.output(0, nbytes)
+        values = {"count": nbytes // _VECTOR_BYTES}
+        copies: list[Action] = [
+            kernel.prepare([source], [destination], values) for kernel in self._kernels
+        ]
+        if not self._kernel_only:
+            copies.append(partial(memory.copy, self._queue, destination, source, nbytes))
+        sync = partial(memory.finish, self._queue)
+        return min(best_time(copy, sync, _GPU_ROUNDS) for copy in copies)
+
+    def _kernel(self, per_item: int) -> Executable:
+        template = environment().get_template("kernels/plain_copy.cl.j2")
+        group = min(_GROUP_SIZE, self._queue.device.max_work_group_size)
+        groups = ["/", ["+", "count", group * per_item - 1], group * per_item]
+        nbytes = ["*", "count", _VECTOR_BYTES]
+        tensor = {"shape": [nbytes], "dtype": "uint8", "strides": [1], "offset": 0, "bytes": nbytes}
+        launch = {
+            "kernel": f"copy_{per_item}",
+            "global_size": [["*", groups, group]],
+            "local_size": [group],
+            "args": [{"buffer": "from"}, {"buffer": "to"}, {"type": "ulong", "value": "count"}],
+        }
+        manifest = {
+            "format": 1,
+            "name": "plain_copy",
+            "build_options": "-cl-std=CL1.2",
+            "symbols": ["count"],
+            "inputs": [{"name": "from", **tensor}],
+            "outputs": [{"name": "to", **tensor}],
+            "scratch": [],
+            "variants": [{"when": 1, "launches": [launch]}],
+        }
+        source = template.render(vectors_per_item=_VECTORS_PER_ITEM)
+        return Executable(source, manifest, self._queue)
+
+
+def _cores() -> int:
+    return os.cpu_count() or 1

@@ -1,0 +1,115 @@
+"""Puts one workload on a device, so that its kernels can be checked and timed."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from clgen.emit import Artifact
+from clgen.harness.check.capacity import check_capacity
+from clgen.harness.check.compare import Mismatch, against_reference, converts
+from clgen.harness.check.data import PIECE, Array, Bytes, view
+from clgen.harness.check.describe import describe
+from clgen.harness.check.result import WrongResult
+from clgen.harness.check.sampling import Readable, against_sample
+from clgen.reference import numpy_dtype
+from clgen.runtime import Call, Device, Executable, memory, queue_for, resolve
+from clgen.runtime.call import Tensor
+from clgen.spec import SpecError, symbol_kinds
+
+from .clock import ROUNDS, Action, time_rounds
+from .pools import DevicePool, content_for
+from .workloads import Workload
+
+_POISON = 0xA5
+# Results with up to this many elements are always compared in full.
+_SMALL_ELEMENTS = 1 << 20
+
+
+class Checked(NamedTuple):
+    """A kernel that gave the right result on a stage."""
+
+    enqueue: Action
+    call: Call
+
+
+class Stage:
+    """The buffers of one workload. `artifact` is any of its kernels: all have the same tensors."""
+
+    def __init__(
+        self,
+        workload: Workload,
+        artifact: Artifact,
+        device: Device,
+        pool: DevicePool,
+        *,
+        full_check: bool,
+    ) -> None:
+        self._workload = workload
+        self._symbols = {name: workload.values[name] for name in symbol_kinds(workload.spec)}
+        self._queue = queue_for(device)
+        self._call = call = resolve(artifact.manifest, workload.values)
+        written = sum(math.prod(tensor.shape) for tensor in call.outputs)
+        if written == 0:
+            raise SpecError("the result is empty, so there is nothing to time")
+        check_capacity(call, device, guard=0)
+        self._full_check = full_check or written <= _SMALL_ELEMENTS
+        self._right_images: list[Bytes] | None = None
+
+        numbers = converts(workload.spec)
+        requests = [
+            (content_for(tensor.dtype, numbers=numbers), number, tensor.bytes)
+            for number, tensor in enumerate(call.inputs)
+        ]
+        self._inputs = [pool.input(*request) for request in requests]
+        self._outputs = [pool.output(n, tensor.bytes) for n, tensor in enumerate(call.outputs)]
+        self._results = list(zip(self._outputs, call.outputs, strict=True))
+        pairs = zip(requests, call.inputs, strict=True)
+        self._arrays = [view(pool.host.take(*request), tensor) for request, tensor in pairs]
+
+    def check(self, artifact: Artifact) -> Checked:
+        """Run a kernel once on poisoned outputs. Raises WrongResult unless the result is right."""
+        executable = Executable(artifact.source, artifact.manifest, self._queue)
+        values = self._workload.values
+        enqueue = executable.prepare(self._inputs, self._outputs, values)
+        for buffer, tensor in self._results:
+            memory.fill(self._queue, buffer, _POISON, tensor.bytes)
+        enqueue()
+        mismatch = self._compare_all() if self._full_check else self._compare_sample()
+        if mismatch:
+            note = "" if self._full_check else "in a sample, "
+            words = describe(mismatch, self._workload.spec, self._symbols, self._call, _POISON)
+            raise WrongResult(note + words)
+        return Checked(enqueue, executable.bind(values).call)
+
+    def time(self, kernel: Checked, rounds: int = ROUNDS) -> list[float]:
+        """The seconds per call in each round."""
+        return time_rounds(kernel.enqueue, partial(memory.finish, self._queue), rounds)
+
+    def _compare_all(self) -> Mismatch | None:
+        """The reference is slow, so a result with the bytes of a right one skips it."""
+        images = [memory.download(self._queue, buffer, y.bytes) for buffer, y in self._results]
+        if self._right_images and all(map(np.array_equal, images, self._right_images)):
+            return None
+        outputs = list(map(view, images, self._call.outputs))
+        mismatch = against_reference(self._workload.spec, self._symbols, self._arrays, outputs)
+        if mismatch is None:
+            self._right_images = images
+        return mismatch
+
+    def _compare_sample(self) -> Mismatch | None:
+        outputs = [Readable(y.shape, partial(self._pick, buffer, y)) for buffer, y in self._results]
+        return against_sample(self._workload.spec, self._symbols, self._arrays, outputs)
+
+    def _pick(self, buffer: memory.Buffer | None, tensor: Tensor, indices: Array) -> Array:
+        """Fetch in pieces: fresh host pages for a whole result cost more than the transfer."""
+        dtype = numpy_dtype(tensor.dtype)
+        places = tensor.offset + indices @ np.array(tensor.strides, np.int64)
+        pieces, within = np.divmod(places, PIECE // dtype.itemsize)
+        picked = np.empty(len(places), dtype)
+        for piece in np.unique(pieces).tolist():
+            size = min(PIECE, tensor.bytes - piece * PIECE)
+            data = memory.download(self._queue, buffer, size, piece * PIECE).view(dtype)
+            picked[pieces == piece] = data[within[pieces == piece]]
+        return picked

@@ -1,0 +1,1 @@
+"""Moves that keep their inner axis, on a CPU."""

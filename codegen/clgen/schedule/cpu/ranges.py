@@ -1,0 +1,51 @@
+"""Loop ranges inside a work-item, which both CPU families use."""
+
+from dataclasses import dataclass
+
+from clgen.expr import Expr, Int, Var, ceil_div, gt, maximum, minimum, named, variable
+from clgen.ir import Move
+from clgen.schedule.parts import Let
+from clgen.schedule.targets import Target
+
+LINE_BYTES = 64
+WORD_BYTES = 32
+"""What one vector register holds."""
+ANY = 1 << 62
+"""The limit of an index that has none of its own."""
+
+
+@dataclass(frozen=True)
+class Range:
+    start: Int
+    end: Int
+    step: Int = 1
+
+
+def is_large(move: Move, target: Target) -> Int:
+    """A host condition: the output would not stay in the cache anyway."""
+    return gt(move.target.bytes, target.cache_bytes)
+
+
+class Scope:
+    """The index values that one block of a kernel declares."""
+
+    def __init__(self) -> None:
+        self.lets: list[Let] = []
+
+    def let(self, name: str, value: Int, limit: Int) -> Int:
+        """`value`, which lies from 0 to below `limit`, by name unless it is simple already."""
+        if not isinstance(value, Expr) or isinstance(value, Var) or not value.variables:
+            return value
+        self.lets.append(Let(Var(name, limit), value))
+        return self.lets[-1].variable
+
+    def piece(self, name: str, extent: Int, size: Int) -> tuple[Int, Range]:
+        """Cut an extent into pieces of `size`: the number of a piece, and its range."""
+        if size == extent:
+            return 0, Range(0, extent)
+        size = named(f"{name}_piece_size", maximum(size, 1), at_least=1)
+        count = named(f"{name}_pieces", ceil_div(extent, size), at_least=0)
+        number = variable(f"{name}_piece", count)
+        start = self.let(f"{name}_start", number * size, extent + 1)
+        end = start + size if count * size == extent else minimum(start + size, extent)
+        return number, Range(start, self.let(f"{name}_end", end, extent + 1))

@@ -1,0 +1,1 @@
+"""Transposes on a CPU."""

@@ -1,0 +1,1 @@
+"""Kernels for GPUs: direct copies, register tiles and local tiles."""

@@ -1,0 +1,174 @@
+"""An estimate of a local tile's run time, as a multiple of a plain copy's.
+
+A tile is held back by memory, by instructions, or by too few loads in flight. The weights are
+fitted to timings of random transposes on NVIDIA's H100. They only rank tiles: no result depends on
+them.
+"""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+from clgen.expr import Var
+from clgen.schedule.targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+
+from .form import Order, Subject, TileForm
+from .rows import BURST_BYTES, Placement, Tile, TileRows
+
+# What one compute unit holds at once, and the bytes in flight there that hide memory's latency.
+_RESIDENT_ITEMS = 2048
+_RESIDENT_LOCAL_BYTES = 228_000
+_REGISTERS = 65536
+_BYTES_IN_FLIGHT = 18_900
+# The stretch of tiles whose pages compete for the address translation cache.
+_WINDOW_BYTES = 16 << 20
+# After this much traffic, a cache line is as likely to be gone as not.
+_CACHED_BYTES = 20e6
+
+
+class Cut(NamedTuple):
+    """A subject cut into tiles."""
+
+    tile: Tile
+    counts: Tile
+    """The number of tiles along each axis that has several."""
+    read: TileRows
+    written: TileRows
+    moved: float
+    """The bytes that a tile moves on average."""
+    held: int
+    """The bytes that a whole tile reads."""
+    overlap: float
+    """What it reads of the next tile, as a part of its own size."""
+    ends: float
+    """The part of the tiles that write the first or last units of overlapping rows singly."""
+    guards: int
+    """The axes along which a row to write may lie past the end."""
+
+
+class TileCost:
+    """Prices forms of tile for one subject."""
+
+    def __init__(self, subject: Subject, target: Target) -> None:
+        move, load = subject.move, subject.move.loads[0]
+        self._source = Placement(subject, load.address, subject.reads, load.buffer.width)
+        self._sink = Placement(subject, move.address, subject.writes, move.target.width)
+        self._extents = subject.likely_extents
+        self._subject, self._unit, self._target = subject, subject.unit_bytes, target
+        self._total = math.prod(self._extents.values()) * self._unit
+        self._sector = max(SECTOR_BYTES // self._sink.unit, 1)
+
+    def cut(self, tile: Tile, *, may_overlap: bool) -> Cut:
+        counts = {axis: -(-extent // tile.get(axis, 1)) for axis, extent in self._extents.items()}
+        counts = {axis: count for axis, count in counts.items() if count > 1}
+        written = self._sink.rows(tile)
+        halo = self._halo(tile, written) if may_overlap else {}
+        held = {**tile, **halo}
+        units = math.prod(held.values())
+        return Cut(
+            tile,
+            counts,
+            self._source.rows(held),
+            written,
+            moved=self._total / math.prod(counts.values()),
+            held=units * self._unit,
+            overlap=units / math.prod(tile.values()) - 1,
+            ends=sum(1 / counts[axis] for axis in halo),
+            guards=sum(self._extents[a] % n != 0 for a, n in tile.items() if a not in written.run),
+        )
+
+    def memory(self, cut: Cut, order: Order) -> float:
+        """The time that memory takes, however the work-items share the tile."""
+        read, written = cut.read, cut.written
+        walk = self._subject.walk(order, cut.counts)
+        window = self._window(cut, walk)
+        read_pages, written_pages = (side.rows(window).pages for side in (self._source, self._sink))
+        time = 0.96 + 0.0013 * math.log2(read_pages) + 0.041 * written_pages / (written_pages + 8)
+
+        # The cache joins what neighbouring tiles share of a line, unless they run far apart.
+        apart = _apart(cut, walk, self._subject.reads)
+        per_row = 5.6 * (read.alignment < BURST_BYTES) + 2.3 * (read.alignment < LINE_BYTES)
+        per_row += 36 * apart * (read.alignment < LINE_BYTES // 2)
+        time += 0.019 * apart + per_row / read.mean_bytes
+
+        apart = _apart(cut, walk, self._subject.writes)
+        splits_sectors = written.alignment < SECTOR_BYTES and not cut.overlap
+        per_row = 1.5 + 35 * apart * (written.alignment < LINE_BYTES)
+        per_row += splits_sectors * (45 + 430 * apart) + cut.ends * (30 + 180 * apart)
+        time += 0.017 * (written.alignment < BURST_BYTES) + apart * (0.022 + 1.6 * cut.overlap)
+        return time + per_row / written.mean_bytes
+
+    def total(self, cut: Cut, memory: float, form: TileForm) -> float:
+        """The time of a form of the tile, given that of its `memory` accesses."""
+        read, written, size = cut.read, cut.written, form.work_group
+        per_load = self._per_load(read, form.load_bytes)
+        loads, load_bytes = read.steps(per_load, size), per_load * self._unit
+        realigned = per_load > 1 and (read.alignment < load_bytes or read.length % per_load != 0)
+        per_store, is_shifted = self._per_store(cut, form.store_bytes)
+        stores = written.steps(per_store, size)
+
+        most_groups = min(_RESIDENT_ITEMS // size, _RESIDENT_LOCAL_BYTES // (cut.held + 1024))
+        registers = 24 + loads * max(load_bytes / WORD_BYTES, 1) * (2 + 2 * realigned)
+        resident = max(min(most_groups, _REGISTERS / size / max(registers, 32)), 1)
+
+        # What a work-group does between its loads and its last store is time without loads.
+        waiting = loads * (0.003 + 0.0066 * realigned) + 0.0015 * stores * per_store / resident
+        waiting += 0.069 * (loads == 1) + 7.2 / size
+
+        rows = cut.tile.keys() - read.run
+        carries = sum(not rows.issuperset(pair) for pair in pairwise(written.run))
+        instructions = loads * (2.4 / resident + 3 * realigned + read.divisions)
+        instructions += stores * (0.74 * written.divisions + 0.16 * is_shifted + 0.35 * cut.guards)
+        instructions += stores * per_store * (0.27 * carries + 0.29 * is_shifted / resident)
+        singles = -(-written.count * per_store // size) * is_shifted
+        if cut.overlap:
+            instructions += 2.5 * cut.ends * (singles + -(-written.count * self._sector // size))
+        else:
+            instructions += 0.6 * singles
+
+        latency = _BYTES_IN_FLIGHT / (max(most_groups, 1) * cut.moved)
+        limits = (memory + waiting, instructions * size / cut.moved, latency)
+        idle = max(2 * self._target.compute_units * cut.moved / self._total, 1)
+        return math.pow(sum(limit**4 for limit in limits), 0.25) * idle
+
+    def _halo(self, tile: Tile, written: TileRows) -> Tile:
+        """The axis along which a tile reads into the next, with its extent then."""
+        if not written.run or written.alignment >= SECTOR_BYTES or written.count == 1:
+            return {}
+        last = written.run[-1]
+        extra = -(-(self._sector - 1) // (written.length // tile[last]))
+        pays = extra * 3 <= tile[last] < self._extents[last] - extra
+        return {last: tile[last] + extra} if pays else {}
+
+    def _window(self, cut: Cut, walk: list[Var]) -> Tile:
+        """The tiles that run at about the same time, as one large tile."""
+        window, room = dict(cut.tile), _WINDOW_BYTES / cut.moved
+        for axis in walk:
+            if room < 2:
+                break
+            window[axis] = min(window.get(axis, 1) * int(room), self._extents[axis])
+            room /= cut.counts[axis]
+        return window
+
+    def _per_load(self, read: TileRows, load_bytes: int) -> int:
+        count = max(load_bytes // self._unit, 1)
+        if read.length < count or (read.alignment < 16 and self._unit > WORD_BYTES):
+            return max(min(WORD_BYTES // self._unit, read.length), 1)
+        return count
+
+    def _per_store(self, cut: Cut, store_bytes: int) -> tuple[int, bool]:
+        """The units in a store, and whether a row's first vector has to be searched for."""
+        count, written = max(store_bytes // self._sink.unit, 1), cut.written
+        while count > 1 and not cut.overlap and written.alignment < count * self._sink.unit:
+            if written.length >= 16 * count:
+                return count, True
+            count //= 2
+        return count, cut.overlap > 0
+
+
+def _apart(cut: Cut, walk: list[Var], side: tuple[Var, ...]) -> float:
+    """The chance that a tile's lines have left the cache when the next one on that side runs."""
+    nearest = next((axis for axis in side if axis in cut.counts), None)
+    between = walk[: walk.index(nearest)] if nearest else []
+    distance = cut.moved * math.prod(cut.counts[axis] for axis in between)
+    return distance / (distance + _CACHED_BYTES)

@@ -1,0 +1,64 @@
+"""Whether a move gains from a local tile, and why."""
+
+from clgen.expr import Symbol, collect, stride, variables, walk
+from clgen.ir import Move, apparent_stride, typical
+from clgen.schedule.targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES
+from clgen.spec import Schedule
+
+from .form import input_order
+
+PINNED = "the schedule asks for it"
+_MOVED = "the fastest axes of input and output differ, so a tile lets both be walked in order"
+_SHORT = "the runs that input and output share are short or unaligned, and a tile joins them"
+_KEPT = "reading in the output's order already uses whole cache lines"
+
+
+def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
+    """None if a direct copy serves better. The move is already widened to `lanes`."""
+    if not move.loads or move.guard != 1 or pins.family == "direct":
+        return None
+    if pins.family == "local_tile" or pins.tile:
+        return PINNED
+    if len(move.axes) < 2:
+        return None
+    if len(move.loads) > 1 and sources_agree(move):
+        return _MOVED
+    *outer, inner = move.axes
+    is_plain, is_known = move.is_linear and not move.conditions, has_fixed_steps(move)
+    far = SECTOR_BYTES if is_known else 2 * LINE_BYTES
+    for load in move.loads:
+        step, *others = (
+            apparent_stride(move, load.address, a) * load.buffer.width for a in (inner, *outer)
+        )
+        if any(0 < other < step for other in others) and (is_plain or step >= far):
+            return _MOVED
+        if is_plain and step == lanes * load.buffer.width and input_order(move)[1] != outer[-1]:
+            run = step * typical(inner.extent)
+            is_short = not is_known or run < (4 if run % LINE_BYTES else 2) * LINE_BYTES
+            return _SHORT if is_short or step < WORD_BYTES else None
+    return None
+
+
+def reason_not_to_tile(pins: Schedule) -> str:
+    return PINNED if pins.family == "direct" else _KEPT
+
+
+def sources_agree(move: Move) -> bool:
+    """Whether all sources have long runs along one axis that is not the output's fastest."""
+    axis = input_order(move)[0]
+    if axis == move.axes[-1] or any(axis in variables(test) for test in move.conditions):
+        return False
+    return all(
+        stride(load.address, axis) == 1 and typical(axis.extent) * load.buffer.width >= LINE_BYTES
+        for load in move.loads
+    )
+
+
+def has_fixed_steps(move: Move) -> bool:
+    """Whether only the offsets and the slowest of several axes are left to run time."""
+    if move.is_fixed:
+        return True
+    forms = [collect(x) for x in (move.address, *(load.address for load in move.loads))]
+    steps = [x for form in forms for atoms, c in form.items() if atoms for x in (*atoms, c)]
+    nodes = walk([*steps, *move.conditions, *(axis.extent for axis in move.axes[1:])])
+    return len(move.axes) > 1 and not any(isinstance(node, Symbol) for node in nodes)

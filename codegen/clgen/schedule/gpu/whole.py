@@ -1,0 +1,53 @@
+"""One move, uncut, as a direct copy or as the best local tile that fits the target."""
+
+import math
+from dataclasses import replace
+
+from clgen.ir import Move
+from clgen.schedule.gpu.tile.form import Subject
+from clgen.schedule.gpu.tile.reasons import reason_not_to_tile
+from clgen.schedule.gpu.tile.shape import pinned_tile, ranked_forms
+from clgen.schedule.gpu.tile.tiling import Tiling
+from clgen.schedule.parts import Option
+from clgen.schedule.targets import Target
+from clgen.spec import Schedule, SpecError
+
+from .direct import direct_parts
+
+_MAX_HELD_BYTES = 1024
+
+
+def whole_option(
+    move: Move, lanes: int, reason: str | None, target: Target, pins: Schedule
+) -> Option:
+    """A tile if there is a `reason` for one. The move is already widened to `lanes`."""
+    if reason is None:
+        parts, why = direct_parts(move, lanes, target), reason_not_to_tile(pins)
+        return Option("direct", 1, tuple(replace(part, reason=why) for part in parts))
+    subject = Subject.of(move, lanes)
+    if pins.tile:
+        _check_pinned(subject.flattened(), pins.tile, target)
+    for seen, form in ranked_forms(subject, target, pins.tile):
+        tiling = Tiling(seen, form, target)
+        part = tiling.part()
+        if part.local_bytes <= target.local_memory:
+            return Option("tiles", tiling.when, (replace(part, reason=reason),))
+    raise _too_large(part.local_bytes, target)
+
+
+def _check_pinned(subject: Subject, runs: tuple[int, int], target: Target) -> None:
+    size = subject.unit_bytes * math.prod(pinned_tile(subject, runs).values())
+    if size > target.local_memory:
+        raise _too_large(size, target)
+    if size > _MAX_HELD_BYTES * target.work_group:
+        raise SpecError(
+            f"schedule.tile: a tile of {size:,} bytes is too much for {target.work_group} "
+            "work-items; use shorter runs or a larger work_group_size"
+        )
+
+
+def _too_large(size: int, target: Target) -> SpecError:
+    return SpecError(
+        f"schedule.tile: this tile needs {size:,} bytes of local memory, but the target "
+        f"{target.name} has {target.local_memory:,}; use shorter runs"
+    )
