@@ -98,6 +98,10 @@ def test_a_device_that_cannot_run_the_kernel_gets_the_portable_one(send, limit, 
     assert called[-1].endswith(" 0 after [] gives none")
 
 
+def test_nvidias_limit_for_a_function_is_ignored(send):
+    assert send("create tile", FAKE_VENDOR=0x10DE, FAKE_KERNEL_GROUP=64) == [[SOURCE]]
+
+
 def test_a_failed_create_says_why(send):
     [output] = send("create tile", FAKE_REFUSE="build")
     assert output[2:] == [

@@ -90,7 +90,9 @@ cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info what,
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void *out,
                        size_t *size_out)
 {
+    const cl_uint vendor = (cl_uint)strtoul(setting("FAKE_VENDOR", "0"), NULL, 0);
     switch (what) {
+    case CL_DEVICE_VENDOR_ID: return give(&vendor, sizeof vendor, out, size_out);
     case CL_DEVICE_MAX_WORK_ITEM_SIZES: return give_number("FAKE_ITEMS", "1024", out);
     case CL_DEVICE_MAX_WORK_GROUP_SIZE: return give_number("FAKE_GROUP", "1024", out);
     case CL_DEVICE_LOCAL_MEM_SIZE: return give_number("FAKE_LOCAL", "65536", out);
