@@ -12,7 +12,8 @@ import pytest
 
 from clgen.emit import generate
 from clgen.ops import lower
-from clgen.schedule import TARGETS, registers
+from clgen.schedule import TARGETS
+from clgen.schedule.search import candidates
 from clgen.spec import SpecError, parse_spec
 
 from .cpu_checks import CPU, DTYPES, ROOMY, Checker, around, transpose
@@ -121,7 +122,7 @@ def test_a_pinned_tile_that_does_not_fit_is_refused():
 def test_the_tuner_gets_different_kernels(name):
     spec = parse_spec(transpose([3000, 2000], "float32", [1, 0]))
     target = TARGETS[name]
-    schedules = registers.candidates(lower(spec).passes[0][0], target)
+    schedules = candidates(lower(spec), target)
     sources = {generate(spec.replace(schedule=pins), target).source for pins in schedules}
     assert len(sources) > len(schedules) // 2
 

@@ -9,12 +9,13 @@ import numpy as np
 from clgen.emit.environment import environment
 from clgen.runtime import Device, Executable, memory, queue_for
 
-from .clock import Action, best_time
+from .clock import ROUNDS, Action, best_time
 from .pools import BITS, DevicePool
 
 _VECTOR_BYTES = 16
 _VECTORS_PER_ITEM = (1, 4)
 _GROUP_SIZE = 256
+_STREAMED_PER_ITEM = 1 << 14
 _GPU_ROUNDS = 3
 # Below this many bytes, waking the threads may cost more than they save.
 _WORTH_THREADS = 32 << 20
@@ -23,9 +24,9 @@ _WORTH_THREADS = 32 << 20
 class PlainCopy:
     """Times the fastest plain copy of a size.
 
-    On a CPU that is memcpy on all cores, and elsewhere the driver's buffer copy or a copy kernel.
-    With `kernel_only` it is the copy kernel: the fair match for tensors so small that the launch
-    is most of the time.
+    On a CPU that is memcpy or a kernel with streaming stores, on all cores. Elsewhere it is the
+    driver's buffer copy or a copy kernel. With `kernel_only` it is the copy kernel: the fair match
+    for tensors so small that the launch is most of the time.
     """
 
     def __init__(self, device: Device, pool: DevicePool, *, kernel_only: bool = False) -> None:
@@ -34,12 +35,16 @@ class PlainCopy:
         self._kernel_only = kernel_only
         self._on_host = device.kind == "cpu" and not kernel_only
         self._times: dict[int, float] = {}
-        self._kernels = [] if self._on_host else [self._kernel(n) for n in _VECTORS_PER_ITEM]
+        if self._on_host:
+            self._kernels = [self._kernel("cpu/streaming_copy", _STREAMED_PER_ITEM, 1)]
+        else:
+            group = min(_GROUP_SIZE, self._queue.device.max_work_group_size)
+            self._kernels = [self._kernel("plain_copy", n, group) for n in _VECTORS_PER_ITEM]
 
     @property
     def description(self) -> str:
         if self._on_host:
-            return f"memcpy on {_cores()} threads"
+            return f"the faster of memcpy and a copy with streaming stores, on {_cores()} threads"
         if self._kernel_only:
             return "a copy kernel"
         return "the faster of the driver's copy and a copy kernel"
@@ -47,10 +52,11 @@ class PlainCopy:
     def seconds(self, moved_bytes: int) -> float:
         """The time of a copy whose reads and writes add up to `moved_bytes`."""
         vectors = max(-(-moved_bytes // (2 * _VECTOR_BYTES)), 1)
+        nbytes = vectors * _VECTOR_BYTES
         if self._on_host:  # Each time anew, since a host's load comes and goes.
-            return self._time_on_host(vectors * _VECTOR_BYTES)
+            return min(self._time_on_host(nbytes), self._time_on_device(nbytes))
         if self._kernel_only or vectors not in self._times:
-            self._times[vectors] = self._time_on_device(vectors * _VECTOR_BYTES)
+            self._times[vectors] = self._time_on_device(nbytes)
         return self._times[vectors]
 
     def _time_on_host(self, nbytes: int) -> float:
@@ -68,14 +74,14 @@ class PlainCopy:
         copies: list[Action] = [
             kernel.prepare([source], [destination], values) for kernel in self._kernels
         ]
-        if not self._kernel_only:
+        if not (self._kernel_only or self._on_host):
             copies.append(partial(memory.copy, self._queue, destination, source, nbytes))
         sync = partial(memory.finish, self._queue)
-        return min(best_time(copy, sync, _GPU_ROUNDS) for copy in copies)
+        rounds = ROUNDS if self._on_host else _GPU_ROUNDS
+        return min(best_time(copy, sync, rounds) for copy in copies)
 
-    def _kernel(self, per_item: int) -> Executable:
-        template = environment().get_template("kernels/plain_copy.cl.j2")
-        group = min(_GROUP_SIZE, self._queue.device.max_work_group_size)
+    def _kernel(self, layout: str, per_item: int, group: int) -> Executable:
+        template = environment().get_template(f"kernels/{layout}.cl.j2")
         groups = ["/", ["+", "count", group * per_item - 1], group * per_item]
         nbytes = ["*", "count", _VECTOR_BYTES]
         tensor = {"shape": [nbytes], "dtype": "uint8", "strides": [1], "offset": 0, "bytes": nbytes}
@@ -95,7 +101,7 @@ class PlainCopy:
             "scratch": [],
             "variants": [{"when": 1, "launches": [launch]}],
         }
-        source = template.render(vectors_per_item=_VECTORS_PER_ITEM)
+        source = template.render(per_item=per_item)
         return Executable(source, manifest, self._queue)
 
 
