@@ -1,30 +1,41 @@
-"""Casts and quantisation as small OpenCL C functions from word to word."""
+"""Casts, quantisation and arithmetic as small OpenCL C functions from word to word."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from clgen.ir import Conversion
+from clgen.ir import Arithmetic, Conversion, Function
 from clgen.spec.dtypes import DTYPES
 
 from .types import BUILT_IN_BYTES, number_type, unsigned_type, vector, word_type
 
 
 @dataclass(frozen=True)
-class ConversionFunction:
+class ValueFunction:
     name: str
     result: str
     parameters: tuple[str, ...]
     statements: tuple[str, ...]
 
 
-def conversion_functions(
-    conversion: Conversion, lanes: int, is_cpu: bool
-) -> list[ConversionFunction]:
-    """The last takes a word, then a scale and zero point for each quantised side.
+def value_functions(fn: Function, lanes: int, is_cpu: bool) -> list[ValueFunction]:
+    """The last takes a word for each operand, then a scale and zero point for each quantised side.
 
     It may call the ones before it.
     """
+    if isinstance(fn, Arithmetic):
+        return [_arithmetic(fn, lanes)]
+    return _conversion_functions(fn, lanes, is_cpu)
+
+
+def _arithmetic(fn: Arithmetic, lanes: int) -> ValueFunction:
+    word, number = word_type(4 * lanes), vector("float", lanes)
+    verb = {"+": "add", "-": "subtract", "*": "multiply"}[fn.operator]
+    statement = f"return as_{word}(as_{number}(a) {fn.operator} as_{number}(b));"
+    return ValueFunction(f"{verb}_{number}", word, (f"{word} a", f"{word} b"), (statement,))
+
+
+def _conversion_functions(conversion: Conversion, lanes: int, is_cpu: bool) -> list[ValueFunction]:
     source, dtype = conversion.source_dtype, conversion.dtype
     writer = _Writer(lanes)
     parameters = [f"{word_type(lanes * DTYPES[source].size)} word"]
@@ -48,11 +59,11 @@ def conversion_functions(
     statements = (*writer.statements, f"return as_{result}({number});")
     called = []
     if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
-        called = conversion_functions(conversion, lanes // 2, is_cpu)
+        called = _conversion_functions(conversion, lanes // 2, is_cpu)
         others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
         halves = ", ".join(f"{called[-1].name}(word.{half}{others})" for half in ("lo", "hi"))
         statements = (f"return ({result})({halves});",)
-    return [*called, ConversionFunction(name, result, tuple(parameters), statements)]
+    return [*called, ValueFunction(name, result, tuple(parameters), statements)]
 
 
 def _widest_number(conversion: Conversion) -> int:

@@ -4,7 +4,7 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from clgen.expr import Int, Var, lt, named
+from clgen.expr import ANY_INDEX, Int, Var, lt, named
 from clgen.schedule import Kernel, Plan
 
 from .arguments import Arguments
@@ -70,16 +70,16 @@ def _write(name: str, kernel: Kernel, plan: Plan, helpers: Helpers) -> WrittenKe
 def _dispatch(kernel: Kernel) -> dict[str, object]:
     """How a work-group of a kernel with several parts finds its part and its number there."""
     quotas, rounds = kernel.quotas, kernel.rounds
-    launched = Var("launched", 1 << 62)
+    launched = Var("launched", ANY_INDEX)
     ends: list[Int] = []
     for k, quota in enumerate(quotas):
         ends.append(named(f"part{k}_end", quota + (ends[-1] if ends else 0)))
-    turn, slot = Var("turn", 1 << 62), launched if rounds == 1 else Var("slot", 1 << 62)
+    turn, slot = Var("turn", ANY_INDEX), launched if rounds == 1 else Var("slot", ANY_INDEX)
     branches = []
     for part, quota, start, end in zip(kernel.parts, quotas, [0, *ends], ends, strict=False):
         group = slot - start + (0 if rounds == 1 else turn * quota)
         exact = rounds == 1 or rounds * quota == part.groups
-        in_range = 1 if exact else lt(Var("group", 1 << 62), part.groups)
+        in_range = 1 if exact else lt(Var("group", ANY_INDEX), part.groups)
         branches.append((part, lt(slot, end), group, in_range))
     lets = [] if rounds == 1 else [("turn", launched // ends[-1]), ("slot", launched % ends[-1])]
     return {"lets": lets, "branches": branches}

@@ -5,15 +5,32 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from clgen.expr import Expr, Int, Var, ne
+from clgen.expr import ANY_INDEX, Expr, Int, Substitution, Var, ne, stride
 from clgen.expr.text import OR, PRIMARY
-from clgen.ir import Buffer, Conversion, Convert, Fill, Load, Program, Quant, Select, Value
+from clgen.ir import (
+    Apply,
+    Buffer,
+    Conversion,
+    Epilogue,
+    Fill,
+    Function,
+    Load,
+    Program,
+    Quant,
+    Select,
+    Value,
+    dtype_of,
+    element,
+    rewrite,
+    split_epilogue,
+)
 from clgen.schedule import Kernel
 from clgen.schedule.parts import Digits
+from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
 
 from .arguments import Arguments, DoubleBits
-from .conversions import ConversionFunction, conversion_functions
+from .conversions import ValueFunction, value_functions
 from .index import IndexPrinter
 from .types import BUILT_IN_BYTES, literal, number_type, unsigned_type, vector, word_type
 
@@ -24,7 +41,7 @@ class Helpers:
 
     is_cpu: bool
     macros: dict[str, tuple[str, tuple[object, ...]]] = field(default_factory=dict)
-    conversions: dict[str, ConversionFunction] = field(default_factory=dict)
+    conversions: dict[str, ValueFunction] = field(default_factory=dict)
     needs_fp64: bool = False
 
 
@@ -36,7 +53,7 @@ class KernelWriter:
 
     def __init__(self, program: Program, kernel: Kernel, helpers: Helpers) -> None:
         moves = [part.move for part in kernel.parts]
-        read = [load.buffer for move in moves for load in move.loads]
+        read = [load.buffer for move in moves for load in move.all_loads]
         self.arguments = Arguments(program, read, [move.target for move in moves])
         self._helpers = helpers
         self._print = IndexPrinter(self.arguments, kernel.index_bits, self._index_helper)
@@ -74,7 +91,7 @@ class KernelWriter:
             else:
                 statement = self.let(rest, source // axis.extent).removeprefix("const ")
                 yield statement.removeprefix(f"{self.index} ") if count else statement
-                source = Var(rest, 1 << 62)
+                source = Var(rest, ANY_INDEX)
         yield self.let(outermost.name, source)
 
     def type_of(self, dtype: str, lanes: int = 1) -> str:
@@ -95,8 +112,9 @@ class KernelWriter:
         match value:
             case Load(buffer, address):
                 return self.access(buffer, address, lanes, "const ")
-            case Convert(operand, conversion):
-                return self.convert(self.value(operand, lanes), [conversion], lanes)
+            case Apply():
+                source, epilogue = split_epilogue(value)
+                return self.finish(self.value(source, lanes), epilogue, lanes)
             case Select(condition, if_true, if_false):
                 self._print.subject = "condition"
                 test, first = self._print(condition, OR), self.value(if_true, lanes)
@@ -104,27 +122,43 @@ class KernelWriter:
                 return f"{test} ? {first} : {self.value(if_false, lanes)}"
         return self.fill(value, lanes)
 
-    def convert(self, word: str, conversions: Sequence[Conversion], lanes: int = 1) -> str:
-        for conversion in conversions:
-            functions = conversion_functions(conversion, lanes, self._helpers.is_cpu)
-            self._helpers.conversions |= {function.name: function for function in functions}
-            self._helpers.needs_fp64 |= "float64" in (conversion.source_dtype, conversion.dtype)
-            sides = (
-                (conversion.dequantize, conversion.source_dtype),
-                (conversion.quantize, conversion.dtype),
-            )
-            parameters = [self._quant(quant, dtype) for quant, dtype in sides if quant]
-            word = f"{functions[-1].name}({', '.join([word, *parameters])})"
+    def finish(self, word: str, epilogue: Epilogue, lanes: int = 1) -> str:
+        """What the epilogue makes of a word of `lanes` elements."""
+        for step in epilogue.steps:
+            word = self.apply(step.fn, [word, *(self._side(x, lanes) for x in step.sides)], lanes)
         return word
+
+    def apply(self, fn: Function, words: Sequence[str], lanes: int = 1) -> str:
+        functions = value_functions(fn, lanes, self._helpers.is_cpu)
+        self._helpers.conversions |= {function.name: function for function in functions}
+        parameters = []
+        if isinstance(fn, Conversion):
+            self._helpers.needs_fp64 |= "float64" in (fn.source_dtype, fn.dtype)
+            sides = ((fn.dequantize, fn.source_dtype), (fn.quantize, fn.dtype))
+            parameters = [self._quant(quant, dtype) for quant, dtype in sides if quant]
+        return f"{functions[-1].name}({', '.join([*words, *parameters])})"
+
+    def _side(self, value: Value, lanes: int) -> str:
+        """A side operand at each element of a word."""
+        lane, size = element(lanes), DTYPES[dtype_of(value)].size
+        if not isinstance(lane, Var):
+            return self.value(value)
+        each = [rewrite(value, Substitution({lane: k})) for k in range(lanes)]
+        if len(set(each)) == 1:
+            return self._splat(self.value(each[0]), size, lanes)
+        is_run = isinstance(value, Load) and stride(value.address, lane) == 1
+        if is_run and isinstance(each[0], Load) and is_multiple(each[0].address, lanes) == 1:
+            return self.value(each[0], lanes)
+        return self.pack([self.value(one) for one in each], size)
 
     def fill(self, fill: Fill, lanes: int = 1) -> str:
         kind, size = DTYPES[fill.dtype]
         if isinstance(fill.value, bytes):
             return literal(fill.value, size * lanes)
-        element = self._runtime_fill(fill.value, fill.dtype)
+        one = self._runtime_fill(fill.value, fill.dtype)
         if kind == "complex":
-            element = f"({word_type(size)})({element}, ({word_type(size // 2)})0)"
-        return self.pack([element] * lanes, size) if size > 4 else self._splat(element, size, lanes)
+            one = f"({word_type(size)})({one}, ({word_type(size // 2)})0)"
+        return self._splat(one, size, lanes)
 
     def pack(self, words: Sequence[str], size: int) -> str:
         """One word made of several of `size` bytes."""
@@ -154,10 +188,10 @@ class KernelWriter:
     def _index_helper(self, macro: str) -> str:
         return self.helper(macro) if macro == "divide" else self.helper(macro, self.index)
 
-    def _splat(self, element: str, size: int, lanes: int) -> str:
-        if lanes == 1:
-            return element
-        return f"as_{word_type(size * lanes)}(({vector(unsigned_type(size), lanes)})({element}))"
+    def _splat(self, word: str, size: int, lanes: int) -> str:
+        if lanes == 1 or size > 4:
+            return self.pack([word] * lanes, size)
+        return f"as_{word_type(size * lanes)}(({vector(unsigned_type(size), lanes)})({word}))"
 
     def _runtime_fill(self, value: Expr | str, dtype: str) -> str:
         """The fill, or for a complex type its real part, as a word."""
@@ -166,7 +200,7 @@ class KernelWriter:
                 return f"as_uint2({self.arguments.scalar(DoubleBits(value), 'ulong', value)})"
             word = f"as_uint({self.arguments.scalar(value, 'float', 'fill')})"
             narrow = DTYPES[dtype].size < 4
-            return self.convert(word, [Conversion("float32", dtype)] if narrow else [])
+            return self.apply(Conversion("float32", dtype), [word]) if narrow else word
         stored = ne(value, 0) if dtype == "bool" else value
         size = DTYPES[dtype].size
         if isinstance(stored, int):

@@ -1,6 +1,7 @@
 """Integer expressions over run-time symbols and tensor coordinates."""
 
 from .nodes import (  # isort: skip
+    ANY_INDEX,
     UNBOUNDED,
     Expr,
     Int,
@@ -45,6 +46,7 @@ from .logic import (
 from .rewrite import Substitution, collect, stride, substitute, symbols_of, walk, without_remainders
 
 __all__ = [
+    "ANY_INDEX",
     "UNBOUNDED",
     "Expr",
     "Int",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from . import bounds
 from .nodes import (
+    ANY_INDEX,
     UNBOUNDED,
     Int,
     Monomial,
@@ -157,7 +158,7 @@ def _split(x: Int, divisor: Int) -> tuple[Int, Int]:
     whole, rest = _separate(x, divisor)
     if not isinstance(divisor, int):
         return whole, rest
-    start = low(rest) if abs(low(rest)) < 1 << 62 else terms(rest).get((), 0)
+    start = low(rest) if abs(low(rest)) < ANY_INDEX else terms(rest).get((), 0)
     carry = start // divisor
     return whole + carry, rest - carry * divisor
 

@@ -13,6 +13,8 @@ from typing import TypeAlias
 
 # Stands for infinity: far enough out that no chain of divisions brings it near a real size.
 UNBOUNDED = 1 << 400
+ANY_INDEX = 1 << 62
+"""The extent of a coordinate that has none of its own. No real index comes near it."""
 
 
 class Expr:

@@ -1,6 +1,7 @@
 """The index form, which knows no op and no device."""
 
 from .buffers import Buffer, dense_strides
+from .epilogue import Epilogue, element, split_epilogue
 from .graph import Graph
 from .interpreter import evaluate_array, interpret
 from .moves import Alias, Move, Program, Requirement
@@ -9,9 +10,11 @@ from .probe import apparent_stride, typical
 from .reindex import unflatten
 from .simplify import bisect, flatten, linear_forms, separate, simplify, straighten
 from .values import (
+    Apply,
+    Arithmetic,
     Conversion,
-    Convert,
     Fill,
+    Function,
     Load,
     Quant,
     Scalar,
@@ -19,15 +22,19 @@ from .values import (
     Value,
     dtype_of,
     rewrite,
+    side_operands,
     subvalues,
 )
 
 __all__ = [
     "Alias",
+    "Apply",
+    "Arithmetic",
     "Buffer",
     "Conversion",
-    "Convert",
+    "Epilogue",
     "Fill",
+    "Function",
     "Graph",
     "Load",
     "Move",
@@ -42,13 +49,16 @@ __all__ = [
     "bisect",
     "dense_strides",
     "dtype_of",
+    "element",
     "evaluate_array",
     "flatten",
     "interpret",
     "linear_forms",
     "rewrite",
     "separate",
+    "side_operands",
     "simplify",
+    "split_epilogue",
     "straighten",
     "subvalues",
     "typical",

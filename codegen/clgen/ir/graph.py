@@ -12,14 +12,14 @@ from .moves import Program, Requirement
 from .nodes import Joined, Node, Padded, coordinates
 from .passes import Passes, is_scattered
 from .reindex import regular_steps, reshaped, unflatten
-from .values import Conversion, Scalar, fill
+from .values import Conversion, Function, Scalar, fill
 
 # Past these, a tensor is written to scratch memory, which keeps planning linear in the ops.
 _MAX_INDEX_SIZE = 300
 _MAX_SUMMED = 16
 _MAX_DEPTH = 16
 _MAX_NESTED_WEIGHT = 64
-_MAX_CONVERSIONS = 8
+_MAX_STEPS = 8
 _MAX_FORMULA_DEPTH = 60
 
 _TOO_INVOLVED = "the ops before it are too involved to fold into one index expression"
@@ -104,11 +104,13 @@ class Graph:
         return Node.whole(self._join(parts, offsets, axis), shape, first.dtype)
 
     def convert(self, x: Node, conversion: Conversion) -> Node:
-        if conversion == Conversion(x.dtype, x.dtype):
-            return x
-        if len(x.conversions) >= _MAX_CONVERSIONS:
+        return x if conversion == Conversion(x.dtype, x.dtype) else self.apply(conversion, x)
+
+    def apply(self, fn: Function, x: Node, *sides: Node) -> Node:
+        """`fn` of each element of `x` and of the side operands, which have the shape of `x`."""
+        if len(x.steps) >= _MAX_STEPS:
             x = self._passes.store(x, _TOO_INVOLVED)
-        return replace(x, dtype=conversion.dtype, conversions=(*x.conversions, conversion))
+        return replace(x, dtype=fn.dtype, steps=(*x.steps, (fn, sides)))
 
     def _join(self, operands: Sequence[Node], offsets: Sequence[Int], axis: int) -> Joined:
         parts: list[Node] = []
@@ -173,7 +175,7 @@ def _checked(shape: Sequence[Int]) -> tuple[Int, ...]:
 
 def _is_whole_join(x: Node, axis: int) -> bool:
     base = x.base
-    if not isinstance(base, Joined) or base.axis != axis or x.conversions:
+    if not isinstance(base, Joined) or base.axis != axis or x.steps:
         return False
     last = base.parts[-1].shape
     full = (*last[:axis], base.starts[-1] + last[axis], *last[axis + 1 :])
@@ -182,7 +184,14 @@ def _is_whole_join(x: Node, axis: int) -> bool:
 
 def _seen_through(x: Node, shape: tuple[Int, ...], point: Sequence[Int]) -> Node:
     """`x[point]`, without the pads and concatenations that `point` stays inside one part of."""
-    base, index, conversions = x.base, x.index_at(point), x.conversions
+
+    def steps_at(node: Node, at: Sequence[Int]) -> tuple[tuple[Function, tuple[Node, ...]], ...]:
+        return tuple(
+            (fn, tuple(_seen_through(side, shape, at) for side in sides))
+            for fn, sides in node.steps
+        )
+
+    base, index, steps = x.base, x.index_at(point), steps_at(x, point)
     while not isinstance(base, Buffer):
         if isinstance(base, Joined):
             first, end = base.narrow(index, 0, len(base.parts))
@@ -193,12 +202,8 @@ def _seen_through(x: Node, shape: tuple[Int, ...], point: Sequence[Int]) -> Node
             inner, point = base.operand, base.shift(index)
         else:
             break
-        base, index, conversions = (
-            inner.base,
-            inner.index_at(point),
-            inner.conversions + conversions,
-        )
-    return Node(shape, x.dtype, base, index, conversions)
+        base, index, steps = inner.base, inner.index_at(point), steps_at(inner, point) + steps
+    return Node(shape, x.dtype, base, index, steps)
 
 
 def _folded(

@@ -12,7 +12,7 @@ from clgen.expr import Int, Op, Sum, Var, evaluate, variables
 from clgen.spec.numpy_types import numpy_dtype
 
 from .moves import Move, Program
-from .values import Conversion, Convert, Load, Select, Value, dtype_of
+from .values import Apply, Conversion, Load, Select, Value, dtype_of
 
 Array = NDArray[Any]
 Converter = Callable[[Conversion, Array, Mapping[str, Any]], Array]
@@ -29,6 +29,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "zero": lambda x: x == 0,
     "nonzero": lambda x: x != 0,
 }
+_ARITHMETIC = {"+": np.add, "-": np.subtract, "*": np.multiply}
 
 
 def evaluate_array(x: Int, points: Mapping[Var, Array], values: Mapping[str, Any]) -> Array:
@@ -100,9 +101,13 @@ class _Machine:
             taken = self.index(value.condition, points) != 0
             result[taken] = self.value(value.if_true, _where(points, taken))
             result[~taken] = self.value(value.if_false, _where(points, ~taken))
-        elif isinstance(value, Convert):
-            operand = self.value(value.operand, points)
-            result[:] = self.convert(value.conversion, operand, self.values)
+        elif isinstance(value, Apply):
+            operands = [self.value(operand, points) for operand in value.operands]
+            if isinstance(value.fn, Conversion):
+                result[:] = self.convert(value.fn, operands[0], self.values)
+            else:
+                with np.errstate(all="ignore"):
+                    result[:] = _ARITHMETIC[value.fn.operator](*operands)
         elif isinstance(value.value, bytes):
             result[:] = np.frombuffer(value.value, result.dtype)
         else:

@@ -25,7 +25,12 @@ class Move:
 
     @cached_property
     def loads(self) -> list[Load]:
+        """The sources: several mean a choice, as in a concat. Side operands are left out."""
         return loads(self.value)
+
+    @cached_property
+    def all_loads(self) -> list[Load]:
+        return loads(self.value, sides=True)
 
     @cached_property
     def conditions(self) -> list[Int]:
@@ -34,11 +39,12 @@ class Move:
     @property
     def expressions(self) -> list[Int]:
         """Every address and condition."""
-        return [self.address, *(load.address for load in self.loads), *self.conditions]
+        tests = dict.fromkeys([*self.conditions, *conditions(self.value, sides=True)])
+        return [self.address, *(load.address for load in self.all_loads), *tests]
 
     @property
     def buffers(self) -> list[Buffer]:
-        return list(dict.fromkeys([*(load.buffer for load in self.loads), self.target]))
+        return list(dict.fromkeys([*(load.buffer for load in self.all_loads), self.target]))
 
     @property
     def size(self) -> Int:
@@ -51,7 +57,7 @@ class Move:
 
     @cached_property
     def is_linear(self) -> bool:
-        """Whether every load address is a plain sum of coordinates times strides."""
+        """Whether every source address is a plain sum of coordinates times strides."""
         nodes = walk(load.address for load in self.loads)
         return not any(
             n.variables and is_op(n, "div", "mod", "min", "max", "select") for n in nodes

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from clgen.expr import Int, Substitution, Var, all_of, ge, is_op, lt, recombine, variable, walk
 
 from .buffers import Buffer
-from .values import Conversion, Convert, Fill, Load, Value, choose
+from .values import Apply, Fill, Function, Load, Value, choose
 
 
 def coordinates(shape: Sequence[Int]) -> tuple[Int, ...]:
@@ -63,13 +63,16 @@ Base: TypeAlias = Buffer | Padded | Joined
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """A tensor whose element at `coordinates(shape)` is `base[index]`, converted."""
+    """A tensor whose element at `coordinates(shape)` is `base[index]`, after `steps`.
+
+    Each step is a function with its side operands, which have this tensor's shape.
+    """
 
     shape: tuple[Int, ...]
     dtype: str
     base: Base
     index: tuple[Int, ...]
-    conversions: tuple[Conversion, ...] = ()
+    steps: tuple[tuple[Function, tuple["Node", ...]], ...] = ()
 
     @classmethod
     def whole(cls, base: Base, shape: Sequence[Int], dtype: str) -> "Node":
@@ -115,8 +118,8 @@ class Node:
                 lambda: base.operand.value_at(base.shift(index)),
                 lambda: base.fill,
             )
-        for conversion in self.conversions:
-            value = Convert(value, conversion)
+        for fn, sides in self.steps:
+            value = Apply(fn, (value, *(side.value_at(point) for side in sides)))
         return value
 
 

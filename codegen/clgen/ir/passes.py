@@ -54,18 +54,18 @@ class Passes:
         moves = [move_into(x, buffer) for x, buffer in self.outputs if 0 not in x.shape]
         aliases = [alias for move in moves if (alias := self._alias(move))]
 
-        read = {load.buffer.name for move in moves for load in move.loads}
+        read = {load.buffer.name for move in moves for load in move.all_loads}
         scratch: dict[Buffer, str] = {}
         for x, (buffer, reason) in reversed(self._stored.items()):
             if buffer.name in read:
                 moves.insert(0, move_into(x, buffer))
-                read.update(load.buffer.name for load in moves[0].loads)
+                read.update(load.buffer.name for load in moves[0].all_loads)
                 scratch[buffer] = reason
 
         ready: dict[str, int] = {}
         passes: list[list[Move]] = []
         for move in moves:
-            level = max((ready.get(load.buffer.name, 0) for load in move.loads), default=0)
+            level = max((ready.get(load.buffer.name, 0) for load in move.all_loads), default=0)
             ready[move.target.name] = level + 1
             if level == len(passes):
                 passes.append([])

@@ -49,8 +49,10 @@ def regular_steps(parts: Sequence[Node]) -> list[tuple[int, list[Int]]] | None:
     The part's number is read as digits, fastest first, and each digit shifts the index by its step.
     """
     first = parts[0]
-    alike = (first.shape, first.base, first.conversions)
-    if any((part.shape, part.base, part.conversions) != alike for part in parts):
+    alike = (first.shape, first.base, first.steps)
+    if any((part.shape, part.base, part.steps) != alike for part in parts):
+        return None
+    if any(sides for _, sides in first.steps):
         return None
     shifts = [[a - b for a, b in zip(part.index, first.index, strict=True)] for part in parts]
     if not all(isinstance(x, int) for shift in shifts for x in shift):

@@ -28,9 +28,10 @@ from clgen.expr import (
     walk,
 )
 
+from .epilogue import split_epilogue
 from .moves import Move
 from .reindex import unflatten
-from .values import Convert, Select, Value
+from .values import Select, Value
 
 
 def simplify(move: Move) -> Move:
@@ -161,10 +162,7 @@ def straighten(move: Move) -> list[Move] | None:
 
 def separate(move: Move) -> list[Move]:
     """Two moves that each read fewer sources, by a cut where possible and by guards otherwise."""
-    choice, wrappers = move.value, []
-    while isinstance(choice, Convert):
-        wrappers.append(choice.conversion)
-        choice = choice.operand
+    choice, epilogue = split_epilogue(move.value)
     assert isinstance(choice, Select)
     test = choice.condition
     if isinstance(test, Op) and test.kind == "nonnegative":
@@ -173,9 +171,7 @@ def separate(move: Move) -> list[Move]:
             return halves
 
     def branch(value: Value, condition: Int) -> Move:
-        for conversion in reversed(wrappers):
-            value = Convert(value, conversion)
-        return replace(move, value=value, guard=all_of(move.guard, condition))
+        return replace(move, value=epilogue.around(value), guard=all_of(move.guard, condition))
 
     return [branch(choice.if_true, test), branch(choice.if_false, negate(test))]
 

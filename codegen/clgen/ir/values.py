@@ -1,8 +1,9 @@
-"""What an output element gets: a load, a fill, a choice between two values, or a conversion."""
+"""What an output element gets: a load, a fill, a choice of two values, or a function of some."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from functools import partial
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from clgen.spec.numpy_types import numpy_dtype
 from .buffers import Buffer
 
 Scalar: TypeAlias = int | float | complex | Expr | str
+Change: TypeAlias = Callable[[Int], Int]
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,17 @@ class Conversion:
     dtype: str
     dequantize: Quant | None = None
     quantize: Quant | None = None
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """One float32 operation on two operands, rounded to nearest even."""
+
+    operator: Literal["+", "-", "*"]
+    dtype: Literal["float32"] = "float32"
+
+
+Function: TypeAlias = Conversion | Arithmetic
 
 
 @dataclass(frozen=True)
@@ -54,12 +67,17 @@ class Select:
 
 
 @dataclass(frozen=True)
-class Convert:
-    operand: "Value"
-    conversion: Conversion
+class Apply:
+    """A function of values. The first is the data that moves, and schedules follow it alone.
+
+    The others are side operands, such as a factor for each channel.
+    """
+
+    fn: Function
+    operands: tuple["Value", ...]
 
 
-Value: TypeAlias = Load | Fill | Select | Convert
+Value: TypeAlias = Load | Fill | Select | Apply
 
 
 def fill(dtype: str, value: Scalar) -> Fill:
@@ -83,15 +101,17 @@ def choose(condition: Int, if_true: Callable[[], Value], if_false: Callable[[], 
     return Select(condition, first, second)
 
 
-def rewrite(value: Value, change: Callable[[Int], Int]) -> Value:
-    """`value` with every address and condition changed."""
+def rewrite(value: Value, change: Change, change_sides: Change | None = None) -> Value:
+    """`value` with every address and condition changed; in side operands maybe in another way."""
     match value:
         case Load(buffer, address):
             return Load(buffer, change(address))
         case Select(condition, a, b):
-            return choose(change(condition), lambda: rewrite(a, change), lambda: rewrite(b, change))
-        case Convert(operand, conversion):
-            return Convert(rewrite(operand, change), conversion)
+            first, second = (partial(rewrite, x, change, change_sides) for x in (a, b))
+            return choose(change(condition), first, second)
+        case Apply(fn, (data, *others)):
+            sides = (rewrite(other, change_sides or change) for other in others)
+            return Apply(fn, (rewrite(data, change, change_sides), *sides))
     return value
 
 
@@ -102,27 +122,33 @@ def map_loads(value: Value, change: Callable[[Load], Value]) -> Value:
             return change(value)
         case Select(condition, a, b):
             return Select(condition, map_loads(a, change), map_loads(b, change))
-        case Convert(operand, conversion):
-            return Convert(map_loads(operand, change), conversion)
+        case Apply(fn, operands):
+            return Apply(fn, tuple(map_loads(operand, change) for operand in operands))
     return value
 
 
-def subvalues(value: Value) -> Iterator[Value]:
-    """`value` and all that it is made of, parents first."""
+def subvalues(value: Value, *, sides: bool = False) -> Iterator[Value]:
+    """`value` and all that it is made of, parents first. Side operands count only if asked for."""
     yield value
+    parts: tuple[Value, ...] = ()
     if isinstance(value, Select):
-        yield from subvalues(value.if_true)
-        yield from subvalues(value.if_false)
-    elif isinstance(value, Convert):
-        yield from subvalues(value.operand)
+        parts = value.if_true, value.if_false
+    elif isinstance(value, Apply):
+        parts = value.operands if sides else value.operands[:1]
+    for part in parts:
+        yield from subvalues(part, sides=sides)
 
 
-def loads(value: Value) -> list[Load]:
-    return [part for part in subvalues(value) if isinstance(part, Load)]
+def loads(value: Value, *, sides: bool = False) -> list[Load]:
+    return [part for part in subvalues(value, sides=sides) if isinstance(part, Load)]
 
 
-def conditions(value: Value) -> list[Int]:
-    return [part.condition for part in subvalues(value) if isinstance(part, Select)]
+def conditions(value: Value, *, sides: bool = False) -> list[Int]:
+    return [part.condition for part in subvalues(value, sides=sides) if isinstance(part, Select)]
+
+
+def side_operands(value: Value) -> list[Value]:
+    return [x for part in subvalues(value) if isinstance(part, Apply) for x in part.operands[1:]]
 
 
 def dtype_of(value: Value) -> str:
@@ -131,6 +157,6 @@ def dtype_of(value: Value) -> str:
             return buffer.dtype
         case Select(_, first, _):
             return dtype_of(first)
-        case Convert(_, conversion):
-            return conversion.dtype
+        case Apply(fn, _):
+            return fn.dtype
     return value.dtype

@@ -18,7 +18,7 @@ from clgen.expr import (
     total,
     variables,
 )
-from clgen.ir import Convert, Fill, Move, subvalues
+from clgen.ir import Apply, Conversion, Fill, Move, subvalues
 
 # Below 2^31 by enough for the work-items past the end of the last work-group.
 _INDEX_LIMIT = (1 << 31) - (1 << 22)
@@ -87,11 +87,11 @@ def host_operands(expressions: Iterable[Int]) -> set[object]:
 def arguments(move: Move, expressions: Iterable[Int]) -> set[object]:
     """A key for each slot of 8 bytes that a kernel needs to run the move."""
     slots = host_operands(expressions) | {buffer.name for buffer in move.buffers}
-    for value in subvalues(move.value):
+    for value in subvalues(move.value, sides=True):
         if isinstance(value, Fill) and not isinstance(value.value, bytes):
             slots.add((value.value, value.dtype))
-        elif isinstance(value, Convert):
-            for quant in filter(None, (value.conversion.dequantize, value.conversion.quantize)):
+        elif isinstance(value, Apply) and isinstance(value.fn, Conversion):
+            for quant in filter(None, (value.fn.dequantize, value.fn.quantize)):
                 parameters = (quant.scale, quant.zero_point)
                 slots.update((x, "quant") for x in parameters if isinstance(x, str | Expr))
     return slots

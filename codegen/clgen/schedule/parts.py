@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 
-from clgen.expr import Expr, Int, Var, all_of, conjuncts, product
-from clgen.ir import Buffer, Conversion, Convert, Move, Value
+from clgen.expr import ANY_INDEX, Expr, Int, Var, all_of, conjuncts, product
+from clgen.ir import Buffer, Move
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Digits:
     @property
     def quotients(self) -> list[Int]:
         """For each axis but the last, what is left of `rest` after it."""
-        rest = Var("rest", 1 << 62)
+        rest = Var("rest", ANY_INDEX)
         return [rest // axis.extent for axis in self.axes[:-1]]
 
 
@@ -99,12 +99,3 @@ def expressions_in(body: object) -> Iterator[Expr]:
             yield from expressions_in(item)
     elif is_dataclass(body) and not isinstance(body, Buffer):
         yield from expressions_in([getattr(body, field.name) for field in fields(body)])
-
-
-def peel_conversions(value: Value) -> tuple[Value, tuple[Conversion, ...]]:
-    """What is converted, and the conversions around it, innermost first."""
-    conversions: tuple[Conversion, ...] = ()
-    while isinstance(value, Convert):
-        conversions = (value.conversion, *conversions)
-        value = value.operand
-    return value, conversions

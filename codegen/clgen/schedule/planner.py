@@ -85,7 +85,7 @@ def _slots(part: Part) -> set[object]:
 
 def _fitting(move: Move, target: Target) -> Iterator[Move]:
     """The move, in pieces if it needs more arguments than a kernel can have."""
-    if len(move.loads) * 8 < target.argument_bytes:
+    if len(move.all_loads) * 8 < target.argument_bytes:
         needed = argument_bytes(_slots(portable_part(move)))
         if needed + (0 if move.is_fixed else 64) <= target.argument_bytes:
             yield move

@@ -1,9 +1,22 @@
 """When neighbouring elements can move as one vector."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from clgen.expr import Int, Op, Var, all_of, collect, conjuncts, eq, stride, variable, variables
-from clgen.ir import Move, dtype_of, subvalues
+from clgen.expr import (
+    Int,
+    Op,
+    Substitution,
+    Var,
+    all_of,
+    collect,
+    conjuncts,
+    eq,
+    stride,
+    variable,
+    variables,
+)
+from clgen.ir import Move, dtype_of, element, rewrite, subvalues
 from clgen.spec.dtypes import DTYPES
 
 MAX_LANES = 16
@@ -11,7 +24,7 @@ MAX_LANES = 16
 
 def widest_element(move: Move) -> int:
     """The size in bytes of the largest element type that the move handles."""
-    return max(DTYPES[dtype_of(value)].size for value in subvalues(move.value))
+    return max(DTYPES[dtype_of(value)].size for value in subvalues(move.value, sides=True))
 
 
 def halvings(start: int) -> Iterator[int]:
@@ -60,7 +73,10 @@ def widen(move: Move, lanes: int) -> tuple[Int, Move]:
     split = move.replace_axis(axis, vector * lanes + lane, (vector, lane))
     addresses = [split.address, *(load.address for load in split.loads)]
     when = all_of(divides, lanes_agree(addresses, split.conditions, lane))
-    return when, move if when == 0 else split.replace_axis(lane, 0, ())
+    if when == 0:
+        return when, move
+    value = rewrite(split.value, Substitution({lane: 0}), Substitution({lane: element(lanes)}))
+    return when, replace(split, value=value).replace_axis(lane, 0, ())
 
 
 def widest(move: Move, vector_bytes: int) -> tuple[int, Move]:

@@ -128,7 +128,9 @@ def _tile_option(matrix: Matrix, target: Target, pins: Schedule) -> Option | Non
     lanes = edge * matrix.cell if edge > 1 else 1
     if matrix.row_step != matrix.cell or target.local_memory < _LEAST_STAGE_BYTES:
         return None
-    if (edge == 1 and matrix.conversions) or lt(pins.vector_width or MAX_LANES, lanes) == 1:
+    if matrix.epilogue.has_sides:
+        return None
+    if (edge == 1 and matrix.epilogue) or lt(pins.vector_width or MAX_LANES, lanes) == 1:
         return None
     when = all_of(ge(matrix.cell, 1), le(matrix.cell_bytes, MAX_CELL_BYTES))
     if when == 0:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Expr, Int, Var, ceil_div, gt, maximum, minimum, named, variable
+from clgen.expr import ANY_INDEX, Expr, Int, Var, ceil_div, gt, maximum, minimum, named, variable
 from clgen.ir import Move
 from clgen.schedule.parts import Let
 from clgen.schedule.targets import Target
@@ -10,7 +10,7 @@ from clgen.schedule.targets import Target
 LINE_BYTES = 64
 WORD_BYTES = 32
 """What one vector register holds."""
-ANY = 1 << 62
+ANY = ANY_INDEX
 """The limit of an index that has none of its own."""
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clgen.expr import stride
-from clgen.ir import Convert, Move, bisect, straighten, subvalues, typical
+from clgen.ir import Apply, Move, bisect, split_epilogue, straighten, subvalues, typical
 from clgen.schedule.gpu.tile.reasons import PINNED, reason_to_tile, sources_agree
-from clgen.schedule.parts import Option, Part, combine, peel_conversions
+from clgen.schedule.parts import Option, Part, combine
 from clgen.schedule.targets import SECTOR_BYTES, Target
 from clgen.schedule.vectors import widest, widest_element
 from clgen.spec import Schedule, SpecError
@@ -72,8 +72,8 @@ def _fixed_parts(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
 
 def _diverges(move: Move) -> bool:
     """Whether choosing among the sources element by element would cost too much."""
-    choice, _ = peel_conversions(move.value)
-    return len(move.loads) > _MAX_SOURCES or any(isinstance(v, Convert) for v in subvalues(choice))
+    choice, _ = split_epilogue(move.value)
+    return len(move.loads) > _MAX_SOURCES or any(isinstance(v, Apply) for v in subvalues(choice))
 
 
 def _written_run(move: Move) -> int:

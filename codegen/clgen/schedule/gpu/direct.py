@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 from clgen.expr import Int, Var, ceil_div, dot, exact_div, lt, product, stride, variable
 from clgen.ir import (
-    Conversion,
+    Epilogue,
     Move,
     Value,
     apparent_stride,
     dense_strides,
     dtype_of,
     flatten,
+    split_epilogue,
     typical,
 )
-from clgen.schedule.parts import Digits, Let, Part, peel_conversions
+from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import LINE_BYTES, WORD_BYTES, Target
 from clgen.schedule.vectors import MAX_LANES, halvings, is_multiple, widest_element
 from clgen.spec.dtypes import DTYPES
@@ -42,7 +43,7 @@ class Direct:
     value: Value
     dtype: str
     unit_bytes: int
-    conversions: tuple[Conversion, ...]
+    epilogue: Epilogue
     address: Int
 
 
@@ -163,7 +164,7 @@ def _part(
     step = variable("step", steps)
     loops = [*loops, step] if isinstance(step, Var) else loops
     item = Var("item", groups * steps * size)
-    value, conversions = peel_conversions(move.value)
+    value, epilogue = split_epilogue(move.value)
     body = Direct(
         loops=tuple(loops),
         turn=dot(loops, dense_strides([axis.extent for axis in loops])),
@@ -178,7 +179,7 @@ def _part(
         value=value,
         dtype=dtype_of(value),
         unit_bytes=lanes * DTYPES[dtype_of(value)].size,
-        conversions=conversions,
+        epilogue=epilogue.joined(lane or 0, lanes),
         address=move.address - lane * lanes if lane else move.address,
     )
     summary = f"{lanes * move.target.width}-byte accesses"

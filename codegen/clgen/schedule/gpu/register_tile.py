@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from clgen.expr import Int, Var, all_of, ceil_div, exact_div, le, lt, stride, substitute, variable
-from clgen.ir import Conversion, Load, Move, Value
-from clgen.schedule.parts import Digits, Let, Part, peel_conversions
+from clgen.ir import Epilogue, Load, Move, Value, split_epilogue
+from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import Target
 from clgen.spec import Schedule, SpecError
 
@@ -27,7 +27,7 @@ class SmallTile:
     column: Var
     is_whole: Int
     load: Load | None
-    conversions: tuple[Conversion, ...]
+    epilogue: Epilogue
     column_address: Int
     guard: Int
     address: Int
@@ -60,7 +60,7 @@ def small_tile_part(move: Move, across: Var, target: Target, pins: Schedule, rea
     others = [axis for axis in reversed(move.axes) if axis not in tiles]
     tiled = move.substitute(places, move.axes)
 
-    source, conversions = peel_conversions(tiled.value)
+    source, epilogue = split_epilogue(tiled.value)
     load = None
     if (
         isinstance(source, Load)
@@ -84,7 +84,7 @@ def small_tile_part(move: Move, across: Var, target: Target, pins: Schedule, rea
         column=column,
         is_whole=all_of(*whole) if load else 0,
         load=load,
-        conversions=conversions,
+        epilogue=epilogue,
         column_address=substitute(tiled.address, {row: 0}),
         guard=all_of(*inside, tiled.guard),
         address=tiled.address,

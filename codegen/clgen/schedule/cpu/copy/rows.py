@@ -26,9 +26,19 @@ from clgen.expr import (
     variables,
     walk,
 )
-from clgen.ir import Convert, Load, Move, Select, Value, dtype_of, rewrite, subvalues
+from clgen.ir import (
+    Load,
+    Move,
+    Select,
+    Value,
+    dtype_of,
+    rewrite,
+    side_operands,
+    split_epilogue,
+    subvalues,
+)
 from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, Range, Scope
-from clgen.schedule.parts import Let, peel_conversions
+from clgen.schedule.parts import Let
 from clgen.schedule.vectors import MAX_LANES, halvings
 from clgen.spec.dtypes import DTYPES
 
@@ -143,14 +153,12 @@ class Row:
     def _cut(self, value: Value, along: Range, folds: int) -> tuple[Statement, ...]:
         if le(along.end, along.start) == 1:
             return ()
-        choice, conversions = peel_conversions(value)
+        choice, epilogue = split_epilogue(value)
         if folds and isinstance(choice, Load) and (unfolded := self._unfolded(choice)):
             choice, folds = unfolded, folds - 1
         if not isinstance(choice, Select) or not (found := self._interval(choice.condition)):
             return (self._leaf(value, along),)
-        inside, outside = choice.if_true, choice.if_false
-        for conversion in conversions:
-            inside, outside = Convert(inside, conversion), Convert(outside, conversion)
+        inside, outside = epilogue.around(choice.if_true), epilogue.around(choice.if_false)
 
         condition, starts, ends = found
         scope, number, limit = Scope(), next(self._numbers), self.axis.extent + 1
@@ -227,6 +235,8 @@ class Row:
         plain = Loop(along, addresses, values, ahead=loads_ahead(values, axis, self._later))
         is_dense = all(address - addresses[0] == k for k, address in enumerate(addresses))
         if not is_dense or stride(addresses[0], axis) != len(values) or len(values) > MAX_SHUFFLED:
+            return plain
+        if any(map(side_operands, values)):
             return plain
         parts = [part for value in values for part in subvalues(value)]
         gathers = []

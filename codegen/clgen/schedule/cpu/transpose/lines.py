@@ -67,7 +67,7 @@ class Lines:
 
 def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     """None if no call of the matrix is large and made of whole lines."""
-    if matrix.conversions or not matrix.row_step == matrix.cell == matrix.column_step:
+    if matrix.epilogue or not matrix.row_step == matrix.cell == matrix.column_step:
         return None
     move, edge = matrix.move, block_edge(matrix)
     lanes = LINE_BYTES // move.target.width

@@ -19,8 +19,7 @@ from clgen.expr import (
     stride,
     variable,
 )
-from clgen.ir import Conversion, Load, Move, typical
-from clgen.schedule.parts import peel_conversions
+from clgen.ir import Epilogue, Load, Move, split_epilogue, typical
 
 # Longer runs are no faster, so more axes would only add index work.
 _LONG_RUN_BYTES = 4096
@@ -38,7 +37,7 @@ class Matrix:
 
     move: Move
     load: Load
-    conversions: tuple[Conversion, ...]
+    epilogue: Epilogue
     kept: Var | None
     reading: tuple[Var, ...]
     writing: tuple[Var, ...]
@@ -98,7 +97,7 @@ def step_of(address: Int, axis: Var) -> Int:
 
 def as_matrix(move: Move) -> Matrix | None:
     """None unless the move reorders the axes of one input and does nothing else but convert."""
-    load, conversions = peel_conversions(move.value)
+    load, epilogue = split_epilogue(move.value)
     if not isinstance(load, Load) or move.guard != 1 or not move.axes:
         return None
     if any(stride(load.address, axis) is None for axis in move.axes):
@@ -113,7 +112,7 @@ def as_matrix(move: Move) -> Matrix | None:
     cell_bytes = (kept.extent if kept else 1) * move.target.width
     reading = _run(load.address, closest, axes[1:], cell_bytes)
     writing = _run(move.address, axes[0], axes, cell_bytes)
-    return Matrix(move, load, conversions, kept, reading, writing)
+    return Matrix(move, load, epilogue, kept, reading, writing)
 
 
 def sides(matrix: Matrix, is_joined: Int, is_cut: Int) -> tuple[Side, Side, Side]:

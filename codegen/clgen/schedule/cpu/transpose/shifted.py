@@ -61,7 +61,7 @@ class ShiftedLines:
 def shifted_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     """None if no call of the matrix is large and has long rows."""
     move, edge = matrix.move, block_edge(matrix)
-    if edge == 1 or matrix.conversions or matrix.row_step != matrix.cell:
+    if edge == 1 or matrix.epilogue or matrix.row_step != matrix.cell:
         return None
     cell, size = high(matrix.cell), high(matrix.cell_bytes)
     strip = LINE_BYTES // size

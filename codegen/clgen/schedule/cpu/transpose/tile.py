@@ -24,7 +24,7 @@ from clgen.expr import (
     select,
     substitute,
 )
-from clgen.ir import Conversion, Load
+from clgen.ir import Epilogue, Load
 from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, WORD_BYTES, Range, Scope, is_large
 from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import Target
@@ -111,7 +111,7 @@ class Panel:
     successor: Digits
     lets: tuple[Let, ...]
     load: Load
-    conversions: tuple[Conversion, ...]
+    epilogue: Epilogue
     address: Int
     first_column: Int
     columns: Int
@@ -167,7 +167,7 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
         successor=Digits.of(minimum(origin.source + 1, last_group), numbers),
         lets=tuple(scope.lets),
         load=Load(matrix.load.buffer, start + across.start * matrix.column_step),
-        conversions=matrix.conversions,
+        epilogue=matrix.epilogue,
         address=substitute(move.address, corner) + shape.batch.output_offset,
         first_column=across.start,
         columns=columns,

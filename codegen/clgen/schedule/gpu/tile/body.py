@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from clgen.expr import Int, Var
-from clgen.ir import Conversion, Value
+from clgen.ir import Epilogue, Value
 from clgen.schedule.parts import Digits, Let
 
 from .banks import Layout
@@ -42,6 +42,7 @@ class Writing:
     lane: Int
     place: Int
     address: Int
+    epilogue: Epilogue
     when: Int = 1
     """Whether this tile needs these stores at all."""
 
@@ -60,4 +61,3 @@ class LocalTile:
     writing: Writing
     edges: tuple[Writing, ...]
     """Single units at the ends of rows, where no aligned vector fits."""
-    conversions: tuple[Conversion, ...]

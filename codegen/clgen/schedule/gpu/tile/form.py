@@ -8,8 +8,7 @@ from itertools import chain
 from typing import Literal, get_args
 
 from clgen.expr import Int, Var, product, stride
-from clgen.ir import Move, apparent_stride, dtype_of, flatten, typical
-from clgen.schedule.parts import peel_conversions
+from clgen.ir import Move, apparent_stride, dtype_of, flatten, split_epilogue, typical
 from clgen.spec.dtypes import DTYPES
 
 Side = Literal["read", "write"]
@@ -50,8 +49,8 @@ class Subject:
 
     @property
     def unit_bytes(self) -> int:
-        """The size of a unit in the tile, where it is held before any final conversion."""
-        return self.lanes * DTYPES[dtype_of(peel_conversions(self.move.value)[0])].size
+        """The size of a unit in the tile, where it is held before the epilogue."""
+        return self.lanes * DTYPES[dtype_of(split_epilogue(self.move.value)[0])].size
 
     @cached_property
     def likely_extents(self) -> dict[Var, int]:

@@ -100,6 +100,11 @@ class Rows:
         inner: dict[Var, Int] = {**self.coordinates, **dict.fromkeys(self.run[:1], position)}
         return Substitution({a: start + inner.get(a, 0) for a, start in self.grid.start.items()})
 
+    def exactly_at(self, position: Int) -> Substitution:
+        """As `at`, but each coordinate stays within its axis, as side operands need."""
+        inner = self.within_tile(position)
+        return Substitution({a: start + inner.get(a, 0) for a, start in self.grid.start.items()})
+
     def within_tile(self, position: Int) -> dict[Var, Int]:
         run = self.run[::-1]
         point = unflatten(position, [self.grid.tile[axis] for axis in run])

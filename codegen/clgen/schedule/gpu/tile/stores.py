@@ -2,8 +2,21 @@
 
 from dataclasses import replace
 
-from clgen.expr import Int, Var, all_of, ceil_div, dot, eq, high, le, lt, maximum, substitute
-from clgen.ir import dense_strides
+from clgen.expr import (
+    Int,
+    Var,
+    all_of,
+    ceil_div,
+    dot,
+    eq,
+    high,
+    le,
+    lt,
+    maximum,
+    substitute,
+    variable,
+)
+from clgen.ir import Epilogue, dense_strides, split_epilogue
 from clgen.schedule.parts import Let
 from clgen.schedule.targets import SECTOR_BYTES, WORD_BYTES
 
@@ -32,7 +45,8 @@ class Stores:
         loops = [Var("word", count // per_word), Var("lane", per_word)]
         loops = [loop for loop in loops if loop.extent != 1]
         lane = dot(loops, dense_strides([loop.extent for loop in loops]))
-        return Writing(sweep, count, tuple(loops), lane, first + lane, self._address(first))
+        address, epilogue = self._address(first), self._epilogue(first, count)
+        return Writing(sweep, count, tuple(loops), lane, first + lane, address, epilogue)
 
     def tail(self, count: int, head: Let | None = None) -> Writing:
         """The units after the last whole vector of each row."""
@@ -84,7 +98,14 @@ class Stores:
     ) -> Writing:
         inside = all_of(sweep.inside, wanted, lt(position, self._rows.valid))
         sweep = replace(sweep, inside=inside, lets=(*_head_lets(head, sweep), *lets))
-        return Writing(sweep, 1, (), 0, position, self._address(position))
+        return Writing(sweep, 1, (), 0, position, self._address(position), self._epilogue(position))
+
+    def _epilogue(self, position: Int, count: int = 1) -> Epilogue:
+        _, epilogue = split_epilogue(self._subject.move.value)
+        if not epilogue.has_sides:
+            return epilogue
+        unit = variable("unit", count)
+        return epilogue.at(self._rows.exactly_at(position + unit)).joined(unit, self._subject.lanes)
 
     def _address(self, position: Int) -> Int:
         return self._rows.at(position)(self._subject.move.address)

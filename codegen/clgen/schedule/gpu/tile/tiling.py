@@ -19,9 +19,9 @@ from clgen.expr import (
     stride,
     without_remainders,
 )
-from clgen.ir import Load, Value, dtype_of, rewrite
+from clgen.ir import Load, Value, dtype_of, rewrite, side_operands, split_epilogue
 from clgen.ir.values import conditions, loads
-from clgen.schedule.parts import Digits, Part, peel_conversions
+from clgen.schedule.parts import Digits, Part
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import MAX_LANES, halvings, is_multiple, lanes_agree, widest_element
 
@@ -39,7 +39,7 @@ class Tiling:
         self.subject, self.form, self.target = subject, form, target
         self.move, self.lanes, self.unit_bytes = subject.move, subject.lanes, subject.unit_bytes
         self.when: Int = 1
-        self.value, self.conversions = peel_conversions(self.move.value)
+        self.value, _ = split_epilogue(self.move.value)
         self.sector = sector_units(subject)
         advance = {axis: extent for axis, extent in form.tile.items() if extent != 1}
         self._cut(advance, {})
@@ -77,7 +77,6 @@ class Tiling:
             reading=replace(reading, place=layout.place(read_row, reading.place)),
             writing=placed(writing),
             edges=tuple(map(placed, edges)),
-            conversions=self.conversions,
         )
         read, written = (rows.length * self.lanes for rows in (self.source, self.sink))
         summary = (
@@ -167,6 +166,8 @@ class Tiling:
         raise AssertionError("single units always work")
 
     def _is_aligned_read(self, position: Int, count: int) -> Int:
+        if side_operands(self.value):
+            return 0
         lane = Var("lane", count)
         value = rewrite(self.value, self.source.at(position + lane))
         addresses = [exact_div(load.address, self.lanes) for load in loads(value)]
