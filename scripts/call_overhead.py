@@ -17,6 +17,7 @@ import pyopencl as cl
 import pyopencl.array as cl_array
 
 import clgen
+from clgen.manifest import Manifest
 from clgen.runtime import Executable, device_of
 
 CALLS_PER_ROUND = 100
@@ -47,7 +48,7 @@ def measure(label: str, shape: list[int | str], values: dict[str, int]) -> None:
     x = cl_array.to_device(queue, data)
     y = kernel(x)
     np.testing.assert_array_equal(y.get(), data.transpose(0, 3, 1, 2))
-    executable = Executable(kernel.source, kernel.manifest, queue)
+    executable = Executable(kernel.source, Manifest.from_dict(kernel.manifest), queue)
     raw = executable.prepare([x.base_data], [y.base_data], values)
 
     rounds = [

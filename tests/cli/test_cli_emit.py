@@ -124,7 +124,7 @@ def test_a_wrong_kernel_is_not_written(clgen, queue, monkeypatch):
     def mirrored(spec, target):
         wrong = parse_spec({**spec.to_dict(), "ops": [{"op": "reverse", "axes": [0]}]})
         artifact = generate(wrong, target)
-        return replace(artifact, manifest={**artifact.manifest, "spec": spec.to_dict()})
+        return replace(artifact, manifest=replace(artifact.manifest, spec=spec.to_dict()))
 
     monkeypatch.setattr("clgen.runtime.artifact_for", mirrored)
     done = clgen("emit", "transpose", "--shape", "4,4")

@@ -11,6 +11,7 @@ from clgen import compile
 from clgen.emit import generate
 from clgen.harness.timing.stage import Stage
 from clgen.harness.timing.tune import beats
+from clgen.manifest import Variant
 from clgen.runtime.records import save_record, tuned
 from clgen.schedule import TARGETS
 from clgen.spec import Schedule, SpecError, parse_spec
@@ -29,7 +30,9 @@ def race(monkeypatch, queue):
         if spec.schedule == BROKEN:
             return replace(artifact, source="this is not OpenCL C")
         if spec.schedule == WRONG:
-            return replace(artifact, manifest={**artifact.manifest, "launches": []})
+            return replace(
+                artifact, manifest=replace(artifact.manifest, variants=[Variant.fixed([])])
+            )
         return artifact
 
     def arrange(schedules, seconds):

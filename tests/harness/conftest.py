@@ -6,6 +6,7 @@ import pytest
 
 from clgen.cli import main
 from clgen.emit import Artifact
+from clgen.manifest import Manifest
 
 # A 5 x 7 transpose into rows that are 8 apart, by way of a scratch buffer.
 SOURCE = """
@@ -54,7 +55,7 @@ def fixed_kernel():
             "launches": launches,
             "fallback": {"build_options": "-cl-std=CL1.2 -DCLGEN_PORTABLE", "launches": launches},
         }
-        return Artifact("t", SOURCE.replace(old, new), manifest, "")
+        return Artifact("t", SOURCE.replace(old, new), Manifest.from_dict(manifest), "")
 
     return make
 
@@ -66,7 +67,7 @@ def export():
     def write(artifact, folder, name):
         folder.mkdir(exist_ok=True)
         (folder / f"{name}.cl").write_text(artifact.source)
-        manifest = artifact.manifest | {"source": f"{name}.cl"}
+        manifest = artifact.manifest.to_dict() | {"source": f"{name}.cl"}
         (folder / f"{name}.json").write_text(json.dumps(manifest))
         return folder / f"{name}.json"
 

@@ -1,6 +1,7 @@
 """Each of the harness's checks, on a kernel that breaks just that one."""
 
 import re
+from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
 
@@ -11,7 +12,8 @@ from clgen import harness
 from clgen.emit import generate
 from clgen.harness.check import capacity, compare
 from clgen.harness.check.known import known_data
-from clgen.runtime import DeviceError, resolve
+from clgen.manifest import resolve
+from clgen.runtime import DeviceError
 from clgen.schedule import TARGETS
 from clgen.spec import Case, SpecError, parse_spec
 
@@ -68,7 +70,7 @@ def test_poison_shows_a_missing_store(fixed_kernel, queue, store):
 )
 def test_the_manifest_must_agree_with_the_spec(fixed_kernel, queue, change, message):
     artifact = fixed_kernel()
-    artifact.manifest["outputs"][0].update(change)
+    artifact.manifest.outputs[0] = replace(artifact.manifest.outputs[0], **change)
     assert message in validate_artifact(artifact, queue).message
 
 
@@ -77,7 +79,8 @@ def test_an_alias_must_give_what_the_kernel_gives(queue, shift, ok):
     tensor = {"shape": [4, 6], "dtype": "int16"}
     spec = {"inputs": [tensor], "ops": [{"op": "slice", "begin": [1, 0], "size": [2, 6]}]}
     artifact = generate(parse_spec(spec), TARGETS["generic"])
-    artifact.manifest["alias"][0]["offset"] += shift
+    [alias] = artifact.manifest.alias
+    artifact.manifest.alias[0] = replace(alias, offset=alias.offset + shift)
     assert validate_artifact(artifact, queue, fallback=False).ok == ok
 
 
@@ -86,9 +89,7 @@ def test_known_answers_and_their_tolerance(fixed_kernel, queue, atol, ok):
     artifact = fixed_kernel()
     x = np.arange(35.0).reshape(5, 7)
     answer = {"shape": [7, 5], "dtype": "float32", "data": (x.T + 0.5).ravel().tolist()}
-    case = Case(
-        spec=artifact.manifest["spec"], data=[x.ravel().tolist()], expect=[answer], atol=atol
-    )
+    case = Case(spec=artifact.manifest.spec, data=[x.ravel().tolist()], expect=[answer], atol=atol)
     assert validate_artifact(artifact, queue, known=known_data(case)).ok == ok
 
 
@@ -123,7 +124,7 @@ def test_a_huge_tensor_inside_a_spec_is_never_made():
 
 def test_too_large_for_the_device_or_the_host(fixed_kernel):
     manifest = fixed_kernel().manifest
-    manifest["inputs"][0]["bytes"] = 1 << 48
+    manifest.inputs[0] = replace(manifest.inputs[0], bytes=1 << 48)
 
     def check(**limits):
         device = SimpleNamespace(name="a GPU", kind="gpu", **limits)

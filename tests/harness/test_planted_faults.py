@@ -52,7 +52,7 @@ def kernel(family, target, read=45, padding=3, fill=77, middle=(4050, 2025)):
         "schedule": {"family": family},
     }
     artifact = generate(parse_spec(spec), TARGETS[target])
-    assert family in [launch["family"] for launch in artifact.manifest["launches"]]
+    assert family in [launch.family for launch in artifact.manifest.launches]
     return artifact
 
 
@@ -77,8 +77,8 @@ def test_the_kernel_passes_without_a_fault(queue, family, target):
 def test_a_fault_is_caught(queue, family, target, fault):
     mistake, message = FAULTS[fault]
     right, wrong = kernel(family, target), kernel(family, target, **mistake)
-    claims = {key: right.manifest[key] for key in ("spec", "inputs", "outputs")}
-    result = check(replace(wrong, manifest=wrong.manifest | claims), queue)
+    claims = {key: getattr(right.manifest, key) for key in ("spec", "inputs", "outputs")}
+    result = check(replace(wrong, manifest=replace(wrong.manifest, **claims)), queue)
     assert result.status == "wrong"
     assert re.search(message, result.message), result.message
 

@@ -6,8 +6,8 @@ import pytest
 
 from clgen.emit import generate
 from clgen.harness.check.spread import spread
-from clgen.manifest.strides import OUTPUT_STYLES, Placement
-from clgen.runtime import resolve
+from clgen.manifest import Variant, resolve
+from clgen.manifest.stride_styles import OUTPUT_STYLES, Placement
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, parse_spec
 
@@ -32,7 +32,7 @@ def test_a_transpose_reaches_every_variant_and_an_empty_shape(target, strides):
     found, unreached = calls(manifest, spec)
     assert unreached == []
     launched = {call.variant for call in found if call.launches}
-    assert launched >= {"fallback", *range(len(manifest["variants"]))}
+    assert launched >= {"fallback", *range(len(manifest.variants))}
     sizes = [math.prod(call.inputs[0].shape) for call in found]
     assert {0, 1} <= set(sizes)
     assert max(sizes) > 1000
@@ -56,11 +56,11 @@ def test_requirements_that_tie_symbols_together_are_met(seed):
 
 def test_the_search_follows_a_condition_and_reports_one_that_cannot_hold():
     manifest, spec = build(["m", "n"], {"op": "transpose"})
-    general = manifest["variants"][-1]
+    general = manifest.variants[-1]
     rare = ["and", ["==", ["%", "m", 37], 0], ["<", 100, "m"], ["==", "n", ["+", "m", 11]]]
-    manifest["variants"] = [
-        general | {"name": "rare", "when": rare},
-        general | {"name": "never", "when": ["<", "m", 0]},
+    manifest.variants[:] = [
+        Variant("rare", rare, general.launches),
+        Variant("never", ["<", "m", 0], general.launches),
         general,
     ]
     found, unreached = calls(manifest, spec)

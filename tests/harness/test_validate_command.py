@@ -144,7 +144,7 @@ def test_cases_with_symbols_and_specs_that_are_refused(validate, tmp_path):
 
 def test_variants_that_pinned_sizes_rule_out_get_no_note(validate, tmp_path):
     spec = {"inputs": [{"shape": ["n"], "dtype": "int32"}], "ops": [{"op": "reverse", "axes": [0]}]}
-    assert len(generate(parse_spec(spec), TARGETS["nvidia"]).manifest["variants"]) > 1
+    assert len(generate(parse_spec(spec), TARGETS["nvidia"]).manifest.variants) > 1
     (tmp_path / "s.json").write_text(json.dumps(spec))
     code, output, _ = validate(tmp_path / "s.json", "--set", "n=7", "--target", "nvidia")
     assert (code, "NOTE" in output) == (0, False)

@@ -8,6 +8,7 @@ import pytest
 
 from clgen.emit import Artifact, generate
 from clgen.export.folder import write_folder
+from clgen.manifest import Manifest
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 
@@ -45,7 +46,7 @@ class Tools:
 
     def relay(self):
         """A reverse in two launches through scratch, which no planner's choice can take away."""
-        manifest = self.artifact("relay", ["n"], {"op": "reverse", "axes": [0]}).manifest
+        manifest = self.artifact("relay", ["n"], {"op": "reverse", "axes": [0]}).manifest.to_dict()
         launches = [
             {
                 "kernel": f"clgen_relay_{step}",
@@ -59,7 +60,7 @@ class Tools:
         manifest["scratch"] = [{"name": "t0", "bytes": ["*", "n", 4]}]
         manifest["variants"] = [{"name": "only", "when": 1, "launches": launches}]
         manifest["fallback"]["launches"] = launches
-        return Artifact("relay", RELAY_SOURCE, manifest, "")
+        return Artifact("relay", RELAY_SOURCE, Manifest.from_dict(manifest), "")
 
     def run(self, *command, stdin="", check=True, cwd=None, **environment):
         # The real drivers keep memory until the process ends; the fake one does not.

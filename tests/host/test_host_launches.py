@@ -13,7 +13,7 @@ from clgen.export.idioms import shortened
 from clgen.export.text import integer
 from clgen.expr import evaluate_json
 from clgen.harness.random.specs import random_spec
-from clgen.runtime.call import resolve
+from clgen.manifest import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError
 
@@ -46,12 +46,10 @@ def test_c_and_python_choose_the_same_launches(tools, tmp_path):
 
 def _values(rng, manifest):
     """Mostly a valid call, with a few values changed."""
-    known = (manifest["meta"] or {}).get("values", {})
-    values = {
-        name: known.get(name, rng.choice(EXTENTS[1:-1])) for name in manifest.get("symbols", [])
-    }
+    known = (manifest.meta or {}).get("values", {})
+    values = {name: known.get(name, rng.choice(EXTENTS[1:-1])) for name in manifest.symbols}
     for name in rng.sample(list(values), min(len(values), rng.randrange(3))):
-        if manifest["symbol_types"][name] == "int":
+        if manifest.symbol_types[name] == "int":
             values[name] = rng.choice(WILD if rng.random() < 0.2 else EXTENTS)
     return values
 
@@ -156,7 +154,7 @@ def test_views_are_refused_exactly_when_they_overlap(tools, tmp_path):
         written = [2 * place + byte for place in places["y0"] for byte in (0, 1)]
         expected.append(len(set(written) - set(places["x0"])) < len(written))
         commands.append(
-            f"call widen s {' '.join(str(values[s]) for s in artifact.manifest['symbols'])}"
+            f"call widen s {' '.join(str(values[s]) for s in artifact.manifest.symbols)}"
         )
     # The halves of a large tensor's channels interleave, and share nothing until one is moved.
     for offset, overlaps in ((32, False), (31, True), (33, True)):
@@ -165,7 +163,7 @@ def test_views_are_refused_exactly_when_they_overlap(tools, tmp_path):
         values |= {"y0_stride0": 7000 * 96, "y0_stride1": 96, "y0_stride2": 1}
         expected.append(overlaps)
         commands.append(
-            f"call widen s {' '.join(str(values[s]) for s in artifact.manifest['symbols'])}"
+            f"call widen s {' '.join(str(values[s]) for s in artifact.manifest.symbols)}"
         )
 
     outputs = tools.driver(tmp_path, [artifact])(*commands)[1:]

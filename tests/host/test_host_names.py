@@ -1,11 +1,11 @@
 """Users' names and text never clash with C, with each other or with the shared files."""
 
-import json
 import re
 from dataclasses import replace
 
 from clgen.export.folder import write_folder
 from clgen.export.text import identifiers, strings
+from clgen.manifest import Requirement
 
 AWKWARD = '"); */ ??/ %s %n \\ é \N{SNOWMAN}1\r\n#error text became code\n'
 
@@ -54,8 +54,8 @@ def test_no_kernel_name_can_make_another_identifier(tools, tmp_path):
 
 def test_a_message_stays_text(tools, tmp_path):
     artifact = tools.artifact("k", ["n", 2])
-    manifest = json.loads(json.dumps(artifact.manifest))
-    manifest["requires"].append({"condition": ["!=", "n", 77], "message": AWKWARD})
+    requires = [*artifact.manifest.requires, Requirement(["!=", "n", 77], AWKWARD)]
+    manifest = replace(artifact.manifest, requires=requires)
     send = tools.driver(tmp_path, [replace(artifact, manifest=manifest)])
     output = send("create k", "call k - 77")[1]
     assert output[2:] == f"error -30 k: {AWKWARD} (called with n=77)".splitlines()

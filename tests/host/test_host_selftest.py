@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from clgen.export.folder import write_folder
+from clgen.manifest import Manifest
 
 pytestmark = pytest.mark.device
 
@@ -39,10 +40,11 @@ def with_body(tools, name, count, body, op=None, dtype="uint32", types=("uint", 
     artifact = tools.artifact(name, [count], op or {"op": "reverse", "axes": [0]}, dtype=dtype)
     launch = {"kernel": f"clgen_{name}", "global_size": [count], "local_size": None}
     launch |= {"local_bytes": 0, "args": [{"buffer": "x0"}, {"buffer": "y0"}]}
-    artifact.manifest["launches"] = artifact.manifest["fallback"]["launches"] = [launch]
+    stored = artifact.manifest.to_dict()
+    stored["launches"] = stored["fallback"]["launches"] = [launch]
     head = f"__kernel void clgen_{name}(__global {types[0]} *x, __global {types[1]} *y)"
     source = f"#define N {count}\n{head}\n{{ const int i = get_global_id(0); {body} }}\n"
-    return replace(artifact, source=source)
+    return replace(artifact, source=source, manifest=Manifest.from_dict(stored))
 
 
 def test_sabotaged_kernels_are_caught(tools, tmp_path):

@@ -7,7 +7,8 @@ import numpy as np
 from clgen.emit import generate
 from clgen.harness.check.spread import Trial
 from clgen.harness.check.trial import Rig
-from clgen.runtime import Executable, device_of, memory, resolve
+from clgen.manifest import resolve
+from clgen.runtime import Executable, device_of, memory
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 

@@ -54,7 +54,7 @@ def test_run_time_sizes_around_the_tile_edges(queue, dtype):
 def test_fixed_sizes_around_the_tile_edges(queue, dtype, shape):
     side = 64 if dtype in ("uint8", "float16") else 32
     artifact = check(queue, transpose(shape, [1, 0], dtype, schedule={"tile": [side, side]}))
-    assert artifact.manifest["launches"][0]["family"] == "local_tile"
+    assert artifact.manifest.launches[0].family == "local_tile"
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_tiles_in_each_order_with_the_largest_groups(queue, monkeypatch, order, 
     monkeypatch.setattr("clgen.schedule.gpu.tile.shape.ORDERS", [order])
     pins = {"tile": [64, 96], "work_group_size": 1024}
     artifact = check(queue, transpose([101, 2, 3, 67], [3, 1, 2, 0], dtype, schedule=pins))
-    assert artifact.manifest["launches"][0]["local_size"] == [1024]
+    assert artifact.manifest.launches[0].local_size == [1024]
 
 
 @pytest.mark.parametrize(

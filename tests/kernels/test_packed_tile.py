@@ -8,7 +8,7 @@ import pytest
 
 from clgen.emit import generate
 from clgen.harness.check.validate import validate_artifact
-from clgen.runtime import resolve
+from clgen.manifest import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 
@@ -22,8 +22,8 @@ def transpose(shape, perm, dtype, **fields):
 
 def only_packed(data, target):
     artifact = generate(parse_spec(data), TARGETS[target])
-    variants = [v for v in artifact.manifest["variants"] if v["name"].endswith("packed")]
-    return replace(artifact, manifest={**artifact.manifest, "variants": variants})
+    variants = [v for v in artifact.manifest.variants if v.name.endswith("packed")]
+    return replace(artifact, manifest=replace(artifact.manifest, variants=variants))
 
 
 def shapes(names, count, most):

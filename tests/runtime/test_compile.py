@@ -167,7 +167,7 @@ def test_sources_are_keyed_on_spec_target_and_generator(cache_dir, monkeypatch):
     artifact_for(spec, TARGETS["nvidia"])
     for meta in ({"a": 1, "b": 2}, {"b": 2, "a": 1}):
         manifest = artifact_for(spec.replace(meta=meta), TARGETS["cpu"]).manifest
-        assert json.dumps(manifest["meta"]) == json.dumps(meta)
+        assert json.dumps(manifest.meta) == json.dumps(meta)
     monkeypatch.setattr(artifacts, "_generator_digest", lambda: "after an edit")
     artifact_for(spec, TARGETS["cpu"])
     assert len(cache.entries()) == 5

@@ -4,14 +4,15 @@ import copy
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pyopencl as cl
 import pytest
 
-from clgen.runtime import DeviceError, Executable, cache, memory, pocl, program, resolve
-from clgen.runtime.call import Scalar
+from clgen.manifest import Manifest, Scalar, resolve
+from clgen.runtime import DeviceError, Executable, cache, memory, pocl, program
 from clgen.spec.errors import SpecError
 
 # y = x + mark + step, where the mark tells which build ran. The #warning fills the build log.
@@ -48,7 +49,7 @@ def tensor(name):
     return {"name": name, "dtype": "int32", **view}
 
 
-MANIFEST = {
+STORED = {
     "format": 1,
     "name": "add",
     "build_options": "-cl-std=CL1.2",
@@ -59,17 +60,23 @@ MANIFEST = {
     "outputs": [tensor("y")],
     "scratch": [{"name": "t0", "bytes": "size"}],
     "variants": [
-        {"when": ["==", ["%", "n", 4], 0], "launches": [launch("n", [4])]},
-        {"when": 1, "launches": [launch(10, None, "x", "t0"), launch(20, None, "t0", "y")]},
+        {"name": "fours", "when": ["==", ["%", "n", 4], 0], "launches": [launch("n", [4])]},
+        {
+            "name": "any",
+            "when": 1,
+            "launches": [launch(10, None, "x", "t0"), launch(20, None, "t0", "y")],
+        },
     ],
     "fallback": {"build_options": "-cl-std=CL1.2 -DCLGEN_PORTABLE", "launches": [launch(0, None)]},
+    "spec": {},
 }
+MANIFEST = Manifest.from_dict(STORED)
 
 
 def with_fast_launch(**changes):
-    manifest = copy.deepcopy(MANIFEST)
+    manifest = copy.deepcopy(STORED)
     manifest["variants"][0]["launches"][0].update(changes)
-    return manifest
+    return Manifest.from_dict(manifest)
 
 
 def added(executable, n, variant=None):
@@ -119,7 +126,7 @@ def test_a_long_fill_goes_on_by_writes(queue, monkeypatch):
 
 def test_a_newer_manifest_is_refused():
     with pytest.raises(SpecError, match="upgrade clgen"):
-        resolve({"format": 2})
+        Manifest.from_dict({"format": 2})
 
 
 @pytest.mark.filterwarnings("error")
@@ -166,7 +173,7 @@ def test_refusals(queue):
     with pytest.raises(DeviceError, match=r"(?s)could not build.*undeclared_name"):
         Executable("kernel void add() { undeclared_name; }", MANIFEST, queue)
     with pytest.raises(DeviceError, match="needs cl_imaginary"):
-        Executable(SOURCE, {**MANIFEST, "extensions": ["cl_imaginary"]}, queue)
+        Executable(SOURCE, replace(MANIFEST, extensions=["cl_imaginary"]), queue)
     with pytest.raises(DeviceError, match="too large"):
         memory.allocate(queue, 1 << 60)
     small = memory.allocate(queue, 4)

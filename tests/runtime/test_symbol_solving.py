@@ -2,9 +2,9 @@
 
 import pytest
 
-from clgen.runtime.symbols import Equation, Solver
+from clgen.manifest.solver import Equation, Solver
 
-MANIFEST = {"definitions": [{"name": "area", "value": ["*", "h", "w"]}]}
+DEFINITIONS = {"area": ["*", "h", "w"]}
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,6 @@ MANIFEST = {"definitions": [{"name": "area", "value": ["*", "h", "w"]}]}
     ],
 )
 def test_only_unique_solutions_are_taken(equations, expected):
-    solver = Solver(MANIFEST, {})
+    solver = Solver({}, DEFINITIONS)
     solver.solve(Equation(*equation) for equation in equations)
     assert solver.values == expected

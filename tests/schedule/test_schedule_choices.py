@@ -10,8 +10,8 @@ import pytest
 from clgen.emit import generate
 from clgen.expr import evaluate
 from clgen.harness.timing import workloads
+from clgen.manifest import resolve
 from clgen.ops import lower
-from clgen.runtime import resolve
 from clgen.schedule import TARGETS, DeviceFacts, candidates, plan, target_for_device
 from clgen.schedule.gpu.tile.form import Subject
 from clgen.schedule.gpu.tile.packed import packed_option
@@ -82,9 +82,9 @@ def test_kernels_keep_to_the_limits_of_their_target(name):
 def test_many_inputs_keep_to_the_argument_limit(name):
     inputs = [{"shape": [3, 1 + k % 5], "dtype": "int16"} for k in range(140)]
     spec = parse_spec({"inputs": inputs, "ops": [{"op": "concat", "axis": 1}]})
-    launches = generate(spec, TARGETS[name]).manifest["launches"]
+    launches = generate(spec, TARGETS[name]).manifest.launches
     assert len(launches) == (1 if name == "nvidia" else 2)
-    assert all(8 * len(launch["args"]) <= TARGETS[name].argument_bytes for launch in launches)
+    assert all(8 * len(launch.args) <= TARGETS[name].argument_bytes for launch in launches)
 
 
 @pytest.mark.parametrize(("side", "bits"), [(46000, 32), (46400, 64), (70000, 64)])

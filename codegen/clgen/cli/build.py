@@ -92,12 +92,13 @@ def build_specs(
 def _traits(spec: "Spec", artifact: "Artifact") -> str:
     """The kernel families, the symbols, and whether a tuning record chose the schedule."""
     manifest = artifact.manifest
-    launches = [each for part in manifest.get("variants", [manifest]) for each in part["launches"]]
-    traits = [", ".join(dict.fromkeys(launch["family"] for launch in launches)) or "no launch"]
-    if symbols := manifest.get("symbols"):
+    traits = [
+        ", ".join(dict.fromkeys(launch.family for launch in manifest.launches)) or "no launch"
+    ]
+    if symbols := manifest.symbols:
         more = ", ..." if len(symbols) > _MOST_LISTED else ""
         traits.append(f"at run time: {', '.join(symbols[:_MOST_LISTED])}{more}")
-    if spec.schedule is None and "schedule" in manifest["spec"]:
+    if spec.schedule is None and "schedule" in manifest.spec:
         traits.append("tuned")
     return "; ".join(traits)
 

@@ -1,9 +1,9 @@
 """The whole compiler: from a spec to source and manifest."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from clgen.ir import Buffer, Program
+from clgen.manifest import Manifest
 from clgen.ops import lower
 from clgen.schedule import Target, explain, plan
 from clgen.spec import Spec
@@ -20,7 +20,7 @@ class Artifact:
 
     name: str
     source: str
-    manifest: dict[str, Any]
+    manifest: Manifest
     explanation: str
 
 

@@ -1,9 +1,22 @@
 """The manifest: all that a host in any language needs to launch a plan's kernels."""
 
-from typing import Any
+from dataclasses import replace
 
 from clgen.expr import Expr, Int, Named, evaluate_json, to_json
 from clgen.ir import Buffer
+from clgen.manifest import (
+    Alias,
+    BufferArgument,
+    Fallback,
+    Form,
+    LaunchForm,
+    Manifest,
+    Requirement,
+    ScalarForm,
+    ScratchForm,
+    TensorForm,
+    Variant,
+)
 from clgen.schedule import Plan
 from clgen.spec import Spec
 from clgen.spec.fields import LARGEST_SCALE, SMALLEST_SCALE
@@ -12,73 +25,63 @@ from clgen.spec.symbols import scale_symbols
 from .arguments import DoubleBits, ScalarArgument
 from .source import Source, WrittenKernel
 
-FORMAT = 1
 BUILD_OPTIONS = "-cl-std=CL1.2"
 
 # A larger formula is written once, under a name.
 _MAX_INLINE_SIZE = 12
 
 
-def build_manifest(spec: Spec, plan: Plan, source: Source) -> dict[str, Any]:
+def build_manifest(spec: Spec, plan: Plan, source: Source) -> Manifest:
     program = plan.program
     form = _Forms(set(program.symbols))
-    manifest: dict[str, Any] = {
-        "format": FORMAT,
-        "name": spec.name,
-        "source": f"{spec.name}.cl",
-        "build_options": BUILD_OPTIONS,
-        "target": plan.target.name,
-        "extensions": ["cl_khr_fp64"] if source.needs_fp64 else [],
-    }
-    if program.symbols:
-        manifest["symbols"] = list(program.symbols)
-        manifest["symbol_types"] = program.symbols
-        manifest["definitions"] = form.definitions
-        manifest["requires"] = [
-            {"condition": form(need.condition), "message": need.message}
-            for need in program.requires
-        ]
-        manifest["requires"] += map(_valid_scale, scale_symbols(spec))
-    manifest["inputs"] = [_tensor(buffer, form) for buffer in program.inputs]
-    manifest["outputs"] = [_tensor(buffer, form) for buffer in program.outputs]
-    manifest["scratch"] = [{"name": b.name, "bytes": form(b.bytes)} for b in program.scratch]
+    requires = [Requirement(form(need.condition), need.message) for need in program.requires]
+    inputs = [_tensor(buffer, form) for buffer in program.inputs]
+    outputs = [_tensor(buffer, form) for buffer in program.outputs]
+    scratch = [ScratchForm(buffer.name, form(buffer.bytes)) for buffer in program.scratch]
     launches = [[_launch(kernel, form) for kernel in kernels] for kernels in source.variants]
-    if program.symbols:
-        manifest["variants"] = [
-            {"name": variant.name, "when": form(variant.when), "launches": its_launches}
-            for variant, its_launches in zip(plan.variants, launches, strict=True)
-        ]
-    else:
-        manifest["launches"] = launches[0]
-    manifest["fallback"] = {
-        "build_options": f"{BUILD_OPTIONS} -DCLGEN_PORTABLE",
-        "launches": [{**_launch(kernel, form), "local_size": None} for kernel in source.portable],
-    }
-    if program.aliases:
-        manifest["alias"] = [
-            {"output": alias.output, "input": alias.input, "offset": form(alias.offset)}
-            for alias in program.aliases
-        ]
-    return {**manifest, "meta": spec.meta, "spec": spec.to_dict()}
+    variants = [
+        Variant(variant.name, form(variant.when), its_launches)
+        for variant, its_launches in zip(plan.variants, launches, strict=True)
+    ]
+    portable = [replace(_launch(kernel, form), local_size=None) for kernel in source.portable]
+    return Manifest(
+        name=spec.name,
+        source=f"{spec.name}.cl",
+        build_options=BUILD_OPTIONS,
+        target=plan.target.name,
+        extensions=["cl_khr_fp64"] if source.needs_fp64 else [],
+        symbols=list(program.symbols),
+        symbol_types=program.symbols,
+        definitions=form.definitions,
+        requires=[*requires, *map(_valid_scale, scale_symbols(spec))] if program.symbols else [],
+        inputs=inputs,
+        outputs=outputs,
+        scratch=scratch,
+        variants=variants if program.symbols else [Variant.fixed(launches[0])],
+        fallback=Fallback(f"{BUILD_OPTIONS} -DCLGEN_PORTABLE", portable),
+        alias=[Alias(each.output, each.input, form(each.offset)) for each in program.aliases],
+        meta=spec.meta,
+        spec=spec.to_dict(),
+    )
 
 
 class _Forms:
     """Turns expressions into their JSON form, and gathers the definitions that they share."""
 
     def __init__(self, symbols: set[str]) -> None:
-        self.definitions: list[dict[str, Any]] = []
+        self.definitions: dict[str, Form] = {}
         self._taken = symbols
         self._counts: dict[str, int] = {}
-        self._known: dict[Expr, Any] = {}
+        self._known: dict[Expr, Form] = {}
 
-    def __call__(self, x: Int) -> Any:
+    def __call__(self, x: Int) -> Form:
         if not isinstance(x, Expr):
             return x
         if x not in self._known:
             form = to_json(x, self)
             if isinstance(form, list) and (isinstance(x, Named) or x.size > _MAX_INLINE_SIZE):
                 name = self._fresh(x.name if isinstance(x, Named) else "term")
-                self.definitions.append({"name": name, "value": form})
+                self.definitions[name] = form
                 form = name
             self._known[x] = form
         return self._known[x]
@@ -92,46 +95,46 @@ class _Forms:
         return name
 
 
-def _valid_scale(name: str) -> dict[str, Any]:
+def _valid_scale(name: str) -> Requirement:
     """Conditions are on integers, and positive doubles are in the order of their bits."""
     least, most = (
         evaluate_json(["f64bits", "x"], {"x": x}) for x in (SMALLEST_SCALE, LARGEST_SCALE)
     )
     bits = ["f64bits", name]
-    return {
-        "condition": ["and", ["<=", least, bits], ["<=", bits, most]],
-        "message": f"the scale {name} must be above 0 and within the range of float32",
-    }
+    return Requirement(
+        ["and", ["<=", least, bits], ["<=", bits, most]],
+        f"the scale {name} must be above 0 and within the range of float32",
+    )
 
 
-def _tensor(buffer: Buffer, form: _Forms) -> dict[str, Any]:
-    return {
-        "name": buffer.name,
-        "shape": [form(extent) for extent in buffer.shape],
-        "dtype": buffer.dtype,
-        "strides": [form(stride) for stride in buffer.strides],
-        "offset": form(buffer.offset),
-        "bytes": form(buffer.bytes),
-    }
+def _tensor(buffer: Buffer, form: _Forms) -> TensorForm:
+    return TensorForm(
+        name=buffer.name,
+        shape=[form(extent) for extent in buffer.shape],
+        dtype=buffer.dtype,
+        strides=[form(stride) for stride in buffer.strides],
+        offset=form(buffer.offset),
+        bytes=form(buffer.bytes),
+    )
 
 
-def _launch(written: WrittenKernel, form: _Forms) -> dict[str, Any]:
+def _launch(written: WrittenKernel, form: _Forms) -> LaunchForm:
     kernel, arguments = written.kernel, written.arguments
-    return {
-        "kernel": written.name,
-        "family": kernel.family,
-        "global_size": [form(kernel.groups * kernel.local_size)],
-        "local_size": [kernel.local_size],
-        "local_bytes": kernel.local_bytes,
-        "args": [
-            *({"buffer": name} for name in arguments.buffers),
+    return LaunchForm(
+        kernel=written.name,
+        family=kernel.family,
+        global_size=[form(kernel.groups * kernel.local_size)],
+        local_size=[kernel.local_size],
+        local_bytes=kernel.local_bytes,
+        args=[
+            *map(BufferArgument, arguments.buffers),
             *(_scalar(scalar, form) for scalar in arguments.scalars.values()),
         ],
-    }
+    )
 
 
-def _scalar(argument: ScalarArgument, form: _Forms) -> dict[str, Any]:
+def _scalar(argument: ScalarArgument, form: _Forms) -> ScalarForm:
     value = argument.value
     if isinstance(value, DoubleBits):
-        return {"type": argument.type, "value": ["f64bits", value.symbol]}
-    return {"type": argument.type, "value": value if isinstance(value, str) else form(value)}
+        return ScalarForm(argument.type, ["f64bits", value.symbol])
+    return ScalarForm(argument.type, value if isinstance(value, str) else form(value))

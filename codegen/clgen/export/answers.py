@@ -14,13 +14,12 @@ import numpy as np
 import numpy.typing as npt
 
 from clgen import reference
-from clgen.manifest.conditions import Scope, Values, definitions_of
+from clgen.manifest import Manifest, Scope, Values
 from clgen.spec import Spec, parse_spec, symbol_kinds
 from clgen.spec.dtypes import DTYPES
 
 from .calls import selftest_calls
 from .header import fields_of, render
-from .resolve import Entry
 from .text import integer
 
 Array = npt.NDArray[Any]
@@ -51,11 +50,11 @@ class _Pattern(NamedTuple):
         return words.view(reference.numpy_dtype(dtype)).reshape(-1)
 
 
-def answers_file(manifest: Entry, stamp: str) -> str:
+def answers_file(manifest: Manifest, stamp: str) -> str:
     """The part of the self-test that belongs to one kernel."""
-    spec = parse_spec(manifest["spec"])
+    spec = parse_spec(manifest.spec)
     converts = any(op.op in ("cast", "quantize", "dequantize") for op in spec.ops)
-    patterns = [_pattern(tensor["dtype"], converts) for tensor in manifest["inputs"]]
+    patterns = [_pattern(tensor.dtype, converts) for tensor in manifest.inputs]
     fields = fields_of(manifest).symbols
     calls = [
         {
@@ -66,7 +65,7 @@ def answers_file(manifest: Entry, stamp: str) -> str:
         }
         for values in selftest_calls(manifest, spec)
     ]
-    return render("answers.inc", name=manifest["name"], stamp=stamp, patterns=patterns, calls=calls)
+    return render("answers.inc", name=manifest.name, stamp=stamp, patterns=patterns, calls=calls)
 
 
 def _pattern(dtype: str, converts: bool) -> _Pattern:
@@ -82,13 +81,13 @@ class _Call:
     """The answers for one set of symbol values."""
 
     def __init__(
-        self, manifest: Entry, spec: Spec, values: Values, patterns: Sequence[_Pattern]
+        self, manifest: Manifest, spec: Spec, values: Values, patterns: Sequence[_Pattern]
     ) -> None:
         self._manifest = manifest
         self._spec = spec
         self._patterns = patterns
         self._values = {name: values[name] for name in symbol_kinds(spec)}
-        self._scope = Scope(values, definitions_of(manifest))
+        self._scope = Scope(values, manifest.definitions)
 
     def answers(self) -> list[dict[str, Any]]:
         shapes = reference.output_shapes(self._spec, self._values)
@@ -96,7 +95,7 @@ class _Call:
         return [self._answer(number, shape, small) for number, shape in enumerate(shapes)]
 
     def _answer(self, number: int, shape: Sequence[int], small: bool) -> dict[str, Any]:
-        outputs = self._manifest["outputs"]
+        outputs = self._manifest.outputs
         count = math.prod(shape)
         limit = count if small else max(_SPREAD // len(outputs), _LEAST_SAMPLES)
         indices = np.arange(count) if count <= limit else _spread(shape, limit)
@@ -111,7 +110,7 @@ class _Call:
             summed, checksum = len(words), _checksum(words)
             samples = min(samples, _SAMPLES_BESIDE_SUM)
         else:
-            order = _ORDERS[DTYPES[outputs[number]["dtype"]].kind]
+            order = _ORDERS[DTYPES[outputs[number].dtype].kind]
             words = np.hstack([_words(limit) for limit in bound])
             summed = checksum = 0
         rows = _listed(shape, indices, samples)
@@ -130,10 +129,10 @@ class _Call:
         }
 
     def _read(self, number: int, coordinates: Array) -> Array:
-        tensor = self._manifest["inputs"][number]
-        strides = np.array([self._scope.value(stride) for stride in tensor["strides"]], np.int64)
-        places = coordinates @ strides + self._scope.value(tensor["offset"])
-        return self._patterns[number].elements(number, places, tensor["dtype"])
+        tensor = self._manifest.inputs[number]
+        strides = np.array([self._scope.value(stride) for stride in tensor.strides], np.int64)
+        places = coordinates @ strides + self._scope.value(tensor.offset)
+        return self._patterns[number].elements(number, places, tensor.dtype)
 
 
 def _spread(shape: Sequence[int], count: int) -> Array:

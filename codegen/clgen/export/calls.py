@@ -4,12 +4,11 @@ import math
 import random
 from collections import defaultdict
 
-from clgen.manifest.conditions import Scope, Values, symbols_in
-from clgen.manifest.search import Point, Search
+from clgen.manifest import Manifest, Scope, Values
+from clgen.manifest.scope import symbols_in
+from clgen.manifest.valid_calls import Point, Search
 from clgen.spec import Spec
 from clgen.spec.dtypes import DTYPES
-
-from .resolve import Entry
 
 _SMALL = 1 << 16  # elements in a tensor
 _LARGE = 32 << 20  # bytes in a tensor: enough to time, and little enough for a phone
@@ -26,13 +25,13 @@ _DRAWS = (
 )
 
 
-def selftest_calls(manifest: Entry, spec: Spec) -> list[Values]:
+def selftest_calls(manifest: Manifest, spec: Spec) -> list[Values]:
     """Small calls that reach different variants, then a large one. Empty if none is found."""
-    if not manifest.get("symbols"):
+    if not manifest.symbols:
         return [{}]
     search = Search(manifest, spec, {}, random.Random(0))
     budget = max(_SMALL, 4 * search.elements(search.draw({}, "dense", largest=1).values))
-    conditions = [variant["when"] for variant in manifest["variants"]]
+    conditions = [variant.when for variant in manifest.variants]
 
     small: dict[int, Point] = {}
     for lengths, style in _DRAWS:
@@ -49,15 +48,15 @@ def selftest_calls(manifest: Entry, spec: Spec) -> list[Values]:
     return [search.values(point) for point in points if point]
 
 
-def _large(manifest: Entry, search: Search) -> Point | None:
+def _large(manifest: Manifest, search: Search) -> Point | None:
     """Doubles the inputs' axes in turn. Other sizes, such as blocks and paddings, stay small."""
     axes: defaultdict[int, list[str]] = defaultdict(list)
-    for tensor in manifest["inputs"]:
-        for depth, extent in enumerate(reversed(tensor["shape"])):
+    for tensor in manifest.inputs:
+        for depth, extent in enumerate(reversed(tensor.shape)):
             axes[depth] += symbols_in(extent, search.definitions)
     groups = [names for names in axes.values() if names] or [search.extents]
 
-    size = max(DTYPES[tensor["dtype"]].size for tensor in search.tensors.values())
+    size = max(DTYPES[tensor.dtype].size for tensor in search.tensors.values())
     wanted = _LARGE // size
     point = search.draw(dict.fromkeys(search.free, 2), "dense", largest=2)
     for turn in range(int(math.log2(wanted)) * len(groups)):

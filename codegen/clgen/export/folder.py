@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from clgen.emit import Artifact
 from clgen.emit.json_text import readable_json
-from clgen.emit.manifest import FORMAT
+from clgen.manifest import Manifest
 from clgen.spec.errors import SpecError
 from clgen.spec.fields import read_name
+from clgen.spec.files import is_manifest
 
 from .answers import answers_file
 from .header import BANNER, fingerprint, kernel_header, render
@@ -30,7 +31,7 @@ _SHARED = (
 
 class _Kernel(NamedTuple):
     name: str
-    manifest: dict[str, Any]
+    manifest: Manifest
     source: str
 
 
@@ -44,7 +45,7 @@ def write_folder(artifacts: Sequence[Artifact], out: Path) -> list[Path]:
     files = {}
     for kernel in new:
         files[f"{kernel.name}.cl"] = kernel.source
-        files[f"{kernel.name}.json"] = readable_json(kernel.manifest) + "\n"
+        files[f"{kernel.name}.json"] = readable_json(kernel.manifest.to_dict()) + "\n"
 
     try:
         with exclusive(out):
@@ -83,7 +84,7 @@ def check_names(names: Iterable[str], where: str = "") -> None:
 
 
 def _stamp(kernel: _Kernel, common: str) -> str:
-    return fingerprint(kernel.manifest, kernel.source, common)
+    return fingerprint(kernel.manifest.to_dict(), kernel.source, common)
 
 
 def _host_files(kernel: _Kernel, common: str) -> dict[str, str]:
@@ -110,16 +111,15 @@ def _kernels_in(out: Path, replaced: set[str]) -> list[_Kernel]:
     for path in sorted(out.glob("*.json")):
         if path.stem in replaced or not path.is_file():
             continue
-        manifest = _read_json(path)
-        if not _is_manifest(manifest, path):
+        content = _read_json(path)
+        if not _is_manifest(content, path):
             if _starts_with(path.with_suffix(".h"), BANNER):
                 raise _damaged(path, "it is not the manifest of that kernel")
             continue
-        if manifest["format"] != FORMAT:
-            raise SpecError(
-                f"{path} has format {manifest['format']!r}, and this clgen reads format {FORMAT}; "
-                "upgrade clgen, or write to another folder"
-            )
+        try:
+            manifest = Manifest.from_dict(content)
+        except SpecError as error:
+            raise SpecError(f"cannot use {path}: {error}") from error
         try:
             source = path.with_suffix(".cl").read_text(encoding="utf-8-sig")
         except (FileNotFoundError, UnicodeError) as error:
@@ -149,8 +149,7 @@ def _check_ownership(out: Path, names: Sequence[str]) -> None:
 
 
 def _is_manifest(content: Any, path: Path) -> bool:
-    keys = {"format", "source", "build_options"}
-    return isinstance(content, dict) and keys <= content.keys() and content.get("name") == path.stem
+    return is_manifest(content) and content.get("name") == path.stem
 
 
 def _read_json(path: Path) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from clgen.manifest.conditions import Form
+from clgen.manifest import Form
 
 from .text import integer
 

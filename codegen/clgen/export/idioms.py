@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from clgen.manifest.conditions import Form
+from clgen.manifest import Form
 
 _X = "x"  # stands for any formula
 _POWER = ["<<", 1, ["+", ["log2", _X], 31]]

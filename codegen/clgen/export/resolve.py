@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from clgen.manifest.conditions import Form, definitions_of
+from clgen.manifest import BufferArgument, Form, LaunchForm, Manifest, ScalarForm, TensorForm
 
 from .formulas import (
     Code,
@@ -22,26 +22,17 @@ from .formulas import (
 from .idioms import shortened, telling_name
 from .text import identifiers, integer, string
 
-Entry = Mapping[str, Any]
-
 _LOCALS = ("args", "call", "given", "tensor")
 _LONGEST_INLINE = 120  # characters of a definition; this also bounds how deeply calls nest
 _PASS = {"int": "32", "uint": "32", "long": "64", "ulong": "64", "float": "float"}
 
 
-def variants_of(manifest: Entry) -> list[Entry]:
-    """The manifest's variants; fixed launches are one variant that always holds."""
-    if "variants" in manifest:
-        return list(manifest["variants"])
-    return [{"name": "fixed", "when": 1, "launches": manifest["launches"]}]
-
-
-def kernels_in(launches: Sequence[Entry]) -> list[str]:
+def kernels_in(launches: Sequence[LaunchForm]) -> list[str]:
     """The functions that the launches use, in the order of a build's entries."""
-    return list(dict.fromkeys(launch["kernel"] for launch in launches))
+    return list(dict.fromkeys(launch.kernel for launch in launches))
 
 
-def resolve_body(manifest: Entry, fields: Mapping[str, str]) -> list[str]:
+def resolve_body(manifest: Manifest, fields: Mapping[str, str]) -> list[str]:
     """Lines of C. `fields` gives each symbol's member in the argument struct."""
     draft = _Body(manifest, fields, set())
     draft.write()
@@ -55,14 +46,14 @@ class _Body:
     appear again, which a first draft collects as its `repeated`.
     """
 
-    def __init__(self, manifest: Entry, fields: Mapping[str, str], shared: set[int]) -> None:
+    def __init__(self, manifest: Manifest, fields: Mapping[str, str], shared: set[int]) -> None:
         self.repeated: set[int] = set()
         self._shared = shared
         self._numbers = itertools.count()
         self._seen: ChainMap[str, tuple[int, Form]] = ChainMap()
         self._lines: list[str] = []
         self._manifest = manifest
-        self._definitions = definitions_of(manifest)
+        self._definitions = manifest.definitions
         spelt = identifiers(self._definitions, _LOCALS)
         self._spellings = {symbol: f"args->{field}" for symbol, field in fields.items()}
         self._spellings |= zip(self._definitions, spelt, strict=True)
@@ -70,30 +61,30 @@ class _Body:
         self._counts: Counter[str] = Counter()
         self._formulas = Formulas(self._spellings)
         self._buffers = {
-            entry["name"]: f"&call->{kind}[{index}].buffer"
+            entry.name: f"&call->{kind}[{index}].buffer"
             for kind in ("inputs", "outputs", "scratch")
-            for index, entry in enumerate(manifest[kind])
+            for index, entry in enumerate(getattr(manifest, kind))
         }
 
     def write(self) -> list[str]:
         self._requirements()
-        self._tensors("outputs")
+        self._tensors("outputs", self._manifest.outputs)
         self._add("if (call->shapes_only) return NULL;")
-        self._tensors("inputs")
+        self._tensors("inputs", self._manifest.inputs)
         self._scratch()
 
-        fallback = self._manifest["fallback"]["launches"]
+        fallback = self._manifest.fallback.launches
         with self._block("if (call->portable) {"):
             self._launches(fallback, kernels_in(fallback))
-        variants = variants_of(self._manifest)
-        kernels = kernels_in([launch for variant in variants for launch in variant["launches"]])
-        conditions = self._factored([variant["when"] for variant in variants])
+        variants = self._manifest.variants
+        kernels = kernels_in(self._manifest.launches)
+        conditions = self._factored([variant.when for variant in variants])
         for variant, condition in zip(variants, conditions, strict=True):
             if condition == 1:
-                self._launches(variant["launches"], kernels)
+                self._launches(variant.launches, kernels)
                 return self._lines
             with self._block(self._test(condition, "if (", ") {")):
-                self._launches(variant["launches"], kernels)
+                self._launches(variant.launches, kernels)
         self._add('return "no variant holds";')
         return self._lines
 
@@ -186,65 +177,65 @@ class _Body:
         """A caller who only asks for shapes cannot know the strides yet, and needs no scale."""
         later = {
             form
-            for tensor in [*self._manifest["inputs"], *self._manifest["outputs"]]
-            for form in [*tensor["strides"], tensor["offset"]]
+            for tensor in self._manifest.tensors
+            for form in [*tensor.strides, tensor.offset]
             if isinstance(form, str)
-            and form.startswith((f"{tensor['name']}_stride", f"{tensor['name']}_offset"))
+            and form.startswith((f"{tensor.name}_stride", f"{tensor.name}_offset"))
         }
-        kinds = self._manifest.get("symbol_types", {})
+        kinds = self._manifest.symbol_types
         later |= {name for name, kind in kinds.items() if kind == "float"}
         for name, form in self._definitions.items():
             if not later.isdisjoint(names_in(form)):
                 later.add(name)
         self._lines.append("")
-        for requirement in self._manifest.get("requires", []):
-            condition = requirement["condition"]
+        for requirement in self._manifest.requires:
+            condition = requirement.condition
             always = later.isdisjoint(names_in(condition))
             self._add(
                 self._test(condition, "if (!(" if always else "if (!call->shapes_only && !(", "))")
             )
-            self._add(f"    return {string(requirement['message'])};")
+            self._add(f"    return {string(requirement.message)};")
 
-    def _tensors(self, kind: str) -> None:
-        for index, tensor in enumerate(self._manifest[kind]):
-            place = self._value(tensor["offset"]), self._value(tensor["bytes"])
-            start = "tensor = clgenrt_view" if tensor["shape"] else "clgenrt_view"
+    def _tensors(self, kind: str, tensors: Sequence[TensorForm]) -> None:
+        for index, tensor in enumerate(tensors):
+            place = self._value(tensor.offset), self._value(tensor.bytes)
+            start = "tensor = clgenrt_view" if tensor.shape else "clgenrt_view"
             self._add(call(start, f"&call->{kind}[{index}]", *place, end=";"))
-            for axis in zip(tensor["shape"], tensor["strides"], strict=True):
+            for axis in zip(tensor.shape, tensor.strides, strict=True):
                 self._add(call("clgenrt_axis", "tensor", *map(self._value, axis), end=";"))
 
     def _scratch(self) -> None:
-        for index, scratch in enumerate(self._manifest["scratch"]):
-            size = self._value(scratch["bytes"])
+        for index, scratch in enumerate(self._manifest.scratch):
+            size = self._value(scratch.bytes)
             self._add(Group(f"call->scratch[{index}].needed = ", [size], "", ";"))
         self._lines.append("")
 
-    def _launches(self, launches: Sequence[Entry], kernels: list[str]) -> None:
+    def _launches(self, launches: Sequence[LaunchForm], kernels: list[str]) -> None:
         for launch in launches:
-            [global_size] = launch["global_size"]
-            [local_size] = launch["local_size"] or [0]
-            entry = str(kernels.index(launch["kernel"]))
+            [global_size] = launch.global_size
+            [local_size] = launch.local_size or [0]
+            entry = str(kernels.index(launch.kernel))
             sizes = self._value(global_size), integer(local_size)
             self._add(call_on_state("clgenrt_start", entry, *sizes, end=";"))
-            for kind, arguments in itertools.groupby(launch["args"], _kind_of):
+            for kind, arguments in itertools.groupby(launch.args, _kind_of):
                 self._pass(kind, list(arguments))
         self._add("return NULL;")
 
-    def _pass(self, kind: str, arguments: Sequence[Entry]) -> None:
+    def _pass(self, kind: str, arguments: Sequence[Any]) -> None:
         function = f"clgenrt_pass_{kind}"
         if kind in ("32", "64"):
-            values = [self._value(argument["value"]) for argument in arguments]
+            values = [self._value(argument.value) for argument in arguments]
             array = self._fresh("values")
             self._add(Group(f"const int64_t {array}[] = {{", values, ",", "};"))
             self._add(call_on_state(function, array, str(len(values)), end=";"))
             return
         for argument in arguments:
             if kind == "buffer":
-                value = self._buffers[argument["buffer"]]
+                value = self._buffers[argument.buffer]
             else:
-                value = self._formulas.real(argument["value"])
+                value = self._formulas.real(argument.value)
             self._add(call_on_state(function, value, end=";"))
 
 
-def _kind_of(argument: Entry) -> str:
-    return "buffer" if "buffer" in argument else _PASS[argument["type"]]
+def _kind_of(argument: BufferArgument | ScalarForm) -> str:
+    return "buffer" if isinstance(argument, BufferArgument) else _PASS[argument.type]

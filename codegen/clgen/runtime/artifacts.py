@@ -3,13 +3,13 @@
 import functools
 import hashlib
 import json
-from dataclasses import asdict
 from importlib import resources
 from pathlib import Path
 
 import jinja2
 
 from clgen.emit import Artifact, generate
+from clgen.manifest import Manifest
 from clgen.runtime import cache
 from clgen.runtime.records import tuned
 from clgen.schedule import Target
@@ -21,9 +21,11 @@ def artifact_for(spec: Spec, target: Target) -> Artifact:
     spec = tuned(spec, target)
     key = cache.make_key(spec.to_dict(), repr(target), _generator_digest())
     if stored := cache.load("sources", key):
-        return Artifact(**json.loads(stored))
+        name, source, manifest, explanation = json.loads(stored)
+        return Artifact(name, source, Manifest.from_dict(manifest), explanation)
     artifact = generate(spec, target)
-    cache.store("sources", key, json.dumps(asdict(artifact)).encode())
+    entry = artifact.name, artifact.source, artifact.manifest.to_dict(), artifact.explanation
+    cache.store("sources", key, json.dumps(entry).encode())
     return artifact
 
 

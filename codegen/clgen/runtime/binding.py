@@ -11,12 +11,13 @@ from typing import Any, Literal, TypeAlias
 
 import pyopencl as cl
 
+from clgen.manifest import Manifest, Values
+from clgen.manifest.call import symbol_value
+from clgen.manifest.solver import Equation, Solver
 from clgen.runtime.artifacts import artifact_for
-from clgen.runtime.call import Manifest, Values, symbol_value
 from clgen.runtime.devices import device_of
 from clgen.runtime.executable import BoundCall, Executable
 from clgen.runtime.placement import Placement
-from clgen.runtime.symbols import Equation, Solver
 from clgen.runtime.targets import target_of
 from clgen.spec import Output, Spec, SpecError, symbol_kinds
 from clgen.spec.errors import unknown
@@ -45,7 +46,7 @@ class Binder:
         self._lock = threading.Lock()
 
         # All other symbols only say where a tensor lies, which its array knows best.
-        without_views = self._twin_spec(["dense"] * len(_tensors(self._manifest)))
+        without_views = self._twin_spec(["dense"] * len(self._manifest.tensors))
         self._needed = list(symbol_kinds(without_views))
 
     def bind(
@@ -57,13 +58,13 @@ class Binder:
         """The call on tensors with these views. Without `outputs`, the results are dense."""
         solver = self._solve_shapes([*inputs, *(outputs or [])], keywords)
         if outputs is None:
-            shapes = [solver.evaluate(entry["shape"]) for entry in self._manifest["outputs"]]
+            shapes = [solver.evaluate(entry.shape) for entry in self._manifest.outputs]
             outputs = [Placement.dense(shape or ()) for shape in shapes]
         views = [*inputs, *outputs]
 
         executable = self._executable
         values = _with_view_symbols(self._manifest, solver.values, views)
-        changes = self._changes(Solver(self._manifest, values), views)
+        changes = self._changes(Solver(values, self._manifest.definitions), views)
         if any(change != "keep" for change in changes):
             with self._lock:
                 executable = self._twin(self._limited(changes))
@@ -72,33 +73,33 @@ class Binder:
 
     def _solve_shapes(self, views: Sequence[Placement], keywords: Mapping[str, object]) -> Solver:
         """The symbols' values, given the views of the inputs and perhaps of the outputs."""
-        solver = Solver(self._manifest, self._keyword_values(keywords))
-        given = list(zip(_tensors(self._manifest), views, strict=False))
+        solver = Solver(self._keyword_values(keywords), self._manifest.definitions)
+        given = list(zip(self._manifest.tensors, views, strict=False))
         for entry, view in given:
-            if len(view.shape) != len(entry["shape"]):
-                rank = len(entry["shape"])
-                raise SpecError(f"{entry['name']} must have rank {rank}, got shape {view.shape}")
+            if len(view.shape) != len(entry.shape):
+                rank = len(entry.shape)
+                raise SpecError(f"{entry.name} must have rank {rank}, got shape {view.shape}")
 
         input_count = len(self._spec.inputs)
         for group in (given[:input_count], given):
             solver.solve(
                 Equation(form, extent)
                 for entry, view in group
-                for form, extent in zip(entry["shape"], view.shape, strict=True)
+                for form, extent in zip(entry.shape, view.shape, strict=True)
             )
         if missing := [name for name in self._needed if name not in solver.values]:
             raise self._unsolved(missing, views)
         for entry, view in given:
-            expected = solver.evaluate(entry["shape"])
+            expected = solver.evaluate(entry.shape)
             if view.shape != expected:
                 raise SpecError(
-                    f"{entry['name']} must have shape {expected}{self._given(solver.values)}, "
+                    f"{entry.name} must have shape {expected}{self._given(solver.values)}, "
                     f"got {view.shape}"
                 )
         return solver
 
     def _keyword_values(self, keywords: Mapping[str, object]) -> Values:
-        symbols = self._manifest.get("symbols", [])
+        symbols = self._manifest.symbols
         for name in keywords:
             if name not in symbols:
                 raise unknown("keyword", name, [*self._needed, "out"])
@@ -128,14 +129,14 @@ class Binder:
 
     def _changes(self, solver: Solver, views: Sequence[Placement]) -> tuple[Change, ...]:
         changes: list[Change] = []
-        for entry, view in zip(_tensors(self._manifest), views, strict=True):
-            declared = solver.evaluate([entry["offset"], *entry["strides"]])
+        for entry, view in zip(self._manifest.tensors, views, strict=True):
+            declared = solver.evaluate([entry.offset, *entry.strides])
             if declared and Placement.of(view.shape, declared[1:], declared[0]) == view:
                 changes.append("keep")
             elif view.is_dense:
                 changes.append("dense")
             else:
-                is_fixed = all(isinstance(extent, int) for extent in entry["shape"])
+                is_fixed = all(isinstance(extent, int) for extent in entry.shape)
                 changes.append(view if is_fixed else "runtime")
         return tuple(changes)
 
@@ -154,7 +155,7 @@ class Binder:
 
     def _twin_spec(self, changes: Sequence[Change]) -> Spec:
         spec = self._spec
-        unlisted = len(self._manifest["outputs"]) - len(spec.outputs)
+        unlisted = len(self._manifest.outputs) - len(spec.outputs)
         originals = [*spec.inputs, *spec.outputs, *[Output()] * unlisted]
         tensors = [
             tensor if change == "keep" else tensor.replace(**_view_fields(change))
@@ -165,10 +166,6 @@ class Binder:
         return spec.replace(inputs=tensors[:count], outputs=tensors[count:], schedule=None)
 
 
-def _tensors(manifest: Manifest) -> list[Any]:
-    return [*manifest["inputs"], *manifest["outputs"]]
-
-
 def _view_fields(change: Change) -> dict[str, Any]:
     if isinstance(change, Placement):
         return {"strides": change.strides, "offset": change.offset}
@@ -177,12 +174,12 @@ def _view_fields(change: Change) -> dict[str, Any]:
 
 def _with_view_symbols(manifest: Manifest, values: Values, views: Sequence[Placement]) -> Values:
     """`values`, and those of the symbols in strides and offsets."""
-    solver = Solver(manifest, values)
+    solver = Solver(values, manifest.definitions)
     solver.solve(
         Equation(form, value)
-        for entry, view in zip(_tensors(manifest), views, strict=True)
+        for entry, view in zip(manifest.tensors, views, strict=True)
         for form, value in zip(
-            [entry["offset"], *entry["strides"]], [view.offset, *view.strides], strict=True
+            [entry.offset, *entry.strides], [view.offset, *view.strides], strict=True
         )
     )
     return solver.values

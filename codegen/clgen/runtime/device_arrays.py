@@ -12,6 +12,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
+from clgen.manifest import TensorForm
 from clgen.reference import numpy_dtype
 from clgen.runtime import memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap, footprint
@@ -38,10 +39,10 @@ class DeviceCall:
         keywords: Mapping[str, object],
     ) -> None:
         manifest = binder.artifact.manifest
-        input_views = _views(manifest["inputs"], inputs, queue)
-        output_views = _views(manifest["outputs"], outputs, queue) if outputs else None
-        for entry, output in zip(manifest["outputs"], outputs or [], strict=False):
-            check_no_overlap([], [(entry["name"], _footprint(output, 0))])
+        input_views = _views(manifest.inputs, inputs, queue)
+        output_views = _views(manifest.outputs, outputs, queue) if outputs else None
+        for entry, output in zip(manifest.outputs, outputs or [], strict=False):
+            check_no_overlap([], [(entry.name, _footprint(output, 0))])
         self._queue = queue
         self._bound = binder.bind(input_views, output_views, keywords)
         call = self._bound.call
@@ -120,11 +121,11 @@ class DeviceCall:
 
 
 def _views(
-    entries: Sequence[Any], arrays: Sequence[Any], queue: cl.CommandQueue
+    entries: Sequence[TensorForm], arrays: Sequence[Any], queue: cl.CommandQueue
 ) -> list[Placement]:
     views = []
     for entry, array in zip(entries, arrays, strict=True):
-        name = entry["name"]
+        name = entry.name
         if not isinstance(array, Array):
             raise SpecError(
                 f"{name} is of type {type(array).__module__}.{type(array).__name__}; "
@@ -132,7 +133,7 @@ def _views(
             )
         if array.context != queue.context:
             raise SpecError(f"{name} is in another OpenCL context than the queue that runs it")
-        check_dtype(name, array.dtype, entry["dtype"])
+        check_dtype(name, array.dtype, entry.dtype)
         if not array.dtype.isnative:
             raise SpecError(
                 f"{name} is a device array with swapped bytes; upload it in native order"

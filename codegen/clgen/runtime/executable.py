@@ -1,24 +1,13 @@
 """A kernel's source and manifest, built for a device and launched on raw buffers."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import pyopencl as cl
 
+from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scratch, Tensor, resolve
 from clgen.runtime import memory
-from clgen.runtime.call import (
-    Call,
-    Launch,
-    Manifest,
-    Scalar,
-    Scratch,
-    Tensor,
-    Values,
-    Variant,
-    check_format,
-    resolve,
-)
 from clgen.runtime.errors import DeviceError, driver_errors
 from clgen.runtime.limits import device_misfit, kernel_misfit
 from clgen.runtime.program import Program, build_program
@@ -38,7 +27,6 @@ class Executable:
     def __init__(
         self, source: str, manifest: Manifest, queue: cl.CommandQueue, *, cache: bool = True
     ) -> None:
-        check_format(manifest)
         _check_extensions(manifest, queue.device)
         self.manifest = manifest
         self.queue = queue
@@ -48,15 +36,17 @@ class Executable:
         self._lock = threading.RLock()
 
         # A compiler may refuse a whole program for one kernel with too much local memory.
-        self._fallback_only = _most_local_bytes(manifest) > queue.device.local_mem_size
+        self._fallback_only = any(
+            each.local_bytes > queue.device.local_mem_size for each in manifest.launches
+        )
         self._program("fallback" if self._fallback_only else None)
 
     def enqueue(
         self,
         inputs: Buffers,
         outputs: Buffers,
-        values: Values | None = None,
-        variant: Variant = None,
+        values: Mapping[str, object] | None = None,
+        variant: Choice | None = None,
         wait_for: Events = None,
         scratch: Buffers | None = None,
     ) -> cl.Event | None:
@@ -69,27 +59,29 @@ class Executable:
         self,
         inputs: Buffers,
         outputs: Buffers,
-        values: Values | None = None,
-        variant: Variant = None,
+        values: Mapping[str, object] | None = None,
+        variant: Choice | None = None,
         wait_for: Events = None,
         scratch: Buffers | None = None,
     ) -> Callable[[], cl.Event | None]:
         """A function that enqueues this call at no cost beyond the driver's, for timing."""
         call = self.bind(values, variant).call
         buffers = self._buffers(call, inputs, outputs, scratch)
-        with driver_errors(f"prepare {self.manifest['name']}"):
+        with driver_errors(f"prepare {self.manifest.name}"):
             return _PreparedCall(self.queue, self._program(call.variant), call, buffers, wait_for)
 
-    def bind(self, values: Values | None = None, variant: Variant = None) -> "BoundCall":
+    def bind(
+        self, values: Mapping[str, object] | None = None, variant: Choice | None = None
+    ) -> "BoundCall":
         """All of a call that does not depend on its buffers. `.call.variant` says what runs."""
         call = resolve(self.manifest, values, variant)
         reason = self.misfit(call)
-        if reason and variant is None and "fallback" in self.manifest:
+        if reason and variant is None:
             call = resolve(self.manifest, values, "fallback")
             reason = self.misfit(call)
         if reason:
             raise DeviceError(
-                f"{self.queue.device.name.strip()} cannot run {self.manifest['name']}: {reason}. "
+                f"{self.queue.device.name.strip()} cannot run {self.manifest.name}: {reason}. "
                 "Generate it for this device, with the target auto."
             )
         return BoundCall(call, [self._kernel(call.variant, each.kernel) for each in call.launches])
@@ -107,18 +99,17 @@ class Executable:
                 return reason
         return None
 
-    def _options(self, variant: Variant) -> str:
-        section = self.manifest["fallback"] if variant == "fallback" else self.manifest
-        return str(section["build_options"])
+    def _options(self, variant: Choice | None) -> str:
+        return (self.manifest.fallback if variant == "fallback" else self.manifest).build_options
 
-    def _program(self, variant: Variant) -> Program:
+    def _program(self, variant: Choice | None) -> Program:
         options = self._options(variant)
         with self._lock:
             if options not in self._programs:
                 self._programs[options] = self._build(options)
             return self._programs[options]
 
-    def _kernel(self, variant: Variant, name: str) -> "_SharedKernel":
+    def _kernel(self, variant: Choice | None, name: str) -> "_SharedKernel":
         key = self._options(variant), name
         with self._lock:
             if key not in self._kernels:
@@ -233,16 +224,10 @@ def _launch_failure(launch: Launch, error: cl.Error) -> DeviceError:
     return DeviceError(f"the OpenCL driver could not launch {launch.kernel}: {error}")
 
 
-def _most_local_bytes(manifest: Manifest) -> int:
-    variants = manifest.get("variants", [manifest])
-    sizes = [each.get("local_bytes", 0) for variant in variants for each in variant["launches"]]
-    return max((size for size in sizes if isinstance(size, int)), default=0)
-
-
 def _check_extensions(manifest: Manifest, device: cl.Device) -> None:
-    if missing := set(manifest.get("extensions", [])) - set(device.extensions.split()):
+    if missing := set(manifest.extensions) - set(device.extensions.split()):
         raise DeviceError(
-            f"{manifest['name']} needs {', '.join(sorted(missing))}, "
+            f"{manifest.name} needs {', '.join(sorted(missing))}, "
             f"which {device.name.strip()} does not have"
         )
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clgen.manifest import Tensor, TensorForm
 from clgen.reference import numpy_dtype
 from clgen.runtime import memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap
 from clgen.runtime.binding import Binder
-from clgen.runtime.call import Tensor
 from clgen.runtime.placement import Placement
 from clgen.spec import SpecError
 
@@ -29,8 +29,8 @@ def call_on_host(
     """Run the kernel and wait for its results."""
     manifest = binder.artifact.manifest
     inputs = [np.asarray(each) if isinstance(each, np.generic) else each for each in arguments]
-    named_inputs = _checked(manifest["inputs"], inputs)
-    named_outputs = _checked(manifest["outputs"], outputs) if outputs else []
+    named_inputs = _checked(manifest.inputs, inputs)
+    named_outputs = _checked(manifest.outputs, outputs) if outputs else []
     for name, output in named_outputs:
         if not output.flags.writeable:
             raise SpecError(f"the output {name} is read-only")
@@ -60,16 +60,16 @@ def call_on_host(
     return outputs
 
 
-def _checked(entries: Sequence[Any], arrays: Sequence[Any]) -> list[Named]:
+def _checked(entries: Sequence[TensorForm], arrays: Sequence[Any]) -> list[Named]:
     named = []
     for entry, array in zip(entries, arrays, strict=True):
         if not isinstance(array, np.ndarray):
             raise SpecError(
-                f"{entry['name']} is of type {type(array).__module__}.{type(array).__name__}; "
+                f"{entry.name} is of type {type(array).__module__}.{type(array).__name__}; "
                 "pass numpy arrays throughout, or pyopencl arrays throughout"
             )
-        check_dtype(entry["name"], array.dtype, entry["dtype"])
-        named.append((entry["name"], array))
+        check_dtype(entry.name, array.dtype, entry.dtype)
+        named.append((entry.name, array))
     return named
 
 

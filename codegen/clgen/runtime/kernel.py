@@ -1,6 +1,5 @@
 """`clgen.compile`, and the kernels that it returns."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -40,7 +39,7 @@ class Kernel:
         self._other_binders: dict[object, Binder] = {}
         self._device_calls: dict[object, DeviceCall] = {}
         manifest = self._binder.artifact.manifest
-        self._input_count, self._output_count = len(manifest["inputs"]), len(manifest["outputs"])
+        self._input_count, self._output_count = len(manifest.inputs), len(manifest.outputs)
 
     @property
     def spec(self) -> Spec:
@@ -59,7 +58,7 @@ class Kernel:
     @property
     def manifest(self) -> dict[str, Any]:
         """A copy of the manifest, as `clgen build` would write it."""
-        return copy.deepcopy(self._binder.artifact.manifest)
+        return self._binder.artifact.manifest.to_dict()
 
     def __repr__(self) -> str:
         return f"<clgen.Kernel {self._spec.name} on {self._queue.device.name.strip()}>"

@@ -4,7 +4,7 @@ import math
 
 import pyopencl as cl
 
-from clgen.runtime.call import Launch, Scalar
+from clgen.manifest import Launch, Scalar
 
 
 def device_misfit(launch: Launch, device: cl.Device) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from clgen.runtime.call import Scratch, Tensor
+from clgen.manifest import Scratch, Tensor
 from clgen.runtime.errors import DeviceError, driver_errors
 
 Queue: TypeAlias = cl.CommandQueue

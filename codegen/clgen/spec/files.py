@@ -40,6 +40,11 @@ def load_cases(path: str | os.PathLike[str]) -> list[Case]:
     return cases
 
 
+def is_manifest(document: object) -> bool:
+    """Whether parsed JSON is meant as a kernel's manifest, be it whole or not."""
+    return isinstance(document, Mapping) and document.keys() >= {"format", "build_options"}
+
+
 def _read_text(file: Path) -> str:
     try:
         with file.open("rb") as stream:
@@ -58,10 +63,9 @@ def _read_text(file: Path) -> str:
 def _read_entry(where: str, entry: object) -> Case:
     with located(where):
         if isinstance(entry, Mapping) and "spec" in entry and "ops" not in entry:
-            is_manifest = "build_options" in entry
-            return (
-                Case(spec=Spec.from_dict(entry["spec"])) if is_manifest else Case.from_dict(entry)
-            )
+            if is_manifest(entry):
+                return Case(spec=Spec.from_dict(entry["spec"]))
+            return Case.from_dict(entry)
         return Case(spec=Spec.from_dict(entry))
 
 

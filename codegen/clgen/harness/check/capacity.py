@@ -6,8 +6,8 @@ from pathlib import Path
 
 import psutil
 
+from clgen.manifest import Call, Scratch, Tensor
 from clgen.runtime import Device, DeviceError
-from clgen.runtime.call import Call, Scratch, Tensor
 from clgen.spec import SpecError
 
 _ADVICE = "try a smaller shape (emit and build can skip the check with --no-validate)"

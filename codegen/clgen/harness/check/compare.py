@@ -9,10 +9,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from clgen import reference
-from clgen.manifest.conditions import Values
+from clgen.manifest import Tensor, Values
 from clgen.reference import Bound
 from clgen.reference.graph import Graph
-from clgen.runtime.call import Tensor
 from clgen.spec import Spec
 
 from .data import Array

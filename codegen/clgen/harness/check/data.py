@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from clgen.manifest import Tensor
 from clgen.reference import numpy_dtype
-from clgen.runtime.call import Tensor
 from clgen.spec import DTYPES
 
 from .result import WrongResult

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from clgen import reference
-from clgen.manifest.conditions import Values
-from clgen.runtime.call import Call
+from clgen.manifest import Call, Values
 from clgen.spec import Spec
 
 from .compare import Mismatch

@@ -1,12 +1,12 @@
 """A case file's numbers as arrays, and the symbol values that they imply."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clgen.manifest.conditions import Values
+from clgen.manifest import Manifest, Values
 from clgen.reference import numpy_dtype
 from clgen.spec import DTYPES, Case, Spec, SpecError, bind, symbol_kinds
 
@@ -38,12 +38,12 @@ def known_data(case: Case) -> Known | None:
     return Known(inputs, answers, case.atol)
 
 
-def implied_values(known: Known, manifest: Mapping[str, Any], spec: Spec, pinned: Values) -> Values:
+def implied_values(known: Known, manifest: Manifest, spec: Spec, pinned: Values) -> Values:
     """Symbol values from the answers' shapes, and from inputs with one unknown extent."""
     kinds = symbol_kinds(spec)
     values = dict(pinned)
-    for tensor, answer in zip(manifest["outputs"], known.answers or (), strict=False):
-        for extent, size in zip(tensor["shape"], answer.shape, strict=False):
+    for output, answer in zip(manifest.outputs, known.answers or (), strict=False):
+        for extent, size in zip(output.shape, answer.shape, strict=False):
             if isinstance(extent, str) and extent in kinds:
                 values.setdefault(extent, size)
     for index, data in enumerate(known.inputs):

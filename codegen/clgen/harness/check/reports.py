@@ -106,7 +106,7 @@ def _details(outcome: Outcome) -> str:
 def _entry(outcome: Outcome, devices: Mapping[str, str]) -> dict[str, Any]:
     job, result = outcome.job, outcome.result
     subject = job.subject
-    target = subject.stored.manifest.get("target") if isinstance(subject, Exported) else job.target
+    target = subject.stored.manifest.target if isinstance(subject, Exported) else job.target
     entry = {
         "name": subject.name,
         "device": devices[job.device],

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clgen.harness.check import oclgrind
 from clgen.harness.workers.jobs import OCLGRIND, Job
-from clgen.manifest.conditions import Values
+from clgen.manifest import Values
 from clgen.runtime import list_devices, pocl, select_device
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, symbol_kinds

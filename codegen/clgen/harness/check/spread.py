@@ -1,13 +1,11 @@
 """Chooses the calls on which a kernel is validated."""
 
 import random
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
-from clgen.manifest.conditions import Form, Values
-from clgen.manifest.search import Point, Search
-from clgen.manifest.strides import INPUT_STYLES
-from clgen.runtime.call import resolve
+from clgen.manifest import Choice, Form, Manifest, Values, resolve
+from clgen.manifest.stride_styles import INPUT_STYLES
+from clgen.manifest.valid_calls import Point, Search
 from clgen.spec import Spec, SpecError
 
 # Extents on and around the edges of vectors and tiles.
@@ -21,7 +19,7 @@ class Trial(NamedTuple):
     """One call to check. With no variant, the manifest chooses, as it does for a user."""
 
     values: Values
-    variant: int | Literal["fallback"] | None = None
+    variant: Choice | None = None
 
 
 class Spread(NamedTuple):
@@ -30,7 +28,7 @@ class Spread(NamedTuple):
 
 
 def spread(
-    manifest: Mapping[str, Any],
+    manifest: Manifest,
     spec: Spec,
     *,
     seed: int,
@@ -43,7 +41,7 @@ def spread(
     `budget` is the usual limit on a tensor's elements; `pinned` symbols keep their values.
     `example` is a call that is known to be valid, from which the search can start.
     """
-    if not manifest.get("symbols"):
+    if not manifest.symbols:
         return Spread([Trial({}), Trial({}, "fallback")], [])
 
     search = Search(manifest, spec, pinned, random.Random(seed))
@@ -56,11 +54,11 @@ def spread(
     trials += [Trial(example)] if example else []
 
     unreached = []
-    for index, variant in enumerate(manifest["variants"]):
-        reaching = sampler.reaching(variant["when"])
+    for index, variant in enumerate(manifest.variants):
+        reaching = sampler.reaching(variant.when)
         trials += [Trial(search.values(point), index) for point in reaching]
         if not reaching:
-            unreached.append(variant["name"])
+            unreached.append(variant.name)
     if not trials:
         if not search.free:
             resolve(manifest, search.values(search.draw({}, "dense")))  # It names the reason.

@@ -10,11 +10,11 @@ from typing import TypeAlias
 from clgen.emit import Artifact, generate
 from clgen.export.transaction import is_unfinished
 from clgen.harness.random.specs import random_spec
-from clgen.manifest.conditions import Values
-from clgen.runtime.call import check_format
+from clgen.manifest import Manifest, Values
 from clgen.runtime.records import tuned
 from clgen.schedule import Target
 from clgen.spec import Case, Spec, SpecError, load_cases, parse_spec
+from clgen.spec.files import is_manifest
 
 _SYMBOLIC_SHARE = 0.2
 _ELEMENTS = 100_000
@@ -90,7 +90,7 @@ class Exported:
 
     @property
     def spec(self) -> Spec:
-        return parse_spec(self.stored.manifest["spec"])
+        return parse_spec(self.stored.manifest.spec)
 
     def artifact(self, target: Target) -> Artifact:
         return self.stored
@@ -127,27 +127,26 @@ def _is_manifest(path: Path) -> bool:
         document = json.loads(data)
     except (ValueError, RecursionError):
         return has_source
-    return isinstance(document, dict) and "build_options" in document
+    return is_manifest(document)
 
 
 def _exported(path: Path) -> Exported:
     try:
-        manifest = json.loads(path.read_bytes())
-        check_format(manifest)
-        parse_spec(manifest["spec"])
-        if Path(manifest["source"]).name != manifest["source"]:
+        manifest = Manifest.from_dict(json.loads(path.read_bytes()))
+        parse_spec(manifest.spec)
+        if Path(manifest.source).name != manifest.source:
             raise SpecError("its source must be a file in the same folder")
-        source = path.with_name(manifest["source"]).read_text("utf-8-sig", errors="replace")
-        return Exported(path, Artifact(manifest["name"], source, manifest, explanation=""))
+        source = path.with_name(manifest.source).read_text("utf-8-sig", errors="replace")
+        return Exported(path, Artifact(manifest.name, source, manifest, explanation=""))
     except SpecError as error:
         raise SpecError(f"{path}: {error}") from error
-    except (ValueError, RecursionError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, RecursionError) as error:
         raise SpecError(damaged(path, error)) from error
 
 
 def example_values(artifact: Artifact) -> Values | None:
     """The symbol values with which a random graph was drawn."""
-    values: Values | None = (artifact.manifest["meta"] or {}).get("values")
+    values: Values | None = (artifact.manifest.meta or {}).get("values")
     return values
 
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from clgen import reference
 from clgen.harness.check import compare
-from clgen.manifest.conditions import Scope, Values, definitions_of
-from clgen.manifest.strides import Placement
+from clgen.manifest import Call, Scope, Tensor, Values, resolve
+from clgen.manifest.stride_styles import Placement
 from clgen.runtime import Device, Executable, memory
-from clgen.runtime.call import Call, Tensor, resolve
 from clgen.spec import Input, Output, Spec, SpecError, bind, symbol_kinds
 
 from .capacity import check_capacity
@@ -86,15 +85,15 @@ class Rig:
     ) -> None:
         """A host that takes an alias in place of the launch gets the same bytes."""
         manifest = self.executable.manifest
-        scope = Scope(values, definitions_of(manifest))
+        scope = Scope(values, manifest.definitions)
         sources = {tensor.name: image for tensor, image in zip(call.inputs, images, strict=True)}
         results = {tensor.name: array for tensor, array in zip(call.outputs, outputs, strict=True)}
-        for alias in manifest.get("alias", []):
-            output = results[alias["output"]].reshape(-1).view(np.uint8)
-            start = scope.value(alias["offset"]) * results[alias["output"]].itemsize
-            part = sources[alias["input"]][self.guard + start :][: output.size]
+        for alias in manifest.alias:
+            output = results[alias.output].reshape(-1).view(np.uint8)
+            start = scope.value(alias.offset) * results[alias.output].itemsize
+            part = sources[alias.input][self.guard + start :][: output.size]
             if not np.array_equal(part, output):
-                raise WrongResult(f"the manifest's alias is wrong: {json.dumps(alias)}")
+                raise WrongResult(f"the manifest's alias is wrong: {json.dumps(vars(alias))}")
 
     def _run(
         self, trial: Trial, call: Call, images: Sequence[Bytes], poison: int

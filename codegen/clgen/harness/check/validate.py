@@ -1,14 +1,12 @@
 """Validates one generated kernel on one device, in this process."""
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from clgen.emit import Artifact
-from clgen.manifest.conditions import Values
-from clgen.runtime import Executable, Queue, device_of, resolve
+from clgen.manifest import Manifest, Values, resolve
+from clgen.runtime import Executable, Queue, device_of
 from clgen.spec import parse_spec
 
 from .known import Known, implied_values
@@ -40,7 +38,7 @@ def validate_artifact(
     large for the device, raises DeviceError.
     """
     manifest = artifact.manifest
-    spec = parse_spec(manifest["spec"])
+    spec = parse_spec(manifest.spec)
     device = device_of(queue)
     budget = _SIMULATOR_BUDGET if device.is_simulator else _BUDGET
     choose = partial(spread, manifest, spec, seed=seed, budget=budget)
@@ -67,13 +65,13 @@ def validate_artifact(
     return Result("passed", "", len(calls), tuple(dict.fromkeys(notes)))
 
 
-def _setting(manifest: Mapping[str, Any], trial: Trial, known: Known | None) -> str:
+def _setting(manifest: Manifest, trial: Trial, known: Known | None) -> str:
     """A line that says which call it was, if there is more than one way to make it."""
     parts = [f"{name}={value}" for name, value in trial.values.items()]
     if trial.variant == "fallback":
         parts.append("the portable fallback")
     elif trial.variant is not None:
-        parts.append(f"variant {manifest['variants'][trial.variant]['name']}")
+        parts.append(f"variant {manifest.variants[trial.variant].name}")
     if known:
         parts.append("the case's own data")
     return f"\ncall:     {', '.join(parts)}" if parts else ""

@@ -7,6 +7,16 @@ from functools import partial
 import numpy as np
 
 from clgen.emit.environment import environment
+from clgen.emit.manifest import BUILD_OPTIONS
+from clgen.manifest import (
+    BufferArgument,
+    Fallback,
+    LaunchForm,
+    Manifest,
+    ScalarForm,
+    TensorForm,
+    Variant,
+)
 from clgen.runtime import Device, Executable, memory, queue_for
 
 from .clock import ROUNDS, Action, best_time
@@ -84,23 +94,22 @@ class PlainCopy:
         template = environment().get_template(f"kernels/{layout}.cl.j2")
         groups = ["/", ["+", "count", group * per_item - 1], group * per_item]
         nbytes = ["*", "count", _VECTOR_BYTES]
-        tensor = {"shape": [nbytes], "dtype": "uint8", "strides": [1], "offset": 0, "bytes": nbytes}
-        launch = {
-            "kernel": f"copy_{per_item}",
-            "global_size": [["*", groups, group]],
-            "local_size": [group],
-            "args": [{"buffer": "from"}, {"buffer": "to"}, {"type": "ulong", "value": "count"}],
-        }
-        manifest = {
-            "format": 1,
-            "name": "plain_copy",
-            "build_options": "-cl-std=CL1.2",
-            "symbols": ["count"],
-            "inputs": [{"name": "from", **tensor}],
-            "outputs": [{"name": "to", **tensor}],
-            "scratch": [],
-            "variants": [{"when": 1, "launches": [launch]}],
-        }
+        launch = LaunchForm(
+            kernel=f"copy_{per_item}",
+            global_size=[["*", groups, group]],
+            local_size=[group],
+            args=[BufferArgument("from"), BufferArgument("to"), ScalarForm("ulong", "count")],
+        )
+        manifest = Manifest(
+            name="plain_copy",
+            build_options=BUILD_OPTIONS,
+            symbols=["count"],
+            inputs=[TensorForm("from", [nbytes], "uint8", [1], 0, nbytes)],
+            outputs=[TensorForm("to", [nbytes], "uint8", [1], 0, nbytes)],
+            variants=[Variant("copy", 1, [launch])],
+            fallback=Fallback(BUILD_OPTIONS, [launch]),
+            spec={},
+        )
         source = template.render(per_item=per_item)
         return Executable(source, manifest, self._queue)
 

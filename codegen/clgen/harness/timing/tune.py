@@ -140,5 +140,4 @@ def _takes_lead(stage: Stage, kernel: Checked, leader: Checked, search: Search) 
 
 def _code(artifact: Artifact) -> str:
     """What runs. Many schedules come to the same kernels."""
-    manifest = artifact.manifest
-    return repr([artifact.source, manifest.get("launches"), manifest.get("variants")])
+    return repr([artifact.source, artifact.manifest.variants])

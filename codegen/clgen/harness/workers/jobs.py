@@ -10,7 +10,7 @@ from clgen.harness.check.known import known_data
 from clgen.harness.check.result import Result
 from clgen.harness.check.subjects import Drawn, Exported, Listed, Subject, damaged, example_values
 from clgen.harness.check.validate import validate_artifact
-from clgen.manifest.conditions import Values
+from clgen.manifest import Values
 from clgen.runtime import DeviceError, Queue, queue_for, resolve_target, select_device
 from clgen.schedule import Target
 from clgen.spec import SpecError

@@ -2,22 +2,14 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from clgen.spec import Spec, symbol_kinds
 
-from .conditions import (
-    Form,
-    Miss,
-    Scope,
-    Values,
-    definitions_of,
-    leaves,
-    misses,
-    symbols_in,
-    total_cost,
-)
-from .strides import INPUT_STYLES, OUTPUT_STYLES, Placement
+from .misses import Miss, misses, total_cost
+from .model import Form, Manifest
+from .scope import Scope, Values, parts, symbols_in
+from .stride_styles import INPUT_STYLES, OUTPUT_STYLES, Placement
 
 _FLOATS = (0.0039, 0.1, 0.25, 1.0, 1.7, 12.5)
 _STEPS = 12  # repairs to try, on top of a few for each symbol and each tensor with run-time strides
@@ -35,34 +27,32 @@ class Point(NamedTuple):
 class Search:
     """The calls that one manifest admits."""
 
-    def __init__(
-        self, manifest: Mapping[str, Any], spec: Spec, pinned: Values, rng: random.Random
-    ) -> None:
+    def __init__(self, manifest: Manifest, spec: Spec, pinned: Values, rng: random.Random) -> None:
         self.rng = rng
         self.pinned = pinned
         self.kinds = symbol_kinds(spec)
-        self.definitions = definitions_of(manifest)
-        self.requires = [entry["condition"] for entry in manifest.get("requires", [])]
-        self.tensors = {t["name"]: t for t in [*manifest["inputs"], *manifest["outputs"]]}
-        self.outputs = [tensor["name"] for tensor in manifest["outputs"]]
+        self.definitions = manifest.definitions
+        self.requires = [entry.condition for entry in manifest.requires]
+        self.tensors = {t.name: t for t in manifest.tensors}
+        self.outputs = [tensor.name for tensor in manifest.outputs]
 
         # Symbols that the manifest has and the spec has not are a tensor's strides and offset.
-        placed = set(manifest["symbols"]) - set(self.kinds)
+        placed = set(manifest.symbols) - set(self.kinds)
         self.owners = {
             symbol: name
             for name, tensor in self.tensors.items()
-            for symbol in (*tensor["strides"], tensor["offset"])
+            for symbol in (*tensor.strides, tensor.offset)
             if isinstance(symbol, str) and symbol in placed
         }
         self.strided = list(dict.fromkeys(self.owners.values()))
         # A manifest refuses only outputs that provably overlap; a test must avoid all that may.
         self.requires += [
-            _nested(tensor["shape"], tensor["strides"])
-            for tensor, entry in zip(manifest["outputs"], spec.outputs, strict=False)
-            if isinstance(entry.strides, tuple) and symbols_in(tensor["bytes"], self.definitions)
+            _nested(tensor.shape, tensor.strides)
+            for tensor, entry in zip(manifest.outputs, spec.outputs, strict=False)
+            if isinstance(entry.strides, tuple) and symbols_in(tensor.bytes, self.definitions)
         ]
         # The elements of the largest tensor, with an extent of 0 counted as 1.
-        shapes = [tensor["shape"] for tensor in self.tensors.values()]
+        shapes = [tensor.shape for tensor in self.tensors.values()]
         self.size = ["max", *(["*", 1, *(["max", e, 1] for e in shape)] for shape in shapes)]
         self.free = [n for n, kind in self.kinds.items() if kind != "float" and n not in pinned]
         self.extents = self._free_in([self.size])
@@ -109,9 +99,9 @@ class Search:
         scope = Scope(point.values, self.definitions)
         for name, placement in point.placements.items():
             tensor = self.tensors[name]
-            strides, offset = placement.place(tuple(map(scope.value, tensor["shape"])))
-            values.update(zip(tensor["strides"], strides, strict=True))
-            values[tensor["offset"]] = offset
+            strides, offset = placement.place(tuple(map(scope.value, tensor.shape)))
+            values.update(zip(tensor.strides, strides, strict=True))
+            values[tensor.offset] = offset
         return values
 
     def elements(self, values: Values) -> int:
@@ -120,7 +110,7 @@ class Search:
 
     def not_empty(self) -> Form:
         """The condition that every extent that can change is at least 1."""
-        extents = [e for tensor in self.tensors.values() for e in tensor["shape"]]
+        extents = [e for tensor in self.tensors.values() for e in tensor.shape]
         distinct = {str(extent): extent for extent in extents if self._free_in([extent])}
         return ["and", *(["<", 0, extent] for extent in distinct.values())]
 
@@ -134,13 +124,13 @@ class Search:
         """Points that differ in one thing on which the miss depends."""
         symbols = symbols_in(miss.form, self.definitions)
         tensors = list(dict.fromkeys(self.owners[s] for s in symbols if s in self.owners))
-        extents = [extent for name in tensors for extent in self.tensors[name]["shape"]]
+        extents = [extent for name in tensors for extent in self.tensors[name].shape]
         names = self._free_in([miss.form, *extents])
-        constants = [c for c in leaves(miss.form, self.definitions) if isinstance(c, int)]
+        constants = [c for c in parts(miss.form, self.definitions) if isinstance(c, int)]
 
         for name in tensors:
             current = point.placements[name]
-            axes = [axis for axis, s in enumerate(self.tensors[name]["strides"]) if s in symbols]
+            axes = [axis for axis, s in enumerate(self.tensors[name].strides) if s in symbols]
             options = [current._replace(style=style) for style in OUTPUT_STYLES[:2]]
             options += [option._replace(fastest=axis) for option in options for axis in axes]
             for option in options:

@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from clgen.expr import evaluate_json
-from clgen.runtime.call import Manifest, Values
 from clgen.spec.errors import SpecError
+
+from .model import Form
+from .scope import Scope, Values, parts
 
 _SEARCHED = range(1 << 48)
 
@@ -15,37 +16,22 @@ _SEARCHED = range(1 << 48)
 class Equation(NamedTuple):
     """A manifest expression, and the value that an argument shows for it."""
 
-    form: Any
+    form: Form
     value: int
-
-
-class _Scope(dict[str, Any]):
-    """Symbols' values, to which a manifest's definitions are added as they are asked for."""
-
-    def __init__(self, values: Values, definitions: dict[str, Any]) -> None:
-        super().__init__(values)
-        self._definitions = definitions
-
-    def __missing__(self, name: str) -> Any:
-        self[name] = evaluate_json(self._definitions[name], self)
-        return self[name]
 
 
 class Solver:
     """The values known so far for one manifest's symbols."""
 
-    def __init__(self, manifest: Manifest, values: Values) -> None:
+    def __init__(self, values: Values, definitions: Mapping[str, Form]) -> None:
         self.values = dict(values)
-        self._definitions = {
-            definition["name"]: definition["value"]
-            for definition in manifest.get("definitions", [])
-        }
+        self._definitions = definitions
 
-    def evaluate(self, forms: Iterable[Any]) -> tuple[int, ...] | None:
+    def evaluate(self, forms: Iterable[Form]) -> tuple[int, ...] | None:
         """The expressions' values, or None if they need a symbol that is not known."""
-        scope = _Scope(self.values, self._definitions)
+        scope = Scope(self.values, self._definitions)
         try:
-            return tuple(evaluate_json(form, scope) for form in forms)
+            return tuple(map(scope.value, forms))
         except KeyError:
             return None
         except OverflowError:
@@ -66,8 +52,9 @@ class Solver:
             pending = unused
 
     def _learn(self, equation: Equation) -> bool:
-        names, operators = self._parts(equation.form)
-        unknown = names - self.values.keys()
+        found = list(parts(equation.form, self._definitions))
+        unknown = {part for part in found if isinstance(part, str)} - self.values.keys()
+        operators = {part[0] for part in found if isinstance(part, list)}
         if len(unknown) != 1 or not operators <= {"+", "-", "*"}:
             return False
         name = unknown.pop()
@@ -76,26 +63,12 @@ class Solver:
             self.values[name] = root
         return root is not None
 
-    def _parts(self, form: Any) -> tuple[set[str], set[str]]:
-        """The names and the operators in an expression, looking through definitions."""
-        names, operators = set(), set()
-        stack = [form]
-        while stack:
-            item = stack.pop()
-            if isinstance(item, list):
-                operators.add(item[0])
-                stack += item[1:]
-            elif isinstance(item, str) and item not in names:
-                names.add(item)
-                stack.append(self._definitions.get(item))
-        return names - self._definitions.keys(), operators
-
     def _root(self, name: str, equation: Equation) -> int | None:
         """The one value from 0 up that solves an equation which rises or falls with it."""
 
         def error(candidate: int) -> int:
-            scope = _Scope({**self.values, name: candidate}, self._definitions)
-            return int(evaluate_json(equation.form, scope)) - equation.value
+            scope = Scope({**self.values, name: candidate}, self._definitions)
+            return scope.value(equation.form) - equation.value
 
         def rising_error(candidate: int) -> float:
             try:
