@@ -1,0 +1,167 @@
+"""Runs a model in its own runtime, and every use of its specs on that run's tensors."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from clgen import runtime
+from clgen.spec import Spec, SpecError, parse_spec
+
+from ..model import Value
+from .feeds import random_feeds, stored_feeds, trial_shapes, with_fixed_extents
+from .oracle import CannotRun, Oracle, Step, Tensors, oracle_for
+from .uses import Use, uses_of, wiring_faults
+
+# Makes a spec into a function of its input arrays and its symbols' values.
+Runner = Callable[[Spec], Callable[[list[Value], dict[str, Any]], Sequence[Value]]]
+
+_RANDOM_RUNS = 2
+_CHUNK = 1 << 20  # elements that are compared at a time
+
+
+@dataclass
+class Outcome:
+    """`runs` has the inputs' shapes in each run, and `differences` one entry for each fault."""
+
+    runtime: str
+    uses: int
+    runs: list[dict[str, list[int]]] = field(default_factory=list)
+    differences: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, use: Use, step: Step, problem: str) -> None:
+        self.differences.append(
+            {"spec": use.spec.name, "node": str(step), "index": step.index, "problem": problem}
+        )
+
+
+def on_device(queue: "runtime.Queue") -> Runner:
+    def build(spec: Spec) -> Callable[[list[Value], dict[str, Any]], Sequence[Value]]:
+        kernel = runtime.compile(spec, queue)
+
+        def call(arrays: list[Value], values: dict[str, Any]) -> Sequence[Value]:
+            results = kernel(*arrays, **values)
+            return results if isinstance(results, tuple) else [results]
+
+        return call
+
+    return build
+
+
+def check_model(
+    path: Path,
+    specs: Sequence[Spec],
+    runner: Runner,
+    dims: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    feeds: Sequence[Path | Tensors] = (),
+) -> Outcome:
+    """Compare the specs, as imported with `dims` and `input_shapes`, with the model's runtime.
+
+    `feeds` are the inputs of each run, or .npz files of them. By default they are random.
+    """
+    try:
+        oracle = oracle_for(path)
+        oracle.inputs = with_fixed_extents(oracle.inputs, dims or {}, input_shapes or {})
+        by_spec = [uses_of(parse_spec(spec.to_dict()), oracle) for spec in specs]
+        uses = [use for some in by_spec for use in some]
+        outcome = Outcome(oracle.runtime, len(uses))
+        for use, fault in wiring_faults(uses, oracle):
+            outcome.add(use, use.steps[0], f"cannot be wired in: {fault}")
+        oracle.load(dict.fromkeys(key for use in uses for key in use.reads + use.writes))
+
+        def compare(given: Tensors) -> None:
+            shapes = {x.name: list(given[x.key].shape) for x in oracle.inputs}
+            title = f"Checking run {len(outcome.runs) + 1}"
+            with tqdm(desc=title, total=len(uses), unit="use", disable=None, leave=False) as bar:
+                tensors = oracle.run(given)
+                outcome.runs.append(shapes)
+                for use, step, problem in _differences(by_spec, runner, oracle, tensors, bar):
+                    outcome.add(use, step, f"{problem} (with {_describe(shapes)})")
+
+        for each in feeds:
+            compare(stored_feeds(each, oracle.inputs) if isinstance(each, Path) else each)
+        if not feeds:
+            outcome.notes += _at_random(oracle, compare)
+    except CannotRun as error:
+        name = "ONNX Runtime" if path.suffix.lower() == ".onnx" else "LiteRT"
+        raise SpecError(f"--check: {name} cannot run {path}: {str(error).strip()}") from None
+    return outcome
+
+
+def _at_random(oracle: Oracle, compare: Callable[[Tensors], None]) -> list[str]:
+    """Compare at the first sizes at which the model runs. Gives notes for the user."""
+    trials, runs, refusals = trial_shapes(oracle.inputs), 0, []
+    for shapes in trials:
+        for feeds in random_feeds(oracle, shapes):
+            try:
+                compare(feeds)
+            except CannotRun as error:
+                refusals.append(str(error).strip())
+            else:
+                runs += 1
+                break
+        if runs == min(_RANDOM_RUNS, len(trials)):
+            return []
+    advice = "Give inputs that suit the model with --inputs FILE.npz."
+    if not runs:
+        raise CannotRun(f"{refusals[0]}\nThat was with random inputs. {advice}")
+    return [f"The model ran at only one of the {len(trials)} sizes tried. {advice}"]
+
+
+def _differences(
+    by_spec: list[list[Use]], runner: Runner, oracle: Oracle, tensors: Tensors, bar: "tqdm[Any]"
+) -> Iterator[tuple[Use, Step, str]]:
+    for uses in by_spec:
+        call = runner(uses[0].spec)
+        for use in uses:
+            bar.update()
+            try:
+                results = call([tensors[key] for key in use.inputs], use.values(tensors))
+            except (SpecError, IndexError) as error:
+                yield use, use.steps[0], f"does not take the model's tensors: {error}"
+                continue
+            for key, got in zip(use.writes, results, strict=True):
+                if problem := _difference(got, tensors[key], oracle.runtime):
+                    step = next(step for step in use.steps if key in step.writes)
+                    yield use, step, f"{oracle.label(key)} {problem}"
+
+
+def _difference(got: Value, expected: Value, runtime_name: str) -> str | None:
+    """Every bit counts, except those that tell one NaN from another."""
+    if (got.dtype, got.shape) != (expected.dtype, expected.shape):
+        ours, theirs = (f"{x.dtype}{list(x.shape)}" for x in (got, expected))
+        return f"is {ours}, but {theirs} in {runtime_name}"
+    count, first, bits = 0, 0, f"u{got.itemsize}"
+    flat = got.reshape(-1), expected.reshape(-1)
+    for start in range(0, got.size, _CHUNK):
+        a, b = (x[start : start + _CHUNK] for x in flat)
+        with np.errstate(invalid="ignore"):
+            wrong = np.flatnonzero((a.view(bits) != b.view(bits)) & ((a == a) | (b == b)))
+        if wrong.size and not count:
+            first = start + wrong[0]
+        count += wrong.size
+    if not count:
+        return None
+    place = list(map(int, np.unravel_index(first, got.shape)))
+    return (
+        f"differs in {count} of {got.size} elements; "
+        f"at {place} it is {flat[0][first]!s}, but {flat[1][first]!s} in {runtime_name}"
+    )
+
+
+def _describe(shapes: Mapping[str, list[int]]) -> str:
+    return ", ".join(f"{name} {shape}" for name, shape in shapes.items()) or "no inputs"
+
+
+def format_outcome(outcome: Outcome) -> str:
+    uses = f"{outcome.uses} use{'' if outcome.uses == 1 else 's'}"
+    lines = [f"Checked {uses} against {outcome.runtime}, with:"]
+    lines += [f"  {_describe(shapes)}" for shapes in outcome.runs]
+    lines += outcome.notes
+    lines += [f"WRONG {x['node']}, in {x['spec']}: {x['problem']}" for x in outcome.differences]
+    return "\n".join(lines if outcome.differences else [*lines, "All results are equal."])
