@@ -1,12 +1,14 @@
 """`clgen import`: the data movement of a model, as specs."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from clgen.cli.options import JsonOption
+from clgen.cli.options import DeviceOption, JsonOption
+from clgen.cli.status import WRONG_RESULT
 
 
 def command(
@@ -41,6 +43,25 @@ def command(
             help="Fix an input's shape. The name is needed if there are several. Repeatable.",
         ),
     ] = None,
+    check: Annotated[
+        bool,
+        typer.Option(
+            "--check",
+            help="Run every use of every spec on a device, and compare it with the model in "
+            "ONNX Runtime or LiteRT.",
+        ),
+    ] = False,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--inputs",
+            metavar="FILE.npz",
+            exists=True,
+            dir_okay=False,
+            help="Check with these inputs, and not with random ones. Repeatable.",
+        ),
+    ] = None,
+    device: DeviceOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Write the data movement of an ONNX or TFLite model as specs, ready for `clgen build`.
@@ -50,6 +71,7 @@ def command(
       clgen import model.onnx --out specs.jsonl
       clgen import model.tflite --dim batch=1 --out specs.jsonl
       clgen import model.onnx --input-shape image=1,3,224,224 --out specs.jsonl
+      clgen import model.onnx --check
     """
     from clgen.importers import format_summary, import_model
     from clgen.runtime.atomic import replacing
@@ -58,15 +80,28 @@ def command(
     if out and out.suffix.lower() != ".jsonl":
         raise SpecError(f"--out: {out} must end in .jsonl, since the specs are JSON Lines")
     shapes = _settings("--input-shape", input_shape or [])
-    imported = import_model(model, _dims(dim or []), shapes)
-    if out:
+    fixed = _dims(dim or [])
+    imported = import_model(model, fixed, shapes)
+    summary, report = imported.summary, format_summary(imported.summary)
+    is_wrong = False
+    if check or inputs:
+        from clgen.importers.check import check_model, format_outcome, on_device
+        from clgen.runtime import queue_for, select_device
+
+        runner = on_device(queue_for(select_device(device)))
+        outcome = check_model(model, imported.specs, runner, fixed, shapes, inputs or ())
+        summary["check"], report = asdict(outcome), f"{report}\n\n{format_outcome(outcome)}"
+        is_wrong = bool(outcome.differences)
+    if out and not is_wrong:
         text = "".join(json.dumps(spec.to_dict()) + "\n" for spec in imported.specs)
         with replacing(out) as draft:
             draft.write_text(text, encoding="utf-8")
+    typer.echo(json.dumps(summary, indent=2) if as_json else report)
+    if is_wrong:
+        typer.echo("The specs differ from the model, so nothing was written.", err=True)
+        raise typer.Exit(WRONG_RESULT)
     if as_json:
-        typer.echo(json.dumps(imported.summary, indent=2))
         return
-    typer.echo(format_summary(imported.summary))
     count = f"{len(imported.specs)} spec{'' if len(imported.specs) == 1 else 's'}"
     typer.echo(f"\nWrote {count} to {out}." if out else f"\nAdd --out FILE.jsonl to write {count}.")
 

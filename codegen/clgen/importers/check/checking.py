@@ -64,8 +64,9 @@ def check_model(
 
     `feeds` are the inputs of each run, or .npz files of them. By default they are random.
     """
+    kind = oracle_for(path)
     try:
-        oracle = oracle_for(path)
+        oracle = kind(path)
         oracle.inputs = with_fixed_extents(oracle.inputs, dims or {}, input_shapes or {})
         by_spec = [uses_of(parse_spec(spec.to_dict()), oracle) for spec in specs]
         uses = [use for some in by_spec for use in some]
@@ -88,8 +89,9 @@ def check_model(
         if not feeds:
             outcome.notes += _at_random(oracle, compare)
     except CannotRun as error:
-        name = "ONNX Runtime" if path.suffix.lower() == ".onnx" else "LiteRT"
-        raise SpecError(f"--check: {name} cannot run {path}: {str(error).strip()}") from None
+        raise SpecError(
+            f"--check: {kind.runtime} cannot run {path}: {str(error).strip()}"
+        ) from None
     return outcome
 
 

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tokenize import TokenError
+from typing import NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
@@ -16,11 +17,22 @@ from ..dimensions import Dimensions
 from ..model import Tensor, Value
 from .oracle import Input, Key, Oracle, Tensors
 
-# Sizes to try: the batch, the first other dynamic extent, and the step to each further one.
+
+class _Sizes(NamedTuple):
+    """Dynamic extents other than the batch start at `first`, and rise by `step` for each axis."""
+
+    batch: int
+    first: int
+    step: int = 0
+    growth: float = 1  # from one input to the next, as in a feature pyramid
+
+
 # Unequal odd extents show most, but many networks need equal ones, multiples of 32, or more.
 _SIZES = (
-    *((2, 13, 2), (3, 22, 5), (2, 64, 32), (1, 32, 64), (1, 37, 0), (1, 128, 0), (1, 224, 0)),
-    *((2, 2, 0), (3, 3, 0), (4, 4, 0), (1, 512, 0), (1, 16000, 0), (2, 8000, 0), (1, 1, 0)),
+    *(_Sizes(2, 13, 2), _Sizes(3, 22, 5), _Sizes(2, 64, 32), _Sizes(1, 32, 64)),
+    *(_Sizes(2, 37), _Sizes(1, 128), _Sizes(1, 224), _Sizes(2, 2), _Sizes(3, 3), _Sizes(4, 4)),
+    *(_Sizes(batch, 32 * batch, growth=growth) for growth in (2, 0.5) for batch in (2, 1)),
+    *(_Sizes(1, 512), _Sizes(1, 16000), _Sizes(2, 8000), _Sizes(1, 1)),
 )
 _MOST_ELEMENTS = 1 << 24  # of an input, unless it has that many with all dynamic extents at 1
 _MOST_SETTINGS = 4  # An input this small is taken for lengths, scales or the like.
@@ -37,41 +49,47 @@ def with_fixed_extents(
     """The inputs after `--dim` and `--input-shape`."""
     tensors = [Tensor(x.name, declared=x.shape) for x in inputs]
     Dimensions().set_inputs(tensors, dims, shapes)
+    return [x._replace(shape=_fixed_shape(t)) for x, t in zip(inputs, tensors, strict=True)]
+
+
+def _fixed_shape(tensor: Tensor) -> list[int | str | None] | None:
+    if tensor.declared is None:
+        return None
     return [
-        x._replace(
-            shape=[
-                extent if isinstance(extent, int) else declared
-                for extent, declared in zip(tensor.dims, tensor.declared, strict=True)
-            ]
-        )
-        if tensor.declared is not None
-        else x
-        for x, tensor in zip(inputs, tensors, strict=True)
+        extent if isinstance(extent, int) else name if isinstance(name, str) else None
+        for extent, name in zip(tensor.dims, tensor.declared, strict=True)
     ]
 
 
 def trial_shapes(inputs: list[Input]) -> list[Shapes]:
     """Different shapes for the inputs, the most telling first."""
-    trials = [tuple(_shapes(inputs, *sizes)) for sizes in _SIZES]
+    trials = [tuple(_shapes(inputs, sizes)) for sizes in _SIZES]
     most = max([_MOST_ELEMENTS, *(4 * math.prod(shape) for shape in trials[-1])])
     return [list(x) for x in dict.fromkeys(trials) if all(math.prod(shape) <= most for shape in x)]
 
 
-def _shapes(inputs: list[Input], batch: int, first: int, step: int) -> Iterator[tuple[int, ...]]:
+def _shapes(inputs: list[Input], sizes: _Sizes) -> Iterator[tuple[int, ...]]:
     """Axes share an extent if they have the same name or, without one, the same position."""
     chosen: dict[str | int, int] = {}
+    size = sizes.first
     for x in inputs:
         if x.shape is None:
             raise SpecError(
                 f"--check: the input {x.name!r} has no declared shape; "
                 "give --input-shape or --inputs"
             )
-        for axis, extent in enumerate(x.shape):
-            if not isinstance(extent, int) and (extent or axis) not in chosen:
-                is_batch = axis == 0 and (len(x.shape) > 1 or "batch" in str(extent))
-                chosen[extent or axis] = batch if is_batch else first
-                first += 0 if is_batch else step
+        for axis, name in enumerate(x.shape):
+            if isinstance(name, int) or (name or axis) in chosen:
+                continue
+            if axis == 0 and (len(x.shape) > 1 or "batch" in str(name)):
+                chosen[name or axis] = sizes.batch
+            else:
+                # A decoder's mask spans its past and its new tokens.
+                is_sum = "+" in str(name) or "total" in str(name)
+                chosen[name or axis] = 2 * size if is_sum else size
+                size += sizes.step
         yield tuple(n if isinstance(n, int) else chosen[n or i] for i, n in enumerate(x.shape))
+        size = math.ceil(size * sizes.growth)
 
 
 def random_feeds(oracle: Oracle, shapes: Shapes) -> Iterator[Tensors]:

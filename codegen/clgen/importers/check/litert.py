@@ -19,8 +19,7 @@ class LiteRt(Oracle):
     runtime = "LiteRT"
 
     def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._path = path
+        super().__init__(path)
         model = schema.ModelT.InitFromPackedBuf(np.memmap(path, mode="r").data, 0)
         graph = model.subgraphs[0]
         for index, tensor in enumerate(graph.tensors):
@@ -55,7 +54,7 @@ class LiteRt(Oracle):
         try:
             with warnings.catch_warnings(action="ignore"):  # That keeping tensors takes memory.
                 return Interpreter(
-                    str(self._path),
+                    str(self.path),
                     experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
                     experimental_preserve_all_tensors=True,
                 )

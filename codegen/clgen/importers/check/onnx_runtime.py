@@ -20,8 +20,7 @@ class OnnxRuntime(Oracle):
     runtime = "ONNX Runtime"
 
     def __init__(self, path: Path) -> None:
-        super().__init__()
-        self._path = path
+        super().__init__(path)
         graph = self._model().graph
         self.constants = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
         self.inputs = [_input(info) for info in graph.input if info.name not in self.constants]
@@ -41,7 +40,7 @@ class OnnxRuntime(Oracle):
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.disable_prepacking", "1")
         options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", str(self._path.parent.resolve())
+            "session.model_external_initializers_file_folder_path", str(self.path.parent.resolve())
         )
         self._wanted = list(map(str, dict.fromkeys([*wanted, *self.outputs])))
         try:
@@ -61,7 +60,7 @@ class OnnxRuntime(Oracle):
         return dict(zip(self._wanted, map(_from_runtime, results), strict=True))
 
     def _model(self) -> onnx.ModelProto:
-        return onnx.load(self._path, "protobuf", load_external_data=False)
+        return onnx.load(self.path, "protobuf", load_external_data=False)
 
     def _exposing(self, names: list[str]) -> bytes:
         """The model with these outputs, and without its claims about the shapes that it makes."""

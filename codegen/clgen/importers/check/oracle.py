@@ -49,7 +49,8 @@ class Step:
 class Oracle(ABC):
     runtime: str
 
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.inputs: list[Input] = []
         self.outputs: list[Key] = []
         self.steps: list[Step] = []
@@ -69,16 +70,16 @@ class Oracle(ABC):
         return repr(self.names.get(key, key))
 
 
-def oracle_for(path: Path) -> Oracle:
+def oracle_for(path: Path) -> type[Oracle]:
     if path.suffix.lower() == ".onnx":
         _require("onnxruntime", "ONNX Runtime")
         from .onnx_runtime import OnnxRuntime
 
-        return OnnxRuntime(path)
+        return OnnxRuntime
     _require("ai_edge_litert", "LiteRT")
     from .litert import LiteRt
 
-    return LiteRt(path)
+    return LiteRt
 
 
 def _require(module: str, runtime: str) -> None:
