@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from clgen.harness.timing import clock as timing
 from clgen.harness.timing import workloads
 from clgen.harness.timing.bench import Benchmark
 from clgen.harness.timing.copy_speed import PlainCopy
+from clgen.harness.timing.draws import draw
 from clgen.harness.timing.pools import BITS, DevicePool, HostPool
 from clgen.harness.workers.builder import Builder
 from clgen.ops import lower
@@ -56,7 +58,7 @@ def test_run_time_extents_and_strides_at_batch_one(clgen, queue, spec_file, flip
 def test_a_random_run_prints_the_seed_that_repeats_it(clgen, queue):
     flags = ["--random", "1", "--megabytes", "0.01", "--no-baseline", "--json"]
     document = json.loads(clgen("bench", *flags).out)
-    [expected] = workloads.random_transposes(1, document["seed"], 10_000)
+    [expected] = draw("transposes", 1, document["seed"], 10_000)
     assert str(document["seed"]) in document["suites"][0]["name"]
     assert document["suites"][0]["cases"][0]["name"] == expected.name
 
@@ -65,7 +67,6 @@ def test_a_random_run_prints_the_seed_that_repeats_it(clgen, queue):
 def test_an_idle_kernel_gets_no_time(clgen, queue, spec_file, flip, monkeypatch, sampled):
     if sampled:
         monkeypatch.setattr("clgen.harness.timing.stage._SMALL_ELEMENTS", 0)
-        monkeypatch.setattr("clgen.harness.timing.stage.PIECE", 4096)
 
     def idle_baseline(spec, target):
         artifact = generate(spec.replace(schedule=None), target)
@@ -179,7 +180,7 @@ def test_a_sample_finds_wrong_corners_edges_and_rows(flip, where):
 
 
 def test_random_transposes_cover_ranks_and_sizes():
-    specs = workloads.random_transposes(200, 1, 200_000_000)
+    specs = draw("transposes", 200, 1, 200_000_000)
     tensors = [spec.inputs[0] for spec in specs]
     assert {len(x.shape) for x in tensors} == {2, 3, 4, 5, 6, 7}
     assert {DTYPES[x.dtype].size for x in tensors} == {1, 2, 4, 8}
@@ -201,10 +202,76 @@ def test_a_slice_is_not_credited_with_what_it_skips(flip):
     assert workloads.Workload(spec).moved_bytes == 2 * 10 * 4
 
 
+def test_drawn_chains_are_seeded_varied_and_of_the_size_asked_for():
+    for kind in ("networks", "packed"):
+        specs = draw(kind, 30, 7, 100_000_000)
+        assert specs[:3] == draw(kind, 3, 7, 100_000_000) != draw(kind, 3, 8, 100_000_000)
+        assert len({op.op for spec in specs for op in spec.ops}) >= 8
+        for spec in specs:
+            given = sum(math.prod(x.shape) * DTYPES[x.dtype].size for x in spec.inputs)
+            assert 60e6 < given < 140e6
+
+
+@pytest.mark.parametrize("flags", [["--seed", "1"], ["--megabytes", "1"], ["--draw", "packed"]])
+def test_flags_of_a_draw_need_a_draw(clgen, spec_file, flip, flags):
+    done = clgen("bench", spec_file(flip), *flags)
+    assert done.status == 2
+    assert flags[0] in done.err and "--random" in done.err
+
+
+@pytest.mark.parametrize("suite", sorted(SUITES.glob("*.jsonl")), ids=lambda path: path.stem)
+def test_run_time_extents_leave_none_fixed(suite):
+    specs = load_specs(suite)
+    for spec in specs if suite.stem == "models" else specs[::4]:
+        general = workloads.with_runtime_extents(workloads.Workload(spec))
+        program = lower(general.spec)
+        kept = {4} if suite.stem == "packed" else {3} if spec.name == "swin_qkv_f16" else set()
+        assert {n for x in program.inputs for n in x.shape if isinstance(n, int)} == kept
+        assert not any(isinstance(y.shape[0], int) for y in program.outputs), spec.name
+        shapes = [[y.shape for y in lower(each).outputs] for each in (general.fixed, spec)]
+        assert shapes[0] == shapes[1]
+
+
+def test_packed_channel_counts_and_equal_concat_parts_get_symbols_of_their_own():
+    parts = [{"shape": [2, 2, 5, 5, 4], "dtype": "float16"}] * 2
+    unpack = {"op": "relayout", "from": "NCHW4c", "to": "NHWC", "sizes": {"C": 7}}
+    ops = [{**unpack, "in": [f"x{n}"], "out": [f"p{n}"]} for n in (0, 1)]
+    ops.append({"op": "concat", "axis": 3, "in": ["p0", "p1"]})
+    fixed = workloads.Workload(parse_spec({"inputs": parts, "ops": ops}))
+    assert sorted(workloads.with_runtime_extents(fixed).values.values()) == [2, 5, 5, 7, 7]
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_the_c_header_is_timed_beside_python(clgen, queue, spec_file, flip, monkeypatch):
+    flags = ["--host", "c", "--runtime-extents", "--no-baseline", "--json"]
+    done = clgen("bench", spec_file(flip), *flags)
+    assert done.status == 0, done.out + done.err
+    [case] = json.loads(done.out)["suites"][0]["cases"]
+    assert case["c"]["fraction"] == case["copy_seconds"] / case["c"]["seconds"]
+    assert case["c"]["portable"] is None and case["c"]["families"] == case["default"]["families"]
+
+    monkeypatch.setenv("CC", "no-such-compiler")
+    assert "set CC" in clgen("bench", spec_file(flip), *flags).err
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_a_drop_to_the_portable_kernel_is_reported(clgen, queue, spec_file, flip, monkeypatch):
+    def oversized(spec, target):
+        artifact = generate(spec, target)
+        manifest = json.loads(json.dumps(artifact.manifest))
+        manifest["launches"][0]["local_bytes"] = 1 << 30
+        return replace(artifact, manifest=manifest)
+
+    monkeypatch.setattr("clgen.harness.workers.builder.generate", oversized)
+    done = clgen("bench", spec_file(flip), "--host", "c", "--no-baseline", "--json")
+    [suite] = json.loads(done.out)["suites"]
+    for kind in ("default", "c"):
+        assert suite["summary"][kind]["portable"] == 1 and suite["cases"][0][kind]["portable"]
+
+
 def test_run_time_forms_describe_the_same_call():
     fixed = MODELS["densenet_concat"]
     general = workloads.with_runtime_extents(fixed)
-    assert all(isinstance(n, str) for x in general.spec.inputs for n in x.shape)
     assert general.fixed == fixed.spec
 
     padded = workloads.with_runtime_strides(general, padded=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from clgen.emit import folder
+from clgen.export import folder
 from clgen.export.folder import write_folder
 from clgen.spec import SpecError
 
@@ -90,7 +90,7 @@ def test_a_failure_at_any_file_changes_nothing(out, kernels, monkeypatch, failur
 def test_the_next_run_completes_one_that_was_killed(tools, out, kernels, tmp_path):
     (tmp_path / "kernel").write_bytes(pickle.dumps(kernels["new a"]))
     script = (
-        "import os, pathlib, pickle, sys; from clgen.emit.folder import write_folder\n"
+        "import os, pathlib, pickle, sys; from clgen.export.folder import write_folder\n"
         "move = os.replace\n"
         "os.replace = lambda *paths: (move(*paths), os._exit(9))\n"
         "write_folder([pickle.load(open(sys.argv[1], 'rb'))], pathlib.Path(sys.argv[2]))"

@@ -19,6 +19,20 @@ class Strides(StrEnum):
     PADDED = "padded"
 
 
+class Draw(StrEnum):
+    TRANSPOSES = "transposes"
+    NETWORKS = "networks"
+    PACKED = "packed"
+
+
+class Host(StrEnum):
+    PYTHON = "python"
+    C = "c"
+
+
+_DEFAULT_MEGABYTES = 200
+
+
 def command(
     files: Annotated[
         list[Path] | None,
@@ -27,14 +41,25 @@ def command(
     only: options.OnlyOption = None,
     settings: options.SetOption = None,
     random_count: Annotated[
-        int, typer.Option("--random", metavar="N", min=0, help="Also time N random transposes.")
+        int, typer.Option("--random", metavar="N", min=0, help="Also time N random cases.")
     ] = 0,
+    draws: Annotated[
+        list[Draw] | None,
+        typer.Option(
+            "--draw",
+            help="Their kind: transposes (the default), chains on feature maps, or ops on blocks "
+            "of four channels. May be repeated.",
+        ),
+    ] = None,
     seed: Annotated[
         int | None, typer.Option(metavar="INT", help="Their seed. Default: a fresh one.")
     ] = None,
     megabytes: Annotated[
-        float, typer.Option(metavar="MB", min=0, max=1e6, help="The size of each of them.")
-    ] = 200,
+        float | None,
+        typer.Option(
+            metavar="MB", min=0, max=1e6, help=f"Their input size. Default: {_DEFAULT_MEGABYTES}."
+        ),
+    ] = None,
     runtime_extents: Annotated[
         bool, typer.Option("--runtime-extents", help="Pass all extents at run time.")
     ] = False,
@@ -48,6 +73,9 @@ def command(
             metavar="N", min=1, help="Set the leading axis to N, and compare with a copy kernel."
         ),
     ] = None,
+    host: Annotated[
+        Host, typer.Option(help="With c, also time each kernel through its C header.")
+    ] = Host.PYTHON,
     baseline: Annotated[
         bool, typer.Option(help="Also time a kernel with one element per work-item.")
     ] = True,
@@ -70,17 +98,21 @@ def command(
     Examples:
       clgen bench scripts/bench/transpose57.jsonl
       clgen bench scripts/bench/models.jsonl --batch 1 --no-baseline
-      clgen bench --random 40 --runtime-extents --json
+      clgen bench --random 40 --draw networks --runtime-extents --host c --json
     """
     from clgen.cli.bench_report import Report
     from clgen.cli.build import choose_target
     from clgen.cli.selection import select_specs, symbol_values
-    from clgen.harness.timing import workloads
+    from clgen.harness.timing import c_host, workloads
     from clgen.harness.timing.bench import Benchmark, Failure, Measurement
+    from clgen.harness.timing.draws import draw
     from clgen.harness.workers.builder import Builder
     from clgen.runtime import select_device
     from clgen.spec import SpecError
 
+    for flag, value in {"--draw": draws or None, "--seed": seed, "--megabytes": megabytes}.items():
+        if value is not None and not random_count:
+            raise SpecError(f"{flag} describes random cases; add --random N, or leave it out")
     if not files and not random_count:
         raise SpecError("there is nothing to time; give spec files, --random N, or both")
     if only and not files:
@@ -89,8 +121,10 @@ def command(
     specs = [(str(file), spec) for file, spec in select_specs(files or [], only)]
     if random_count:
         seed = random.randrange(10**9) if seed is None else seed
-        transposes = workloads.random_transposes(random_count, seed, round(megabytes * 1e6))
-        specs += [(f"random transposes, seed {seed}", spec) for spec in transposes]
+        nbytes = round((_DEFAULT_MEGABYTES if megabytes is None else megabytes) * 1e6)
+        for kind in dict.fromkeys(draws or [Draw.TRANSPOSES]):
+            drawn = draw(kind, random_count, seed, nbytes)
+            specs += [(f"random {kind}, seed {seed}", spec) for spec in drawn]
     values = symbol_values(settings, [spec for _, spec in specs])
 
     cases: list[tuple[str, Workload | Measurement]] = []
@@ -102,6 +136,9 @@ def command(
             cases.append((suite, Measurement(spec.name, failures={"default": Failure.of(error)})))
 
     kinds: list[Kind] = ["default"]
+    if host == Host.C:
+        c_host.compiler()
+        kinds.append("c")
     if tuned or records:
         kinds.append("tuned")
     if baseline:
@@ -115,7 +152,7 @@ def command(
             "runtime_extents": runtime_extents,
             "runtime_strides": runtime_strides,
             "batch": batch,
-            "seed": seed if random_count else None,
+            "seed": seed,
         }
         report = Report(setup, kinds, [spec.name for _, spec in specs], as_json=as_json)
         measured = benchmark.run([case for _, case in cases if not isinstance(case, Measurement)])

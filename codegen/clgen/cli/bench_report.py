@@ -12,7 +12,7 @@ from clgen.harness.timing.bench import Kind, Measurement, summarise
 
 JSON_FORMAT = 1
 
-_HEADINGS: dict[Kind, str] = {"default": "fraction", "tuned": "tuned", "baseline": "baseline"}
+_HEADINGS: dict[Kind, str] = {"default": "fraction", "c": "from C"}
 
 
 class Report:
@@ -39,7 +39,7 @@ class Report:
             self._print_summary()
             self._suites.append((suite, []))
             self._print(f"\n{suite}")
-            headings = [_HEADINGS[kind] for kind in self._kinds]
+            headings = [_HEADINGS.get(kind, kind) for kind in self._kinds]
             self._print_row("case", ["MB moved", "copy us", "kernel us", *headings], "kernels")
         self._suites[-1][1].append(case)
         self._print_case(case)
@@ -65,6 +65,9 @@ class Report:
             self._print_row(case.name, cells, kernels)
         else:
             self._print(case.name)
+        for kind, timing in case.timings.items():
+            if timing.portable:
+                self._print(f"  {kind} kernel, portable: {timing.portable}")
         for kind, failure in case.failures.items():
             self._print(indent(f"{kind} kernel, {failure.status}: {failure.message}", "  "))
 
@@ -77,11 +80,15 @@ class Report:
         worst = [f"{each.worst:.3f}" if each else "-" for each in summaries]
         counted = f"{summaries[0].cases} of {len(cases)} cases"
         self._print_row("geometric mean", ["", "", "", *means], counted)
-        self._print_row("worst case", ["", "", "", *worst], summaries[0].worst_case)
+        names = ", ".join(each.worst_case if each else "-" for each in summaries)
+        self._print_row("worst case", ["", "", "", *worst], names)
+        if "c" in self._kinds or any(each and each.portable for each in summaries):
+            portable = [str(each.portable) if each else "-" for each in summaries]
+            self._print_row("portable", ["", "", "", *portable], "")
 
     def _print_row(self, name: str, cells: Sequence[str], note: str) -> None:
         figures = "".join(f"{cell:>10}" for cell in cells)
-        self._print(f"{name:<{self._name_width}}{figures}  {note}")
+        self._print(f"{name:<{self._name_width}}{figures}  {note}".rstrip())
 
     def _print(self, line: str) -> None:
         if not self._as_json:

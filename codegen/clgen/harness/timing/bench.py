@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
+from clgen.emit import Artifact
 from clgen.harness.check.result import Status, WrongResult
 from clgen.harness.workers.builder import Builder, Built
 from clgen.runtime import DeviceError, queue_for
@@ -12,13 +16,16 @@ from clgen.runtime.records import tuned
 from clgen.schedule import NAIVE
 from clgen.spec import Spec, SpecError
 
+from .c_host import Library, build_library
 from .clock import ROUNDS
 from .copy_speed import PlainCopy
 from .pools import DevicePool
 from .stage import Checked, Stage
 from .workloads import Workload
 
-Kind = Literal["default", "tuned", "baseline"]
+Kind = Literal["default", "c", "tuned", "baseline"]
+"""The kind `c` is the default kernel, launched by its C header."""
+Kernels = dict[Kind, Built | Library]
 
 _BASELINE_ROUNDS = 2
 _TURNS = 9
@@ -30,6 +37,8 @@ class Timing(NamedTuple):
     seconds: float
     fraction: float
     families: list[str]
+    portable: str | None
+    """Why the portable kernel ran, if it did."""
 
 
 class Failure(NamedTuple):
@@ -59,6 +68,7 @@ class Summary(NamedTuple):
     worst: float
     worst_case: str
     cases: int
+    portable: int
 
 
 class Benchmark:
@@ -76,6 +86,7 @@ class Benchmark:
         self._kinds = kinds
         self._full_check = full_check
         self._is_small = small
+        self._libraries = TemporaryDirectory(prefix="clgen-") if "c" in kinds else None
         self._pool = DevicePool(queue_for(builder.device))
         self.copy = PlainCopy(builder.device, self._pool, kernel_only=small)
 
@@ -88,21 +99,28 @@ class Benchmark:
             for workload, kernels in zip(some, self.build(some), strict=True):
                 yield self.measure(workload, kernels)
 
-    def build(self, workloads: Sequence[Workload]) -> list[dict[Kind, Built]]:
+    def build(self, workloads: Sequence[Workload]) -> list[Kernels]:
         specs = [self._specs(workload.spec) for workload in workloads]
         built = iter(self._builder.build([spec for kinds in specs for spec in kinds.values()]))
-        return [{kind: next(built) for kind in kinds} for kinds in specs]
+        cases: list[Kernels] = [{kind: next(built) for kind in kinds} for kinds in specs]
+        if self._libraries:
+            ready = [(c, kernel) for c in cases if isinstance(kernel := c["default"], Artifact)]
+            compile_header = partial(build_library, parent=Path(self._libraries.name))
+            libraries = self._builder.each(compile_header, [kernel for _, kernel in ready])
+            for (case, _), library in zip(ready, libraries, strict=True):
+                case["c"] = library
+        return cases
 
-    def measure(self, workload: Workload, kernels: dict[Kind, Built]) -> Measurement:
+    def measure(self, workload: Workload, kernels: Kernels) -> Measurement:
         result = Measurement(workload.spec.name)
         device, stage = self._builder.device, None
         for kind, kernel in kernels.items():
             try:
                 if isinstance(kernel, Exception):
                     raise kernel
-                stage = stage or Stage(
-                    workload, kernel, device, self._pool, full_check=self._full_check
-                )
+                if stage is None:
+                    assert isinstance(kernel, Artifact)
+                    stage = Stage(workload, kernel, device, self._pool, full_check=self._full_check)
                 checked = stage.check(kernel)
                 moved = result.moved_bytes = result.moved_bytes or workload.moved_bytes
                 if self._is_small:
@@ -117,8 +135,8 @@ class Benchmark:
                 if kind == "default":
                     return result
             else:
-                families = [str(launch.family) for launch in checked.call.launches]
-                result.timings[kind] = Timing(seconds, copy / seconds, families)
+                timing = Timing(seconds, copy / seconds, checked.families, checked.portable)
+                result.timings[kind] = timing
         if "tuned" in self._kinds and "tuned" not in kernels:
             result.timings["tuned"] = result.timings["default"]
         return result
@@ -142,4 +160,6 @@ def summarise(measurements: Sequence[Measurement], kind: Kind) -> Summary | None
     found = [(m.timings[kind].fraction, m.name) for m in measurements if kind in m.timings]
     if not found:
         return None
-    return Summary(geometric_mean(fraction for fraction, _ in found), *min(found), len(found))
+    portable = sum(bool(m.timings[kind].portable) for m in measurements if kind in m.timings)
+    mean = geometric_mean(fraction for fraction, _ in found)
+    return Summary(mean, *min(found), len(found), portable)

@@ -1,12 +1,16 @@
 """Random data and device buffers that one benchmark case hands on to the next."""
 
 from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from clgen.harness.check.data import Bytes, random_bytes
+from clgen.harness.check.data import Array, Bytes, random_bytes
 from clgen.reference import numpy_dtype
 from clgen.runtime import memory
+from clgen.runtime.errors import driver_errors
+from clgen.runtime.program import build_program
 from clgen.spec.dtypes import DTYPES
 
 BITS = "uint8"
@@ -16,6 +20,12 @@ _BLOCK_ELEMENTS = 2_000_003
 # Each input starts this many bytes after the one before it, so that no two are equal.
 _INPUT_SPACING = 65 * 64
 _PAGE_BYTES = 4096
+_PICK = """
+__kernel void pick(__global const uchar *from, __global const ulong *places, __global uchar *to)
+{
+    to[get_global_id(0)] = from[places[get_global_id(0)]];
+}
+"""
 
 
 def content_for(dtype: str, *, numbers: bool) -> str:
@@ -60,6 +70,18 @@ class DevicePool:
     def output(self, number: int, nbytes: int) -> memory.Buffer | None:
         self._grow(number, nbytes)
         return self._buffers[number]
+
+    def pick(self, buffer: memory.Buffer | None, places: Array) -> Bytes:
+        """The bytes at some places of a buffer, which is far quicker than to fetch them all."""
+        wanted = memory.upload(self._queue, places.astype(np.uint64))
+        picked = memory.allocate(self._queue, places.size)
+        with driver_errors("read a sample of the result"):
+            self._picker(self._queue, (places.size,), None, buffer, wanted, picked)
+        return memory.download(self._queue, picked, places.size)
+
+    @cached_property
+    def _picker(self) -> Any:
+        return build_program(self._queue, _PICK, "", cached=True).all_kernels()[0]
 
     def _grow(self, role: Hashable, nbytes: int) -> bool:
         if self._sizes.get(role, -1) >= nbytes:

@@ -9,7 +9,7 @@ import numpy as np
 from clgen.emit import Artifact
 from clgen.harness.check.capacity import check_capacity
 from clgen.harness.check.compare import Mismatch, against_reference, converts
-from clgen.harness.check.data import PIECE, Array, Bytes, view
+from clgen.harness.check.data import Array, Bytes, view
 from clgen.harness.check.describe import describe
 from clgen.harness.check.result import WrongResult
 from clgen.harness.check.sampling import Readable, against_sample
@@ -18,6 +18,7 @@ from clgen.runtime import Call, Device, Executable, memory, queue_for, resolve
 from clgen.runtime.call import Tensor
 from clgen.spec import SpecError, symbol_kinds
 
+from .c_host import HeaderKernel, Library
 from .clock import ROUNDS, Action, time_rounds
 from .pools import DevicePool, content_for
 from .workloads import Workload
@@ -32,6 +33,12 @@ class Checked(NamedTuple):
 
     enqueue: Action
     call: Call
+    portable: str | None
+    """Why the portable kernel ran instead of `call`, if it did."""
+
+    @property
+    def families(self) -> list[str]:
+        return ["portable"] if self.portable else [str(each.family) for each in self.call.launches]
 
 
 class Stage:
@@ -49,6 +56,7 @@ class Stage:
         self._workload = workload
         self._symbols = {name: workload.values[name] for name in symbol_kinds(workload.spec)}
         self._queue = queue_for(device)
+        self._pool = pool
         self._call = call = resolve(artifact.manifest, workload.values)
         written = sum(math.prod(tensor.shape) for tensor in call.outputs)
         if written == 0:
@@ -68,11 +76,29 @@ class Stage:
         pairs = zip(requests, call.inputs, strict=True)
         self._arrays = [view(pool.host.take(*request), tensor) for request, tensor in pairs]
 
-    def check(self, artifact: Artifact) -> Checked:
+    def check(self, built: Artifact | Library) -> Checked:
         """Run a kernel once on poisoned outputs. Raises WrongResult unless the result is right."""
-        executable = Executable(artifact.source, artifact.manifest, self._queue)
         values = self._workload.values
-        enqueue = executable.prepare(self._inputs, self._outputs, values)
+        artifact = built.artifact if isinstance(built, Library) else built
+        call = resolve(artifact.manifest, values)
+        enqueue: Action
+        if isinstance(built, Library):
+            enqueue = header = HeaderKernel(built, self._queue)
+            header.bind([*self._inputs, *self._outputs], values)
+            self._check(header)
+            portable = header.portable
+        else:
+            executable = Executable(artifact.source, artifact.manifest, self._queue)
+            enqueue = executable.prepare(self._inputs, self._outputs, values)
+            self._check(enqueue)
+            portable = executable.misfit(call)
+        return Checked(enqueue, call, portable)
+
+    def time(self, kernel: Checked, rounds: int = ROUNDS) -> list[float]:
+        """The seconds per call in each round."""
+        return time_rounds(kernel.enqueue, partial(memory.finish, self._queue), rounds)
+
+    def _check(self, enqueue: Action) -> None:
         for buffer, tensor in self._results:
             memory.fill(self._queue, buffer, _POISON, tensor.bytes)
         enqueue()
@@ -81,11 +107,6 @@ class Stage:
             note = "" if self._full_check else "in a sample, "
             words = describe(mismatch, self._workload.spec, self._symbols, self._call, _POISON)
             raise WrongResult(note + words)
-        return Checked(enqueue, executable.bind(values).call)
-
-    def time(self, kernel: Checked, rounds: int = ROUNDS) -> list[float]:
-        """The seconds per call in each round."""
-        return time_rounds(kernel.enqueue, partial(memory.finish, self._queue), rounds)
 
     def _compare_all(self) -> Mismatch | None:
         """The reference is slow, so a result with the bytes of a right one skips it."""
@@ -103,13 +124,7 @@ class Stage:
         return against_sample(self._workload.spec, self._symbols, self._arrays, outputs)
 
     def _pick(self, buffer: memory.Buffer | None, tensor: Tensor, indices: Array) -> Array:
-        """Fetch in pieces: fresh host pages for a whole result cost more than the transfer."""
         dtype = numpy_dtype(tensor.dtype)
-        places = tensor.offset + indices @ np.array(tensor.strides, np.int64)
-        pieces, within = np.divmod(places, PIECE // dtype.itemsize)
-        picked = np.empty(len(places), dtype)
-        for piece in np.unique(pieces).tolist():
-            size = min(PIECE, tensor.bytes - piece * PIECE)
-            data = memory.download(self._queue, buffer, size, piece * PIECE).view(dtype)
-            picked[pieces == piece] = data[within[pieces == piece]]
-        return picked
+        elements = tensor.offset + indices @ np.array(tensor.strides, np.int64)
+        places = elements[:, None] * dtype.itemsize + np.arange(dtype.itemsize)
+        return self._pool.pick(buffer, places).view(dtype)

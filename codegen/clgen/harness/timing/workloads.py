@@ -1,17 +1,16 @@
 """What `clgen bench` and `clgen tune` time: a spec with values for its symbols."""
 
 import math
-import random
 from dataclasses import dataclass, field
-from typing import Any
 
 from clgen.expr import evaluate, product
 from clgen.ir import Buffer
 from clgen.ops import lower
 from clgen.spec import DTYPES, Spec, SpecError, bind, parse_spec, symbol_kinds
 
-_RANDOM_RANKS = (2, 7)
-_RANDOM_DTYPES = {1: "uint8", 2: "float16", 4: "float32", 8: "float64"}
+from .draws import draw
+from .open_extents import open_extents
+
 _ROW_MULTIPLE = 4
 
 
@@ -49,16 +48,9 @@ def workload_of(spec: Spec, values: dict[str, int | float]) -> Workload:
 
 
 def with_runtime_extents(workload: Workload) -> Workload:
-    """The same call of a kernel that knows no input's extents in advance."""
-    document = workload.fixed.to_dict()
-    names: dict[tuple[int, int], str] = {}
-    for tensor in document["inputs"]:
-        tensor["shape"] = [
-            names.setdefault((axis, extent), f"extent{len(names)}")
-            for axis, extent in enumerate(tensor["shape"])
-        ]
-    extents = {name: extent for (_, extent), name in names.items()}
-    return Workload(parse_spec(document), {**workload.values, **extents})
+    """The same call of a kernel that knows no extent in advance."""
+    spec, extents = open_extents(workload.fixed)
+    return Workload(spec, {**workload.values, **extents})
 
 
 def with_runtime_strides(workload: Workload, *, padded: bool) -> Workload:
@@ -94,27 +86,7 @@ def with_batch(workload: Workload, batch: int) -> Workload:
 
 
 def random_transposes(count: int, seed: int, nbytes: int) -> list[Spec]:
-    """Transposes of about `nbytes` each, with random rank, element size, extents and order."""
-    rng = random.Random(seed)
-    return [parse_spec(_random_transpose(rng, nbytes)) for _ in range(count)]
-
-
-def _random_transpose(rng: random.Random, nbytes: int) -> dict[str, Any]:
-    rank = rng.randint(*_RANDOM_RANKS)
-    size, dtype = rng.choice(list(_RANDOM_DTYPES.items()))
-    elements = max(nbytes // size, 1)
-    weights = [rng.uniform(0.1, 1) for _ in range(rank)]
-    shape = [max(round(elements ** (weight / sum(weights))), 2) for weight in weights]
-    longest = shape.index(max(shape))
-    shape[longest] = max(round(shape[longest] * elements / math.prod(shape)), 2)
-    perm = list(range(rank))
-    while perm == sorted(perm):
-        rng.shuffle(perm)
-    return {
-        "name": f"{dtype}_{'x'.join(map(str, shape))}_perm{''.join(map(str, perm))}",
-        "inputs": [{"shape": shape, "dtype": dtype}],
-        "ops": [{"op": "transpose", "perm": perm}],
-    }
+    return draw("transposes", count, seed, nbytes)
 
 
 def _elements(buffer: Buffer) -> int:

@@ -3,17 +3,20 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from typing import Self, TypeAlias
+from functools import partial
+from typing import Self, TypeAlias, TypeVar
 
 from clgen.emit import Artifact, generate
-from clgen.runtime import Device, DeviceError, Executable, list_devices, queue_for
+from clgen.runtime import Device, DeviceError, Executable, Queue, list_devices, queue_for
 from clgen.runtime.targets import target_of
 from clgen.schedule import Target
 from clgen.spec import Spec, SpecError
 
 Built: TypeAlias = Artifact | SpecError | DeviceError
+Item = TypeVar("Item")
+Made = TypeVar("Made")
 
 _MOST_WORKERS = 16
 # A worker takes about as long to start as this many kernels take to build.
@@ -37,10 +40,16 @@ class Builder:
 
     def build(self, specs: Sequence[Spec]) -> list[Built]:
         """Each spec's kernel, or why there is none. Tuning records are not applied."""
-        jobs = [(spec, self.target, self.device.index) for spec in specs]
+        return self.each(partial(_build, target=self.target), specs)
+
+    def each(
+        self, make: Callable[[Queue, Item], Made], items: Sequence[Item]
+    ) -> list[Made | SpecError | DeviceError]:
+        """What `make` gives or raises for each item, on a queue of the device."""
+        jobs = [partial(_attempt, make, item, self.device.index) for item in items]
         if self._pool is None:
             if self.workers == 1 or len(jobs) < min(_WORTH_A_POOL, self.workers):
-                return [_build(*job) for job in jobs]
+                return [job() for job in jobs]
             # A forked child could not use the driver that this process has opened.
             self._pool = ProcessPoolExecutor(
                 self.workers,
@@ -48,10 +57,10 @@ class Builder:
                 initializer=signal.signal,
                 initargs=(signal.SIGINT, signal.SIG_DFL),  # Ctrl-C ends them at once, quietly.
             )
-        futures = [self._pool.submit(_build, *job) for job in jobs]
+        futures = [self._pool.submit(job) for job in jobs]
         return [self._result(future) for future in futures]
 
-    def _result(self, future: Future[Built]) -> Built:
+    def _result(self, future: Future[Made]) -> Made | DeviceError:
         try:
             return future.result()
         except BrokenExecutor:
@@ -64,10 +73,16 @@ class Builder:
             self._pool = None
 
 
-def _build(spec: Spec, target: Target, device_index: int) -> Built:
+def _attempt(
+    make: Callable[[Queue, Item], Made], item: Item, device_index: int
+) -> Made | SpecError | DeviceError:
     try:
-        artifact = generate(spec, target)
-        Executable(artifact.source, artifact.manifest, queue_for(list_devices()[device_index]))
+        return make(queue_for(list_devices()[device_index]), item)
     except (SpecError, DeviceError) as error:
         return error
+
+
+def _build(queue: Queue, spec: Spec, target: Target) -> Artifact:
+    artifact = generate(spec, target)
+    Executable(artifact.source, artifact.manifest, queue)
     return artifact
