@@ -7,7 +7,7 @@ import pytest
 
 from clgen.harness.random.specs import random_spec
 from clgen.ops import lower
-from clgen.spec import DTYPES, OPS, parse_spec
+from clgen.spec import DTYPES, OP_NAMES, parse_spec
 
 from .index_form import assert_matches_reference
 
@@ -43,7 +43,7 @@ def test_a_seed_gives_one_spec():
 def test_draws_reach_every_op_dtype_and_kind_of_tensor():
     specs = [parse_spec(random_spec(Random(seed))) for seed in range(300)]
     inputs = [tensor for spec in specs for tensor in spec.inputs]
-    assert {op.op for spec in specs for op in spec.ops} == set(OPS)
+    assert {op.op for spec in specs for op in spec.ops} == set(OP_NAMES)
     assert {tensor.dtype for tensor in inputs} == set(DTYPES)
     assert any(tensor.shape == () for tensor in inputs)
     assert any(0 in tensor.shape for tensor in inputs)

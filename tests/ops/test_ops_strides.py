@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from clgen.ops import lower
-from clgen.ops.overlap import proven_overlap
+from clgen.ops.common.overlap import proven_overlap
 from clgen.spec import SpecError, parse_spec
 
 from .index_form import assert_matches_reference, check_call, one_op

@@ -8,8 +8,9 @@ from random import Random
 
 import pytest
 
+from clgen.harness.random.specs import symbolic_op
 from clgen.ops import lower
-from clgen.spec import OPS, SpecError, bind, parse_spec, symbol_kinds
+from clgen.spec import OP_NAMES, SpecError, bind, parse_spec, symbol_kinds
 
 from .index_form import assert_matches_reference, check_call, one_op
 
@@ -81,8 +82,24 @@ def accepts(check):
     return True
 
 
-def test_every_op_is_covered():
-    assert {spec["ops"][0]["op"] for spec in SPECS} == set(OPS)
+def check_one_call(spec, program, values):
+    valid = accepts(lambda: lower(bind(spec, values)))
+    assert accepts(lambda: check_call(program, values)) == valid, values
+    if valid:
+        assert_matches_reference(spec, values, program)
+    return valid
+
+
+@pytest.mark.parametrize("op", OP_NAMES)
+def test_a_drawn_op_serves_the_calls_around_its_own(op):
+    rng = Random(0)
+    for _ in range(3):
+        data, drawn = symbolic_op(rng, op)
+        spec = parse_spec(data)
+        program = lower(spec)
+        assert_matches_reference(spec, drawn, program)
+        for name, kind in symbol_kinds(spec).items():
+            check_one_call(spec, program, drawn | {name: rng.choice(VALUES[kind])})
 
 
 @pytest.mark.parametrize("data", SPECS, ids=lambda spec: spec["ops"][0]["op"])
@@ -93,11 +110,7 @@ def test_one_program_serves_every_call(data):
     valid_calls = 0
     for _ in range(2000):
         values = {name: rng.choice(VALUES[kind]) for name, kind in symbol_kinds(spec).items()}
-        valid = accepts(lambda values=values: lower(bind(spec, values)))
-        assert accepts(lambda values=values: check_call(program, values)) == valid, values
-        if valid:
-            assert_matches_reference(spec, values, program)
-            valid_calls += 1
+        valid_calls += check_one_call(spec, program, values)
         if valid_calls == 15:
             break
     assert valid_calls == 15

@@ -7,7 +7,7 @@ import pytest
 
 from clgen import reference
 from clgen.harness.random.specs import random_spec
-from clgen.spec import OPS, SpecError, parse_spec
+from clgen.spec import OP_NAMES, SpecError, parse_spec
 
 
 def random_bits(rng, tensor):
@@ -55,7 +55,7 @@ def test_random_graphs():
         except AssertionError as error:
             raise AssertionError(f"seed {seed}: {spec.to_dict()}") from error
         seen.update(op.op for op in spec.ops)
-    assert seen == set(OPS)
+    assert seen == set(OP_NAMES)
 
 
 @pytest.mark.parametrize("mode", ["reflect", "symmetric", "edge", "wrap"])

@@ -9,19 +9,16 @@ import pytest
 
 import clgen
 import clgen.runtime
-from clgen.spec import OPS
+from clgen.spec import OP_NAMES, op_class
 
 
 @pytest.mark.parametrize("package", [clgen, clgen.runtime])
 def test_type_checkers_see_the_names_that_exist(package):
     imports = ast.walk(ast.parse(inspect.getsource(package)))
-    declared = sorted(node.asname for node in imports if getattr(node, "asname", None))
-    assert declared == dir(package)
+    declared = [node.asname for node in imports if getattr(node, "asname", None)]
+    ops = [op_class(op).__name__ for op in OP_NAMES if package is clgen]
+    assert sorted(declared + ops) == dir(package)
     assert all(getattr(package, name) for name in declared)
-
-
-def test_every_op_has_its_typed_form():
-    assert all(getattr(clgen, op.__name__) is op for op in OPS.values())
 
 
 def test_importing_is_lazy():

@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pytest
 
+import clgen
 from clgen import spec as s
 from clgen.spec import SpecError, parse_spec
 
@@ -24,8 +25,8 @@ def test_the_typed_form_equals_the_plain_one():
     typed = s.Spec(
         inputs=[s.Input(shape=np.zeros((2, 3)).shape, dtype=np.uint8, name="a")],
         ops=[
-            s.Transpose(perm=np.array([1, 0]), operands=["a"], results=["b"]),
-            s.Relayout(source="hw", target="hw4w"),
+            clgen.Transpose(perm=np.array([1, 0]), operands=["a"], results=["b"]),
+            clgen.Relayout(source="hw", target="hw4w"),
         ],
         schedule=s.Schedule(tile=(8, 16)),
     )
@@ -51,18 +52,18 @@ def test_values_may_be_typed_out():
     }
     assert parse_spec(typed) == s.Spec(
         inputs=[s.Input(shape=[1, 3, 8, 8], dtype="uint8", scale=0.5, offset=2)],
-        ops=[s.SpaceToBatch(block=[2, 2], paddings=[(0, 2), (1, 1)], layout="NCHW")],
+        ops=[clgen.SpaceToBatch(block=[2, 2], paddings=[(0, 2), (1, 1)], layout="NCHW")],
     )
-    assert s.Relayout(source="nc4hw4", target="nchw", sizes="c=3").sizes == {"C": 3}
+    assert clgen.Relayout(source="nc4hw4", target="nchw", sizes="c=3").sizes == {"C": 3}
 
 
 def test_constructors_raise_spec_error():
     with pytest.raises(SpecError, match="did you mean 'perm'"):
-        s.Transpose(prem=[1, 0])
+        clgen.Transpose(prem=[1, 0])
     with pytest.raises(SpecError, match="'dtype' is missing"):
         s.Input(shape=[1])
     with pytest.raises(SpecError, match="perm"):
-        s.Transpose(perm=[1, 0]).replace(perm=[1, 1])
+        clgen.Transpose(perm=[1, 0]).replace(perm=[1, 1])
 
 
 @pytest.mark.parametrize("value", [float("-inf"), float("inf"), float("nan"), -0.0, 2**64 - 1])
@@ -137,15 +138,15 @@ def test_errors_name_the_place_and_the_fix(spec, message):
 
 def test_default_names():
     assert parse_spec(with_input()).name == "copy_uint8"
-    ops = [s.Reshape(shape=[6]), s.Reverse(axes=0), s.Tile(multiples=[2]), s.Transpose()]
-    spec = parse_spec({"inputs": [X], "ops": [*ops, s.Cast(dtype="half")] * 100})
+    ops = [clgen.Reshape(shape=[6]), clgen.Reverse(axes=0), clgen.Tile(multiples=[2]), clgen.Transpose()]
+    spec = parse_spec({"inputs": [X], "ops": [*ops, clgen.Cast(dtype="half")] * 100})
     assert spec.name == "reshape_reverse_tile_etc_uint8"
 
 
 def test_the_schema_has_the_keys_of_files():
     schema = json.loads(json.dumps(s.json_schema()))
     assert schema["required"] == ["inputs", "ops"]
-    assert len(schema["properties"]["ops"]["items"]["oneOf"]) == len(s.OPS)
+    assert len(schema["properties"]["ops"]["items"]["oneOf"]) == len(s.OP_NAMES)
     relayout = schema["$defs"]["Relayout"]
     assert set(relayout["properties"]) == {"op", "in", "out", "from", "to", "sizes"}
     assert relayout["required"] == ["op", "from", "to"]

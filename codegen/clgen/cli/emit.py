@@ -1,51 +1,75 @@
 """`clgen emit OP`: one kernel from flags, with a subcommand for each op."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from inspect import Parameter, Signature
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from clgen._catalogue import OP_NAMES, summary
 from clgen.cli import options
 from clgen.cli.build import build_specs
 from clgen.cli.lazy_group import lazy_group
-from clgen.cli.op_flags import OP_COMMANDS, Flag
 
-_JOINS = ("concat", "stack")
-_ALIASES = {"block-size": ["--block"]}
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
 
 
 def _option(name: str, kind: Any, default: Any = None) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, annotation=kind, default=default)
 
 
-def _flag(kind: Any, name: str, metavar: str, help: str, **settings: Any) -> Any:
-    names = [f"--{name}", *_ALIASES.get(name, [])]
+def _flag(kind: Any, name: str, metavar: str, help: str, *aliases: str, **settings: Any) -> Any:
+    names = [f"--{each}" for each in (name, *aliases)]
     return Annotated[kind, typer.Option(*names, metavar=metavar, help=help, **settings)]
 
 
-def _op_option(flag: Flag) -> Parameter:
-    kind = _flag(str if flag.required else str | None, flag.name, flag.metavar, flag.help)
-    return _option(f"op_{flag.parameter}", kind, Parameter.empty if flag.required else None)
+def _flag_names(key: str, field: "FieldInfo") -> tuple[str, ...]:
+    from clgen.spec.marks import Flag, mark
+
+    flag = mark(field, Flag)
+    return flag.names if flag else (key.replace("_", "-"),)
 
 
-def _input_options(op: str) -> list[Parameter]:
-    each = " Give it once for all inputs, or once for each." if op in _JOINS else ""
-    texts = list[str] | None
-    shape = "The input's extents: numbers, or symbols for those that come at run time."
-    rank = "The input's rank, if no other flag tells it."
-    found = [
-        _option("shape", _flag(texts, "shape", "LIST", shape + each)),
-        _option("dtype", _flag(str, "dtype", "DTYPE", "The input's element type."), "float32"),
-        _option("rank", _flag(int | None, "rank", "INT", rank, min=0)),
+def _op_option(key: str, field: "FieldInfo") -> Parameter:
+    """The flag of one of the op's parameters. Its text is read by the op's class."""
+    from clgen.spec.marks import Metavar, choices, mark
+
+    name, *aliases = _flag_names(key, field)
+    metavar = found.word if (found := mark(field, Metavar)) else key.upper()
+    help = field.description or ""
+    if words := choices(field):
+        help += f" One of {', '.join(words)}."
+    if field.is_required():
+        return _option(f"op_{key}", _flag(str, name, metavar, help, *aliases), Parameter.empty)
+    if field.default not in (None, {}):
+        help += f" Default: {field.default}."
+    return _option(f"op_{key}", _flag(str | None, name, metavar, help, *aliases))
+
+
+def _input_options(arity: int | None, taken: Collection[str]) -> list[Parameter]:
+    """The flags that describe the inputs, less those whose names the op has taken."""
+    each = "" if arity == 1 else " Give it once for all inputs, or once for each."
+    repeated = [
+        (
+            "shape",
+            "LIST",
+            "The input's extents: numbers, or symbols for those that come at run time.",
+        ),
+        ("dtype", "DTYPE", "The input's element type. Default: float32."),
+        ("scale", "SCALE", "The scale of a quantised input."),
+        ("zero-point", "INT", "The zero point of a quantised input."),
     ]
-    if op in _JOINS:
+    found = [
+        _option(name.replace("-", "_"), _flag(list[str] | None, name, metavar, help + each))
+        for name, metavar, help in repeated
+        if name not in taken
+    ]
+    rank = "The input's rank, if no other flag tells it."
+    found.append(_option("rank", _flag(int | None, "rank", "INT", rank, min=0)))
+    if arity is None:
         count = "The number of inputs. Default: one for each --shape, or else 2."
         found.append(_option("inputs", _flag(int | None, "inputs", "INT", count, min=1)))
-    if op != "quantize":
-        scale, zero = "The scale of a quantised input.", "The zero point of a quantised input."
-        found.append(_option("scale", _flag(texts, "scale", "SCALE", scale + each)))
-        found.append(_option("zero_point", _flag(texts, "zero-point", "INT", zero + each)))
     return found
 
 
@@ -69,7 +93,7 @@ def _emit(op: str, given: dict[str, Any]) -> None:
     }
     inputs = InputFlags(
         shapes=given["shape"] or [],
-        dtype=given["dtype"],
+        dtypes=given["dtype"] or ["float32"],
         rank=given["rank"],
         inputs=given.get("inputs"),
         scales=given.get("scale") or [],
@@ -83,21 +107,25 @@ def _emit(op: str, given: dict[str, Any]) -> None:
 
 def _command(op: str) -> Callable[..., None]:
     """A function whose signature, which typer reads, has the op's flags and the common ones."""
+    from clgen.spec import op_class
 
     def command(**given: Any) -> None:
         _emit(op, given)
 
-    description = OP_COMMANDS[op]
-    parameters = [*map(_op_option, description.flags), *_input_options(op), *_OUTPUT_OPTIONS]
-    examples = "\n".join(f"  clgen emit {op} {flags}" for flags in description.examples)
-    command.__doc__ = f"{description.summary}\n\n\b\nExamples:\n{examples}"
+    kind = op_class(op)
+    own = kind.parameters().items()
+    taken = [name for key, field in own for name in _flag_names(key, field)]
+    parameters = [_op_option(key, field) for key, field in own]
+    parameters += [*_input_options(kind.arity, taken), *_OUTPUT_OPTIONS]
+    examples = "\n".join(f"  clgen emit {op} {flags}" for flags in kind.examples)
+    command.__doc__ = f"{summary(op)}\n\n\b\nExamples:\n{examples}"
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     return command
 
 
 app = typer.Typer(
-    cls=lazy_group({op: each.summary for op, each in OP_COMMANDS.items()}, _command),
+    cls=lazy_group({op: summary(op) for op in OP_NAMES}, _command),
     no_args_is_help=True,
     subcommand_metavar="OP [FLAGS]",
     help="""Write the kernel for one op, given by flags.

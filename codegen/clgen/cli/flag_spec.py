@@ -2,30 +2,20 @@
 
 from typing import Any, NamedTuple, TypeVar
 
-from clgen.spec import OPS, Layout, Op, Spec, SpecError, parse_spec
+from clgen.spec import Op, Spec, SpecError, op_class, parse_spec
 from clgen.spec.errors import located
 from clgen.spec.limits import MAX_RANK, check_tensor_count
-from clgen.spec.patterns import ELLIPSIS, Pattern
 from clgen.spec.text import parse_dtype, parse_shape
 
 T = TypeVar("T")
 Shape = list[int | str]
-
-# The parameters that have one entry for each axis of the input.
-_PER_AXIS = {
-    "transpose": "perm",
-    "pad": "paddings",
-    "slice": "begin",
-    "strided_slice": "begin",
-    "tile": "multiples",
-}
 
 
 class InputFlags(NamedTuple):
     """What the flags say about the inputs. Each list has one entry for all, or one for each."""
 
     shapes: list[str]
-    dtype: str
+    dtypes: list[str]
     rank: int | None
     inputs: int | None
     scales: list[str]
@@ -37,23 +27,24 @@ def spec_from_flags(
 ) -> Spec:
     """The spec of one op, whose parameters are still text as it was typed."""
     with located(op_name):
-        op = OPS[op_name].from_dict(parameters)
+        op = op_class(op_name).from_dict(parameters)
     with located("--dtype"):
-        dtype = parse_dtype(flags.dtype)
+        dtypes = [parse_dtype(dtype) for dtype in flags.dtypes]
     count = _input_count(op, flags)
     shapes = _given_shapes(flags, count) if flags.shapes else _runtime_shapes(op, flags.rank, count)
     scales = _one_each("--scale", flags.scales or [None], count)
     zero_points = _one_each("--zero-point", flags.zero_points or [None], count)
+    each = zip(shapes, _one_each("--dtype", dtypes, count), scales, zero_points, strict=True)
     inputs = [
         {"shape": shape, "dtype": dtype, "scale": scale, "zero_point": zero_point}
-        for shape, scale, zero_point in zip(shapes, scales, zero_points, strict=True)
+        for shape, dtype, scale, zero_point in each
     ]
     return parse_spec({"name": name, "inputs": inputs, "ops": [op]})
 
 
 def _input_count(op: Op, flags: InputFlags) -> int:
-    if not op.takes_many:
-        return 1
+    if op.arity is not None:
+        return op.arity
     if flags.inputs is not None:
         with located("--inputs"):
             check_tensor_count(flags.inputs)
@@ -77,33 +68,12 @@ def _given_shapes(flags: InputFlags, count: int) -> list[Any]:
     return _one_each("--shape", shapes, count)
 
 
-def _runtime_shapes(op: Any, rank: int | None, count: int) -> list[Shape]:
+def _runtime_shapes(op: Op, rank: int | None, count: int) -> list[Shape]:
     """Symbols d0, d1, ... for all extents that the op leaves open."""
     if rank is None:
-        rank = _implied_rank(op)
+        rank = op.implied_rank()
     if rank is None:
         raise SpecError(f"{op.op}: the flags do not tell the input's rank; add --rank or --shape")
     if rank > MAX_RANK:
         raise SpecError(f"--rank: {rank} is past the limit of {MAX_RANK}")
-    shapes: list[Shape] = [[f"d{axis}" for axis in range(rank)] for _ in range(count)]
-    if op.op == "concat" and -rank <= op.axis < rank:
-        for number, shape in enumerate(shapes):
-            shape[op.axis] = f"{shape[op.axis]}_{number}"
-    if op.op == "relayout" and (source := Layout.parse(op.source)).rank == rank:
-        shapes[0][len(source.axes) :] = [size for _, size in source.blocks]
-    return shapes
-
-
-def _implied_rank(op: Any) -> int | None:
-    if op.op in _PER_AXIS:
-        entries = getattr(op, _PER_AXIS[op.op])
-        return None if entries is None else len(entries)
-    if op.op in ("space_to_batch", "batch_to_space"):
-        return len(op.block) + 2
-    if op.op in ("space_to_depth", "depth_to_space"):
-        return len(op.layout)
-    if op.op == "relayout":
-        return Layout.parse(op.source).rank
-    if op.op == "rearrange" and ELLIPSIS not in (left := Pattern.parse(op.pattern).left):
-        return len(left)
-    return None
+    return [op.open_shape(rank, operand) for operand in range(count)]

@@ -1,26 +1,45 @@
-"""pad, in all its modes."""
+"""Extend each axis, as numpy.pad does."""
 
 from collections.abc import Sequence
+from typing import Annotated, Literal
 
-from clgen import spec
+from pydantic import Field
+
 from clgen.expr import Int, any_of, eq, gt, high, low, maximum, minimum
-from clgen.ops.context import Context
-from clgen.ops.repeat import wrapped
-from clgen.ops.tensor import Tensor
-from clgen.ops.values import stored_value
+from clgen.ops.common.context import Context
+from clgen.ops.common.steps import pad_constant, wrapped
+from clgen.ops.common.tensor import Tensor
+from clgen.ops.common.values import stored_value
+from clgen.spec import fields
+from clgen.spec.fields import Pairs
+from clgen.spec.ops import Op
 
-Paddings = Sequence[tuple[Int, Int]]
-
-
-def pad_constant(
-    context: Context, x: Tensor, paddings: Paddings, fill: Int | float | str
-) -> Tensor:
-    if all(pair == (0, 0) for pair in paddings):
-        return x
-    return x.moved(context.graph.pad(x.node, paddings, fill))
+PadMode = Annotated[
+    Literal["constant", "reflect", "symmetric", "edge", "wrap"], fields.Choice("mode")
+]
 
 
-def pad(context: Context, op: spec.Pad) -> list[Tensor]:
+class Pad(Op):
+    """`numpy.pad`. `value` counts only for `constant`, and may be `"inf"`, `"-inf"` or `"nan"`."""
+
+    op: Literal["pad"] = "pad"
+    paddings: Pairs = Field(description="[before, after] for each axis.")
+    mode: PadMode = Field(default="constant", description="Where the new elements come from.")
+    value: fields.Value | None = Field(
+        default=None, description="The stored value of new elements. By default the fill."
+    )
+
+    examples = (
+        "--paddings 0,0,1,1,1,1,0,0",
+        "--paddings '[[2,2],[2,2]]' --mode reflect --shape 128,128",
+        "--paddings 0,after --value -inf",
+    )
+
+    def implied_rank(self) -> int | None:
+        return len(self.paddings)
+
+
+def lower(context: Context, op: Pad) -> list[Tensor]:
     x = context.operand
     context.expect_per_axis(op.paddings, "paddings", x.rank)
     paddings = context.pairs(op.paddings, "paddings")

@@ -1,16 +1,66 @@
-"""relayout: unpack the source's blocks, crop, pad, and pack the target's."""
+"""Convert between named layouts, plain or blocked."""
 
-from clgen import spec
+from collections.abc import Mapping
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
 from clgen.expr import Int, ceil_div, eq, le
-from clgen.ops.context import Context
-from clgen.ops.factors import Grouping, regroup
-from clgen.ops.pad import pad_constant
-from clgen.ops.slices import crop
-from clgen.ops.tensor import Tensor
-from clgen.spec import Layout
+from clgen.ops.common.context import Context
+from clgen.ops.common.factors import Grouping, regroup
+from clgen.ops.common.steps import crop, pad_constant
+from clgen.ops.common.tensor import Tensor
+from clgen.spec import fields
+from clgen.spec.errors import SpecError, unknown
+from clgen.spec.layouts import Layout
+from clgen.spec.ops import Op, keyword
 
 
-def relayout(context: Context, op: spec.Relayout) -> list[Tensor]:
+class Relayout(Op):
+    """The tensor in another [layout](#layouts)"""
+
+    op: Literal["relayout"] = "relayout"
+    source: fields.LayoutName = keyword("from", "The operand's layout, such as NHWC.")
+    target: fields.LayoutName = keyword("to", "The result's layout, such as NCHW4c.")
+    sizes: fields.NamedSizes = Field(
+        default={}, description='The true extents of blocked axes, such as {"C": 3}.'
+    )
+
+    examples = (
+        "--from NHWC --to NCHW",
+        "--from NCHW --to NCHW4c --shape 1,58,56,56 --dtype float16",
+        "--from NC4HW4 --to NHWC --sizes C=3 --shape 1,1,224,224,4",
+    )
+
+    @field_validator("sizes")
+    @classmethod
+    def _in_capitals(cls, sizes: Mapping[str, int | str]) -> dict[str, int | str]:
+        capitals = {letter.upper(): size for letter, size in sizes.items()}
+        if len(capitals) < len(sizes):
+            raise SpecError("an axis is given twice, in two letter cases; remove one")
+        return capitals
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        axes = Layout.parse(self.source).axes
+        if set(axes) != set(Layout.parse(self.target).axes):
+            raise SpecError(f"to: {self.target} must have the same axis letters as {self.source}")
+        for letter in self.sizes:
+            if letter not in set(axes):
+                raise SpecError(f"sizes: {unknown('axis', letter, axes)}")
+        return self
+
+    def implied_rank(self) -> int | None:
+        return Layout.parse(self.source).rank
+
+    def open_shape(self, rank: int, operand: int) -> list[int | str]:
+        shape, source = super().open_shape(rank, operand), Layout.parse(self.source)
+        if source.rank == rank:
+            shape[len(source.axes) :] = [size for _, size in source.blocks]
+        return shape
+
+
+def lower(context: Context, op: Relayout) -> list[Tensor]:
     source, target = Layout.parse(op.source), Layout.parse(op.target)
     x = _unpack(context, context.operand, source, target.axes)
     shape = list(x.shape)

@@ -8,8 +8,6 @@ import numpy as np
 from clgen.reference import arithmetic, exactness
 from clgen.reference.arrays import Array
 from clgen.reference.exactness import Bound
-from clgen.reference.tensors import TensorType
-from clgen.spec import Cast, Concat, Dequantize, Op, Quantize, Stack
 from clgen.spec.numpy_types import numpy_dtype
 
 T = TypeVar("T")
@@ -52,16 +50,3 @@ class Conversion(NamedTuple):
                 for result, part in zip(results, parts, strict=True):
                     result[chunk] = part
         return [result.reshape(arrays[0].shape) for result in results]
-
-
-def conversion_of(op: Op, operand: TensorType, result: TensorType) -> Conversion | None:
-    """How `op` converts this operand; None if it keeps every bit."""
-    if isinstance(op, Cast) and operand.dtype != result.dtype:
-        return Conversion(result.dtype)
-    if isinstance(op, Quantize):
-        return Conversion(result.dtype, target=result.quantization)
-    if isinstance(op, Dequantize):
-        return Conversion(result.dtype, source=operand.quantization)
-    if isinstance(op, Concat | Stack) and operand.quantization != result.quantization:
-        return Conversion(result.dtype, operand.quantization, result.quantization)
-    return None

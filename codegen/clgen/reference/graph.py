@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from clgen.reference.shapes import result_types
-from clgen.reference.tensors import BoundOp, Shape, TensorType
+from clgen.reference.definition import Definition, definition_of
+from clgen.reference.tensors import Shape, TensorType
 from clgen.spec import Op, Spec, SpecError, bind, op_label, parse_spec, run_graph, symbol_kinds
 from clgen.spec.errors import located
 from clgen.spec.limits import check_shape
@@ -16,7 +16,7 @@ Values: TypeAlias = Mapping[str, Any] | None
 class Step(NamedTuple):
     """An op, with the numbers of the tensors that it reads and makes."""
 
-    op: BoundOp
+    definition: Definition
     operands: list[int]
     results: list[int]
 
@@ -37,12 +37,13 @@ class Graph:
     def _add(self, index: int, op: Op, operands: list[int]) -> list[int]:
         types = [self.types[number] for number in operands]
         with located(f"{op_label(index, op.op)} on shape {list(types[0].shape)}"):
-            results = result_types(op, types)
+            definition = definition_of(op.op)(op, types)
+            results = definition.results
             for result in results:
                 check_shape(result.shape)
         numbers = list(range(len(self.types), len(self.types) + len(results)))
         self.types += results
-        self.steps.append(Step(op, operands, numbers))
+        self.steps.append(Step(definition, operands, numbers))
         return numbers
 
 

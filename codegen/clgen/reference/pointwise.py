@@ -8,11 +8,10 @@ import numpy as np
 import numpy.typing as npt
 
 from clgen.reference.arrays import Array
-from clgen.reference.conversions import Conversion, conversion_of
+from clgen.reference.conversions import Conversion
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
-from clgen.reference.origins import Points, join_origin, origin
-from clgen.reference.tensors import fill_value
+from clgen.reference.points import Points
 from clgen.spec import SpecError
 from clgen.spec.numpy_types import numpy_dtype
 
@@ -109,24 +108,20 @@ class _Walk:
         return _Group(*(np.concatenate(arrays, axis=-1) for arrays in zip(*groups, strict=True)))
 
     def _step_back(self, step: Step, position: int, group: _Group) -> None:
-        operands = [self.graph.types[number] for number in step.operands]
-        result = self.graph.types[step.results[position]]
-        at = list(group.coordinates)
-        if step.op.takes_many:
-            which, at = join_origin(step.op, at, [x.shape for x in operands])
-            group = group.moved(at)
-        else:
-            group = group.moved(origin(step.op, at, operands[0].shape, result.shape, position))
-            which = np.where(_inside(group.coordinates, operands[0].shape), 0, -1)
-
-        for choice in np.flatnonzero(np.bincount(which + 1)) - 1:
-            chosen = group.where(which == choice)
-            if choice < 0:
-                self.fills.append((chosen.rows, fill_value(step.op, result)))
-                continue
-            if conversion := conversion_of(step.op, operands[choice], result):
-                self.conversions.append((chosen.rows, operands[choice].dtype, conversion))
-            self._waiting[step.operands[choice]].append(chosen)
+        definition = step.definition
+        which, at = definition.origins(list(group.coordinates), position)
+        group = group.moved(at)
+        which = np.broadcast_to(which, group.rows.shape)
+        for choice in np.flatnonzero(np.bincount(which)):
+            operand, chosen = definition.operands[choice], group.where(which == choice)
+            inside = _inside(chosen.coordinates, operand.shape)
+            if not inside.all():
+                self.fills.append((chosen.rows[~inside], definition.fill))
+            if inside.any():
+                chosen = chosen.where(inside)
+                if conversion := definition.conversion(operand):
+                    self.conversions.append((chosen.rows, operand.dtype, conversion))
+                self._waiting[step.operands[choice]].append(chosen)
 
 
 def _inside(coordinates: Array, shape: tuple[int, ...]) -> Array:

@@ -5,12 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from clgen.reference.arrays import Array, bits
-from clgen.reference.conversions import Conversion, conversion_of
+from clgen.reference.arrays import Array
+from clgen.reference.conversions import Conversion
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
-from clgen.reference.moves import move
-from clgen.reference.tensors import fill_value
 from clgen.spec import SpecError
 from clgen.spec.numpy_types import numpy_dtype
 
@@ -27,9 +25,9 @@ def evaluate(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> 
     def apply(step: Step, operands: list[Array]) -> list[Array]:
         converted = [
             conversion.values(x) if conversion else x
-            for x, conversion in zip(operands, _conversions(graph, step), strict=True)
+            for x, conversion in zip(operands, _conversions(step), strict=True)
         ]
-        return _move(graph, step, converted)
+        return step.definition.evaluate(converted)
 
     return [np.asarray(y, order="C") for y in _run(graph, _checked(graph, arrays), apply)]
 
@@ -39,7 +37,7 @@ def bounds(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> li
     graph = Graph(spec, values)
     converted: set[int] = set()
     for step in graph.steps:
-        if converted.intersection(step.operands) or any(_conversions(graph, step)):
+        if converted.intersection(step.operands) or any(_conversions(step)):
             converted.update(step.results)
     if converted.isdisjoint(graph.outputs):
         return [None] * len(graph.outputs)
@@ -47,11 +45,11 @@ def bounds(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> li
     def apply(step: Step, operands: list[Bound]) -> list[Bound]:
         operands = [
             conversion.bound(x) if conversion else x
-            for x, conversion in zip(operands, _conversions(graph, step), strict=True)
+            for x, conversion in zip(operands, _conversions(step), strict=True)
         ]
-        lows = highs = _move(graph, step, [x.low for x in operands])
+        lows = highs = step.definition.evaluate([x.low for x in operands])
         if any(x.low is not x.high for x in operands):
-            highs = _move(graph, step, [x.high for x in operands])
+            highs = step.definition.evaluate([x.high for x in operands])
         return list(map(Bound, lows, highs))
 
     results = _run(graph, [Bound(x, x) for x in _checked(graph, arrays)], apply)
@@ -89,17 +87,5 @@ def _run(graph: Graph, inputs: list[T], apply: Callable[[Step, list[T]], list[T]
     return [tensors[number] for number in graph.outputs]
 
 
-def _conversions(graph: Graph, step: Step) -> list[Conversion | None]:
-    results = [graph.types[number] for number in step.results[:1]]
-    return [conversion_of(step.op, graph.types[x], y) for y in results for x in step.operands]
-
-
-def _move(graph: Graph, step: Step, operands: list[Array]) -> list[Array]:
-    results = [graph.types[number] for number in step.results]
-    dtype = numpy_dtype(results[0].dtype)
-    if not any(result.size for result in results):
-        return [np.empty(result.shape, dtype) for result in results]
-    fill = fill_value(step.op, results[0])
-    if not any(x.size for x in operands):
-        return [np.full(results[0].shape, fill[0], dtype)]
-    return [y.view(dtype) for y in move(step.op, [bits(x) for x in operands], bits(fill))]
+def _conversions(step: Step) -> list[Conversion | None]:
+    return [step.definition.conversion(x) for x in step.definition.operands]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from clgen.ops.overlap import MAX_WORK, proven_overlap
+from clgen.ops.common.overlap import MAX_WORK, proven_overlap
 from clgen.reference import numpy_dtype
 from clgen.spec import SpecError
 

@@ -1,20 +1,24 @@
 """What every part of a spec shares: it is frozen, raises SpecError, and converts to plain data."""
 
 import copy
+import functools
 import json
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from clgen.spec.errors import SpecError, show, unknown
 from clgen.spec.fields import json_number
+from clgen.spec.marks import Symbolic, SymbolKind, mark
 
 
 class Model(BaseModel):
     """A validated, immutable part of a spec."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
+    # Hosts pass symbols in the order of the fields that hold them, but with these fields first.
+    leading_symbols: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, /, **values: Any) -> None:
         _check_keys(values, [*type(self).model_fields, *self.keys_in_files()])
@@ -27,6 +31,14 @@ class Model(BaseModel):
     def keys_in_files(cls) -> dict[str, str]:
         """Each key that a file may use, with its field. They differ for words like `in`."""
         return {info.serialization_alias or name: name for name, info in cls.model_fields.items()}
+
+    @classmethod
+    @functools.cache
+    def symbolic_fields(cls) -> dict[str, SymbolKind]:
+        """Each field that may hold symbols, with their kind."""
+        names = [*cls.leading_symbols, *cls.model_fields]
+        marks = {name: mark(cls.model_fields[name], Symbolic) for name in names}
+        return {name: found.kind for name, found in marks.items() if found}
 
     @classmethod
     def from_dict(cls, data: object) -> Self:

@@ -4,15 +4,24 @@ import math
 import numbers
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    GetCoreSchemaHandler,
+    PlainValidator,
+    WithJsonSchema,
+)
 
 from clgen.spec import text
 from clgen.spec.dtypes import DTYPES
 from clgen.spec.errors import SpecError, show, unknown
 from clgen.spec.formulas import IDENTIFIER, check_symbol, substitute
 from clgen.spec.limits import MAX_NAME_LENGTH, MAX_RANK, MAX_TENSORS, check_int64
+from clgen.spec.marks import Metavar, Symbolic
 
 T = TypeVar("T")
 
@@ -155,16 +164,27 @@ def _read_named_sizes(value: object) -> object:
     return sizes
 
 
-def one_of(what: str, choices: Sequence[str]) -> BeforeValidator:
-    """Accept one of `choices` in any letter case."""
+@dataclass(frozen=True)
+class Choice:
+    """Makes a `Literal` take its words in any letter case. `what` names them in messages."""
 
-    def read(value: object) -> str:
-        for choice in choices:
-            if isinstance(value, str) and value.strip().lower() == choice.lower():
-                return choice
-        raise unknown(what, value, choices)
+    what: str
 
-    return BeforeValidator(read)
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        words = {word.lower(): word for word in get_args(source)}
+
+        def read(value: object) -> object:
+            if isinstance(value, str) and value.strip().lower() in words:
+                return words[value.strip().lower()]
+            raise unknown(self.what, value, words.values())
+
+        return handler(Annotated[source, BeforeValidator(read)])
+
+
+def _check_real(dtype: str) -> str:
+    if DTYPES[dtype].kind == "complex":
+        raise SpecError(f"nothing can be cast to {dtype}; complex types can only be moved")
+    return dtype
 
 
 def json_number(value: float) -> float | str:
@@ -177,32 +197,63 @@ def _schema(*types: str, **keywords: Any) -> WithJsonSchema:
 
 
 _FROZEN = AfterValidator(tuple)
+_LIST = Metavar("LIST")
+_SIZE = Symbolic("size")
 
-Integer = Annotated[int, PlainValidator(read_integer), _schema("integer")]
+Integer = Annotated[int, PlainValidator(read_integer), _schema("integer"), Metavar("INT")]
 Count = Annotated[Integer, _at_least(1, symbolic=False), _schema("integer", minimum=1)]
 Mask = Annotated[Integer, _at_least(0, symbolic=False), _schema("integer", minimum=0)]
-Signed = Annotated[int | str, PlainValidator(_read_size), _schema("integer", "string")]
-Size = Annotated[Signed, _at_least(0), _schema("integer", "string", minimum=0)]
-Factor = Annotated[Signed, _at_least(1), _schema("integer", "string", minimum=1)]
-SizeOrRest = Annotated[Signed, _at_least(-1), _schema("integer", "string", minimum=-1)]
-Scale = Annotated[
-    float | str, PlainValidator(_read_scale), _schema("number", "string", exclusiveMinimum=0)
+Signed = Annotated[
+    int | str,
+    PlainValidator(_read_size),
+    _schema("integer", "string"),
+    Symbolic("int"),
+    Metavar("SIZE"),
 ]
-ZeroPoint = Annotated[int | str, PlainValidator(_read_zero_point), _schema("integer", "string")]
+Size = Annotated[Signed, _at_least(0), _schema("integer", "string", minimum=0), _SIZE]
+Factor = Annotated[Signed, _at_least(1), _schema("integer", "string", minimum=1), _SIZE]
+SizeOrRest = Annotated[Signed, _at_least(-1), _schema("integer", "string", minimum=-1), _SIZE]
+Scale = Annotated[
+    float | str,
+    PlainValidator(_read_scale),
+    _schema("number", "string", exclusiveMinimum=0),
+    Symbolic("float"),
+    Metavar("SCALE"),
+]
+ZeroPoint = Annotated[
+    int | str,
+    PlainValidator(_read_zero_point),
+    _schema("integer", "string"),
+    Symbolic("int"),
+    Metavar("INT"),
+]
 Value = Annotated[
-    int | float | str, PlainValidator(_read_number), _schema("number", "string", "boolean")
+    int | float | str,
+    PlainValidator(_read_number),
+    _schema("number", "string", "boolean"),
+    Symbolic("element"),
+    Metavar("NUMBER"),
 ]
 DType = Annotated[str, PlainValidator(_read_dtype), _schema("string", enum=list(DTYPES))]
+RealDType = Annotated[DType, AfterValidator(_check_real)]
 Name = Annotated[
     str, PlainValidator(read_name), _schema("string", pattern="^[A-Za-z][A-Za-z0-9_]*$")
 ]
-LayoutName = Annotated[str, BeforeValidator(read_text), AfterValidator(text.parse_layout)]
+LayoutName = Annotated[
+    str, BeforeValidator(read_text), AfterValidator(text.parse_layout), Metavar("LAYOUT")
+]
+ImageLayout = Annotated[
+    Literal["NHWC", "NCHW", "NWC", "NCW", "NDHWC", "NCDHW"],
+    Choice("layout"),
+    Field(description="Says whether the channel axis is last or follows the batch."),
+]
+Axis = Annotated[Integer, Field(description="The axis; a negative one counts from the end.")]
 
-PerAxis = Annotated[Sequence[T], _list_of(text.parse_shape), _FROZEN]
-PerResult = Annotated[Sequence[T], _list_of(text.parse_sizes, MAX_TENSORS), _FROZEN]
-Axes = Annotated[Sequence[Integer], _list_of(text.parse_ints, or_single=True), _FROZEN]
-Shifts = Annotated[Sequence[Signed], _list_of(text.parse_sizes, or_single=True), _FROZEN]
-Names = Annotated[Sequence[Name], _list_of(lambda name: [name], MAX_TENSORS), _FROZEN]
+PerAxis = Annotated[Sequence[T], _list_of(text.parse_shape), _FROZEN, _LIST]
+PerResult = Annotated[Sequence[T], _list_of(text.parse_sizes, MAX_TENSORS), _FROZEN, _LIST]
+Axes = Annotated[Sequence[Integer], _list_of(text.parse_ints, or_single=True), _FROZEN, _LIST]
+Shifts = Annotated[Sequence[Signed], _list_of(text.parse_sizes, or_single=True), _FROZEN, _LIST]
+Names = Annotated[Sequence[Name], _list_of(lambda name: [name], MAX_TENSORS), _FROZEN, _LIST]
 Pair = Annotated[tuple[T, T], BeforeValidator(_read_pair)]
-Pairs = Annotated[Sequence[Pair[Size]], _list_of(text.parse_pairs), _FROZEN]
-NamedSizes = Annotated[Mapping[str, Size], BeforeValidator(_read_named_sizes)]
+Pairs = Annotated[Sequence[Pair[Size]], _list_of(text.parse_pairs), _FROZEN, Metavar("PAIRS")]
+NamedSizes = Annotated[Mapping[str, Size], BeforeValidator(_read_named_sizes), Metavar("AXIS=SIZE")]

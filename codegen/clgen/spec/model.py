@@ -11,25 +11,22 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    GetPydanticSchema,
+    InstanceOf,
     ValidationInfo,
+    create_model,
     field_validator,
     model_validator,
 )
 
+from clgen._catalogue import OP_NAMES
 from clgen.spec import fields, text
 from clgen.spec.base import Model
 from clgen.spec.errors import SpecError, located, show
 from clgen.spec.limits import FORMAT, MAX_NESTING, MAX_OPS, check_tensor_count
-from clgen.spec.ops import OPS, Op, Split, Transpose, Unstack, op_label, parse_op
+from clgen.spec.ops import Op, op_class, op_label, parse_op
 from clgen.spec.tensors import Input, Output, Tensor
 
-_OP_UNION: Any = Annotated[functools.reduce(operator.or_, OPS.values()), Field(discriminator="op")]
-AnyOp = Annotated[Op, GetPydanticSchema(lambda _, handler: handler.generate_schema(_OP_UNION))]
-Family = Annotated[
-    Literal["local_tile", "register_tile", "direct"],
-    fields.one_of("family", ["local_tile", "register_tile", "direct"]),
-]
+Family = Annotated[Literal["local_tile", "register_tile", "direct"], fields.Choice("family")]
 TileRuns = Annotated[
     fields.Pair[fields.Count],
     BeforeValidator(lambda runs: text.parse_shape(runs) if isinstance(runs, str) else runs),
@@ -54,7 +51,7 @@ class Spec(Model):
     inputs: Annotated[Sequence[Input], AfterValidator(tuple)] = Field(
         description='The tensors read, such as [{"shape": [2, 3], "dtype": "float32"}].'
     )
-    ops: Annotated[Sequence[AnyOp], AfterValidator(tuple)] = Field(
+    ops: Annotated[Sequence[InstanceOf[Op]], AfterValidator(tuple)] = Field(
         description='The steps in order, such as [{"op": "transpose"}].'
     )
     outputs: Annotated[Sequence[Output], AfterValidator(tuple)] = Field(
@@ -100,8 +97,7 @@ class Spec(Model):
         for index, entry in enumerate(entries):
             op = parse_op(index, entry)
             ops.append(op)
-            # How many results an unstack has is known only once the shapes are.
-            tensors += len(op.sizes) if isinstance(op, Split) else not isinstance(op, Unstack)
+            tensors += op.least_results()
             with located(op_label(index, op.op)):
                 check_tensor_count(tensors)
         return ops
@@ -138,10 +134,14 @@ def parse_spec(spec: Mapping[str, Any] | Spec) -> Spec:
 
 def json_schema() -> dict[str, Any]:
     """The JSON Schema of one spec, for editors."""
-    schema = Spec.model_json_schema()
+    kinds = [op_class(name) for name in OP_NAMES]
+    union: Any = functools.reduce(operator.or_, kinds)
+    steps: Any = list[Annotated[union, Field(discriminator="op")]]
+    ops = (steps, Field(description=Spec.model_fields["ops"].description))
+    schema = create_model("Spec", __base__=Spec, __doc__=Spec.__doc__, ops=ops).model_json_schema()
     schema["properties"]["$schema"] = {"type": "string"}
     del schema["properties"]["name"]["default"]
-    for op_type in OPS.values():
+    for op_type in kinds:
         schema["$defs"][op_type.__name__].setdefault("required", []).insert(0, "op")
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
 
@@ -185,13 +185,7 @@ def _date_text(value: object) -> str:
 
 def _default_name(ops: Sequence[Op], dtype: str) -> str:
     """A name such as transpose_0312_float32. Only the first few ops take part."""
-    words = list(dict.fromkeys(_op_word(op) for op in ops)) or ["copy"]
+    words = list(dict.fromkeys(op.name_word() for op in ops)) or ["copy"]
     if len(words) > 4:
         words[3:] = ["etc"]
     return "_".join([*words, dtype])
-
-
-def _op_word(op: Op) -> str:
-    if isinstance(op, Transpose) and op.perm and len(op.perm) <= 10:
-        return "transpose_" + "".join(str(axis % len(op.perm)) for axis in op.perm)
-    return op.op

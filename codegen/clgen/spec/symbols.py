@@ -8,6 +8,7 @@ from clgen.spec.dtypes import DTYPES
 from clgen.spec.errors import SpecError, located
 from clgen.spec.fields import read_integer
 from clgen.spec.formulas import substitute, symbols_in
+from clgen.spec.marks import SymbolKind
 from clgen.spec.model import Spec
 from clgen.spec.ops import op_label
 from clgen.spec.wiring import input_names
@@ -15,36 +16,14 @@ from clgen.spec.wiring import input_names
 M = TypeVar("M", bound=Model)
 Kind = Literal["size", "int", "float"]
 
-# Every field that may hold symbols. A pad's value is an "int" only on a tensor of integers.
-_FIELD_KINDS: dict[str, Kind] = {
-    "shape": "size",
-    "sizes": "size",
-    "size": "size",
-    "block": "size",
-    "block_size": "size",
-    "paddings": "size",
-    "crops": "size",
-    "multiples": "size",
-    "groups": "size",
-    "begin": "int",
-    "end": "int",
-    "strides": "int",
-    "offset": "size",
-    "shifts": "int",
-    "scale": "float",
-    "zero_point": "int",
-    "value": "float",
-}
-
 
 def symbol_kinds(spec: Spec) -> dict[str, Kind]:
     """Each symbol in order of first use: a "size" (never negative), an "int" or a "float"."""
     kinds: dict[str, Kind] = {}
     for where, part, dtype in _parts(spec):
-        for field, value in _symbolic_fields(part):
-            kind = _FIELD_KINDS[field]
-            if field == "value" and DTYPES[dtype].kind not in ("float", "complex"):
-                kind = "int"
+        element: Kind = "float" if DTYPES[dtype].kind in ("float", "complex") else "int"
+        for field, value, declared in _symbolic_fields(part):
+            kind = element if declared == "element" else declared
             for name in (name for formula in _formulas(value) for name in symbols_in(formula)):
                 earlier = kinds.setdefault(name, kind)
                 if (earlier == "float") != (kind == "float"):
@@ -59,8 +38,9 @@ def symbol_kinds(spec: Spec) -> dict[str, Kind]:
 
 def scale_symbols(spec: Spec) -> list[str]:
     """The symbols that stand for scales."""
-    scales = (part.__dict__.get("scale") for _, part, _ in _parts(spec))
-    return list(dict.fromkeys(scale for scale in scales if isinstance(scale, str)))
+    found = (field for _, part, _ in _parts(spec) for field in _symbolic_fields(part))
+    scales = (name for _, value, kind in found if kind == "float" for name in _formulas(value))
+    return list(dict.fromkeys(scales))
 
 
 def bind(spec: Spec, values: Mapping[str, Any]) -> Spec:
@@ -108,11 +88,11 @@ def _parts(spec: Spec) -> Iterator[tuple[str, Model, str]]:
         yield f"outputs[{index}]", output, dtype
 
 
-def _symbolic_fields(part: Model) -> Iterator[tuple[str, Any]]:
-    for field in _FIELD_KINDS:
-        value = part.__dict__.get(field)
+def _symbolic_fields(part: Model) -> Iterator[tuple[str, Any, SymbolKind]]:
+    for field, kind in part.symbolic_fields().items():
+        value = getattr(part, field)
         if value is not None and (field, value) != ("strides", "runtime"):
-            yield field, value
+            yield field, value, kind
 
 
 def _formulas(value: Any) -> Iterator[str]:
@@ -125,14 +105,14 @@ def _formulas(value: Any) -> Iterator[str]:
 
 def _bind_part(part: M, values: Mapping[str, Any]) -> M:
     changes = {}
-    for field, value in _symbolic_fields(part):
+    for field, value, kind in _symbolic_fields(part):
         if any(_formulas(value)):
             with located(field):
-                changes[field] = _bind_value(value, values, _FIELD_KINDS[field])
+                changes[field] = _bind_value(value, values, kind)
     return part.replace(**changes) if changes else part
 
 
-def _bind_value(value: Any, values: Mapping[str, Any], kind: Kind) -> Any:
+def _bind_value(value: Any, values: Mapping[str, Any], kind: SymbolKind) -> Any:
     if isinstance(value, tuple):
         return [_bind_value(item, values, kind) for item in value]
     if isinstance(value, dict):

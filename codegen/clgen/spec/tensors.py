@@ -17,6 +17,7 @@ from clgen.spec.dtypes import DTYPES
 from clgen.spec.errors import SpecError, located
 from clgen.spec.fields import DType, Name, PerAxis, Scale, Signed, Size, ZeroPoint
 from clgen.spec.limits import check_shape
+from clgen.spec.marks import Symbolic
 
 
 def check_quantized(dtype: str, zero_point: int | str | None) -> None:
@@ -41,6 +42,7 @@ Strides = Annotated[
     Sequence[int | str] | Literal["runtime"],
     GetPydanticSchema(lambda _, handler: handler.generate_schema(PerAxis[Signed])),
     WrapValidator(_read_strides),
+    Symbolic("int"),
     WithJsonSchema(
         {
             "anyOf": [
@@ -74,6 +76,8 @@ class Output(Tensor):
 
 class Input(Tensor):
     """A tensor that the spec reads."""
+
+    leading_symbols = ("shape",)
 
     shape: PerAxis[Size] = Field(description='The extents, such as ["n", 224, 224, 3].')
     dtype: DType = Field(description="The element type, such as float32.")

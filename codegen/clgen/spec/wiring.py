@@ -51,8 +51,9 @@ def _operands(op: Op, named: dict[str, T], previous: list[T]) -> list[T]:
     operands = previous if op.operands is None else [named[name] for name in op.operands]
     if not operands:
         raise SpecError("in: the op has no operand")
-    if len(operands) > 1 and not op.takes_many:
-        raise SpecError(f'it takes one operand and gets {len(operands)}; choose one with "in"')
+    if op.arity not in (None, len(operands)):
+        wanted, them = ("one operand", "one") if op.arity == 1 else (f"{op.arity} operands", "them")
+        raise SpecError(f'it takes {wanted} and gets {len(operands)}; choose {them} with "in"')
     return operands
 
 

@@ -3,29 +3,24 @@
 import math
 from collections.abc import Sequence
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from clgen.reference import output_shapes
-from clgen.spec import DTYPES, parse_spec
-
-from .ops import (
-    DRAWERS,
-    QUANTISED_DTYPES,
-    Drawn,
-    Parameters,
-    any_axis,
-    quantisation,
-)
+from clgen.reference.definition import definition_of
+from clgen.reference.draws import QUANTISED_DTYPES, Parameters, quantisation
+from clgen.reference.tensors import TensorType
+from clgen.spec import DTYPES, OP_NAMES, Input, op_class
 
 TINY_EXTENTS = [1, 1, 2, 2, 3, 4, 4, 5, 6, 8, 9]
 # Multiples of vector widths and tile sizes, their neighbours, and the narrow axes of images.
 LARGE_EXTENTS = [1, 2, 3, 4, 7, 8, 12, 16, 17, 24, 31, 32, 33, 48, 64, 65, 100, 128, 130, 256]
-OP_NAMES = [*DRAWERS, "transpose", "transpose", "pad", "dequantize", "concat", "concat", "stack"]
-SYMBOLIC_FIELDS = [
-    *("shape", "sizes", "block", "block_size", "paddings", "crops", "begin", "end", "size"),
-    *("strides", "multiples", "shifts", "groups", "scale", "zero_point", "value"),
-]
 MAX_RANK = 8
+
+
+class Drawn(NamedTuple):
+    """A tensor of the graph being drawn."""
+
+    name: str
+    type: TensorType
 
 
 def random_spec(
@@ -38,13 +33,16 @@ def random_spec(
     """
     graph = _Graph(rng, max_elements)
     op_count = rng.choice([1, 1, 2, 2, 3, 4, 6])
+    weights = [definition_of(name).weight for name in OP_NAMES]
     while len(graph.ops) < op_count:
-        graph.try_op(rng.choice(OP_NAMES))
+        graph.try_op(*rng.choices(OP_NAMES, weights))
     results = graph.choose_outputs()
     outputs: list[Parameters] = [{"name": result.name} for result in results]
 
     values: dict[str, float] = {}
-    shapes = [tensor["shape"] for tensor in graph.inputs] + [result.shape for result in results]
+    shapes = [tensor["shape"] for tensor in graph.inputs] + [
+        result.type.shape for result in results
+    ]
     for i, (tensor, shape) in enumerate(zip(graph.inputs + outputs, shapes, strict=True)):
         if views and rng.random() < 0.4:
             strides, offset = _view(rng, shape, is_input=i < len(graph.inputs))
@@ -58,9 +56,19 @@ def random_spec(
     graph.use_default_wiring()
     spec: dict[str, Any] = {"inputs": graph.inputs, "ops": graph.ops, "outputs": outputs}
     if symbolic:
-        _add_symbols(rng, graph.inputs + graph.ops, values)
+        share = rng.choice([0.3, 0.6, 1.0])
+        _add_symbols(rng, graph.inputs + graph.ops, values, share, share / 2)
         spec["meta"] = {"values": values}
     return spec
+
+
+def symbolic_op(rng: Random, name: str) -> tuple[dict[str, Any], dict[str, float]]:
+    """A small spec of one op with a symbol wherever one may stand, and valid values for them."""
+    while not (graph := _Graph(rng, max_elements=500)).try_op(name):
+        continue
+    values: dict[str, float] = {}
+    _add_symbols(rng, graph.inputs + graph.ops, values, extent_share=1, other_share=1)
+    return {"inputs": graph.inputs, "ops": graph.ops}, values
 
 
 class _Graph:
@@ -75,16 +83,22 @@ class _Graph:
         dtype = rng.choice(QUANTISED_DTYPES if quantised else [*DTYPES, "float32", "float16"])
         self.latest = [self._add_input(self._first_shape(), dtype, quantised)]
 
-    def try_op(self, name: str) -> None:
+    def try_op(self, name: str) -> bool:
         """Add an op of this kind, unless it suits no operand or its result is too large."""
         x = self.rng.choice(self.latest if self.rng.random() < 0.85 else self.tensors)
-        if name in ("concat", "stack"):
-            self._try_join(name, x)
-        elif (parameters := DRAWERS[name](self.rng, x)) is not None:
-            op = {"op": name, **parameters}
-            shapes = _result_shapes(op, [x.shape], x)
-            if all(map(self._fits, shapes)):
-                self._add_op(op, [x], shapes)
+        definition = definition_of(name)
+        if (parameters := definition.draw(self.rng, x.type)) is None:
+            return False
+        op = {"op": name, **parameters}
+        types = definition.draw_operands(self.rng, op, x.type)
+        results = definition(op_class(name).from_dict(op), types).results
+        if fits := all(self._fits(result.shape) for result in results):
+            operands = [x if wanted is x.type else self._partner(wanted) for wanted in types]
+            self.latest = [Drawn(f"t{len(self.ops)}_{i}", y) for i, y in enumerate(results)]
+            self.tensors += self.latest
+            wiring = {"in": [x.name for x in operands], "out": [y.name for y in self.latest]}
+            self.ops.append(op | wiring)
+        return fits
 
     def choose_outputs(self) -> list[Drawn]:
         """The last op's results, and some earlier ones."""
@@ -112,58 +126,24 @@ class _Graph:
     def _fits(self, shape: Sequence[int]) -> bool:
         return len(shape) <= MAX_RANK and math.prod(max(n, 1) for n in shape) <= self.max_elements
 
-    def _try_join(self, name: str, x: Drawn) -> None:
-        """Join `x` with tensors of the graph that match it, or with new inputs."""
-        rng = self.rng
-        if name == "concat" and not x.rank:
-            return
-        op: Parameters = {"op": name, "axis": any_axis(rng, x.rank + (name == "stack"))}
-        if x.quantised and rng.random() < 0.3:
-            op |= quantisation(rng, x.dtype)
-        shapes = [list(x.shape) for _ in range(rng.choice([1, 2, 2, 2, 3, 4, 9]))]
-        for shape in shapes[1:]:
-            if name == "concat" and rng.random() < 0.6:
-                shape[op["axis"]] = rng.choice([0, 1, 1, 2, 3, 4, 8, 16, 32])
-        (result,) = _result_shapes(op, shapes, x)
-        if self._fits(result):
-            operands = [x, *(self._partner(x, shape) for shape in shapes[1:])]
-            rng.shuffle(operands)
-            self._add_op(op, operands, [result])
+    def _partner(self, wanted: TensorType) -> Drawn:
+        """A tensor of the graph that matches but for its scale and zero point, or a new input."""
 
-    def _partner(self, x: Drawn, shape: Sequence[int]) -> Drawn:
-        wanted = (tuple(shape), x.dtype, x.quantised)
-        matches = [t for t in self.tensors if (t.shape, t.dtype, t.quantised) == wanted]
+        def kind(x: TensorType) -> tuple[Sequence[int], str, bool]:
+            return x.shape, x.dtype, x.quantization is not None
+
+        matches = [x for x in self.tensors if kind(x.type) == kind(wanted)]
         if matches and self.rng.random() < 0.5:
             return self.rng.choice(matches)
-        return self._add_input(*wanted)
+        return self._add_input(*kind(wanted))
 
     def _add_input(self, shape: Sequence[int], dtype: str, quantised: bool) -> Drawn:
-        x = Drawn(f"x{len(self.inputs)}", tuple(shape), dtype, quantised)
         quant = quantisation(self.rng, dtype) if quantised else {}
+        pair = (quant["scale"], quant["zero_point"]) if quant else None
+        x = Drawn(f"x{len(self.inputs)}", TensorType(tuple(shape), dtype, pair))
         self.inputs.append({"name": x.name, "shape": list(shape), "dtype": dtype, **quant})
         self.tensors.append(x)
         return x
-
-    def _add_op(
-        self, op: Parameters, operands: Sequence[Drawn], shapes: Sequence[Sequence[int]]
-    ) -> None:
-        dtype = op.get("dtype", operands[0].dtype)
-        quantised = op["op"] == "quantize" if "dtype" in op else operands[0].quantised
-        self.latest = [
-            Drawn(f"t{len(self.ops)}_{i}", tuple(shape), dtype, quantised)
-            for i, shape in enumerate(shapes)
-        ]
-        self.tensors += self.latest
-        wiring = {"in": [x.name for x in operands], "out": [x.name for x in self.latest]}
-        self.ops.append(op | wiring)
-
-
-def _result_shapes(
-    op: Parameters, shapes: Sequence[Sequence[int]], like: Drawn
-) -> Sequence[Sequence[int]]:
-    quant = {"scale": 1.0} if like.quantised else {}
-    inputs = [{"shape": shape, "dtype": like.dtype, **quant} for shape in shapes]
-    return output_shapes(parse_spec({"inputs": inputs, "ops": [op]}), {})
 
 
 def _view(rng: Random, shape: Sequence[int], is_input: bool) -> tuple[list[int], int]:
@@ -181,22 +161,26 @@ def _view(rng: Random, shape: Sequence[int], is_input: bool) -> tuple[list[int],
     return strides, backwards + rng.choice([0, 1, 2, 3, 4, 16, 37])
 
 
-def _add_symbols(rng: Random, parts: Sequence[Parameters], values: dict[str, float]) -> None:
-    """Put symbols in place of some numbers. Equal extents of inputs mostly share a symbol."""
-    share = rng.choice([0.3, 0.6, 1.0])
+def _add_symbols(
+    rng: Random, parts: Sequence[Parameters], values: dict[str, float], extent_share: float, other_share: float
+) -> None:
+    """Put symbols in place of these shares of the inputs' extents and of the other numbers.
+
+    Equal extents mostly share a symbol. `values` receives the numbers.
+    """
     extents: dict[float, str] = {}
 
-    def replace(value: Any, field: str, is_extent: bool) -> Any:
+    def replace(value: Any, field: str, kind: str, is_extent: bool) -> Any:
         if isinstance(value, list):
-            return [replace(item, field, is_extent) for item in value]
+            return [replace(item, field, kind, is_extent) for item in value]
         if isinstance(value, dict):
-            return {key: replace(item, field, is_extent) for key, item in value.items()}
-        means_the_rest = value == -1 and field in ("shape", "size")
+            return {key: replace(item, field, kind, is_extent) for key, item in value.items()}
+        means_the_rest = value == -1 and kind == "size"
         if isinstance(value, str) or means_the_rest or abs(value) >= 2**63 - 1:
             return value
         if is_extent and value in extents and rng.random() < 0.7:
             return extents[value]
-        if values and rng.random() >= (share if is_extent else share / 2):
+        if values and rng.random() >= (extent_share if is_extent else other_share):
             return value
         name = f"{'n' if is_extent else field}{len(values)}"
         values[name] = value
@@ -205,6 +189,8 @@ def _add_symbols(rng: Random, parts: Sequence[Parameters], values: dict[str, flo
         return name
 
     for part in parts:
-        for field in SYMBOLIC_FIELDS:
+        model = op_class(part["op"]) if "op" in part else Input
+        for field, kind in model.symbolic_fields().items():
             if field in part:
-                part[field] = replace(part[field], field, field == "shape" and "op" not in part)
+                is_extent = model is Input and field == "shape"
+                part[field] = replace(part[field], field, kind, is_extent)

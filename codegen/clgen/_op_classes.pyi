@@ -1,0 +1,24 @@
+# Written by scripts/list_ops.py.
+from clgen.ops.batch_to_space import BatchToSpace as BatchToSpace
+from clgen.ops.broadcast import Broadcast as Broadcast
+from clgen.ops.cast import Cast as Cast
+from clgen.ops.channel_shuffle import ChannelShuffle as ChannelShuffle
+from clgen.ops.concat import Concat as Concat
+from clgen.ops.depth_to_space import DepthToSpace as DepthToSpace
+from clgen.ops.dequantize import Dequantize as Dequantize
+from clgen.ops.pad import Pad as Pad
+from clgen.ops.quantize import Quantize as Quantize
+from clgen.ops.rearrange import Rearrange as Rearrange
+from clgen.ops.relayout import Relayout as Relayout
+from clgen.ops.reshape import Reshape as Reshape
+from clgen.ops.reverse import Reverse as Reverse
+from clgen.ops.roll import Roll as Roll
+from clgen.ops.slice import Slice as Slice
+from clgen.ops.space_to_batch import SpaceToBatch as SpaceToBatch
+from clgen.ops.space_to_depth import SpaceToDepth as SpaceToDepth
+from clgen.ops.split import Split as Split
+from clgen.ops.stack import Stack as Stack
+from clgen.ops.strided_slice import StridedSlice as StridedSlice
+from clgen.ops.tile import Tile as Tile
+from clgen.ops.transpose import Transpose as Transpose
+from clgen.ops.unstack import Unstack as Unstack

@@ -1,0 +1,1 @@
+"""What the ops' lowerings share, and the pass that applies them to a spec."""

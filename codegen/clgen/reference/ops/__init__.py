@@ -1,0 +1,1 @@
+"""Each op's `Definition`, in the module and the class that are named after the op."""
