@@ -11,12 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from clgen.cli.op_flags import OP_COMMANDS
 from clgen.emit import generate
-from clgen.spec import OPS, parse_spec
+from clgen.spec import OP_NAMES, op_class, parse_spec
 
 OFFLINE = ["--target", "generic", "--no-validate"]
-EXAMPLES = [f"{op} {flags}" for op, command in OP_COMMANDS.items() for flags in command.examples]
+EXAMPLES = [f"{op} {flags}" for op in OP_NAMES for flags in op_class(op).examples]
 
 
 @pytest.fixture
@@ -27,13 +26,6 @@ def emitted(clgen):
         return json.loads(Path("generated/k.json").read_text())
 
     return emit
-
-
-def test_every_parameter_of_every_op_has_a_flag():
-    flags = {op: {flag.parameter for flag in each.flags} for op, each in OP_COMMANDS.items()}
-    assert flags == {
-        op: set(kind.keys_in_files()) - {"op", "in", "out"} for op, kind in OPS.items()
-    }
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

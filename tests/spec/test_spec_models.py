@@ -138,7 +138,12 @@ def test_errors_name_the_place_and_the_fix(spec, message):
 
 def test_default_names():
     assert parse_spec(with_input()).name == "copy_uint8"
-    ops = [clgen.Reshape(shape=[6]), clgen.Reverse(axes=0), clgen.Tile(multiples=[2]), clgen.Transpose()]
+    ops = [
+        clgen.Reshape(shape=[6]),
+        clgen.Reverse(axes=0),
+        clgen.Tile(multiples=[2]),
+        clgen.Transpose(),
+    ]
     spec = parse_spec({"inputs": [X], "ops": [*ops, clgen.Cast(dtype="half")] * 100})
     assert spec.name == "reshape_reverse_tile_etc_uint8"
 

@@ -20,7 +20,7 @@ class Slice(Op):
     begin: PerAxis[Signed] = Field(description="The first index on each axis.")
     size: PerAxis[fields.SizeOrRest] = Field(description="The extents; -1 runs to the end.")
 
-    leading_symbols = "size"
+    leading_symbols = ("size",)
     examples = (
         "--begin 0,16,16,0 --size -1,224,224,-1 --shape n,256,256,3",
         "--begin y,x --size h,w",

@@ -112,7 +112,7 @@ class _Walk:
         which, at = definition.origins(list(group.coordinates), position)
         group = group.moved(at)
         which = np.broadcast_to(which, group.rows.shape)
-        for choice in np.flatnonzero(np.bincount(which)):
+        for choice in np.flatnonzero(np.bincount(which)).tolist():
             operand, chosen = definition.operands[choice], group.where(which == choice)
             inside = _inside(chosen.coordinates, operand.shape)
             if not inside.all():

@@ -162,7 +162,11 @@ def _view(rng: Random, shape: Sequence[int], is_input: bool) -> tuple[list[int],
 
 
 def _add_symbols(
-    rng: Random, parts: Sequence[Parameters], values: dict[str, float], extent_share: float, other_share: float
+    rng: Random,
+    parts: Sequence[Parameters],
+    values: dict[str, float],
+    extent_share: float,
+    other_share: float,
 ) -> None:
     """Put symbols in place of these shares of the inputs' extents and of the other numbers.
 
