@@ -17,6 +17,11 @@ class ValueFunction:
     parameters: tuple[str, ...]
     statements: tuple[str, ...]
 
+    @property
+    def text(self) -> str:
+        head = f"static inline {self.result} {self.name}({', '.join(self.parameters)})"
+        return "\n".join([head, "{", *(f"    {line}" for line in self.statements), "}"])
+
 
 def value_functions(fn: Function, lanes: int, is_cpu: bool) -> list[ValueFunction]:
     """The last takes a word for each operand, then a scale and zero point for each quantised side.

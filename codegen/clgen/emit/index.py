@@ -10,6 +10,7 @@ from clgen.expr import (
     Op,
     Sum,
     Symbol,
+    Var,
     ceil_div,
     collect,
     high,
@@ -35,6 +36,17 @@ class IndexPrinter(Printer):
         self._arguments, self._need = arguments, need
         self._hints: dict[Int, str] = {}
         self.subject = "index"
+        self.read: set[str] = set()
+        """The names of the variables that were printed."""
+
+    def whole(self, x: Int, subject: str) -> str:
+        """`x` as all of a right-hand side, which needs no parentheses or cast around it."""
+        self.subject = subject
+        text = self(x)
+        for opening in ("(", "(int)("):
+            if text.startswith(opening) and _closes_at_end(text[len(opening) - 1 :]):
+                return text[len(opening) : -1]
+        return text
 
     def name_hint(self, x: Int, name: str) -> None:
         """Suggest a name, should `x` become an argument."""
@@ -44,6 +56,8 @@ class IndexPrinter(Printer):
         if isinstance(x, Expr) and not x.variables:
             hint = self._hints.get(x, self.subject)
             return self._arguments.scalar(x, self.type, hint), PRIMARY
+        if isinstance(x, Var):
+            self.read.add(x.name)
         return super().node(x)
 
     def products(self, x: Sum) -> list[tuple[tuple[Expr, ...], int]]:
@@ -123,3 +137,12 @@ class IndexPrinter(Printer):
                 else self._arguments.scalar(value, "uint", f"{stem}_{role}")
             )
         return f"{self._need('divide')}({', '.join(operands)})"
+
+
+def _closes_at_end(text: str) -> bool:
+    depth = 0
+    for at, character in enumerate(text):
+        depth += (character == "(") - (character == ")")
+        if depth == 0:
+            return at == len(text) - 1
+    return False

@@ -4,15 +4,15 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-from clgen.expr import ANY_INDEX, Int, Var, lt, named
 from clgen.schedule import Kernel, Plan
 
 from .arguments import Arguments
+from .dispatch import dispatch
 from .environment import environment
-from .writer import Helpers, KernelWriter
+from .helpers import Helpers
+from .writer import KernelWriter
 
 _LINE_LENGTH = 100
-_DECLARATION = re.compile(r" *(?:const )?(?:int|long) (\w+) = .*;")
 
 
 @dataclass(frozen=True)
@@ -63,48 +63,8 @@ def write_source(name: str, description: list[str], plan: Plan) -> Source:
 def _write(name: str, kernel: Kernel, plan: Plan, helpers: Helpers) -> WrittenKernel:
     writer = KernelWriter(plan.program, kernel, helpers)
     template = environment().get_template("kernels/body.cl.j2")
-    body = template.render(k=writer, kernel=kernel, **_dispatch(kernel))
-    return WrittenKernel(name, kernel, writer.arguments, _without_unused(body))
-
-
-def _dispatch(kernel: Kernel) -> dict[str, object]:
-    """How a work-group of a kernel with several parts finds its part and its number there."""
-    quotas, rounds = kernel.quotas, kernel.rounds
-    launched = Var("launched", ANY_INDEX)
-    ends: list[Int] = []
-    for k, quota in enumerate(quotas):
-        ends.append(named(f"part{k}_end", quota + (ends[-1] if ends else 0)))
-    turn, slot = Var("turn", ANY_INDEX), launched if rounds == 1 else Var("slot", ANY_INDEX)
-    branches = []
-    for part, quota, start, end in zip(kernel.parts, quotas, [0, *ends], ends, strict=False):
-        group = slot - start + (0 if rounds == 1 else turn * quota)
-        exact = rounds == 1 or rounds * quota == part.groups
-        in_range = 1 if exact else lt(Var("group", ANY_INDEX), part.groups)
-        branches.append((part, lt(slot, end), group, in_range))
-    lets = [] if rounds == 1 else [("turn", launched // ends[-1]), ("slot", launched % ends[-1])]
-    return {"lets": lets, "branches": branches}
-
-
-def _without_unused(body: str) -> str:
-    """Drop the index declarations that nothing in their block reads."""
-    lines = body.splitlines()
-    words: list[set[str]] = [set(re.findall(r"\w+", line)) for line in lines]
-    for at in reversed(range(len(lines))):
-        if (match := _DECLARATION.fullmatch(lines[at])) and not _is_read(
-            match[1], at, lines, words
-        ):
-            del lines[at], words[at]
-    return "\n".join(lines)
-
-
-def _is_read(name: str, at: int, lines: list[str], words: list[set[str]]) -> bool:
-    indent = lines[at][: len(lines[at]) - len(lines[at].lstrip())]
-    for later in range(at + 1, len(lines)):
-        if lines[later] and not lines[later].startswith((indent, "#")):
-            break
-        if name in words[later]:
-            return True
-    return False
+    body = template.render(k=writer, kernel=kernel, dispatch=dispatch(kernel))
+    return WrittenKernel(name, kernel, writer.arguments, body.rstrip())
 
 
 def _wrapped(line: str) -> str:

@@ -1,5 +1,7 @@
 """OpenCL C's names for types. Kernels hold all data as unsigned words."""
 
+from collections.abc import Sequence
+
 from clgen.spec.dtypes import DTYPES
 
 BUILT_IN_BYTES = 32
@@ -39,3 +41,20 @@ def literal(pattern: bytes, size: int) -> str:
     words = [int.from_bytes(data[at : at + 4], "little") for at in range(0, size, 4)]
     texts = [f"0x{word:x}u" if word else "0" for word in words]
     return f"({word_type(size)})({', '.join(texts[:1] if len(set(texts)) == 1 else texts)})"
+
+
+def pack(words: Sequence[str], size: int) -> str:
+    """One word made of several of `size` bytes."""
+    if len(words) == 1:
+        return words[0]
+    whole = word_type(size * len(words))
+    if size >= 4:
+        return f"({whole})({', '.join(words)})"
+    return f"as_{whole}(({vector(word_type(size), len(words))})({', '.join(words)}))"
+
+
+def splat(word: str, size: int, lanes: int) -> str:
+    """One word that repeats another of `size` bytes."""
+    if lanes == 1 or size > 4:
+        return pack([word] * lanes, size)
+    return f"as_{word_type(size * lanes)}(({vector(unsigned_type(size), lanes)})({word}))"

@@ -1,11 +1,11 @@
-"""What a kernel template calls to put expressions, loads and stores into words."""
+"""What a kernel template calls to put declarations, loads, stores and values into words.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+Templates reach a tensor only through this class, so how one is stored is known here alone.
+"""
 
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
 
-from clgen.expr import ANY_INDEX, Expr, Int, Substitution, Var, ne, stride
+from clgen.expr import Int, Substitution, Var, stride
 from clgen.expr.text import OR, PRIMARY
 from clgen.ir import (
     Apply,
@@ -16,7 +16,6 @@ from clgen.ir import (
     Function,
     Load,
     Program,
-    Quant,
     Select,
     Value,
     dtype_of,
@@ -29,35 +28,33 @@ from clgen.schedule.parts import Digits
 from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
 
-from .arguments import Arguments, DoubleBits
-from .conversions import ValueFunction, value_functions
+from .arguments import Arguments
+from .constants import fill_word, quant_parameters
+from .conversions import value_functions
+from .helpers import Helpers
 from .index import IndexPrinter
-from .types import BUILT_IN_BYTES, literal, number_type, unsigned_type, vector, word_type
+from .scopes import Assignment, Declared, assignments, block
+from .types import BUILT_IN_BYTES, pack, splat, word_type
 
-
-@dataclass
-class Helpers:
-    """The functions that a source file's kernels call."""
-
-    is_cpu: bool
-    macros: dict[str, tuple[str, tuple[object, ...]]] = field(default_factory=dict)
-    conversions: dict[str, ValueFunction] = field(default_factory=dict)
-    needs_fp64: bool = False
+Address = Int | str
+"""An expression, or C that a template has written with its own variables."""
 
 
 class KernelWriter:
     """Templates know this as `k`."""
 
     word = staticmethod(word_type)
-    built_in_bytes = BUILT_IN_BYTES
+    pack = staticmethod(pack)
 
     def __init__(self, program: Program, kernel: Kernel, helpers: Helpers) -> None:
         moves = [part.move for part in kernel.parts]
         read = [load.buffer for move in moves for load in move.all_loads]
         self.arguments = Arguments(program, read, [move.target for move in moves])
-        self._helpers = helpers
+        self._helpers, self.helper = helpers, helpers.name
         self._print = IndexPrinter(self.arguments, kernel.index_bits, self._index_helper)
         self.index = self._print.type
+
+    # Indices
 
     def c(self, x: Int, subject: str = "index") -> str:
         """An index expression; `subject` names it if the host has to work it out."""
@@ -69,49 +66,83 @@ class KernelWriter:
         self._print.subject = subject
         return self._print(x, PRIMARY)
 
+    def scope(
+        self, *declared: Declared, caller: Callable[[], str], rest: str = "rest", **texts: str
+    ) -> str:
+        """A `call` block, after those of the `texts`, lets and digits that it prints or names."""
+        wanted = [Assignment(name, text) for name, text in texts.items()]
+        wanted += (each for some in declared for each in assignments(some, rest, self._print))
+        return block(wanted, caller, self._print)
+
+    def name(self, variable: str) -> str:
+        """A variable of an enclosing `scope`, for use in a template's own C."""
+        self._print.read.add(variable)
+        return variable
+
     def let(self, name: str, value: Int) -> str:
-        text = self.c(value, name)
-        if text.startswith("(") and _closes_at_end(text):
-            text = text[1:-1]
-        elif text.startswith("(int)(") and _closes_at_end(text[5:]):
-            text = text[6:-1]
-        return f"const {self.index} {name} = {text};"
+        """A declaration that the template's own C reads."""
+        return Assignment(name, value).text(self._print)
 
     def digits(self, digits: Digits, rest: str = "rest") -> Iterator[str]:
-        """Statements that declare the axes of `digits`."""
-        *inner, outermost = digits.axes or (None,)
-        if outermost is None:
-            return
-        source = digits.source
-        for count, axis in enumerate(inner):
-            self._print.name_hint(axis.extent, f"{axis.name}_extent")
-            yield self.let(axis.name, source % axis.extent)
-            if count == len(inner) - 1:
-                source = source // axis.extent
-            else:
-                statement = self.let(rest, source // axis.extent).removeprefix("const ")
-                yield statement.removeprefix(f"{self.index} ") if count else statement
-                source = Var(rest, ANY_INDEX)
-        yield self.let(outermost.name, source)
+        return (each.text(self._print) for each in assignments(digits, rest, self._print))
 
-    def type_of(self, dtype: str, lanes: int = 1) -> str:
-        return word_type(DTYPES[dtype].size * lanes)
+    # Loads and stores
+
+    def access(self, buffer: Buffer, address: Address, lanes: int = 1, qualifier: str = "") -> str:
+        """`lanes` elements at an address that is a multiple of `lanes`, as an lvalue."""
+        index = address if isinstance(address, str) else self.c(address, "offset")
+        place = f"{self.buffer(buffer)}[{index}]"
+        if lanes == 1:
+            return place
+        return f"*({qualifier}__global {word_type(lanes * buffer.width)} *)&{place}"
 
     def buffer(self, buffer: Buffer) -> str:
         return self.arguments.buffers[buffer.name]
 
-    def access(self, buffer: Buffer, address: Int, lanes: int = 1, qualifier: str = "") -> str:
-        """`lanes` elements at an address that is a multiple of `lanes`, as an lvalue."""
-        name, index = self.buffer(buffer), self.c(address, "offset")
+    def load(self, buffer: Buffer, address: Address, lanes: int = 1) -> str:
+        """A word of `lanes` elements, from an address that is a multiple of `lanes`."""
+        return self.access(buffer, address, lanes, "const ")
+
+    def store(
+        self,
+        buffer: Buffer,
+        address: Address,
+        word: str,
+        lanes: int = 1,
+        epilogue: Epilogue | None = None,
+    ) -> str:
+        """A statement that finishes a word and stores it at a multiple of `lanes`."""
+        place = self.access(buffer, address, lanes)
+        return f"{place} = {self.finish(word, epilogue, lanes) if epilogue else word};"
+
+    def load_unaligned(self, buffer: Buffer, address: str, lanes: int, last_vector: Int) -> str:
+        """A word from any address. Elements past the buffer's `last_vector` come out wrong."""
         if lanes == 1:
-            return f"{name}[{index}]"
-        return f"*({qualifier}__global {word_type(lanes * buffer.width)} *)&{name}[{index}]"
+            return self.load(buffer, address)
+        last = self.c(last_vector, "last_vector")
+        return self._load_by("load_unaligned", buffer, lanes, address, last)
+
+    def load_last(self, buffer: Buffer, address: Int, lanes: int, span: Int) -> str:
+        """A word that may reach past the end of a buffer of `span` elements."""
+        return self._load_by("load_last", buffer, lanes, self.c(address), self.c(span, "span"))
+
+    def load_row(self, buffer: Buffer, address: Int, array: str, count: int) -> str:
+        """Statements that read `count` elements from any address into a private array."""
+        return _copy_row(f"&{self.access(buffer, address)}", array, count, buffer.width)
+
+    def store_row(self, buffer: Buffer, address: Int, array: str, count: int) -> str:
+        return _copy_row(array, f"&{self.access(buffer, address)}", count, buffer.width)
+
+    # Values
+
+    def type_of(self, dtype: str, lanes: int = 1) -> str:
+        return word_type(DTYPES[dtype].size * lanes)
 
     def value(self, value: Value, lanes: int = 1) -> str:
         """A word of `lanes` elements whose loads are aligned and share their conditions."""
         match value:
             case Load(buffer, address):
-                return self.access(buffer, address, lanes, "const ")
+                return self.load(buffer, address, lanes)
             case Apply():
                 source, epilogue = split_epilogue(value)
                 return self.finish(self.value(source, lanes), epilogue, lanes)
@@ -130,12 +161,14 @@ class KernelWriter:
 
     def apply(self, fn: Function, words: Sequence[str], lanes: int = 1) -> str:
         functions = value_functions(fn, lanes, self._helpers.is_cpu)
-        self._helpers.conversions |= {function.name: function for function in functions}
+        self._helpers.functions |= {function.name: function for function in functions}
         parameters = []
         if isinstance(fn, Conversion):
             self._helpers.needs_fp64 |= "float64" in (fn.source_dtype, fn.dtype)
             sides = ((fn.dequantize, fn.source_dtype), (fn.quantize, fn.dtype))
-            parameters = [self._quant(quant, dtype) for quant, dtype in sides if quant]
+            parameters = [
+                quant_parameters(quant, dtype, self.arguments) for quant, dtype in sides if quant
+            ]
         return f"{functions[-1].name}({', '.join([*words, *parameters])})"
 
     def _side(self, value: Value, lanes: int) -> str:
@@ -145,93 +178,36 @@ class KernelWriter:
             return self.value(value)
         each = [rewrite(value, Substitution({lane: k})) for k in range(lanes)]
         if len(set(each)) == 1:
-            return self._splat(self.value(each[0]), size, lanes)
+            return splat(self.value(each[0]), size, lanes)
         is_run = isinstance(value, Load) and stride(value.address, lane) == 1
         if is_run and isinstance(each[0], Load) and is_multiple(each[0].address, lanes) == 1:
             return self.value(each[0], lanes)
-        return self.pack([self.value(one) for one in each], size)
+        return pack([self.value(one) for one in each], size)
 
     def fill(self, fill: Fill, lanes: int = 1) -> str:
-        kind, size = DTYPES[fill.dtype]
-        if isinstance(fill.value, bytes):
-            return literal(fill.value, size * lanes)
-        one = self._runtime_fill(fill.value, fill.dtype)
-        if kind == "complex":
-            one = f"({word_type(size)})({one}, ({word_type(size // 2)})0)"
-        return self._splat(one, size, lanes)
-
-    def pack(self, words: Sequence[str], size: int) -> str:
-        """One word made of several of `size` bytes."""
-        if len(words) == 1:
-            return words[0]
-        whole = word_type(size * len(words))
-        if size >= 4:
-            return f"({whole})({', '.join(words)})"
-        return f"as_{whole}(({vector(word_type(size), len(words))})({', '.join(words)}))"
+        return fill_word(fill, lanes, self.arguments, self.apply)
 
     def pack_array(self, array: str, count: int, size: int) -> str:
         """One word made of a private array of `count` words of `size` bytes."""
         if count == 1 or size > 4 or size * count > BUILT_IN_BYTES:
-            return self.pack([f"{array}[{k}]" for k in range(count)], size)
+            return pack([f"{array}[{k}]" for k in range(count)], size)
         if size == 4:
             return f"vload{count}(0, {array})"
         if size * count <= 4:
             return f"as_{word_type(size * count)}(vload{count}(0, {array}))"
         return f"{self.helper('pack', word_type(size), count)}({array})"
 
-    def helper(self, macro: str, *parameters: object) -> str:
-        """The name of the function that `macro` in `helpers.cl.j2` writes for the parameters."""
-        name = "_".join([macro, *map(str, parameters)])
-        self._helpers.macros[name] = macro, parameters
-        return name
+    def _load_by(self, macro: str, buffer: Buffer, lanes: int, *operands: str) -> str:
+        types = word_type(buffer.width), word_type(lanes * buffer.width), self.index
+        return f"{self.helper(macro, *types)}({', '.join([self.buffer(buffer), *operands])})"
 
     def _index_helper(self, macro: str) -> str:
         return self.helper(macro) if macro == "divide" else self.helper(macro, self.index)
 
-    def _splat(self, word: str, size: int, lanes: int) -> str:
-        if lanes == 1 or size > 4:
-            return self.pack([word] * lanes, size)
-        return f"as_{word_type(size * lanes)}(({vector(unsigned_type(size), lanes)})({word}))"
 
-    def _runtime_fill(self, value: Expr | str, dtype: str) -> str:
-        """The fill, or for a complex type its real part, as a word."""
-        if isinstance(value, str):
-            if dtype in ("float64", "complex128"):
-                return f"as_uint2({self.arguments.scalar(DoubleBits(value), 'ulong', value)})"
-            word = f"as_uint({self.arguments.scalar(value, 'float', 'fill')})"
-            narrow = DTYPES[dtype].size < 4
-            return self.apply(Conversion("float32", dtype), [word]) if narrow else word
-        stored = ne(value, 0) if dtype == "bool" else value
-        size = DTYPES[dtype].size
-        if isinstance(stored, int):
-            return literal(bytes([stored]), size)
-        if size == 8:
-            return f"as_uint2({self.arguments.scalar(stored, 'long', 'fill')})"
-        return f"({word_type(size)}){self.arguments.scalar(stored, 'uint', 'fill')}"
-
-    def _quant(self, quant: Quant, dtype: str) -> str:
-        scale, zero_point = quant.scale, quant.zero_point
-        factor = (
-            self.arguments.scalar(scale, "float", "scale")
-            if isinstance(scale, str)
-            else _float(scale)
-        )
-        if isinstance(zero_point, Expr):
-            kind = number_type(dtype) if DTYPES[dtype].size >= 4 else "int"
-            return f"{factor}, {self.arguments.scalar(zero_point, kind, 'zero_point')}"
-        if abs(zero_point) < 1 << 31:
-            return f"{factor}, {zero_point}"
-        return f"{factor}, ({number_type(dtype)}){zero_point % (1 << 64):#x}UL"
-
-
-def _float(value: float) -> str:
-    return f"{np.float32(value)!s}f"
-
-
-def _closes_at_end(text: str) -> bool:
-    depth = 0
-    for at, character in enumerate(text):
-        depth += (character == "(") - (character == ")")
-        if depth == 0:
-            return at == len(text) - 1
-    return False
+def _copy_row(source: str, sink: str, count: int, size: int) -> str:
+    lanes = min(count, BUILT_IN_BYTES // size)
+    return "\n".join(
+        f"vstore{lanes}(vload{lanes}({piece}, {source}), {piece}, {sink});"
+        for piece in range(count // lanes)
+    )

@@ -1,7 +1,8 @@
 """What a kernel family hands back: parts of a kernel, each serving a range of work-groups."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
+from enum import Enum, auto
 
 from clgen.expr import ANY_INDEX, Expr, Int, Var, all_of, conjuncts, product
 from clgen.ir import Buffer, Move
@@ -55,6 +56,22 @@ class Part:
     local_bytes: int = 0
     reason: str = ""
     """Why this family was chosen."""
+    barriers: int = 0
+    """One parts the phases `read` and `write`; a second has `tables` before it.
+
+    The template lays out the `phase` that it is asked for, or for `whole` all, with the barriers.
+    """
+    is_portable: bool = False
+    """Whether it loops over its work with any launch size, and so uses no `group` or `lid`."""
+
+
+class Role(Enum):
+    """How wide a range of calls an option serves, for when only a few options are kept."""
+
+    SPECIAL = auto()
+    ANY_TRANSPOSE = auto()
+    """A tile that asks for no alignment and no particular shape."""
+    SINGLE_ELEMENTS = auto()
 
 
 @dataclass(frozen=True)
@@ -64,6 +81,7 @@ class Option:
     name: str
     when: Int
     parts: tuple[Part, ...]
+    role: Role = Role.SPECIAL
 
 
 def reachable(options: Sequence[Option]) -> list[Option]:
@@ -82,9 +100,9 @@ def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:
     combined = []
     for rank in range(max(map(len, choices), default=1)):
         picked = [options[min(rank, len(options) - 1)] for options in choices]
-        name = max(choices, key=len)[rank].name if choices else "fixed"
+        lead = max(choices, key=len)[rank] if choices else Option("fixed", 1, ())
         parts = tuple(part for option in picked for part in option.parts)
-        combined.append(Option(name, all_of(*(option.when for option in picked)), parts))
+        combined.append(replace(lead, when=all_of(*(o.when for o in picked)), parts=parts))
     return reachable(combined)
 
 

@@ -11,7 +11,7 @@ from clgen.spec import Schedule, SpecError
 from .cpu import choice as registers
 from .gpu import choice as gpu
 from .limits import argument_bytes, arguments, fits_32_bits
-from .parts import Option, Part, combine, expressions_in, reachable
+from .parts import Option, Part, Role, combine, expressions_in, reachable
 from .pins import NAIVE, check_honoured, pinned_target, uses_registers
 from .plans import Kernel, Plan, Variant
 from .portable import portable_part
@@ -64,11 +64,11 @@ def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
     for guess in stride_guesses(moves):
         assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
         options = combine([family.options(move, target, pins) for move in assumed])
-        if guess.name.startswith("axis"):
-            options = [o for o in options if o.name in ("unaligned", "tiles")] or options[:1]
-        elif guess.name and len(options) > 1 and options[-1].name == "scalar":
+        if guess.permutes:
+            options = [o for o in options if o.role is Role.ANY_TRANSPOSE] or options[:1]
+        elif guess.facts and len(options) > 1 and options[-1].role is Role.SINGLE_ELEMENTS:
             options.pop()
-        elif not guess.name and any(map(_has_free_strides, moves)):
+        elif not guess.facts and any(map(_has_free_strides, moves)):
             options = options[-1:]
         for option in options:
             name = "_".join(filter(None, (guess.name, option.name)))
@@ -76,7 +76,7 @@ def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
 
 
 def _has_free_strides(move: Move) -> bool:
-    return next(stride_guesses([move])).name != ""
+    return bool(next(stride_guesses([move])).facts)
 
 
 def _slots(part: Part) -> set[object]:
@@ -111,7 +111,7 @@ def _launches(
         # A GPU's driver may give every argument 8 bytes.
         if argument_bytes(own, bits if target.is_cpu else 64) > target.argument_bytes:
             return None
-        if part.template != "portable" and not isinstance(part.groups, int):
+        if not part.is_portable and not isinstance(part.groups, int):
             own.update(((id(part), "quota"), (id(part), "end"), "round", "magic and shift"))
         last = batches[-1][-1] if batches else None
         if (
@@ -125,7 +125,7 @@ def _launches(
         batches[-1].append(part)
         slots |= own
     for batch in batches:
-        batch.sort(key=lambda part: (part.family != "local_tile", part.template != "packed_tile"))
+        batch.sort(key=lambda part: -part.barriers)
     kernels = tuple(
         Kernel(tuple(batch), bits, _should_interleave(batch, target)) for batch in batches
     )

@@ -16,7 +16,10 @@ _MAX_INTERLEAVED = 16
 
 @dataclass(frozen=True)
 class Kernel:
-    """One launch. A portable kernel loops over its parts with any work-group size."""
+    """One launch. A portable kernel loops over its parts with any work-group size.
+
+    The parts with the most barriers stand first.
+    """
 
     parts: tuple[Part, ...]
     index_bits: int
@@ -24,7 +27,7 @@ class Kernel:
 
     @property
     def is_portable(self) -> bool:
-        return self.parts[0].template == "portable"
+        return self.parts[0].is_portable
 
     @property
     def local_size(self) -> int:
@@ -33,16 +36,6 @@ class Kernel:
     @property
     def local_bytes(self) -> int:
         return max(part.local_bytes for part in self.parts)
-
-    @property
-    def tile_count(self) -> int:
-        """How many of the parts are local tiles. They stand first."""
-        return sum(part.family == "local_tile" for part in self.parts)
-
-    @property
-    def table_count(self) -> int:
-        """How many of those tiles fill tables before they read. They stand first among them."""
-        return sum(part.template == "packed_tile" for part in self.parts)
 
     @property
     def family(self) -> str:

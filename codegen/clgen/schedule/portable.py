@@ -25,4 +25,14 @@ def portable_part(move: Move) -> Part:
     body = Portable(move.size, digits, move.guard, move.address, move.value)
     groups = minimum(ceil_div(move.size, _GROUP_SIZE), _MAX_GROUPS)
     reason = "it assumes nothing about the call or the device"
-    return Part("direct", "portable", move, body, groups, _GROUP_SIZE, "single elements", 0, reason)
+    return Part(
+        "direct",
+        "portable",
+        move,
+        body,
+        groups,
+        _GROUP_SIZE,
+        "single elements",
+        reason=reason,
+        is_portable=True,
+    )

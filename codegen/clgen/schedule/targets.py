@@ -7,7 +7,7 @@ WORD_BYTES = 4
 """The width of a GPU's registers, and of a bank of its local memory."""
 SECTOR_BYTES = 32
 """The unit in which a GPU's caches are filled and written back."""
-LINE_BYTES = 128
+GPU_LINE_BYTES = 128
 """A GPU's cache line."""
 
 

@@ -14,7 +14,7 @@ from clgen.schedule.cpu.transpose.shifted import shifted_option
 from clgen.schedule.cpu.transpose.tile import block_edge, tile_part
 from clgen.schedule.gpu import choice as gpu
 from clgen.schedule.gpu.register_tile import small_tile_part
-from clgen.schedule.parts import Option, combine
+from clgen.schedule.parts import Option, Role, combine
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import MAX_LANES
 from clgen.spec import Schedule
@@ -77,7 +77,14 @@ def _spread_options(move: Move, target: Target, pins: Schedule) -> list[Option]:
         extents = (across.extent, move.axes[-1].extent)
         is_wide = all(not isinstance(extent, int) or extent >= 4 for extent in extents)
         if is_pinned or (is_wide and as_matrix(move)):
-            return [Option("tiles", 1, (small_tile_part(move, across, target, pins, _TRANSPOSES),))]
+            return [
+                Option(
+                    "tiles",
+                    1,
+                    (small_tile_part(move, across, target, pins, _TRANSPOSES),),
+                    Role.ANY_TRANSPOSE,
+                )
+            ]
     direct = gpu.options(move, target, pins.replace(family="direct", tile=None))
     if pins.family == "direct":
         return direct
@@ -136,4 +143,6 @@ def _tile_option(matrix: Matrix, target: Target, pins: Schedule) -> Option | Non
     if when == 0:
         return None
     reason = _REORDERS if matrix.kept else _TRANSPOSES
-    return Option("tiles", when, (tile_part(matrix, target, pins.tile, reason),))
+    return Option(
+        "tiles", when, (tile_part(matrix, target, pins.tile, reason),), Role.ANY_TRANSPOSE
+    )

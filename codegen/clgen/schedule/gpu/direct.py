@@ -16,7 +16,7 @@ from clgen.ir import (
     typical,
 )
 from clgen.schedule.parts import Digits, Let, Part
-from clgen.schedule.targets import LINE_BYTES, WORD_BYTES, Target
+from clgen.schedule.targets import GPU_LINE_BYTES, WORD_BYTES, Target
 from clgen.schedule.vectors import MAX_LANES, halvings, is_multiple, widest_element
 from clgen.spec.dtypes import DTYPES
 
@@ -88,10 +88,10 @@ def _take_siblings(move: Move) -> tuple[Move, list[Var]]:
         load, step = move.loads[0], stride(move.address, axis)
         if not isinstance(axis.extent, int) or step is None:
             continue
-        is_far = not isinstance(step, int) or abs(step) * move.target.width >= 4 * LINE_BYTES
+        is_far = not isinstance(step, int) or abs(step) * move.target.width >= 4 * GPU_LINE_BYTES
         if (
             is_far
-            and apparent_stride(move, load.address, axis) * load.buffer.width < LINE_BYTES // 2
+            and apparent_stride(move, load.address, axis) * load.buffer.width < GPU_LINE_BYTES // 2
         ):
             room = _MAX_SIBLINGS // _count(siblings)
             count = max(k for k in range(1, room + 1) if axis.extent % k == 0)
@@ -187,4 +187,4 @@ def _part(
         summary = f"{lane.extent} loads gathered into each aligned store"
     if body.turns > 1:
         summary += f", {body.turns} per work-item"
-    return Part("direct", "direct", move, body, groups, size, summary)
+    return Part("direct", "gpu/direct", move, body, groups, size, summary)

@@ -9,8 +9,8 @@ from clgen.schedule.gpu.tile.form import Subject
 from clgen.schedule.gpu.tile.packed import packed_option
 from clgen.schedule.gpu.tile.reasons import PINNED, has_fixed_steps, reason_to_tile
 from clgen.schedule.gpu.tile.symbolic import runtime_tiles, unaligned_rows
-from clgen.schedule.parts import Option
-from clgen.schedule.targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+from clgen.schedule.parts import Option, Role
+from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 from clgen.schedule.vectors import MAX_LANES, widen, widest, widest_element
 from clgen.spec import Schedule
 
@@ -38,7 +38,7 @@ def _by_offsets(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         when, known = _assume_multiples(move, multiples)
         lanes, widened = widest(known, target.vector_bytes)
         option = whole_option(widened, lanes, reason_to_tile(widened, lanes, pins), target, pins)
-        yield Option(name if sectors else option.name, all_of(when, option.when), option.parts)
+        yield Option(name, all_of(when, option.when), option.parts) if sectors else option
 
 
 def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
@@ -51,7 +51,10 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
             when = all_of(when, ge(move.axes[-1].extent * width, least_bytes))
         if when != 0:
             parts = whole_option(widened, lanes, None, target, pins).parts
-            yield Option(f"vector{lanes}" if lanes > 1 or least_bytes else "scalar", when, parts)
+            if lanes > 1 or least_bytes:
+                yield Option(f"vector{lanes}", when, parts)
+            else:
+                yield Option("scalar", when, parts, Role.SINGLE_ELEMENTS)
 
     def words(least_bytes: int = 0) -> Iterator[Option]:
         if 1 < WORD_BYTES // width < most:
@@ -61,16 +64,16 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         packed = packed_option(subject, target)
         if subject.keeps_inner:
             if reason != PINNED:
-                yield from vectors(most, LINE_BYTES)
+                yield from vectors(most, GPU_LINE_BYTES)
             yield from _aligned_short_rows(move, most, target)
         yield from runtime_tiles(subject, target, can_pack=bool(packed))
         if subject.keeps_inner and width < WORD_BYTES and isinstance(move.value, Load):
-            yield from words(2 * LINE_BYTES)
+            yield from words(2 * GPU_LINE_BYTES)
             yield from unaligned_rows(subject, target, can_pack=bool(packed))
         if packed:
             # Long rows of whole words are copied well enough one element at a time.
             kept = move.axes[-1].extent if subject.keeps_inner and width >= WORD_BYTES else 1
-            yield replace(packed, when=all_of(packed.when, le(kept * width, 2 * LINE_BYTES)))
+            yield replace(packed, when=all_of(packed.when, le(kept * width, 2 * GPU_LINE_BYTES)))
 
     reason = reason_to_tile(move, 1, pins) if len(move.loads) == 1 and move.axes else None
     if reason is None:

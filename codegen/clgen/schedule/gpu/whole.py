@@ -8,7 +8,7 @@ from clgen.schedule.gpu.tile.form import Subject
 from clgen.schedule.gpu.tile.reasons import reason_not_to_tile
 from clgen.schedule.gpu.tile.shape import pinned_tile, ranked_forms
 from clgen.schedule.gpu.tile.tiling import Tiling
-from clgen.schedule.parts import Option
+from clgen.schedule.parts import Option, Role
 from clgen.schedule.targets import Target
 from clgen.spec import Schedule, SpecError
 
@@ -31,7 +31,7 @@ def whole_option(
         tiling = Tiling(seen, form, target)
         part = tiling.part()
         if part.local_bytes <= target.local_memory:
-            return Option("tiles", tiling.when, (replace(part, reason=reason),))
+            return Option("tiles", tiling.when, (replace(part, reason=reason),), Role.ANY_TRANSPOSE)
     raise _too_large(part.local_bytes, target)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from clgen.expr import Int, Var, high, variables
 from clgen.ir import evaluate_array
-from clgen.schedule.targets import LINE_BYTES, WORD_BYTES, Target
+from clgen.schedule.targets import GPU_LINE_BYTES, WORD_BYTES, Target
 
 from .form import TileForm
 from .grid import Sweep
@@ -53,7 +53,7 @@ def choose_layout(
 ) -> Layout:
     """The best of a few paddings and skews, by a count of the bank conflicts that they cause."""
     word = max(WORD_BYTES // unit, 1)
-    line = max(LINE_BYTES // unit, put.count)
+    line = max(GPU_LINE_BYTES // unit, put.count)
 
     def layout(pitch: Int, period: int = 1, skew: int = 0, skews_rows: bool = False) -> Layout:
         units = rows * pitch

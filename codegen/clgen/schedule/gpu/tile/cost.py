@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clgen.expr import Var
-from clgen.schedule.targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 
 from .form import Order, Subject, TileForm
 from .rows import BURST_BYTES, Placement, Tile, TileRows
@@ -87,13 +87,13 @@ class TileCost:
 
         # The cache joins what neighbouring tiles share of a line, unless they run far apart.
         apart = _apart(cut, walk, self._subject.reads)
-        per_row = 5.6 * (read.alignment < BURST_BYTES) + 2.3 * (read.alignment < LINE_BYTES)
-        per_row += 36 * apart * (read.alignment < LINE_BYTES // 2)
+        per_row = 5.6 * (read.alignment < BURST_BYTES) + 2.3 * (read.alignment < GPU_LINE_BYTES)
+        per_row += 36 * apart * (read.alignment < GPU_LINE_BYTES // 2)
         time += 0.019 * apart + per_row / read.mean_bytes
 
         apart = _apart(cut, walk, self._subject.writes)
         splits_sectors = written.alignment < SECTOR_BYTES and not cut.overlap
-        per_row = 1.5 + 35 * apart * (written.alignment < LINE_BYTES)
+        per_row = 1.5 + 35 * apart * (written.alignment < GPU_LINE_BYTES)
         per_row += splits_sectors * (45 + 430 * apart) + cut.ends * (30 + 180 * apart)
         time += 0.017 * (written.alignment < BURST_BYTES) + apart * (0.022 + 1.6 * cut.overlap)
         return time + per_row / written.mean_bytes

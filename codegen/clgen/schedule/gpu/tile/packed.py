@@ -182,7 +182,16 @@ class _Packing:
         )
         move, size = self._subject.move, storage.end * VECTOR_BYTES
         return Part(
-            "local_tile", "packed_tile", move, body, groups, room.work_group, summary, size, _REASON
+            family="local_tile",
+            template="gpu/packed_tile",
+            move=move,
+            body=body,
+            groups=groups,
+            local_size=room.work_group,
+            summary=summary,
+            local_bytes=size,
+            reason=_REASON,
+            barriers=2,
         )
 
     def _written(self, point: dict[Var, Int] | dict[Var, Var]) -> Int:

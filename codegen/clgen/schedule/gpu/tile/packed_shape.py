@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 
 from clgen.expr import Int, Var, ceil_div, eq, ge, le, maximum, minimum, named, select
-from clgen.schedule.targets import LINE_BYTES
+from clgen.schedule.targets import GPU_LINE_BYTES
 
 from .form import Subject
 
 VECTOR_BYTES = 16
-_RUN_BYTES = {1: 96, 2: LINE_BYTES, 4: LINE_BYTES}
+_RUN_BYTES = {1: 96, 2: GPU_LINE_BYTES, 4: GPU_LINE_BYTES}
 # An axis that falls into more pieces than this gains little from making them even.
 _EVEN_PIECES = 8
 # The table has room for the rows of a full tile if each has at least this many vectors.
@@ -36,7 +36,7 @@ class Room:
     @property
     def usual_run(self) -> int:
         """Read runs are kept short, since the ends of a written run cost more."""
-        wanted = _RUN_BYTES.get(self.width, 2 * LINE_BYTES) // self.width
+        wanted = _RUN_BYTES.get(self.width, 2 * GPU_LINE_BYTES) // self.width
         return min(wanted, 1 << math.isqrt(self.capacity).bit_length() - 1)
 
     @property

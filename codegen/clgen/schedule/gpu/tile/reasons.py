@@ -2,7 +2,7 @@
 
 from clgen.expr import Symbol, collect, stride, variables, walk
 from clgen.ir import Move, apparent_stride, typical
-from clgen.schedule.targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES
+from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES
 from clgen.spec import Schedule
 
 from .form import input_order
@@ -25,7 +25,7 @@ def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
         return _MOVED
     *outer, inner = move.axes
     is_plain, is_known = move.is_linear and not move.conditions, has_fixed_steps(move)
-    far = SECTOR_BYTES if is_known else 2 * LINE_BYTES
+    far = SECTOR_BYTES if is_known else 2 * GPU_LINE_BYTES
     for load in move.loads:
         step, *others = (
             apparent_stride(move, load.address, a) * load.buffer.width for a in (inner, *outer)
@@ -34,7 +34,7 @@ def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
             return _MOVED
         if is_plain and step == lanes * load.buffer.width and input_order(move)[1] != outer[-1]:
             run = step * typical(inner.extent)
-            is_short = not is_known or run < (4 if run % LINE_BYTES else 2) * LINE_BYTES
+            is_short = not is_known or run < (4 if run % GPU_LINE_BYTES else 2) * GPU_LINE_BYTES
             return _SHORT if is_short or step < WORD_BYTES else None
     return None
 
@@ -49,7 +49,8 @@ def sources_agree(move: Move) -> bool:
     if axis == move.axes[-1] or any(axis in variables(test) for test in move.conditions):
         return False
     return all(
-        stride(load.address, axis) == 1 and typical(axis.extent) * load.buffer.width >= LINE_BYTES
+        stride(load.address, axis) == 1
+        and typical(axis.extent) * load.buffer.width >= GPU_LINE_BYTES
         for load in move.loads
     )
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from clgen.expr import Int, Var, collect, known_factor, stride
 from clgen.ir import apparent_stride
-from clgen.schedule.targets import LINE_BYTES
+from clgen.schedule.targets import GPU_LINE_BYTES
 
 from .form import Subject
 
-BURST_BYTES = 2 * LINE_BYTES
+BURST_BYTES = 2 * GPU_LINE_BYTES
 """The largest alignment that makes a row faster."""
 _PAGE_BYTES = 2 << 20
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from clgen.expr import (
     UNBOUNDED,
@@ -20,15 +21,22 @@ from clgen.expr import (
     power_of_two,
     product,
 )
-from clgen.schedule.parts import Option
-from clgen.schedule.targets import LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+from clgen.schedule.parts import Option, Role
+from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 from clgen.schedule.vectors import widest_element
 
 from .form import Extents, Subject, TileForm
 from .tiling import Tiling
 
-Choice = tuple[str, Int, Subject, TileForm]
-"""A name, when to prefer it, and what to tile how."""
+
+class Choice(NamedTuple):
+    """What to tile how, and when to prefer that."""
+
+    name: str
+    when: Int
+    subject: Subject
+    form: TileForm
+    role: Role = Role.SPECIAL
 
 
 # Against a packed tile, the other forms win only if they are at least this full on average.
@@ -69,7 +77,7 @@ class _Forms:
         self._capacity = max(square // 2, self._grain**2)
 
     def options(self, choices: Iterator[Choice]) -> Iterator[Option]:
-        for name, when, subject, form in choices:
+        for name, when, subject, form, role in choices:
             if when != 0:
                 tiling = Tiling(subject, form, self._target)
                 part = tiling.part()
@@ -77,7 +85,7 @@ class _Forms:
                     full = product(form.tile.values())
                     least = _LEAST_FILL * (full if isinstance(full, int) else form.capacity)
                     when = all_of(when, ge(subject.move.size // part.groups, int(least)))
-                yield Option(name, all_of(when, tiling.when), (part,))
+                yield Option(name, all_of(when, tiling.when), (part,), role)
 
     def transposes(self) -> Iterator[Choice]:
         """From rank 4 on, an axis may lengthen the runs of either side, so both are offered."""
@@ -86,9 +94,11 @@ class _Forms:
         long_reads = subject.flattened("read", "write")
 
         is_big, square = self._square(even, 1 / 2)
-        yield "aligned", is_big, even, replace(square, aligned_reads=True, aligned_writes=True)
+        yield Choice(
+            "aligned", is_big, even, replace(square, aligned_reads=True, aligned_writes=True)
+        )
         if self._grain > 1:
-            yield "aligned_output", is_big, even, replace(square, aligned_writes=True)
+            yield Choice("aligned_output", is_big, even, replace(square, aligned_writes=True))
         if not self._can_pack:
             yield from self._small_blocks(even)
 
@@ -98,16 +108,16 @@ class _Forms:
             limit = SECTOR_BYTES if self._unit == 1 else self._written
             fits, form = self._narrow(*_fastest(joined)[::-1], limit)
             when = all_of(fits, self._fills(joined))
-            yield "interleave", when, joined, replace(form, skewed=self._unit > 1)
+            yield Choice("interleave", when, joined, replace(form, skewed=self._unit > 1))
 
         joined = subject.flattened("read")
         across, along = _fastest(joined)
         fits, form = self._narrow(across, along, self._read * 5 // 8)
         is_only = joined == long_writes
         is_best = ge(along.extent, across.extent) if is_only else self._fills(joined)
-        yield "narrow_input", all_of(fits, is_best), joined, form
+        yield Choice("narrow_input", all_of(fits, is_best), joined, form)
 
-        yield self._unaligned("unaligned", long_writes)
+        yield self._unaligned("unaligned", long_writes)._replace(role=Role.ANY_TRANSPOSE)
         if self._can_pack:
             return
         if long_reads != long_writes:
@@ -115,11 +125,11 @@ class _Forms:
         if not is_only and self._unit < WORD_BYTES:
             # Rows so short that a vector for each would be mostly waste.
             fits, form = self._narrow(*_fastest(long_writes), self._grain // 4)
-            yield "few_columns", all_of(fits, self._fills(long_writes)), long_writes, form
+            yield Choice("few_columns", all_of(fits, self._fills(long_writes)), long_writes, form)
         if not is_only:
             yield self._thin(long_writes)
         fits, form = self._narrow(*_fastest(even)[::-1], self._written)
-        yield "narrow_output", fits, even, form
+        yield Choice("narrow_output", fits, even, form)
 
     def short_rows(self) -> Iterator[Choice]:
         """Whole rows of the axis that stays fastest, in a roughly square arrangement."""
@@ -133,8 +143,8 @@ class _Forms:
         side *= self._grain
         length = self._filling(along, kept.extent * side)
         tile = {kept: kept.extent, across: side, along: length}
-        fits = self._fits(kept.extent, min(most, 2 * LINE_BYTES // self._unit))
-        yield "short_rows", fits, subject, self._form(tile)
+        fits = self._fits(kept.extent, min(most, 2 * GPU_LINE_BYTES // self._unit))
+        yield Choice("short_rows", fits, subject, self._form(tile))
 
     def long_rows(self) -> Iterator[Choice]:
         """Even pieces of some rows. Here the tile only serves to align the accesses."""
@@ -151,9 +161,9 @@ class _Forms:
             stacks = named("stacks", rows // maximum(along.extent, 1), 1, high(rows))
             form = replace(self._form({kept: run, along: few, others[0]: stacks}), skewed=False)
             when = all_of(is_long, ge(along.extent, 1), le(2 * along.extent, rows))
-            yield "stacked_rows", when, self._subject, form
+            yield Choice("stacked_rows", when, self._subject, form)
         form = replace(self._form({kept: run, along: rows}), skewed=False)
-        yield "long_rows", is_long, self._subject, form
+        yield Choice("long_rows", is_long, self._subject, form)
 
     def _square(self, subject: Subject, least_part: float) -> tuple[Int, TileForm]:
         """The full tile, and whether each extent is at least this part of the tile's."""
@@ -165,7 +175,7 @@ class _Forms:
         is_big, form = self._square(subject, 5 / 8)
         if self._unit >= WORD_BYTES:
             form = replace(form, store_bytes=WORD_BYTES, load_bytes=WORD_BYTES)
-        return name, is_big, subject, form
+        return Choice(name, is_big, subject, form)
 
     def _small_blocks(self, subject: Subject) -> Iterator[Choice]:
         """Many whole matrices, if there is a third axis."""
@@ -174,7 +184,7 @@ class _Forms:
         if batch := next((a for a in subject.writes if a not in (across, along)), None):
             tile = {across: across.extent, along: along.extent, batch: self._filling(batch, block)}
             form = replace(self._form(tile), skewed=False)
-            yield "small_blocks", self._fits(block, self._capacity), subject, form
+            yield Choice("small_blocks", self._fits(block, self._capacity), subject, form)
 
     def _narrow(self, short: Var, long: Var, limit: int) -> tuple[Int, TileForm]:
         """All of one axis, and as much of the other as then fits."""
@@ -188,7 +198,7 @@ class _Forms:
         run = self._vectors(across, ceil_div(across.extent, self._grain), 1, most)
         when = all_of(self._fits(across.extent, self._read), ge(along.extent, self._written // 2))
         tile = {across: run, along: self._filling(along, run, self._read)}
-        return "thin", when, subject, self._form(tile)
+        return Choice("thin", when, subject, self._form(tile))
 
     def _fills(self, subject: Subject) -> Int:
         across, along = _fastest(subject)

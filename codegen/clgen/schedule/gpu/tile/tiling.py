@@ -86,7 +86,17 @@ class Tiling:
             f"{' (tiles overlap, to write whole sectors)' if self.has_halo else ''}"
         )
         size, local_bytes = self.form.work_group, layout.units * self.unit_bytes
-        return Part("local_tile", "local_tile", self.move, body, groups, size, summary, local_bytes)
+        return Part(
+            "local_tile",
+            "gpu/local_tile",
+            self.move,
+            body,
+            groups,
+            size,
+            summary,
+            local_bytes,
+            barriers=1,
+        )
 
     def _source_of(self, position: Int) -> tuple[Int, Int]:
         """The row that was read, and the position there, for a position in a row to write."""

@@ -1,0 +1,53 @@
+"""The functions that a source file's kernels call, each defined once and after those it calls."""
+
+from functools import cache
+
+from .conversions import ValueFunction
+from .environment import environment
+
+
+class Helpers:
+    def __init__(self, is_cpu: bool) -> None:
+        self.is_cpu = is_cpu
+        self.functions: dict[str, ValueFunction] = {}
+        self.needs_fp64 = False
+        self._texts: dict[str, str] = {}
+        self._callees: dict[str, list[str]] = {}
+        self._open: list[str] = []
+        self._modules = [
+            environment().get_template(name).make_module({"helper": self.name})
+            for name in _templates()
+        ]
+
+    def name(self, macro: str, *parameters: object) -> str:
+        """The name of the function that `macro`, in any `helpers.cl.j2`, writes for the parameters.
+
+        The macro gets that name first, and names the helpers that it calls with `helper(...)`.
+        """
+        name = "_".join([macro, *map(str, parameters)])
+        if self._open:
+            self._callees[self._open[-1]].append(name)
+        if name not in self._callees:
+            [write] = (getattr(module, macro) for module in self._modules if hasattr(module, macro))
+            self._callees[name] = []
+            self._open.append(name)
+            self._texts[name] = write(name, *parameters).strip()
+            self._open.pop()
+        return name
+
+    def definitions(self) -> dict[str, str]:
+        """The text of each helper that was named so far."""
+        ordered: dict[str, str] = {}
+
+        def add(names: list[str]) -> None:
+            for name in sorted(names):
+                add(self._callees[name])
+                ordered.setdefault(name, self._texts[name])
+
+        add(list(self._texts))
+        return ordered | {name: function.text for name, function in self.functions.items()}
+
+
+@cache
+def _templates() -> list[str]:
+    return environment().list_templates(filter_func=lambda name: name.endswith("helpers.cl.j2"))
