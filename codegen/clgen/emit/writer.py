@@ -126,6 +126,19 @@ class KernelWriter:
         """A word that may reach past the end of a buffer of `span` elements."""
         return self._load_by("load_last", buffer, lanes, self.c(address), self.c(span, "span"))
 
+    def load_piece(self, tests: Sequence[str], buffers: Sequence[Buffer], address: str) -> str:
+        """16 bytes from any address in the first buffer whose test holds, or else in the last."""
+
+        def chosen(options: list[str]) -> str:
+            pairs = zip(tests, options[:-1], strict=True)
+            return "".join(f"{test} ? {option} : " for test, option in pairs) + options[-1]
+
+        width = buffers[0].width
+        source = chosen([self.buffer(buffer) for buffer in buffers])
+        span = chosen([self.c(buffer.span, "span") for buffer in buffers])
+        function = self.helper("load_piece", word_type(width), 16 // width)
+        return f"{function}({source}, {address}, {span})"
+
     def load_row(self, buffer: Buffer, address: Int, array: str, count: int) -> str:
         """Statements that read `count` elements from any address into a private array."""
         return _copy_row(f"&{self.access(buffer, address)}", array, count, buffer.width)

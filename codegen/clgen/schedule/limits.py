@@ -25,7 +25,7 @@ _INDEX_LIMIT = (1 << 31) - (1 << 22)
 _ARGUMENT_BYTES = 8
 
 
-def fits_32_bits(moves: Iterable[Move]) -> Int:
+def fits_32_bits(moves: Iterable[Move], limit: int = _INDEX_LIMIT) -> Int:
     """A host condition under which no index, nor any step towards one, leaves an `int`."""
     tests: list[Int] = []
     for move in moves:
@@ -33,8 +33,13 @@ def fits_32_bits(moves: Iterable[Move]) -> Int:
         for x in move.expressions:
             _magnitude(x, sizes)
         spans = [buffer.span for buffer in move.buffers]
-        tests += (le(size, _INDEX_LIMIT) for size in (move.size, *spans, *sizes.values()))
+        tests += (le(size, limit) for size in (move.size, *spans, *sizes.values()))
     return all_of(*tests)
+
+
+def magnitude(x: Int) -> Int:
+    """A host value that `abs(x)` never exceeds."""
+    return _magnitude(x, {})
 
 
 def _magnitude(x: Int, sums: dict[Int, Int]) -> Int:
