@@ -8,8 +8,9 @@ from clgen.ir import Move, Program, Select, separate, simplify, subvalues
 from clgen.schedule.gpu.direct import one_per_item
 from clgen.spec import Schedule, SpecError
 
-from .cpu import choice as registers
+from .cpu import choice as cpu
 from .gpu import choice as gpu
+from .gpu import registers
 from .limits import argument_bytes, arguments, fits_32_bits
 from .parts import Option, Part, Role, combine, expressions_in, reachable
 from .pins import NAIVE, check_honoured, pinned_target, uses_registers
@@ -60,10 +61,13 @@ def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
         return
     if len(moves) > 1:
         target = replace(target, large_work_group=0)
-    family = registers if uses_registers(target, pins) else gpu
+    choose = gpu.options
+    if uses_registers(target, pins):
+        loops = target.is_cpu and pins.work_group_size in (None, 1)
+        choose = cpu.options if loops else registers.options
     for guess in stride_guesses(moves):
         assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
-        options = combine([family.options(move, target, pins) for move in assumed])
+        options = combine([choose(move, target, pins) for move in assumed])
         if guess.permutes:
             options = [o for o in options if o.role is Role.ANY_TRANSPOSE] or options[:1]
         elif guess.facts and len(options) > 1 and options[-1].role is Role.SINGLE_ELEMENTS:

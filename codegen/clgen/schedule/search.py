@@ -8,7 +8,8 @@ from clgen.schedule.gpu.tile.form import Subject
 from clgen.schedule.gpu.tile.shape import pinned_cost, pinned_tile
 from clgen.spec import Schedule
 
-from .cpu import choice as registers
+from .cpu import choice as cpu
+from .gpu import registers
 from .pins import pinned_target
 from .planner import plan
 from .targets import WORD_BYTES, Target
@@ -24,6 +25,8 @@ def candidates(program: Program, target: Target) -> list[Schedule]:
     if not moves:
         return []
     largest = max(moves, key=lambda move: typical(move.size))
+    if target.is_cpu:
+        return cpu.candidates(largest, target)
     if target.tiles == "register":
         return registers.candidates(largest, target)
 

@@ -1,8 +1,8 @@
-"""The choice of kernels for targets that transpose in registers."""
+"""The choice of kernels for CPUs."""
 
 from dataclasses import replace
 
-from clgen.expr import Int, Var, all_of, ge, le, lt
+from clgen.expr import Int, all_of, ge, le, lt
 from clgen.ir import Move, apparent_stride, bisect, straighten
 from clgen.schedule.cpu.copy.direct import direct_part
 from clgen.schedule.cpu.copy.rows import MAX_SHUFFLED
@@ -12,8 +12,7 @@ from clgen.schedule.cpu.transpose.narrow import is_narrow, narrow_cases
 from clgen.schedule.cpu.transpose.shape import MAX_CELL_BYTES, tile_fits
 from clgen.schedule.cpu.transpose.shifted import shifted_option
 from clgen.schedule.cpu.transpose.tile import block_edge, tile_part
-from clgen.schedule.gpu import choice as gpu
-from clgen.schedule.gpu.register_tile import small_tile_part
+from clgen.schedule.gpu import registers
 from clgen.schedule.parts import Option, Role, combine
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import MAX_LANES
@@ -31,24 +30,12 @@ _NO_BLOCKS = "it serves the shapes and addresses that tiles do not fit"
 
 def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
     """Ways to run the move, fastest first. The last serves every call."""
-    if not target.is_cpu or pins.work_group_size not in (None, 1):
-        return _spread_options(move, replace(target, vector_bytes=16), pins)
     return _cpu_options(move, target, pins, _MAX_PIECES)
 
 
 def candidates(move: Move, target: Target) -> list[Schedule]:
     """Schedules for the tuner, the more promising first."""
     direct = [Schedule(family="direct")]
-    if not target.is_cpu:
-        sizes = [size for size in (32, 64, 128) if size <= target.max_work_group]
-        if _input_axis(move) is None:
-            return [Schedule(family="direct", work_group_size=size) for size in sizes]
-        tiles = [(4, 4), (8, 4), (4, 8), (8, 8), (2, 2)]
-        return direct + [
-            Schedule(family="register_tile", tile=tile, work_group_size=size)
-            for tile in tiles
-            for size in sizes
-        ]
     narrower = [Schedule(vector_width=lanes) for lanes in (16, 8, 4)]
     if as_matrix(move) is None:
         return narrower
@@ -56,40 +43,6 @@ def candidates(move: Move, target: Target) -> list[Schedule]:
     tiles = [(read // move.target.width, written // move.target.width) for read, written in runs]
     fitting = [tile for tile in tiles if tile_fits(tile, move.target.width, target)]
     return [Schedule(family="register_tile", tile=tile) for tile in fitting] + direct + narrower
-
-
-def _input_axis(move: Move) -> Var | None:
-    """The axis along which the input is closest, unless that is the output's fastest."""
-    if not move.loads:
-        return None
-    steps = {axis: apparent_stride(move, move.loads[0].address, axis) for axis in move.axes[::-1]}
-    closest = min((axis for axis in steps if steps[axis]), key=steps.__getitem__, default=None)
-    return None if closest is None or closest == move.axes[-1] else closest
-
-
-def _spread_options(move: Move, target: Target, pins: Schedule) -> list[Option]:
-    """Options with real work-groups, in which each work-item moves little."""
-    across = _input_axis(move)
-    is_pinned = pins.family == "register_tile" or pins.tile is not None
-    if is_pinned and across is None and len(move.axes) > 1:
-        across = move.axes[-2]
-    if across and pins.family != "direct":
-        extents = (across.extent, move.axes[-1].extent)
-        is_wide = all(not isinstance(extent, int) or extent >= 4 for extent in extents)
-        if is_pinned or (is_wide and as_matrix(move)):
-            return [
-                Option(
-                    "tiles",
-                    1,
-                    (small_tile_part(move, across, target, pins, _TRANSPOSES),),
-                    Role.ANY_TRANSPOSE,
-                )
-            ]
-    direct = gpu.options(move, target, pins.replace(family="direct", tile=None))
-    if pins.family == "direct":
-        return direct
-    reason = _NO_BLOCKS if across else _IN_ORDER
-    return [replace(o, parts=tuple(replace(p, reason=reason) for p in o.parts)) for o in direct]
 
 
 def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> list[Option]:
@@ -105,7 +58,7 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
         return [_loops("loops", 1, move, target, pins, _NARROW)]
     tiles = _tile_option(matrix, target, pins) if matrix else None
     if is_pinned and not tiles:
-        return _spread_options(move, replace(target, work_group=1, vector_bytes=16), pins)
+        return registers.options(move, replace(target, work_group=1), pins)
     found = [tiles] if tiles else []
     if matrix and not is_pinned:
         why = _REORDERS if matrix.kept else _TRANSPOSES
@@ -123,11 +76,12 @@ def _loops(name: str, when: Int, move: Move, target: Target, pins: Schedule, rea
 
 def _is_scattered(move: Move) -> bool:
     """Whether reading in the output's order would use one element of each cache line."""
-    if _input_axis(move) is None or not move.is_fixed:
+    if not move.loads or not move.axes or not move.is_fixed:
         return False
     load, inner = move.loads[0], move.axes[-1]
     is_wide = not isinstance(inner.extent, int) or inner.extent > MAX_SHUFFLED
-    return is_wide and apparent_stride(move, load.address, inner) > MAX_SHUFFLED
+    *others, step = (apparent_stride(move, load.address, axis) for axis in move.axes)
+    return is_wide and step > MAX_SHUFFLED and any(0 < other < step for other in others)
 
 
 def _tile_option(matrix: Matrix, target: Target, pins: Schedule) -> Option | None:
