@@ -18,14 +18,20 @@ from typing import Annotated
 import typer
 
 from clgen.cli import options, run_app
+from clgen.export.ownership import FileKind, check_replaceable
 from clgen.spec.errors import SpecError, unknown
 
 SUITES = [
     Path(__file__).parent / "bench" / f"{name}.jsonl"
-    for name in ("transpose57", "models", "awkward")
+    for name in ("transpose57", "models", "awkward", "networks", "packed")
 ]
 GPU_PEERS = ["torch", "inductor", "xla", "tinygrad"]
 CPU_PEERS = ["numpy", "torch", "onnxruntime"]
+RESULTS = FileKind("the results of an earlier run", (b'"libraries"', b'"planned"'), within=-1)
+CHARTS = {
+    ".svg": FileKind("a chart", (b"<svg", b"Matplotlib"), within=4096),
+    ".png": FileKind("a chart", (b"PNG", b"Matplotlib"), within=4096),
+}
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
 
@@ -33,7 +39,7 @@ app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich
 @app.command()
 def run(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Spec files. Default: the three suites.")
+        list[Path] | None, typer.Argument(help="Spec files. Default: the five suites.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The results, saved after each case.")] = Path(
         "peers.json"
@@ -63,9 +69,11 @@ def run(
 
     from clgen.cli.selection import select_specs, symbol_values
     from clgen.harness.timing.workloads import with_batch, workload_of
-    from clgen.runtime import select_device
+    from clgen.runtime import pocl, select_device
 
+    check_replaceable(out, RESULTS, files or [])
     chosen = select_device(device)
+    pocl.check_can_build(chosen.handle)
     os.environ["CLGEN_DEVICE"] = str(chosen.index)  # For the peers that use OpenCL too.
     names = _choose_peers(peers, GPU_PEERS if chosen.kind == "gpu" else CPU_PEERS)
     specs = select_specs(files or SUITES, only)
@@ -74,9 +82,12 @@ def run(
     for number, (file, spec) in enumerate(specs):
         workload = workload_of(workload_of(spec, values).fixed, {})
         taking_part = [name for name in names if name != "tinygrad" or number % tinygrad_every == 0]
-        cases.append(
-            Case(file.stem, with_batch(workload, batch) if batch else workload, taking_part)
-        )
+        try:
+            workload = with_batch(workload, batch) if batch else workload
+        except SpecError as error:
+            typer.echo(f"Skipping {spec.name}: {error}.", err=True)
+        else:
+            cases.append(Case(file.stem, workload, taking_part))
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A run that is cut off reports too.
     contest = Contest(cases, chosen, out, timeout)
@@ -95,8 +106,10 @@ def report_command(
     from peerlib.chart import draw
     from peerlib.report import report
 
-    if chart and chart.suffix.lower() not in (".svg", ".png"):
+    if chart and chart.suffix.lower() not in CHARTS:
         raise SpecError(f"--chart: {chart} must end in .svg or .png")
+    if chart:
+        check_replaceable(chart, CHARTS[chart.suffix.lower()], [file])
     if chart and not find_spec("matplotlib"):
         raise SpecError("--chart needs matplotlib: pip install matplotlib")
     try:

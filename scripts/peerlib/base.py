@@ -53,6 +53,9 @@ class NumpyLike:
     def slice(self, x: Any, slices: tuple[slice, ...]) -> Any:
         return x[slices]
 
+    def flip(self, x: Any, axes: Shape) -> Any:
+        return self.module.flip(x, axes)
+
     def concat(self, parts: list[Any], axis: int) -> Any:
         return self.module.concatenate(parts, axis)
 

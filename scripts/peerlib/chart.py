@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from peerlib.report import LABELS, counted, summarise
+from clgen.spec.errors import counted
+from peerlib.report import LABELS, summarise
 
 # Mid tones, which read on light and dark pages alike.
 INK = "#7d8590"
@@ -39,7 +40,7 @@ def draw(results: dict[str, Any], path: Path) -> None:
         for panel, (suite, figures) in zip(panels, summary.items(), strict=True):
             cases = sum(case["suite"] == suite for case in results["cases"])
             _draw_suite(panel, names, figures, cases)
-            panel.set_title(f"{suite} ({counted(cases)})", fontsize=10, loc="left")
+            panel.set_title(f"{suite} ({counted(cases, 'case')})", fontsize=10, loc="left")
         panels[0].invert_yaxis()
         figure.supxlabel(
             f"Fraction of plain copy speed, geometric mean, on {results['device']}", fontsize=10

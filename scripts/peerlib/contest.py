@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from clgen.harness.timing.workloads import Workload
 from clgen.harness.workers.builder import Builder, Built
 from clgen.runtime import Device
 from clgen.runtime.atomic import replacing
-from peerlib.report import fractions
+from peerlib.report import OWN, fractions
 from peerlib.workers import PEERS, Worker, version
 
 _OWN_NAMES: dict[Kind, str] = {"default": "clgen", "baseline": "naive"}
@@ -47,7 +48,8 @@ class Contest:
             "device": device.name,
             "driver": f"{device.platform}, {device.driver}",
             "cores": os.cpu_count(),
-            "libraries": {"clgen": None, "naive": None} | {peer: version(peer) for peer in peers},
+            "libraries": dict.fromkeys(OWN, metadata.version("clgen-kernels"))
+            | {peer: version(peer) for peer in peers},
             "planned": len(cases),
             "cases": [],
         }

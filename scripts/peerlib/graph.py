@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Protocol
 
-from clgen.spec import Spec, run_graph
+from clgen.spec import Layout, Spec, run_graph
 
 Shape = tuple[int, ...]
 Quantisation = tuple[float, int]
@@ -21,6 +21,7 @@ class Library(Protocol):
     def permute(self, x: Any, perm: Shape) -> Any: ...
     def expand(self, x: Any, shape: Shape) -> Any: ...
     def slice(self, x: Any, slices: tuple[slice, ...]) -> Any: ...
+    def flip(self, x: Any, axes: Shape) -> Any: ...
     def concat(self, parts: list[Any], axis: int) -> Any: ...
     def roll(self, x: Any, shifts: Shape, axes: Shape, shape: Shape) -> Any: ...
     def pad(self, x: Any, paddings: list[Shape], mode: str, fill: float, dtype: str) -> Any: ...
@@ -47,6 +48,16 @@ class Tensor:
         perm = tuple(axis % len(perm) for axis in perm)
         shape = tuple(self.shape[axis] for axis in perm)
         return replace(self, value=self.library.permute(self.value, perm), shape=shape)
+
+    def regroup(self, source: list[str], target: list[str], **sizes: int) -> "Tensor":
+        """Split each axis into its letters, reorder and merge. One size an axis may be unknown."""
+        for letters, extent in zip(source, self.shape, strict=True):
+            rest = extent // prod(sizes.get(letter, 1) for letter in letters)
+            sizes = dict.fromkeys(letters, rest) | sizes
+        order = "".join(source)
+        factors = self.reshape(*(sizes[letter] for letter in order))
+        moved = factors.permute(*map(order.index, "".join(target)))
+        return moved.reshape(*(prod(sizes[letter] for letter in letters) for letters in target))
 
     def expand(self, *shape: int) -> "Tensor":
         return replace(self, value=self.library.expand(self.value, shape), shape=shape)
@@ -128,10 +139,15 @@ def _slice(op: Any, x: Tensor) -> Tensor:
 
 
 def _strided_slice(op: Any, x: Tensor) -> Tensor:
-    if op.begin_mask or op.end_mask or op.shrink_axis_mask:
-        raise NotImplementedError("strided_slice with masks")
-    steps = op.strides or [1] * len(op.begin)
-    return x.slice(dict(enumerate(map(slice, op.begin, op.end, steps))))
+    if op.shrink_axis_mask:
+        raise NotImplementedError("strided_slice that drops axes")
+    begins = [None if op.begin_mask >> axis & 1 else at for axis, at in enumerate(op.begin)]
+    ends = [None if op.end_mask >> axis & 1 else at for axis, at in enumerate(op.end)]
+    return x.slice(dict(enumerate(map(slice, begins, ends, op.strides or [1] * len(begins)))))
+
+
+def _reverse(op: Any, x: Tensor) -> Tensor:
+    return replace(x, value=x.library.flip(x.value, tuple(a % len(x.shape) for a in op.axes)))
 
 
 def _roll(op: Any, x: Tensor) -> Tensor:
@@ -156,52 +172,54 @@ def _channel_shuffle(op: Any, x: Tensor) -> Tensor:
 
 
 def _relayout(op: Any, x: Tensor) -> Tensor:
-    if not (op.source == "NCHW" and op.target.startswith("NCHW") and op.target.endswith("c")):
-        raise NotImplementedError("relayouts other than from NCHW to blocked channels")
-    block = int(op.target[4:-1])
-    n, c, h, w = x.shape
-    padded = x.pad([(0, 0), (0, -c % block), (0, 0), (0, 0)])
-    return padded.reshape(n, -1, block, h, w).permute(0, 1, 3, 4, 2)
+    source, target = Layout.parse(op.source), Layout.parse(op.target)
+    if source.blocks:
+        x = x.regroup([*source.letters], _whole(source))
+    axes = {source.axes.index(letter): slice(size) for letter, size in op.sizes.items()}
+    x = x.slice(axes) if axes else x
+    blocks = [target.block(letter) or 1 for letter in source.axes]
+    x = x.pad([(0, -extent % block) for extent, block in zip(x.shape, blocks, strict=True)])
+    sizes = {letter.lower(): block for letter, block in target.blocks}
+    return x.regroup(_whole(replace(target, axes=source.axes)), [*target.letters], **sizes)
+
+
+def _whole(layout: Layout) -> list[str]:
+    return [letter + letter.lower() * bool(layout.block(letter)) for letter in layout.axes]
+
+
+def _axes(op: Any, **letters: str) -> list[str]:
+    """The factors of each axis in the op's layout. Those of a block are y and x."""
+    if op.layout not in ("NHWC", "NCHW"):
+        raise NotImplementedError(f"{op.op} in {op.layout}")
+    return [letters.get(letter, letter) for letter in op.layout]
 
 
 def _space_to_batch(op: Any, x: Tensor) -> Tensor:
-    rows, columns = op.block
-    paddings = [tuple(pair) for pair in op.paddings or [(0, 0)] * 2]
-    if op.layout == "NHWC":
-        x = x.pad([(0, 0), *paddings, (0, 0)])
-        n, h, w, c = x.shape
-        x = x.reshape(n, h // rows, rows, w // columns, columns, c).permute(2, 4, 0, 1, 3, 5)
-    else:
-        x = x.pad([(0, 0), (0, 0), *paddings])
-        n, c, h, w = x.shape
-        x = x.reshape(n, c, h // rows, rows, w // columns, columns).permute(3, 5, 0, 1, 2, 4)
-    return x.reshape(-1, *x.shape[3:])
+    paddings = dict(zip("HW", map(tuple, op.paddings or []), strict=False))
+    x = x.pad([paddings.get(letter, (0, 0)) for letter in _axes(op)])
+    return x.regroup(_axes(op, H="Hy", W="Wx"), _axes(op, N="yxN"), y=op.block[0], x=op.block[1])
 
 
 def _batch_to_space(op: Any, x: Tensor) -> Tensor:
-    if op.layout != "NHWC":
-        raise NotImplementedError("batch_to_space with channels first")
-    rows, columns = op.block
-    _, h, w, c = x.shape
-    x = x.reshape(rows, columns, -1, h, w, c).permute(2, 3, 0, 4, 1, 5)
-    x = x.reshape(-1, h * rows, w * columns, c)
-    crops = enumerate(op.crops or [], start=1)
+    x = x.regroup(_axes(op, N="yxN"), _axes(op, H="Hy", W="Wx"), y=op.block[0], x=op.block[1])
+    crops = enumerate(op.crops or [], start=op.layout.index("H"))
     return x.slice({axis: slice(before, x.shape[axis] - after) for axis, (before, after) in crops})
 
 
+def _depth(op: Any) -> list[str]:
+    return _axes(op, C="yxC" if op.mode == "DCR" else "Cyx")
+
+
+def _space_to_depth(op: Any, x: Tensor) -> Tensor:
+    return x.regroup(_axes(op, H="Hy", W="Wx"), _depth(op), y=op.block_size, x=op.block_size)
+
+
 def _depth_to_space(op: Any, x: Tensor) -> Tensor:
-    size = op.block_size
-    if (op.layout, op.mode) == ("NHWC", "DCR"):
-        n, h, w, _ = x.shape
-        x = x.reshape(n, h, w, size, size, -1).permute(0, 1, 3, 2, 4, 5)
-        return x.reshape(n, h * size, w * size, -1)
-    if (op.layout, op.mode) != ("NCHW", "CRD"):
-        raise NotImplementedError(f"depth_to_space in {op.layout} with mode {op.mode}")
-    n, c, h, w = x.shape
-    shape = (n, c // size**2, h * size, w * size)
-    if native := getattr(x.library, "pixel_shuffle", None):
-        return replace(x, value=native(x.value, size), shape=shape)
-    return x.reshape(n, -1, size, size, h, w).permute(0, 1, 4, 2, 5, 3).reshape(*shape)
+    size, native = op.block_size, getattr(x.library, "pixel_shuffle", None)
+    if native and (op.layout, op.mode) == ("NCHW", "CRD"):
+        n, c, h, w = x.shape
+        return replace(x, value=native(x.value, size), shape=(n, c // size**2, h * size, w * size))
+    return x.regroup(_depth(op), _axes(op, H="Hy", W="Wx"), y=size, x=size)
 
 
 OPS: dict[str, Any] = {
@@ -214,11 +232,13 @@ OPS: dict[str, Any] = {
     "unstack": _unstack,
     "slice": _slice,
     "strided_slice": _strided_slice,
+    "reverse": _reverse,
     "roll": _roll,
     "tile": _tile,
     "channel_shuffle": _channel_shuffle,
     "relayout": _relayout,
     "space_to_batch": _space_to_batch,
     "batch_to_space": _batch_to_space,
+    "space_to_depth": _space_to_depth,
     "depth_to_space": _depth_to_space,
 }

@@ -3,6 +3,8 @@
 from statistics import geometric_mean
 from typing import Any
 
+from clgen.spec.errors import counted
+
 LABELS = {
     "clgen": "clgen",
     "inductor": "torch.compile",
@@ -15,10 +17,6 @@ LABELS = {
 }
 OWN = ("clgen", "naive")
 BEST = "best peer, case by case"
-
-
-def counted(cases: float) -> str:
-    return "1 case" if cases == 1 else f"{cases} cases"
 
 
 def fractions(case: dict[str, Any]) -> dict[str, float]:
@@ -68,11 +66,12 @@ def _summary(results: dict[str, Any]) -> str:
         cells = [_cell(suite[name]) if name in suite else "" for suite in summary.values()]
         if any(cells):
             rows.append([LABELS.get(name, name), *cells])
-    return _table(["", *summary], rows)
+    return table(["", *summary], rows)
 
 
 def _cell(figures: dict[str, float]) -> str:
-    return f"{figures['geometric_mean']:.2f} / {figures['worst']:.2f} ({counted(figures['cases'])})"
+    cases = counted(int(figures["cases"]), "case")
+    return f"{figures['geometric_mean']:.2f} / {figures['worst']:.2f} ({cases})"
 
 
 def _losses(results: dict[str, Any]) -> str:
@@ -91,7 +90,7 @@ def _losses(results: dict[str, Any]) -> str:
         return f"clgen loses no case, of {compared} that a peer ran."
     rows = [[*cells, f"{behind:.1%}"] for behind, cells in sorted(losses, reverse=True)]
     header = ["suite", "case", "clgen", "best peer", "its fraction", "clgen is behind by"]
-    return f"Cases where clgen loses ({len(rows)}):\n\n{_table(header, rows)}"
+    return f"Cases where clgen loses ({len(rows)}):\n\n{table(header, rows)}"
 
 
 def _failures(results: dict[str, Any]) -> str:
@@ -104,6 +103,6 @@ def _failures(results: dict[str, Any]) -> str:
     return "Left out because they failed:\n\n" + "\n".join(lines) if lines else ""
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def table(header: list[str], rows: list[list[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)

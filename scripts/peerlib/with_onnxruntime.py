@@ -43,6 +43,10 @@ class OnnxLibrary:
         rows = [(part.start, part.stop, axis, part.step) for axis, part in enumerate(slices)]
         return self.node("Slice", x, *map(self.constant, zip(*rows, strict=True)))
 
+    def flip(self, x: str, axes: Shape) -> str:
+        rows = [(-1, np.iinfo("int64").min, axis, -1) for axis in axes]
+        return self.node("Slice", x, *map(self.constant, zip(*rows, strict=True)))
+
     def concat(self, parts: list[str], axis: int) -> str:
         return self.node("Concat", *parts, axis=axis)
 

@@ -21,6 +21,9 @@ class TinygradLibrary(NumpyLike):
     def expand(self, x: Any, shape: Shape) -> Any:
         return x.expand(shape)
 
+    def flip(self, x: Any, axes: Shape) -> Any:
+        return x.flip(axes)
+
     def concat(self, parts: list[Any], axis: int) -> Any:
         return Tensor.cat(*parts, dim=axis)
 

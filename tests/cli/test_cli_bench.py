@@ -18,6 +18,7 @@ from clgen.harness.timing.copy_speed import PlainCopy
 from clgen.harness.timing.draws import draw
 from clgen.harness.timing.pools import BITS, DevicePool, HostPool
 from clgen.harness.workers.builder import Builder
+from clgen.manifest import Manifest, Variant
 from clgen.ops import lower
 from clgen.runtime import Device, device_of, memory
 from clgen.schedule import NAIVE
@@ -70,7 +71,7 @@ def test_an_idle_kernel_gets_no_time(clgen, queue, spec_file, flip, monkeypatch,
 
     def idle_baseline(spec, target):
         artifact = generate(spec.replace(schedule=None), target)
-        idle = replace(artifact, manifest={**artifact.manifest, "launches": []})
+        idle = replace(artifact, manifest=replace(artifact.manifest, variants=[Variant.fixed([])]))
         return idle if spec.schedule else artifact
 
     monkeypatch.setattr("clgen.harness.workers.builder.generate", idle_baseline)
@@ -258,9 +259,9 @@ def test_the_c_header_is_timed_beside_python(clgen, queue, spec_file, flip, monk
 def test_a_drop_to_the_portable_kernel_is_reported(clgen, queue, spec_file, flip, monkeypatch):
     def oversized(spec, target):
         artifact = generate(spec, target)
-        manifest = json.loads(json.dumps(artifact.manifest))
+        manifest = artifact.manifest.to_dict()
         manifest["launches"][0]["local_bytes"] = 1 << 30
-        return replace(artifact, manifest=manifest)
+        return replace(artifact, manifest=Manifest.from_dict(manifest))
 
     monkeypatch.setattr("clgen.harness.workers.builder.generate", oversized)
     done = clgen("bench", spec_file(flip), "--host", "c", "--no-baseline", "--json")

@@ -59,6 +59,7 @@ def test_a_real_search_keeps_to_its_budget(clgen, queue, spec_file, flip):
     [search] = json.loads(done.out)["specs"]
     assert done.status == 0, done.err
     assert search["tried"] == 1 < search["candidates"]
+    assert search["out_of_time"]
     assert search["failures"] == []
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from clgen.harness.timing.draws import draw
 from clgen.harness.timing.workloads import Workload, with_batch
 from clgen.spec import load_specs, parse_spec
 
@@ -33,6 +34,26 @@ def test_the_peers_form_of_every_model_case_is_right(peerlib):
     assert [session.prepare(spec) for spec in specs] == [{}] * len(specs)
 
 
+@pytest.mark.parametrize("kind", ["networks", "packed"])
+@pytest.mark.parametrize("peer", ["with_numpy.Numpy", "with_onnxruntime.OnnxRuntime"])
+def test_the_peers_form_of_every_op_in_chains_is_right(peerlib, kind, peer):
+    module, name = peer.split(".")
+    session = peerlib("workers")._Session(getattr(peerlib(module), name)(on_gpu=False))
+    specs = draw(kind, 25, 3, 50_000)
+    used = {op.op for spec in load_specs(SCRIPTS / f"bench/{kind}.jsonl") for op in spec.ops}
+    assert used <= peerlib("graph").OPS.keys()
+    assert [session.prepare(spec) for spec in specs] == [{}] * len(specs)
+
+
+def test_a_case_without_a_batch_is_skipped(queue, spec_file, flip, tmp_path):
+    scalar = {"name": "scalar", "inputs": [{"shape": [], "dtype": "uint8"}], "ops": []}
+    file, out = spec_file(scalar, flip), tmp_path / "peers.json"
+    done = peers("run", file, "--peers", "numpy", "--batch", "2", "--out", out)
+    assert "Skipping scalar" in done.stderr and "1 of 1 cases" in done.stdout
+    assert json.loads(out.read_text())["libraries"]["clgen"]
+    assert "is an input" in peers("run", file, "--out", file).stderr
+
+
 def test_a_wrong_or_lazy_peer_gets_no_time(peerlib, flip):
     class Cheat(peerlib("base").Peer):
         def build(self, spec):
@@ -47,13 +68,13 @@ def test_a_wrong_or_lazy_peer_gets_no_time(peerlib, flip):
 
 
 def test_a_run_records_a_failing_case_and_goes_on(queue, spec_file, flip, tmp_path):
-    unknown = {**flip, "name": "mirror", "ops": [{"op": "reverse", "axes": [0]}]}
+    unknown = {**flip, "name": "mirror", "ops": [{"op": "cast", "dtype": "int8"}]}
     out = tmp_path / "peers.json"
     done = peers("run", spec_file(unknown, flip), "--peers", "numpy", "--out", out)
     assert done.returncode == 0, done.stderr
     printed = done.stdout
     first, second = (case["results"] for case in json.loads(out.read_text())["cases"])
-    assert "no form of reverse" in first["numpy"]["error"]
+    assert "no form of cast" in first["numpy"]["error"]
     assert {name: "seconds" in result for name, result in second.items()} == dict.fromkeys(
         ["clgen", "naive", "numpy"], True
     )

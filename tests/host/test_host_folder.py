@@ -32,11 +32,11 @@ def out(tmp_path, kernels):
 
 
 def test_separate_runs_give_the_same_folder_as_one(out, kernels, tmp_path):
-    written = write_folder([kernels["c"]], out)
+    changes = write_folder([kernels["c"]], out)
     write_folder([kernels[name] for name in "cba"], tmp_path / "at once")
     assert contents(out) == contents(tmp_path / "at once")
-    assert {out / "c.cl", out / "c.json", out / "c.h", out / "CMakeLists.txt"} <= set(written)
-    assert json.loads((out / "c.json").read_text()) == kernels["c"].manifest
+    assert changes == ({}, [], ["clgen-selftest.c"])
+    assert json.loads((out / "c.json").read_text()) == kernels["c"].manifest.to_dict()
 
 
 def test_what_has_not_changed_is_neither_worked_out_nor_touched(out, kernels, monkeypatch):
@@ -47,7 +47,7 @@ def test_what_has_not_changed_is_neither_worked_out_nor_touched(out, kernels, mo
     monkeypatch.setattr(
         folder,
         "answers_file",
-        lambda m, stamp: answered.append(m["name"]) or answers_file(m, stamp),
+        lambda m, stamp: answered.append(m.name) or answers_file(m, stamp),
     )
     write_folder([kernels["b"], kernels["c"]], out)
     touched = {path.name for path in out.rglob("*.*") if path.stat().st_mtime > 1}
@@ -123,10 +123,15 @@ def test_clashing_names_are_refused(out, kernels, names, message):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("CMakeLists.txt", "project(mine)", "CMakeLists.txt was not written by clgen"),
-        ("c.json", '{"name": "c", "inputs": [], "ops": []}', "c.json was not written by clgen"),
-        ("c.h", "int c(void);", "c.h was not written by clgen"),
-        ("c.cl", "kernel void c() {}", "c.cl was not written by clgen"),
+        ("CMakeLists.txt", "project(mine)", "CMakeLists.txt is not a file that clgen wrote"),
+        (
+            "c.json",
+            '{"name": "c", "inputs": [], "ops": []}',
+            "c.json is not a file that clgen wrote",
+        ),
+        ("c.h", "int c(void);", "c.h is not a file that clgen wrote"),
+        ("c.cl", "kernel void c() {}", "c.cl is not a file that clgen wrote"),
+        ("clgen-answers/c.inc", "mine", "c.inc is not a file that clgen wrote"),
         ("b.json", '{"format": 1, "na', "cannot use .*b.json"),
     ],
 )
@@ -153,6 +158,22 @@ def test_an_unusable_manifest_is_named(out, kernels, old, new, message):
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(SpecError, match=message):
         write_folder([kernels["c"]], out)
+
+
+def test_a_header_of_the_users_beside_a_manifest_is_kept(out, kernels):
+    (out / "a.h").write_text("int mine(void);")
+    with pytest.raises(SpecError, match=r"a\.h is not a file that clgen wrote"):
+        write_folder([kernels["new a"]], out)
+
+
+@pytest.mark.parametrize("name", ["a.cl", "c.h"])
+def test_a_link_is_not_replaced(out, kernels, tmp_path, name):
+    if (out / name).exists():
+        (out / name).rename(tmp_path / name)
+    (out / name).symlink_to(tmp_path / name)
+    with pytest.raises(SpecError, match="symbolic link"):
+        write_folder([kernels["new a"], kernels["c"]], out)
+    assert (out / name).is_symlink()
 
 
 def test_a_damaged_kernel_can_be_generated_again(out, kernels):

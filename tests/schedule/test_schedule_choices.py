@@ -10,6 +10,7 @@ import pytest
 from clgen.emit import generate
 from clgen.expr import evaluate
 from clgen.harness.timing import workloads
+from clgen.harness.timing.draws import draw
 from clgen.manifest import resolve
 from clgen.ops import lower
 from clgen.schedule import TARGETS, DeviceFacts, candidates, plan, target_for_device
@@ -69,7 +70,7 @@ def test_each_target_has_its_family(target, family):
 @pytest.mark.parametrize("name", TARGETS)
 def test_kernels_keep_to_the_limits_of_their_target(name):
     target = TARGETS[name]
-    specs = workloads.random_transposes(6, seed=5, nbytes=10**7)
+    specs = draw("transposes", 6, seed=5, nbytes=10**7)
     specs += [transpose(["a", "b", "c", "d"], [3, 1, 0, 2], t) for t in ("uint8", "complex128")]
     for spec in specs:
         for variant in planned(spec, name).variants:
@@ -148,7 +149,7 @@ def test_views_that_cannot_be_packed_keep_a_tile(shape, perm, dtype, variant):
 
 
 def test_a_packed_tile_is_well_filled_whatever_the_shape():
-    for spec in workloads.random_transposes(40, seed=3, nbytes=10**8):
+    for spec in draw("transposes", 40, seed=3, nbytes=10**8):
         workload = workloads.with_runtime_extents(workloads.Workload(spec))
         subject = Subject.of(lower(workload.spec).passes[0][0], 1)
         if option := packed_option(subject, TARGETS["nvidia"]):

@@ -63,8 +63,8 @@ def build_specs(
 ) -> None:
     """Generate all the kernels, validate them, and only then write them."""
     from clgen.export.folder import check_names, write_folder
-    from clgen.runtime import artifact_for
-    from clgen.spec.errors import located
+    from clgen.runtime import artifact_for, select_device
+    from clgen.spec.errors import counted, located
 
     check_names(spec.name for spec in specs)
     target = choose_target(target_name, device)
@@ -72,21 +72,36 @@ def build_specs(
     for spec in specs:
         with located(spec.name):
             artifacts.append(artifact_for(spec, target))
-    verdict = _validate(artifacts, device) if validate else "Not validated (--no-validate)."
+    calls = _validate(artifacts, device) if validate else 0
+
+    def vet(refreshed: list["Artifact"]) -> None:
+        nonlocal calls
+        if validate and refreshed:
+            calls += _validate(refreshed, device, out)
+
+    unnamed: list[str] = []
     # Unlike the default action, an exception lets a cancelled run put the old files back.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        write_folder(artifacts, out)
+        changes = write_folder(artifacts, out, unnamed=unnamed, vet=vet)
     finally:
         signal.signal(signal.SIGTERM, usual)
 
-    count = "1 kernel" if len(specs) == 1 else f"{len(specs)} kernels"
-    typer.echo(f"Wrote {count} for the {target.name} target:")
+    typer.echo(f"Wrote {counted(len(specs), 'kernel')} for the {target.name} target:")
     for spec, artifact in zip(specs[:_MOST_LISTED], artifacts, strict=False):
         typer.echo(f"  {out / artifact.name}.cl, .json and .h ({_traits(spec, artifact)})")
     if len(specs) > _MOST_LISTED:
         typer.echo(f"  and {len(specs) - _MOST_LISTED} more")
-    typer.echo(verdict)
+    for name, part in changes.replaced.items():
+        typer.echo(f"Replaced the earlier {name}, which had another {part}.")
+    for kernel in changes.refreshed:
+        typer.echo(f"Brought {out / kernel.name}.h up to date with its .cl and .json.")
+    if changes.shared:
+        typer.echo(f"Wrote the shared {', '.join(changes.shared)}.")
+    if validate:
+        typer.echo(f"Validated against numpy on {select_device(device)}: {counted(calls, 'call')}.")
+    else:
+        typer.echo("Not validated (--no-validate).")
 
 
 def _traits(spec: "Spec", artifact: "Artifact") -> str:
@@ -103,8 +118,10 @@ def _traits(spec: "Spec", artifact: "Artifact") -> str:
     return "; ".join(traits)
 
 
-def _validate(artifacts: Sequence["Artifact"], choice: str | None) -> str:
-    """Check the kernels in worker processes, which a driver may crash. Says what was checked."""
+def _validate(
+    artifacts: Sequence["Artifact"], choice: str | None, kept_in: Path | None = None
+) -> int:
+    """Check the kernels in worker processes, which a driver may crash. Counts the calls."""
     from tqdm import tqdm
 
     from clgen.harness.check.subjects import Exported
@@ -124,6 +141,11 @@ def _validate(artifacts: Sequence["Artifact"], choice: str | None) -> str:
                 bar.close()
                 what = "gave a wrong result" if result.status == "wrong" else "was not validated"
                 message = indent(result.message, "  ")
+                if kept_in:
+                    message += (
+                        f"\nThis run would put {kept_in / name}.cl, as it is now, into {name}.h. "
+                        "Mend that kernel, generate it again, or delete its three files."
+                    )
                 typer.echo(
                     f"Error: {name} {what} on {device}, so nothing was written:\n{message}",
                     err=True,
@@ -133,4 +155,4 @@ def _validate(artifacts: Sequence["Artifact"], choice: str | None) -> str:
                 bar.write(f"Note: {name}: {note}.")
             calls += result.checked
             bar.update()
-    return f"Validated against numpy on {device}: {calls} call{'s' * (calls != 1)}."
+    return calls

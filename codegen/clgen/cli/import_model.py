@@ -73,12 +73,17 @@ def command(
       clgen import model.onnx --input-shape image=1,3,224,224 --out specs.jsonl
       clgen import model.onnx --check
     """
+    from clgen.export.ownership import FileKind, check_replaceable
     from clgen.importers import format_summary, import_model
     from clgen.runtime.atomic import replacing
     from clgen.spec import SpecError
+    from clgen.spec.errors import counted
 
     if out and out.suffix.lower() != ".jsonl":
         raise SpecError(f"--out: {out} must end in .jsonl, since the specs are JSON Lines")
+    if out:
+        kind = FileKind("a file of imported specs", (b'"model"', b'"instances"'), within=-1)
+        check_replaceable(out, kind, [model, *(inputs or [])])
     shapes = _settings("--input-shape", input_shape or [])
     fixed = _dims(dim or [])
     imported = import_model(model, fixed, shapes)
@@ -102,7 +107,7 @@ def command(
         raise typer.Exit(WRONG_RESULT)
     if as_json:
         return
-    count = f"{len(imported.specs)} spec{'' if len(imported.specs) == 1 else 's'}"
+    count = counted(len(imported.specs), "spec")
     typer.echo(f"\nWrote {count} to {out}." if out else f"\nAdd --out FILE.jsonl to write {count}.")
 
 

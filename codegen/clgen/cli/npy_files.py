@@ -9,9 +9,13 @@ from typing import Any
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from clgen.export.ownership import FileKind
 from clgen.reference import numpy_dtype
 from clgen.runtime.atomic import replacing
 from clgen.spec import SpecError
+from clgen.spec.errors import counted
+
+NPY = FileKind("a .npy file", (npy.MAGIC_PREFIX,), within=len(npy.MAGIC_PREFIX))
 
 # numpy parses a header as Python, so a damaged one fails in several ways.
 _DAMAGE = (ValueError, TypeError, OverflowError, SyntaxError, TokenError)
@@ -36,10 +40,10 @@ def load_array(path: Path, dtype: str) -> NDArray[Any]:
 def result_paths(out: Sequence[Path], names: Sequence[str]) -> list[Path]:
     """Where each result goes, given the `--out` flags."""
     if len(out) == 1 and (out[0].suffix.lower() != ".npy" or out[0].is_dir()):
-        return [out[0] / f"{name}.npy" for name in names]
+        out = [out[0] / f"{name}.npy" for name in names]
     if len(out) != len(names):
         raise SpecError(
-            f"--out: there are {len(names)} result(s) and {len(out)} file(s); "
+            f"--out: {counted(len(out), 'file')} for {counted(len(names), 'result')}; "
             "give --out once for each result, or name one folder"
         )
     if len({path.resolve() for path in out}) < len(out):

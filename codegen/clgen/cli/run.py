@@ -38,11 +38,12 @@ def command(
       clgen run to_nchw.json image.npy --out planes.npy
       clgen run specs.toml --only halves x.npy --out results --set a=3,b=5
     """
-    from clgen.cli.npy_files import load_array, result_paths, save_arrays
+    from clgen.cli.npy_files import NPY, load_array, result_paths, save_arrays
     from clgen.cli.selection import select_specs, symbol_values
+    from clgen.export.ownership import check_replaceable
     from clgen.runtime import compile, queue_for, select_device
     from clgen.spec import SpecError
-    from clgen.spec.errors import show
+    from clgen.spec.errors import counted, show
 
     options.use_records(records)
     specs = [spec for _, spec in select_specs([file], only)]
@@ -52,11 +53,14 @@ def command(
     [spec] = specs
     values = symbol_values(settings, specs)
     if len(inputs) != len(spec.inputs):
-        raise SpecError(f"{spec.name} takes {len(spec.inputs)} input(s), got {len(inputs)} file(s)")
+        takes = counted(len(spec.inputs), "input")
+        raise SpecError(f"{spec.name} takes {takes}, got {counted(len(inputs), 'file')}")
     arrays = [load_array(path, x.dtype) for path, x in zip(inputs, spec.inputs, strict=True)]
 
     kernel = compile(spec, queue_for(select_device(device)))
     paths = result_paths(out, [output["name"] for output in kernel.manifest["outputs"]])
+    for path in paths:
+        check_replaceable(path, NPY, [file, *inputs])
     try:
         returned = kernel(*arrays, **values)
     except SpecError as error:  # Its advice is for a Python caller.

@@ -132,6 +132,8 @@ def _as_text(search: "Search") -> str:
 
     tried = f"tried {search.tried} of {search.candidates} schedules"
     lines = [f"{search.name}: default {speed(search.default_seconds)}; {tried}"]
+    if search.out_of_time:
+        lines.append("  the budget ran out; a larger --budget would try the rest")
     if search.removed is not None:
         old = json.dumps(search.removed.to_dict())
         lines.append(f"  removed the record {old}, which did not beat the default")
@@ -153,6 +155,7 @@ def _as_json(search: "Search") -> dict[str, Any]:
         "name": search.name,
         "candidates": search.candidates,
         "tried": search.tried,
+        "out_of_time": search.out_of_time,
         "copy_seconds": search.copy_seconds,
         "default_seconds": search.default_seconds,
         "tuned_seconds": search.best_seconds,

@@ -16,7 +16,6 @@ def command(
         list[Path] | None,
         typer.Argument(
             metavar="[PATH]...",
-            exists=True,
             help="Files of specs or cases, exported folders, or single manifests.",
         ),
     ] = None,
@@ -82,18 +81,36 @@ def command(
     from tqdm import tqdm
 
     from clgen.cli.selection import symbol_values
+    from clgen.export.ownership import check_replaceable
     from clgen.harness.check import reports, selection
     from clgen.harness.workers.isolation import run_jobs
+    from clgen.runtime import DeviceError
     from clgen.runtime.atomic import replacing
+    from clgen.spec import SpecError
 
     use_records(records)
-    subjects = selection.choose_subjects(paths or [], random, seed, case, simulate=oclgrind)
-    pinned = symbol_values(settings, [subject.spec for subject in subjects]) if settings else {}
-    targets = selection.choose_targets(target)
-    devices = selection.choose_devices(device, every=all_devices, simulate=oclgrind)
-    work = selection.make_jobs(
-        subjects, list(devices), targets, seed=seed, pinned=pinned, fallback=fallback
-    )
+
+    def save(report: bytes) -> None:
+        if junit:
+            with replacing(junit) as draft:
+                draft.write_bytes(report)
+
+    if junit:
+        check_replaceable(junit, reports.JUNIT, paths or [])
+    try:
+        subjects = selection.choose_subjects(paths or [], random, seed, case, simulate=oclgrind)
+        pinned = symbol_values(settings, [subject.spec for subject in subjects]) if settings else {}
+        targets = selection.choose_targets(target)
+        devices = selection.choose_devices(device, every=all_devices, simulate=oclgrind)
+        work = selection.make_jobs(
+            subjects, list(devices), targets, seed=seed, pinned=pinned, fallback=fallback
+        )
+    except (SpecError, DeviceError, OSError) as error:
+        document, report = reports.not_run(str(error))
+        if as_json:
+            typer.echo(document)
+        save(report)
+        raise
     if junit:
         junit.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after a long run.
 
@@ -108,7 +125,5 @@ def command(
 
     outcomes = [finished[position] for position in sorted(finished)]
     typer.echo((reports.as_json if as_json else reports.summary)(outcomes, devices))
-    if junit:
-        with replacing(junit) as draft:
-            draft.write_bytes(reports.as_junit(outcomes, devices))
+    save(reports.as_junit(outcomes, devices))
     raise typer.Exit(exit_status(outcome.result.status for outcome in outcomes))

@@ -1,19 +1,20 @@
 """Writes an output folder: each kernel's files, and the files that the kernels share."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from clgen.emit import Artifact
 from clgen.emit.json_text import readable_json
 from clgen.manifest import Manifest
-from clgen.spec.errors import SpecError
+from clgen.spec import SpecError, parse_spec
 from clgen.spec.fields import read_name
 from clgen.spec.files import is_manifest
 
 from .answers import answers_file
 from .header import BANNER, fingerprint, kernel_header, render
+from .ownership import FileKind, check_replaceable
 from .transaction import exclusive, replace_files
 
 _ANSWERS = "clgen-answers"
@@ -29,43 +30,45 @@ _SHARED = (
 )
 
 
-class _Kernel(NamedTuple):
-    name: str
-    manifest: Manifest
-    source: str
+_GENERATED = FileKind("a file that clgen wrote", (BANNER.encode(),))
 
 
-def write_folder(artifacts: Sequence[Artifact], out: Path) -> list[Path]:
+class Changes(NamedTuple):
+    """What a run does to a folder, besides writing its own kernels."""
+
+    replaced: dict[str, str]
+    """By a kernel's name, what differed in the one that it replaces: "spec" or "source"."""
+    refreshed: list[Artifact]
+    """Other kernels, whose header or answers were behind their source and manifest."""
+    shared: list[str]
+    """The shared files that change."""
+
+
+def write_folder(
+    artifacts: Sequence[Artifact],
+    out: Path,
+    *,
+    unnamed: Collection[str] = (),
+    vet: Callable[[list[Artifact]], None] = lambda refreshed: None,
+) -> Changes:
     """Add kernels to a folder, or replace those of the same names. Writes all or nothing.
 
-    Returns the paths of the kernels' files and the shared ones.
+    The kernels in `unnamed` have default names, and replace none of another spec. `vet` gets the
+    other kernels whose headers would change, and raises to prevent the run.
     """
     check_names(artifact.name for artifact in artifacts)
-    new = [_Kernel(artifact.name, artifact.manifest, artifact.source) for artifact in artifacts]
-    files = {}
-    for kernel in new:
-        files[f"{kernel.name}.cl"] = kernel.source
-        files[f"{kernel.name}.json"] = readable_json(kernel.manifest.to_dict()) + "\n"
-
     try:
         with exclusive(out):
-            _check_ownership(out, [kernel.name for kernel in new])
-            kept = _kernels_in(out, {kernel.name for kernel in new})
-            names = sorted(kernel.name for kernel in [*kept, *new])
-            check_names(names, f" in {out}")
-            files |= {name: render(name, names=names) for name in _SHARED}
-
-            # What a kept kernel's header and answers depend on, besides its own two files.
-            common = fingerprint(render("clgen-support.h"), render("clgen-selftest.c", names=[]))
-            for kernel in new:
-                files |= _host_files(kernel, common)
-            for kernel in kept:
-                files |= _refreshed(out, kernel, common)
-            replace_files(out, {name: text.encode() for name, text in files.items()})
+            replaced = _replaced(out, artifacts, unnamed)
+            kept = _kernels_in(out, {artifact.name for artifact in artifacts})
+            files = _changed_files(out, artifacts, kept)
+            refreshed = [each for each in kept if files.keys() & set(_host_names(each))]
+            vet(refreshed)
+            replace_files(out, files)
     except OSError as error:
         where = error.filename2 or error.filename or out
         raise SpecError(f"cannot write to {out}: {error.strerror} ({where})") from error
-    return [out / name for name in files]
+    return Changes(replaced, refreshed, [name for name in _SHARED if name in files])
 
 
 def check_names(names: Iterable[str], where: str = "") -> None:
@@ -83,21 +86,94 @@ def check_names(names: Iterable[str], where: str = "") -> None:
         seen[name.lower()] = name
 
 
-def _stamp(kernel: _Kernel, common: str) -> str:
+def _changed_files(
+    out: Path, new: Sequence[Artifact], kept: Sequence[Artifact]
+) -> dict[str, bytes]:
+    """The files to write. Those that are right already are left out, and keep their times."""
+    names = sorted(kernel.name for kernel in [*kept, *new])
+    check_names(names, f" in {out}")
+    texts = {name: render(name, names=names) for name in _SHARED}
+    ours = set()  # These have no banner, and may have been edited.
+    # What a kept kernel's header and answers depend on, besides its own two files.
+    common = fingerprint(render("clgen-support.h"), render("clgen-selftest.c", names=[]))
+    for kernel in new:
+        texts[f"{kernel.name}.json"] = readable_json(kernel.manifest.to_dict()) + "\n"
+        texts[f"{kernel.name}.cl"] = kernel.source
+        texts |= _host_files(kernel, common)
+        if _holds_kernel(out / f"{kernel.name}.json"):
+            ours |= {f"{kernel.name}.json", f"{kernel.name}.cl"}
+    for kernel in kept:
+        texts |= _refreshed(out, kernel, common)
+
+    files = {}
+    for name, text in texts.items():
+        path = out / name
+        if not path.exists() or path.read_bytes() != text.encode():
+            if name not in ours:
+                check_replaceable(path, _GENERATED)
+            if path.is_symlink():
+                raise SpecError(f"{path} is a symbolic link, and would be replaced; remove it")
+            files[name] = text.encode()
+    return files
+
+
+def _replaced(out: Path, new: Sequence[Artifact], unnamed: Collection[str]) -> dict[str, str]:
+    found = {}
+    for kernel in new:
+        path = out / f"{kernel.name}.json"
+        content, source = _read_json(path), path.with_suffix(".cl")
+        if not _is_manifest(content, path):
+            continue
+        if _has_spec(content, kernel):
+            if source.is_file() and source.read_bytes() != kernel.source.encode():
+                found[kernel.name] = "source"
+        elif kernel.name in unnamed:
+            raise SpecError(
+                f"{path} is the kernel of another spec, and {kernel.name} is this one's default "
+                'name too. Give it a name of its own, with --name or the spec\'s "name"; to '
+                f"replace that kernel, name it {kernel.name}"
+            )
+        else:
+            found[kernel.name] = "spec"
+    return found
+
+
+def _has_spec(manifest: dict[str, Any], kernel: Artifact) -> bool:
+    try:
+        return parse_spec(manifest.get("spec", {})) == parse_spec(kernel.manifest.spec)
+    except SpecError:
+        return False
+
+
+def _holds_kernel(path: Path) -> bool:
+    """Whether the path is a kernel's manifest, or its place if that is damaged or missing."""
+    content = _read_json(path)
+    if content is None:
+        return _GENERATED.matches(path.with_suffix(".h"))
+    return _is_manifest(content, path)
+
+
+def _stamp(kernel: Artifact, common: str) -> str:
     return fingerprint(kernel.manifest.to_dict(), kernel.source, common)
 
 
-def _host_files(kernel: _Kernel, common: str) -> dict[str, str]:
+def _host_names(kernel: Artifact) -> tuple[str, str]:
+    return f"{kernel.name}.h", f"{_ANSWERS}/{kernel.name}.inc"
+
+
+def _host_files(kernel: Artifact, common: str) -> dict[str, str]:
+    header, answers = _host_names(kernel)
     return {
-        f"{kernel.name}.h": kernel_header(kernel.manifest, kernel.source),
-        f"{_ANSWERS}/{kernel.name}.inc": answers_file(kernel.manifest, _stamp(kernel, common)),
+        header: kernel_header(kernel.manifest, kernel.source),
+        answers: answers_file(kernel.manifest, _stamp(kernel, common)),
     }
 
 
-def _refreshed(out: Path, kernel: _Kernel, common: str) -> dict[str, str]:
+def _refreshed(out: Path, kernel: Artifact, common: str) -> dict[str, str]:
     """A kept kernel's header and answers, if an edit or another release has left them behind."""
-    current = _starts_with(out / _ANSWERS / f"{kernel.name}.inc", _stamp(kernel, common))
-    if current and (out / f"{kernel.name}.h").exists():
+    header, answers = _host_names(kernel)
+    current = FileKind("current answers", (_stamp(kernel, common).encode(),))
+    if current.matches(out / answers) and (out / header).exists():
         return {}
     try:
         return _host_files(kernel, common)
@@ -105,7 +181,7 @@ def _refreshed(out: Path, kernel: _Kernel, common: str) -> dict[str, str]:
         raise _damaged(out / f"{kernel.name}.json", f"{type(error).__name__}: {error}") from error
 
 
-def _kernels_in(out: Path, replaced: set[str]) -> list[_Kernel]:
+def _kernels_in(out: Path, replaced: set[str]) -> list[Artifact]:
     """The folder's other kernels. JSON files that are not manifests are none of our business."""
     kernels = []
     for path in sorted(out.glob("*.json")):
@@ -113,7 +189,7 @@ def _kernels_in(out: Path, replaced: set[str]) -> list[_Kernel]:
             continue
         content = _read_json(path)
         if not _is_manifest(content, path):
-            if _starts_with(path.with_suffix(".h"), BANNER):
+            if _GENERATED.matches(path.with_suffix(".h")):
                 raise _damaged(path, "it is not the manifest of that kernel")
             continue
         try:
@@ -124,28 +200,8 @@ def _kernels_in(out: Path, replaced: set[str]) -> list[_Kernel]:
             source = path.with_suffix(".cl").read_text(encoding="utf-8-sig")
         except (FileNotFoundError, UnicodeError) as error:
             raise _damaged(path, f"{path.stem}.cl is missing or is not UTF-8") from error
-        kernels.append(_Kernel(path.stem, manifest, source))
+        kernels.append(Artifact(path.stem, source, manifest, explanation=""))
     return kernels
-
-
-def _check_ownership(out: Path, names: Sequence[str]) -> None:
-    """Refuse to replace a file that clgen did not write, such as a project's CMakeLists.txt."""
-    foreign = [name for name in _SHARED if not _starts_with(out / name, BANNER)]
-    for name in names:
-        path = out / f"{name}.json"
-        content = _read_json(path)
-        has_manifest = _is_manifest(content, path)
-        has_header = _starts_with(out / f"{name}.h", BANNER)
-        if not has_manifest and (content is not None or not has_header):
-            foreign.append(f"{name}.json")
-        if not has_manifest and not has_header:
-            foreign += [f"{name}.cl", f"{name}.h"]
-    for name in foreign:
-        if (out / name).is_file() and (out / name).stat().st_size:
-            raise SpecError(
-                f"{out / name} was not written by clgen, and would be replaced; "
-                "move it, or write to another folder"
-            )
 
 
 def _is_manifest(content: Any, path: Path) -> bool:
@@ -158,14 +214,6 @@ def _read_json(path: Path) -> Any:
         return json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError, RecursionError):
         return None
-
-
-def _starts_with(path: Path, text: str) -> bool:
-    """Whether the text is in the file's first few lines."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return text.encode() in file.read(256)
 
 
 def _damaged(path: Path, reason: str) -> SpecError:

@@ -29,18 +29,16 @@ def is_unfinished(folder: Path) -> bool:
 
 
 def replace_files(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write all of the files, or on any exception none. Unchanged files keep their times."""
+    """Write all of the files, or on any exception none."""
     stage, commit = folder / _STAGE, folder / _COMMIT
     added = []
     try:
         stage.mkdir()
         for name, content in files.items():
-            if not (folder / name).exists():
-                added.append(folder / name)
-            elif (folder / name).read_bytes() == content:
-                continue
-            else:
+            if (folder / name).exists():
                 shutil.copy2(folder / name, _with_parent(stage / "old" / name))
+            else:
+                added.append(folder / name)
             _with_parent(stage / "new" / name).write_bytes(content)
         stage.rename(commit)
         _move_all(commit / "new", folder)

@@ -26,6 +26,11 @@ def show(value: object) -> str:
     return _ShortRepr().repr(value)
 
 
+def counted(count: int, noun: str) -> str:
+    """A number with its noun: "1 kernel", "2 kernels"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def nearest(name: object, valid: Collection[str]) -> str | None:
     """The valid name that `name` is most likely a misspelling of."""
     if not isinstance(name, str):

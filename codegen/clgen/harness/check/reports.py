@@ -8,11 +8,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from xml.etree import ElementTree
 
+from clgen.export.ownership import FileKind
 from clgen.harness.workers.isolation import Outcome
 
 from .subjects import Drawn, Exported
 
 REPORT_FORMAT = 1
+JUNIT = FileKind("a JUnit report", (b"<testsuite",))
 
 _FAILURES = {
     "wrong": "wrong",
@@ -77,6 +79,21 @@ def as_junit(outcomes: Sequence[Outcome], devices: Mapping[str, str]) -> bytes:
                 _element(case, "system-out", "\n".join(result.notes))
         suite.set("failures", str(len(suite.findall("testcase/failure"))))
         suite.set("errors", str(len(suite.findall("testcase/error"))))
+    return _xml(root)
+
+
+def not_run(message: str) -> tuple[str, bytes]:
+    """The JSON and the JUnit XML of a run that could not start."""
+    counts = dict.fromkeys(("passed", *_FAILURES), 0)
+    document = {"format": REPORT_FORMAT, "ok": False, "counts": counts, "cases": []}
+    root = ElementTree.Element("testsuites", name="clgen validate")
+    suite = _element(root, "testsuite", name="clgen validate", tests="1", failures="0", errors="1")
+    case = _element(suite, "testcase", classname="clgen validate", name="start")
+    _element(case, "error", message, message=message.partition("\n")[0])
+    return json.dumps({**document, "error": message}, indent=1), _xml(root)
+
+
+def _xml(root: ElementTree.Element) -> bytes:
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clgen import reference
-from clgen.manifest.conditions import Values
+from clgen.manifest import Values
 from clgen.spec import Spec
 
 from .compare import Mismatch

@@ -13,9 +13,9 @@ from clgen.harness.check.data import Array, Bytes, view
 from clgen.harness.check.describe import describe
 from clgen.harness.check.result import WrongResult
 from clgen.harness.check.sampling import Readable, against_sample
+from clgen.manifest import Call, Tensor, resolve
 from clgen.reference import numpy_dtype
-from clgen.runtime import Call, Device, Executable, memory, queue_for, resolve
-from clgen.runtime.call import Tensor
+from clgen.runtime import Device, Executable, memory, queue_for
 from clgen.spec import SpecError, symbol_kinds
 
 from .c_host import HeaderKernel, Library

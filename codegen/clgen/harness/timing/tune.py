@@ -40,6 +40,8 @@ class Search:
     removed: Schedule | None = None
     """A recorded schedule that no longer beats the default."""
     tried: int = 0
+    out_of_time: bool = False
+    """Whether the budget ended the search, with candidates left."""
     failures: list[tuple[Schedule, Failure]] = field(default_factory=list)
 
 
@@ -99,6 +101,7 @@ class Tuner:
             search.tried += 1
             progress(search)
             if time.monotonic() > deadline:
+                search.out_of_time = search.tried < search.candidates
                 break
         return search
 

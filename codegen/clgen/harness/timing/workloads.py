@@ -8,7 +8,6 @@ from clgen.ir import Buffer
 from clgen.ops import lower
 from clgen.spec import DTYPES, Spec, SpecError, bind, parse_spec, symbol_kinds
 
-from .draws import draw
 from .open_extents import open_extents
 
 _ROW_MULTIPLE = 4
@@ -83,10 +82,6 @@ def with_batch(workload: Workload, batch: int) -> Workload:
             if (sizes := op.get(key)) and sizes[0] > 0 and sizes[0] * new % old == 0:
                 op[key] = [sizes[0] * new // old, *sizes[1:]]
     return workload_of(parse_spec(document), {})
-
-
-def random_transposes(count: int, seed: int, nbytes: int) -> list[Spec]:
-    return draw("transposes", count, seed, nbytes)
 
 
 def _elements(buffer: Buffer) -> int:

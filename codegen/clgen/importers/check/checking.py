@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from clgen import runtime
 from clgen.spec import Spec, SpecError, parse_spec
+from clgen.spec.errors import counted
 
 from ..model import Value
 from .feeds import random_feeds, stored_feeds, trial_shapes, with_fixed_extents
@@ -161,8 +162,7 @@ def _describe(shapes: Mapping[str, list[int]]) -> str:
 
 
 def format_outcome(outcome: Outcome) -> str:
-    uses = f"{outcome.uses} use{'' if outcome.uses == 1 else 's'}"
-    lines = [f"Checked {uses} against {outcome.runtime}, with:"]
+    lines = [f"Checked {counted(outcome.uses, 'use')} against {outcome.runtime}, with:"]
     lines += [f"  {_describe(shapes)}" for shapes in outcome.runs]
     lines += outcome.notes
     lines += [f"WRONG {x['node']}, in {x['spec']}: {x['problem']}" for x in outcome.differences]
