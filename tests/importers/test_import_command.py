@@ -55,7 +55,7 @@ def test_import_then_build(clgen, onnx_file, tmp_path):
     out = tmp_path / "new folder/specs.jsonl"
     status, text = clgen("import", onnx_file, "--out", out)
     assert status == 0
-    assert re.search(r"total +2 +4 +4 -> 2 +480 B -> 288 B", text)
+    assert re.search(r"total +2 +4 +2 -> 2 +288 B -> 288 B", text)
     assert "zero-copy views with dense parts (1):\n  Concat #4" in text
     assert "because its parameter 's' depends on the input data:\n  Reshape #5" in text
     assert [spec.name for spec in load_specs(out)] == ["my_model_0_transpose", "my_model_1_concat"]

@@ -4,15 +4,16 @@ import json
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from clgen.expr import Int, symbol
+from clgen.expr import Expr, Int, Symbol, symbol, symbols_of
 from clgen.ir import Buffer
 from clgen.ops import lower
 from clgen.spec import SpecError, parse_size, parse_spec
+from clgen.spec.symbols import symbol_kinds
 
 from .dimensions import Dimensions
-from .folding import can_fold, fold
-from .forms import as_json, dtype_of, input_form
-from .model import Model, Movement, Node, PartialShape, Tensor, Unsupported
+from .folding import can_fold, fold, read_at_run_time
+from .forms import as_json, dtype_of, input_form, signed_symbols
+from .model import Model, Movement, Node, PartialShape, Tensor, Unknown, Unsupported
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Analysis:
     movements: dict[Node, Movement] = field(default_factory=dict)
     refused: dict[Node, str] = field(default_factory=dict)
     folded: list[Node] = field(default_factory=list)
+    # The results of the dequantising nodes that stay in the model, and how they are made.
+    dequantised: dict[Tensor, Movement] = field(default_factory=dict)
 
     def refuse(self, node: Node, reason: str) -> None:
         self.movements.pop(node, None)
@@ -37,14 +40,16 @@ def analyse(model: Model, dimensions: Dimensions) -> Analysis:
         movement, reason = None, None
         if node.kind in model.translators and not _is_constant(node, shapes):
             try:
-                movement, shapes = _translate(model, node)
+                movement, shapes = _translate(model, read_at_run_time(node, dimensions))
+            except Unknown as error:
+                reason = f"{error}; {model.remedy}"
             except (Unsupported, SpecError) as error:
                 reason = str(error)
         for tensor, shape in zip(node.outputs, shapes, strict=True):
             _set_shape(tensor, shape, dimensions)
 
         if can_fold(model, node):
-            fold(model, node)
+            fold(model, node, dimensions)
             if node.kind in model.translators:
                 analysis.folded.append(node)
         elif movement:
@@ -63,13 +68,15 @@ def _is_constant(node: Node, shapes: list[PartialShape | None]) -> bool:
 
 
 def _set_shape(tensor: Tensor, shape: PartialShape | None, dimensions: Dimensions) -> None:
-    """What the model declares fills the gaps in what was worked out."""
-    declared = tensor.declared
+    """Of what the file declares, only a rank that is not derived counts. Its names are hints."""
+    names = [name if isinstance(name, str) else None for name in tensor.declared or ()]
     if shape is None:
-        shape = declared
-    elif declared is not None and len(declared) == len(shape):
-        shape = [old if new is None else new for new, old in zip(shape, declared, strict=True)]
-    tensor.shape = None if shape is None else dimensions.complete(tensor, shape)
+        tensor.shape = None if tensor.declared is None else dimensions.complete(tensor, names)
+        return
+    extents = [_as_formula(extent) if isinstance(extent, Expr) else extent for extent in shape]
+    if len(names) == len(extents):
+        extents = [name if n is None else n for n, name in zip(extents, names, strict=True)]
+    tensor.shape = dimensions.complete(tensor, extents)
 
 
 def _translate(model: Model, node: Node) -> tuple[Movement, list[PartialShape | None]]:
@@ -80,12 +87,19 @@ def _translate(model: Model, node: Node) -> tuple[Movement, list[PartialShape | 
         dtype_of(tensor)
     movement = model.translators[node.kind](node)
     inputs = list(map(input_form, movement.operands, movement.reads))
-    results = _results(json.dumps(as_json({"inputs": inputs, "ops": movement.ops})))
+    form = as_json({"inputs": inputs, "ops": movement.ops})
+    signed = signed_symbols(movement.ops)
+    if signed and "size" in map(symbol_kinds(parse_spec(form)).get, signed):
+        raise Unsupported("its sizes come at run time from arithmetic that may turn negative")
+    results = _results(json.dumps(form))
     if len(results) != len(node.outputs):
         raise Unsupported(f"it has {len(node.outputs)} outputs for {len(results)} results")
     for tensor, result in zip(node.outputs, results, strict=True):
         tensor.dtype = result.dtype
-    return movement, [[_as_formula(extent) for extent in result.shape] for result in results]
+    # The spec cannot tell that a symbol in a slice's bounds is an extent, and so not negative.
+    return movement, [
+        [None if signed & symbols_of(n) else _reread(n) for n in result.shape] for result in results
+    ]
 
 
 @lru_cache(maxsize=1024)
@@ -94,8 +108,14 @@ def _results(spec: str) -> list[Buffer]:
     return lower(parse_spec(json.loads(spec))).outputs
 
 
-def _as_formula(extent: Int) -> Int | None:
-    """`extent`, if a spec can express it."""
+def _as_formula(extent: Expr) -> Int | None:
+    """`extent`, if it can be that of a spec's input."""
+    if signed_symbols(extent):
+        return None
+    return extent if isinstance(extent, Symbol) else _reread(extent)
+
+
+def _reread(extent: Int) -> Int | None:
     try:
         return parse_size(as_json(extent), symbol)
     except SpecError:

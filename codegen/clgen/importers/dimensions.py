@@ -1,7 +1,7 @@
 """Dynamic dimensions: their symbols, and the values that the user fixes."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clgen.expr import Int, symbol
 from clgen.spec.errors import SpecError
@@ -13,57 +13,59 @@ BATCH = "batch"
 
 
 class Origin(NamedTuple):
-    """The axis whose extent a symbol is, and the model's name for it, if it has one."""
+    """Where a symbol's value is: the extent of an axis, or the element at a flat index.
+
+    `name` is the model's name for that axis, if it has one.
+    """
 
     tensor: Tensor
-    axis: int
-    name: str | None
+    kind: Literal["axis", "element"]
+    position: int
+    name: str | None = None
 
 
 class Dimensions:
-    """Gives every extent that is not a number its symbol."""
+    """Gives every extent that is not derived a symbol of its own.
+
+    The names in a file say nothing about equality: no runtime holds a model to them.
+    """
 
     def __init__(self) -> None:
         self.origins: dict[str, Origin] = {}
-        self._named: dict[str, Int] = {}
+        self._symbols: dict[Origin, Int] = {}
         self._uses: dict[str, int] = {}
 
-    def new_symbol(self, origin: Origin, hint: str = "dim") -> Int:
-        name = stem = symbol_name(origin.name or hint)
-        while name in self.origins:
-            self._uses[stem] = self._uses.get(stem, 1) + 1
-            name = f"{stem}_{self._uses[stem]}"
-        self.origins[name] = origin
-        return symbol(name)
+    def symbol_at(self, origin: Origin, hint: str = "dim", signed: bool = False) -> Int:
+        if origin not in self._symbols:
+            name = stem = symbol_name(origin.name or hint)
+            while name in self.origins:
+                self._uses[stem] = self._uses.get(stem, 1) + 1
+                name = f"{stem}_{self._uses[stem]}"
+            self.origins[name], self._symbols[origin] = origin, symbol(name, signed)
+        return self._symbols[origin]
 
-    def complete(self, tensor: Tensor, shape: PartialShape) -> Shape:
-        """`shape` with symbols for its names and gaps. Equal names get the same symbol."""
-        extents = []
-        for axis, extent in enumerate(shape):
-            if extent is None:
-                extent = self.new_symbol(Origin(tensor, axis, None))
-            elif isinstance(extent, str):
-                if extent not in self._named:
-                    self._named[extent] = self.new_symbol(Origin(tensor, axis, extent))
-                extent = self._named[extent]
-            extents.append(extent)
-        return tuple(extents)
+    def complete(self, tensor: Tensor, shape: PartialShape, hint: str = "dim") -> Shape:
+        """`shape` with new symbols for its names and gaps. `hint` names the first axis."""
+        return tuple(
+            self.symbol_at(Origin(tensor, "axis", axis, extent), "dim" if axis else hint)
+            if extent is None or isinstance(extent, str)
+            else extent
+            for axis, extent in enumerate(shape)
+        )
 
     def set_inputs(
         self, inputs: list[Tensor], dims: Mapping[str, int], shapes: Mapping[str, Sequence[int]]
     ) -> None:
         """Give the model's inputs their shapes. The key "" of `shapes` means the only input."""
+        named = {name: _find_axes(inputs, name) for name in dims}
         for name, shape in shapes.items():
             self._fix_shape(_find_input(inputs, name), shape)
         for name, extent in dims.items():
-            for tensor, axis in _find_axes(inputs, name):
+            for tensor, axis in named[name]:
                 self._fix(tensor, axis, extent, f"--dim {name}={extent}")
         for tensor in inputs:
             if tensor.declared is not None:
-                extents = list(tensor.declared)
-                if extents and extents[0] is None:
-                    extents[0] = self.new_symbol(Origin(tensor, 0, None), BATCH)
-                tensor.shape = self.complete(tensor, extents)
+                tensor.shape = self.complete(tensor, tensor.declared, BATCH)
 
     def _fix_shape(self, tensor: Tensor, shape: Sequence[int]) -> None:
         if tensor.declared is None:
@@ -76,9 +78,7 @@ class Dimensions:
     def _fix(self, tensor: Tensor, axis: int, extent: int, flag: str) -> None:
         declared = list(tensor.declared or ())
         current = declared[axis]
-        if isinstance(current, str):
-            current = self._named.setdefault(current, extent)
-        elif current is None:
+        if not isinstance(current, int):
             current = declared[axis] = extent
             tensor.declared = declared
         if current != extent:

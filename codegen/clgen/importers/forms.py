@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from clgen.expr import Expr, Int
-from clgen.expr.text import Printer
+from clgen.expr import Expr, Int, Named, Op, Symbol, maximum, minimum, symbols_of, walk
+from clgen.expr.text import Printed, Printer
 from clgen.spec.dtypes import DTYPES
 
-from .model import Quant, Tensor, Unsupported
+from .model import Quant, Tensor, Unknown, Unsupported
 
 
 def input_form(tensor: Tensor, quant: Quant | None) -> dict[str, Any]:
@@ -18,7 +18,7 @@ def input_form(tensor: Tensor, quant: Quant | None) -> dict[str, Any]:
 
 def dtype_of(tensor: Tensor) -> str:
     if tensor.dtype is None:
-        raise Unsupported(f"the type of {tensor.name!r} is unknown")
+        raise Unknown(f"the type of {tensor.name!r} is unknown")
     if tensor.dtype not in DTYPES:
         raise Unsupported(f"{tensor.name!r} has the unsupported type {tensor.dtype}")
     return tensor.dtype
@@ -33,6 +33,16 @@ def expressions(form: Any) -> Iterator[Expr]:
             yield from expressions(item)
 
 
+def symbols_in(form: Any) -> list[str]:
+    """The names of the symbols in `form`, in order of first use."""
+    return list(dict.fromkeys(name for x in expressions(form) for name in sorted(symbols_of(x))))
+
+
+def signed_symbols(form: Any) -> set[str]:
+    """The symbols in `form` that may be negative. A spec allows those only in some parameters."""
+    return {x.name for x in walk(expressions(form)) if isinstance(x, Symbol) and x.low < 0}
+
+
 def replace_expressions(form: Any, replace: Callable[[Expr], Int | str]) -> Any:
     if isinstance(form, Expr):
         return replace(form)
@@ -43,6 +53,29 @@ def replace_expressions(form: Any, replace: Callable[[Expr], Int | str]) -> Any:
     return form
 
 
+class _FormulaPrinter(Printer):
+    """A spec's formulas have no comparisons or choices, so those become arithmetic on 0 and 1."""
+
+    def node(self, x: Int) -> Printed:
+        return super().node(x) if not isinstance(x, Named) else self.node(x.args[0])
+
+    def operator(self, x: Op) -> Printed:
+        match x.kind, x.args:
+            case "nonnegative", (value,):
+                return self.node(maximum(minimum(value, 0) + 1, 0))
+            case "nonzero", (value,):
+                return self.node(minimum(maximum(value, -value), 1))
+            case "zero", (value,):
+                return self.node(1 - minimum(maximum(value, -value), 1))
+            case "and", conditions:
+                return self.node(minimum(*conditions))
+            case "or", conditions:
+                return self.node(maximum(*conditions))
+            case "select", (condition, if_true, if_false):
+                return self.node(if_false + condition * (if_true - if_false))
+        return super().operator(x)
+
+
 def as_json(form: Any) -> Any:
     """`form` with its expressions written as formulas."""
-    return replace_expressions(form, Printer())
+    return replace_expressions(form, _FormulaPrinter())

@@ -1,27 +1,49 @@
 """The largest connected groups of movement nodes that can each run as one kernel."""
 
-from clgen.expr import symbols_of
-
 from .analysis import Analysis
 from .contraction import Contraction
+from .forms import symbols_in
 from .model import Movement, Node, Tensor
 
 Group = list[Node]
+Reads = dict[Node, list[Tensor]]
 
 
-def find_groups(analysis: Analysis) -> list[Group]:
+def run_time_reads(analysis: Analysis) -> Reads:
+    """The nodes that still run once the movement is replaced, each with the tensors it needs.
+
+    Shape arithmetic drops out if all that it fed has become formulas. A movement node needs its
+    operands, and the tensors that hold the symbols of its parameters.
+    """
+    model = analysis.model
+    used = {tensor for node in model.nodes for tensor in node.reads}
+    needed = set(model.outputs)
+    reads: Reads = {}
+    for node in reversed(model.nodes):
+        is_folded = any(tensor.is_known for tensor in node.outputs)
+        if node in analysis.movements:
+            reads[node] = [*analysis.movements[node].operands, *_origins(analysis, node)]
+        elif not is_folded or not needed.isdisjoint(node.outputs) or used.isdisjoint(node.outputs):
+            reads[node] = node.reads
+        needed.update(reads.get(node, ()))
+    return dict(reversed(reads.items()))
+
+
+def find_groups(analysis: Analysis, reads: Reads) -> list[Group]:
     """Groups in the order of their first nodes, each in execution order."""
     graph = Contraction()
     vertices: dict[Node, int] = {}
     fusible = []
-    for node in analysis.model.nodes:
+    for node, tensors in reads.items():
         fused = _fusible_producers(analysis.movements, node)
-        producers = [x.producer for x in _dependencies(analysis, node) if x.producer]
-        apart = [vertices[producer] for producer in producers if producer not in fused]
-        if apart and node in analysis.movements:
+        apart = [x.producer for x in tensors if x.producer not in fused] + [node.after]
+        if node in analysis.movements:
+            apart += [tensor.producer for tensor in _origins(analysis, node)]
+        earlier = [vertices[producer] for producer in apart if producer]
+        if earlier and node in analysis.movements:
             # A vertex that never merges keeps these producers out of the node's group.
-            apart = [graph.add(apart)]
-        vertices[node] = graph.add([*apart, *(vertices[producer] for producer in fused)])
+            earlier = [graph.add(earlier)]
+        vertices[node] = graph.add([*earlier, *(vertices[producer] for producer in fused)])
         fusible += [(vertices[producer], vertices[node]) for producer in fused]
     graph.merge_along(fusible)
 
@@ -52,26 +74,9 @@ def connected_parts(nodes: Group) -> list[Group]:
     return list(parts.values())
 
 
-def data_read_by(analysis: Analysis, node: Node) -> list[Tensor]:
-    """The tensors whose elements the node needs at run time."""
-    if node in analysis.movements:
-        return analysis.movements[node].operands
-    if node.kind in analysis.model.shape_readers and node.outputs[0].is_known:
-        return []
-    return node.reads
-
-
-def _dependencies(analysis: Analysis, node: Node) -> list[Tensor]:
-    """What must be ready before the node runs.
-
-    A shape does not need its tensor, only those that first have its dynamic extents.
-    """
-    if node in analysis.movements:
-        return [*data_read_by(analysis, node), *(x for x in node.reads if x.is_known)]
-    if data_read_by(analysis, node) or any(x.shape is None for x in node.reads):
-        return node.reads
-    names = {name for x in node.reads for extent in x.dims for name in symbols_of(extent)}
-    return [analysis.dimensions.origins[name].tensor for name in sorted(names)]
+def _origins(analysis: Analysis, node: Node) -> list[Tensor]:
+    names = symbols_in(analysis.movements[node].ops)
+    return [analysis.dimensions.origins[name].tensor for name in names]
 
 
 def _fusible_producers(movements: dict[Node, Movement], node: Node) -> dict[Node, None]:

@@ -11,6 +11,7 @@ from clgen.spec import Spec, SpecError
 from .analysis import analyse
 from .dimensions import Dimensions
 from .model import Model
+from .qdq import leave_with_computing_nodes
 from .quantisation import spread_quantisation
 from .report import add_up
 from .savings import kernel_savings, possible_views
@@ -41,6 +42,7 @@ def import_model(
     dimensions = Dimensions()
     dimensions.set_inputs(model.inputs, dims or {}, input_shapes or {})
     analysis = analyse(model, dimensions)
+    leave_with_computing_nodes(analysis)
     spread_quantisation(analysis.movements)
 
     builder = SpecBuilder(analysis)

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from clgen.expr import Int
@@ -27,6 +26,10 @@ class Unsupported(Exception):
     """A node cannot become part of a spec. The message says why."""
 
 
+class Unknown(Unsupported):
+    """A tensor's type or rank could not be derived."""
+
+
 class Quant(NamedTuple):
     """Per-tensor quantisation."""
 
@@ -36,7 +39,10 @@ class Quant(NamedTuple):
 
 @dataclass(eq=False)
 class Tensor:
-    """A tensor of the model. `compute` gives its value, if that does not depend on input data."""
+    """A tensor of the model. `compute` gives its value, if that does not depend on input data.
+
+    `declared` is what the file claims about its shape, and `shape` what has been derived.
+    """
 
     name: str
     index: int | None = None
@@ -47,7 +53,7 @@ class Tensor:
     producer: Node | None = field(default=None, repr=False)
     compute: Callable[[], Value] | None = None
     needs: list[Tensor] = field(default_factory=list, repr=False)
-    _value: Value | None = None
+    _value: Value | Unsupported | None = None
 
     @property
     def is_known(self) -> bool:
@@ -57,7 +63,7 @@ class Tensor:
     @property
     def dims(self) -> Shape:
         if self.shape is None:
-            raise Unsupported(f"the rank of {self.name!r} is unknown")
+            raise Unknown(f"the rank of {self.name!r} is unknown")
         return self.shape
 
     def value(self) -> Value:
@@ -71,8 +77,13 @@ class Tensor:
             if tensor.compute is None:
                 raise Unsupported(f"its parameter {self.name!r} depends on the input data")
             if tensor._value is None:
-                tensor._value = tensor.compute()
+                try:
+                    tensor._value = tensor.compute()
+                except Unsupported as error:
+                    tensor._value = error
             pending.pop()
+        if isinstance(self._value, Unsupported):
+            raise self._value.with_traceback(None)
         return self._value
 
 
@@ -81,7 +92,8 @@ class Node:
     """A node of the model.
 
     `captures` are the tensors that its nested graphs read. A pure node gives the same results for
-    the same inputs. `defect` says how the node breaks the rules of its format, if it does.
+    the same inputs. A node with side effects runs `after` the one before it. `defect` says why
+    nothing may replace the node, if that is so.
     """
 
     index: int
@@ -92,6 +104,7 @@ class Node:
     attributes: Mapping[str, Any] = field(default_factory=dict, repr=False)
     captures: list[Tensor] = field(default_factory=list, repr=False)
     is_pure: bool = True
+    after: Node | None = field(default=None, repr=False)
     defect: str | None = None
 
     @property
@@ -161,6 +174,8 @@ class Model(ABC):
     formulas: Mapping[str, Formula]
     # The kinds of node that read only the shape of their input.
     shape_readers: Mapping[str, Callable[[Node], Any]]
+    # What a user can do about a tensor whose type or rank is unknown.
+    remedy: str
 
     def __init__(self) -> None:
         self.inputs: list[Tensor] = []
@@ -173,14 +188,6 @@ class Model(ABC):
     def infer(self, node: Node) -> list[PartialShape | None]:
         """The shapes of a node's outputs, from those of its inputs. Also sets their dtypes."""
 
+    @abstractmethod
     def run(self, node: Node, values: list[Value]) -> list[Value] | None:
-        """Evaluate a node on plain numbers, if the format's library can."""
-        return None
-
-
-def as_value(items: Any, dtype: Any) -> Value:
-    """`items` as an array of `dtype`, or of objects if there are expressions among them."""
-    array = np.array(items, dtype=object)
-    if all(isinstance(item, int | float | np.generic) for item in array.flat):
-        return array.astype(dtype)
-    return array
+        """Evaluate a node on plain numbers, or give None to leave it to the formulas."""

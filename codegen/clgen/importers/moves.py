@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from clgen.expr import Int, is_nonnegative, maximum, minimum
 
-from .forms import dtype_of
+from .forms import dtype_of, signed_symbols
 from .model import Movement, Node, OpForm, Quant, Shape, Tensor, Unsupported
 
 # One entry of a numpy-style index, for one axis.
@@ -93,6 +93,16 @@ def broadcast_shape(a: Sequence[Int], b: Sequence[Int]) -> list[Int]:
     return list(map(broadcast_extent, left, right))
 
 
+def common_shape(*shapes: Sequence[Int]) -> list[Int | None]:
+    """What shapes broadcast to, with a gap wherever that is not simply one of their extents."""
+    extents: list[Int | None] = []
+    for axis in range(-max(map(len, shapes)), 0):
+        met = {shape[axis] for shape in shapes if len(shape) >= -axis} - {1}
+        candidates = [extent for extent in met if isinstance(extent, int)] or [*met] or [1]
+        extents.append(candidates[0] if len(candidates) == 1 else None)
+    return extents
+
+
 def gather(node: Node, axis: int) -> Movement:
     """A gather with one constant index."""
     shape, indices = node.input(0).dims, node.input(1)
@@ -116,13 +126,13 @@ def join(node: Node, op: OpForm, result: Tensor) -> Movement:
     return Movement(operands, [op], quants, result.quant)
 
 
-def clamp(bound: Int, extent: Int) -> Int | None:
-    """Where Python puts a bound of a forward slice, or None if its sign is unknown."""
+def _clamp(bound: Int, extent: Int) -> Int:
+    """Where Python puts a bound of a forward slice."""
     if is_nonnegative(bound):
         return minimum(bound, extent)
     if is_nonnegative(-1 - bound):
         return maximum(extent + bound, 0)
-    return None
+    return minimum(maximum(bound + extent * minimum(maximum(-bound, 0), 1), 0), extent)
 
 
 def subscript(shape: Shape, index: Sequence[Index]) -> list[OpForm]:
@@ -134,17 +144,23 @@ def subscript(shape: Shape, index: Sequence[Index]) -> list[OpForm]:
     spans = [span for span in ranges if span]
     if len(spans) < len(ranges):
         return [_strided_slice(items)]
-    begin, size = [start for start, _ in spans], [count for _, count in spans]
-    return [] if tuple(size) == shape else [{"op": "slice", "begin": begin, "size": size}]
+    return crop(shape, [start for start, _ in spans], [count for _, count in spans])
+
+
+def crop(shape: Sequence[Int], begin: Sequence[Int], size: Sequence[Int]) -> list[OpForm]:
+    """The ops for a box that lies inside a tensor; none if that is all of it."""
+    if signed_symbols([begin, size]):
+        return [_strided_slice([slice(a, a + n, 1) for a, n in zip(begin, size, strict=True)])]
+    return [] if [*size] == [*shape] else [{"op": "slice", "begin": [*begin], "size": [*size]}]
 
 
 def _range(item: Index, extent: Int) -> tuple[Int, Int] | None:
     """The start and length of a slice with step 1."""
-    if not isinstance(item, slice) or item.step != 1:
+    if not isinstance(item, slice) or item.step != 1 or signed_symbols([item.start, item.stop]):
         return None
-    start = 0 if item.start is None else clamp(item.start, extent)
-    stop = extent if item.stop is None else clamp(item.stop, extent)
-    return None if start is None or stop is None else (start, maximum(stop - start, 0))
+    start = 0 if item.start is None else _clamp(item.start, extent)
+    stop = extent if item.stop is None else _clamp(item.stop, extent)
+    return start, maximum(stop - start, 0)
 
 
 def _strided_slice(items: list[Index]) -> OpForm:

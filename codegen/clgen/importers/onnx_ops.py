@@ -1,8 +1,9 @@
 """ONNX's movement nodes as ops."""
 
 import math
+from collections.abc import Sequence
 
-from clgen.expr import Int, ceil_div, is_nonnegative, maximum, product
+from clgen.expr import Int, ceil_div, is_nonnegative, maximum, product, total
 from clgen.spec.limits import MAX_ELEMENTS
 
 from . import moves
@@ -88,22 +89,25 @@ def _pad(node: Node) -> Movement:
     axes = axes_in(_optional(node, "axes", 3, list(range(len(shape)))), len(shape))
     if len(pads) != 2 * len(axes):
         raise Unsupported(f"it has {len(pads)} pads for {len(axes)} axes")
-    paddings: list[list[Int]] = [[0, 0] for _ in shape]
-    crops = [WHOLE] * len(shape)
+    amounts: list[Sequence[Int]] = [(0, 0)] * len(shape)
     for axis, before, after in zip(axes, pads[: len(axes)], pads[len(axes) :], strict=True):
-        cut_before, cut_after = (is_nonnegative(-1 - amount) for amount in (before, after))
-        paddings[axis] = [0 if cut_before else before, 0 if cut_after else after]
-        crops[axis] = slice(-before if cut_before else None, after if cut_after else None, 1)
+        amounts[axis] = before, after
+    # A negative amount crops. The sign of a dynamic one shows only at run time.
+    added = [[maximum(amount, 0) for amount in pair] for pair in amounts]
+    cut = [[maximum(-amount, 0) for amount in pair] for pair in amounts]
+    begin = [before for before, _ in cut]
 
-    pad: OpForm = {"op": "pad", "paddings": paddings}
+    def grown(by: Sequence[Sequence[Int]], sign: int = 1) -> list[Int]:
+        return [extent + sign * total(pair) for extent, pair in zip(shape, by, strict=True)]
+
+    pad: OpForm = {"op": "pad", "paddings": added}
     mode = node.attributes.get("mode", "constant")
     if mode != "constant":
-        return unary(node, *subscript(shape, crops), {**pad, "mode": mode})
+        return unary(node, *moves.crop(shape, begin, grown(cut, -1)), {**pad, "mode": mode})
     # The value is always given, as ONNX fills with 0 where a spec would take the zero point.
     pad["value"] = moves.pad_value(node, 2, node.attributes.get("value", 0))
     # Cropping comes last, so that it may reach into the other side's padding.
-    padded = tuple(extent + a + b for extent, (a, b) in zip(shape, paddings, strict=True))
-    return unary(node, pad, *subscript(padded, crops))
+    return unary(node, pad, *moves.crop(grown(added), begin, grown(amounts)))
 
 
 def _tile(node: Node) -> Movement:
@@ -145,12 +149,13 @@ def _dequantize(node: Node) -> Movement:
 
 
 _WITHOUT_AN_OP = [
-    "CenterCropPad",
-    "ConcatFromSequence",
-    "GatherElements",
-    "GatherND",
-    "ReverseSequence",
-    "SplitToSequence",
+    *("BitCast", "CenterCropPad", "Col2Im", "Compress", "ConcatFromSequence", "GatherElements"),
+    *("GatherND", "MaxUnpool", "Resize", "ReverseSequence", "Scatter", "ScatterElements"),
+    *("ScatterND", "SplitToSequence", "TensorScatter", "Trilu", "Upsample"),
+]
+_CONTRIB_WITHOUT_AN_OP = [
+    *("DequantizeLinear", "ExpandDims", "GatherBlockQuantized", "GatherND", "Pad"),
+    *("QLinearConcat", "QuantizeLinear", "TorchEmbedding", "Trilu", "UnfoldTensor"),
 ]
 
 TRANSLATORS: dict[str, Translator] = {
@@ -174,4 +179,5 @@ TRANSLATORS: dict[str, Translator] = {
     "Transpose": _transpose,
     "Unsqueeze": _unsqueeze,
     **dict.fromkeys(_WITHOUT_AN_OP, moves.refuse),
+    **{f"com.microsoft.{kind}": moves.refuse for kind in _CONTRIB_WITHOUT_AN_OP},
 }

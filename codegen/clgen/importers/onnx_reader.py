@@ -19,7 +19,7 @@ from .arithmetic import ONNX_FORMULAS
 from .model import Model, Node, PartialShape, Tensor, Unsupported, Value
 from .onnx_file import OnnxFile
 from .onnx_ops import TRANSLATORS
-from .onnx_shapes import ShapeInference, describe_type, dtype_name
+from .onnx_shapes import ShapeInference, bodies, describe_type, dtype_name
 
 FIRST_OPSET = 9
 _STANDARD_DOMAINS = ("", "ai.onnx")
@@ -32,6 +32,11 @@ def _shape(node: Node) -> Any:
 
 
 class OnnxModel(Model):
+    remedy = (
+        "give an input's with --input-shape, and record others in the model's value_info, as "
+        "`python -m onnxruntime.tools.symbolic_shape_infer` does for com.microsoft ops"
+    )
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.translators = TRANSLATORS
@@ -50,9 +55,11 @@ class OnnxModel(Model):
     def infer(self, node: Node) -> list[PartialShape | None]:
         return self._inference.infer(node, self._proto.graph.node[node.index])
 
-    def run(self, node: Node, values: list[Value]) -> list[Value]:
+    def run(self, node: Node, values: list[Value]) -> list[Value] | None:
         from onnx.reference import ReferenceEvaluator
 
+        if not all(tensor.name for tensor in node.outputs):
+            return None
         feeds = {tensor.name: value for tensor, value in zip(node.reads, values, strict=True)}
         # Given a bare node, the evaluator would take it to be of the newest opset.
         outputs = [onnx.ValueInfoProto(name=tensor.name) for tensor in node.outputs]
@@ -74,7 +81,8 @@ class OnnxModel(Model):
             tensor.compute = partial(_refuse_sparse, tensor)
         # An input with an initialiser counts as a constant.
         self.inputs = [self._define(x.name) for x in graph.input if x.name not in self._tensors]
-        results = [[self._define(name) for name in proto.output if name] for proto in graph.node]
+        # An output without a name still has its place, as one part of a Split does.
+        results = [[self._define(n) if n else Tensor("") for n in x.output] for x in graph.node]
         for info in (*graph.value_info, *graph.output, *graph.input):
             described = self._tensors.get(info.name)
             if described and not described.is_known:
@@ -85,7 +93,7 @@ class OnnxModel(Model):
             node = self._read_node(index, proto, outputs)
             if node.kind == "Constant" and "value" in node.attributes and outputs:
                 self._make_constant(outputs[0], node.attributes["value"])
-            elif outputs:
+            elif any(proto.output) or node.reads:
                 nodes.append(node)
                 for tensor in outputs:
                     tensor.producer = node
@@ -96,14 +104,14 @@ class OnnxModel(Model):
         inputs = [self._find(name) if name else None for name in proto.input]
         attributes = {attribute.name: _attribute(attribute) for attribute in proto.attribute}
         node = Node(index, proto.name, _kind(proto), inputs, outputs, attributes)
-        for body in _bodies(proto):
+        for body in bodies(proto):
             self._note_nested(list(body.node), f"the body of {node.label!r}")
             names = dict.fromkeys(_names_read(body))
             node.captures += [self._tensors[name] for name in names if name in self._tensors]
         is_random = node.kind.startswith(_RANDOM)
-        node.is_pure = not (is_random or _bodies(proto) or proto.domain)
-        if node.kind in TRANSLATORS or node.kind in self.shape_readers:
-            node.defect = self._defect(proto)
+        node.is_pure = not (is_random or bodies(proto) or proto.domain)
+        if not proto.domain and (node.kind in TRANSLATORS or node.kind in self.shape_readers):
+            node.defect = self._defect(proto) if any(proto.output) else "it has no result"
         return node
 
     def _defect(self, proto: onnx.NodeProto) -> str | None:
@@ -119,7 +127,7 @@ class OnnxModel(Model):
         for index, proto in enumerate(protos):
             if _kind(proto) in TRANSLATORS:
                 self.nested.append((Node(index, proto.name, _kind(proto), [], []), place))
-            for body in _bodies(proto):
+            for body in bodies(proto):
                 self._note_nested(list(body.node), place)
 
     def _define(self, name: str) -> Tensor:
@@ -195,7 +203,7 @@ def _names(model: onnx.ModelProto) -> Iterator[str]:
     for node in nodes:
         yield from (node.name, node.op_type, node.domain, *node.input, *node.output)
         yield from (attribute.name for attribute in node.attribute)
-        nodes += [inner for body in _bodies(node) for inner in body.node]
+        nodes += [inner for body in bodies(node) for inner in body.node]
 
 
 def _refuse_sparse(tensor: Tensor) -> Value:
@@ -215,14 +223,9 @@ def _attribute(attribute: onnx.AttributeProto) -> Any:
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def _bodies(proto: onnx.NodeProto) -> list[onnx.GraphProto]:
-    single = [attribute.g for attribute in proto.attribute if attribute.HasField("g")]
-    return single + [graph for attribute in proto.attribute for graph in attribute.graphs]
-
-
 def _names_read(graph: onnx.GraphProto) -> Iterator[str]:
     yield from (output.name for output in graph.output)
     for proto in graph.node:
         yield from proto.input
-        for body in _bodies(proto):
+        for body in bodies(proto):
             yield from _names_read(body)

@@ -7,6 +7,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from clgen.expr import Int, low, maximum, product
 
+from . import onnx_contrib
 from .model import Node, PartialShape, Tensor, Unsupported
 
 _RENAMED = {"float": "float32", "double": "float64"}
@@ -50,13 +51,20 @@ class ShapeInference:
 
     def infer(self, node: Node, proto: onnx.NodeProto) -> list[PartialShape | None]:
         """Infer a model of this one node, in which dynamic extents go by stand-in names."""
+        if node.kind in onnx_contrib.RULES:
+            return onnx_contrib.infer(node)
         stand_ins: dict[Int, str] = {}
         model = onnx.ModelProto(
             ir_version=max(self._model.ir_version, 4), opset_import=self._model.opset_import
         )
         model.graph.node.append(proto)
-        if proto.domain in self._function_domains:
+        if node.kind in onnx_contrib.ALIASES:
+            model.graph.node[0].domain = ""
+            model.graph.node[0].op_type = onnx_contrib.ALIASES[node.kind]
+        if proto.domain in self._function_domains or bodies(proto):
             model.functions.extend(self._model.functions)
+        for owner in (model.graph, *model.functions):
+            _forget_claims(owner)
         for tensor in dict.fromkeys(node.reads):
             if (parameter := _parameter(node, tensor)) is not None:
                 model.graph.initializer.append(parameter)
@@ -76,6 +84,21 @@ class ShapeInference:
                 shape = [extents.get(n) if isinstance(n, str) else n for n in shape]
             shapes.append(shape)
         return _stated_shape(node) or shapes
+
+
+def bodies(proto: onnx.NodeProto) -> list[onnx.GraphProto]:
+    single = [attribute.g for attribute in proto.attribute if attribute.HasField("g")]
+    return single + [graph for attribute in proto.attribute for graph in attribute.graphs]
+
+
+def _forget_claims(owner: onnx.GraphProto | onnx.FunctionProto) -> None:
+    """Inference would pass on the extents that nested graphs declare."""
+    del owner.value_info[:]
+    for body in (body for proto in owner.node for body in bodies(proto)):
+        _forget_claims(body)
+        for info in (*body.input, *body.output):
+            for dim in info.type.tensor_type.shape.dim:
+                dim.Clear()
 
 
 def _describe(tensor: Tensor, stand_ins: dict[Int, str]) -> onnx.ValueInfoProto:

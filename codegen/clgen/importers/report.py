@@ -42,7 +42,9 @@ def _table(summary: dict[str, Any]) -> list[str]:
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
         for name, *cells in rows
     ]
-    lines.append("Launches and bytes are before -> after; before, each node counts as one copy.")
+    lines.append("Before -> after, for a runtime that aliases reshapes and moves quantised data.")
+    if aliases := sum(not spec["launches_after"] for spec in specs):
+        lines.append(f"Specs that only reshape, and count as aliases on both sides: {aliases}")
     if summary["dynamic"]:
         lines.append("Bytes are for dynamic dimensions of 1. Fix them with --dim or --input-shape.")
     return lines

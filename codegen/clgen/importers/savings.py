@@ -9,24 +9,47 @@ from clgen.spec import DTYPES
 
 from .analysis import Analysis
 from .model import Node, Tensor
+from .qdq import kept_as_integers
 from .specs import Kernel, describe_node
+from .wiring import Wired
 
 _JOINS = ("concat", "stack")
 _SPLITS = ("split", "unstack")
 
 
 def kernel_savings(analysis: Analysis, kernel: Kernel) -> dict[str, int]:
-    """Totals over all uses. Before, each node is one launch that copies what it moves."""
-    nodes = [node for group in kernel.groups for node in group.nodes]
+    """Totals over all uses, against a runtime that aliases reshapes and moves integers as such."""
+    copies = {id(group): _copies(analysis, group) for group in kernel.groups}
+    launched = [group for group in kernel.groups if copies[id(group)]]
     scratch = sum(evaluate(buffer.bytes, _ones()) for buffer in kernel.plan.program.scratch)
     return {
         "uses": len(kernel.groups),
-        "nodes": len(nodes),
-        "launches_before": len(nodes),
-        "launches_after": len(kernel.groups) * len(kernel.plan.variants[0].kernels),
-        "bytes_before": sum(_traffic(analysis.movements[n].operands, n.outputs) for n in nodes),
-        "bytes_after": sum(_traffic(g.inputs, g.outputs) + 2 * scratch for g in kernel.groups),
+        "nodes": sum(len(group.nodes) for group in kernel.groups),
+        "launches_before": sum(map(len, copies.values())),
+        "launches_after": len(launched) * len(kernel.plan.variants[0].kernels),
+        "bytes_before": sum(map(sum, copies.values())),
+        "bytes_after": sum(_traffic(g.inputs, g.outputs, {}) + 2 * scratch for g in launched),
     }
+
+
+def _copies(analysis: Analysis, group: Wired) -> list[int]:
+    """The bytes of each launch that a runtime makes for these nodes."""
+    movements = {node: analysis.movements[node] for node in group.nodes}
+    integers = kept_as_integers(movements, analysis.dequantised)
+    copies = []
+    for node, movement in movements.items():
+        tensors = [*movement.operands, *node.outputs]
+        is_alias = len(tensors) == 2 and all(
+            op["op"] == "reshape" or (op["op"] == "cast" and op["dtype"] == tensors[0].dtype)
+            for op in movement.ops
+        )
+        is_skipped = movement.converts and not integers.keys().isdisjoint(tensors)
+        if not is_alias and not is_skipped:
+            copies.append(_traffic(movement.operands, node.outputs, integers))
+    # Requantising is one pass, however many nodes spell it.
+    if not copies and any(op["op"] == "quantize" for op in group.form["ops"]):
+        return [_traffic(group.inputs, group.outputs, {})]
+    return copies
 
 
 def _ones() -> dict[str, int]:
@@ -37,9 +60,9 @@ def _elements(tensor: Tensor) -> int:
     return math.prod(max(evaluate(extent, _ones()), 0) for extent in tensor.dims)
 
 
-def _traffic(inputs: list[Tensor], outputs: list[Tensor]) -> int:
+def _traffic(inputs: list[Tensor], outputs: list[Tensor], dtypes: dict[Tensor, str]) -> int:
     """Bytes written plus bytes read. No more elements are read than are written."""
-    widths = {tensor: DTYPES[str(tensor.dtype)].size for tensor in inputs + outputs}
+    widths = {x: DTYPES[dtypes.get(x, str(x.dtype))].size for x in inputs + outputs}
     written = sum(_elements(tensor) * widths[tensor] for tensor in outputs)
     available = sum(_elements(tensor) * widths[tensor] for tensor in set(inputs))
     needed = sum(map(_elements, outputs)) * max(widths[tensor] for tensor in inputs)

@@ -18,8 +18,8 @@ from clgen.spec.limits import MAX_OPS
 
 from .analysis import Analysis
 from .dimensions import Origin
-from .forms import as_json, expressions, replace_expressions
-from .grouping import Group, connected_parts, find_groups
+from .forms import as_json, expressions, replace_expressions, signed_symbols, symbols_in
+from .grouping import Group, connected_parts, find_groups, run_time_reads
 from .model import Node
 from .names import spec_name
 from .wiring import Wired, Wirer
@@ -38,24 +38,30 @@ class Kernel:
 class SpecBuilder:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
-        self._wirer = Wirer(analysis)
         self._plans: dict[str, Plan | SpecError] = {}
         self._boundary = {*analysis.model.inputs, *analysis.model.outputs}
 
     def kernels(self) -> list[Kernel]:
         """The kernels in order of first use. Nodes that fit in none are refused."""
+        while True:
+            # A refused node needs its parameters at run time, which can change other groups.
+            refused = len(self._analysis.refused)
+            reads = run_time_reads(self._analysis)
+            self._wirer = Wirer(self._analysis, reads)
+            uses = [x for group in find_groups(self._analysis, reads) for x in self._pieces(group)]
+            if len(self._analysis.refused) == refused:
+                break
         kernels: dict[str, Kernel] = {}
-        for group in find_groups(self._analysis):
-            for wired in self._pieces(group):
-                key = _key(wired.form)
-                planned = self._plans[key]
-                assert isinstance(planned, Plan)
-                kernels.setdefault(key, Kernel(planned)).groups.append(wired)
+        for wired in uses:
+            key = _key(wired.form)
+            planned = self._plans[key]
+            assert isinstance(planned, Plan)
+            kernels.setdefault(key, Kernel(planned)).groups.append(wired)
         return list(kernels.values())
 
     def spec(self, kernel: Kernel, path: Path, number: int) -> Spec:
         first = kernel.groups[0]
-        symbols = _symbols(first.form)
+        symbols = symbols_in(first.form)
         meta = {
             "format": META_FORMAT,
             "model": path.name,
@@ -93,7 +99,7 @@ class SpecBuilder:
 
     def _wire(self, nodes: Group) -> Wired:
         wired = self._wirer.wire(nodes)
-        self._name_lone_formulas(wired)
+        self._name_formulas(wired)
         return wired
 
     def _problem(self, wired: Wired) -> str | None:
@@ -116,20 +122,29 @@ class SpecBuilder:
             return False
         return not self._boundary.issuperset(wired.inputs + wired.outputs)
 
-    def _name_lone_formulas(self, wired: Wired) -> None:
-        """An input extent such as `h + 2` becomes a symbol, if `h` is not needed otherwise.
+    def _name_formulas(self, wired: Wired) -> None:
+        """An input extent such as `h + 2` becomes a symbol, which the argument's shape gives.
 
-        The symbol can then be read from the argument's shape.
+        That is done if `h` is not needed otherwise, or if the tensor that holds `h` may be gone.
         """
         uses = Counter(name for x in set(expressions(wired.form)) for name in symbols_of(x))
+        at_hand = set(symbols_in(wired.form["ops"]))
+        at_hand.update(n.name for x in wired.inputs for n in x.dims if isinstance(n, Symbol))
         names = {}
         for tensor in wired.inputs:
             for axis, extent in enumerate(tensor.dims):
-                is_formula = isinstance(extent, Expr) and not isinstance(extent, Symbol)
-                if is_formula and all(uses[name] == 1 for name in symbols_of(extent)):
-                    names[extent] = self._analysis.dimensions.new_symbol(Origin(tensor, axis, None))
+                if not isinstance(extent, Expr) or isinstance(extent, Symbol) or extent in names:
+                    continue
+                is_lone = all(uses[name] == 1 for name in symbols_of(extent))
+                if is_lone or any(map(self._may_be_gone, symbols_of(extent) - at_hand)):
+                    origin = Origin(tensor, "axis", axis)
+                    names[extent] = self._analysis.dimensions.symbol_at(origin)
         if names:
             wired.form = replace_expressions(wired.form, lambda x: names.get(x, x))
+
+    def _may_be_gone(self, name: str) -> bool:
+        tensor = self._analysis.dimensions.origins[name].tensor
+        return tensor.is_known or tensor.producer in self._analysis.movements
 
     def _instance(self, wired: Wired, symbols: list[str]) -> dict[str, Any]:
         instance: dict[str, Any] = {
@@ -141,18 +156,18 @@ class SpecBuilder:
             instance["input_indices"] = [tensor.index for tensor in wired.inputs]
             instance["output_indices"] = [tensor.index for tensor in wired.outputs]
         if symbols:
-            sources = [self._source(wired, name) for name in _symbols(wired.form)]
+            sources = [self._source(wired, name) for name in symbols_in(wired.form)]
             instance["symbols"] = dict(zip(symbols, sources, strict=True))
         return instance
 
     def _source(self, wired: Wired, name: str) -> dict[str, Any]:
         """Where a host finds a symbol's value: in one of the inputs, if possible."""
-        tensor, axis, original = self._analysis.dimensions.origins[name]
+        tensor, kind, position, original = self._analysis.dimensions.origins[name]
         for candidate in wired.inputs:
             if symbol(name) in candidate.dims:
-                tensor, axis = candidate, candidate.dims.index(symbol(name))
+                tensor, kind, position = candidate, "axis", candidate.dims.index(symbol(name))
                 break
-        source = {"tensor": tensor.name, "index": tensor.index, "axis": axis, "name": original}
+        source = {"tensor": tensor.name, "index": tensor.index, kind: position, "name": original}
         return {key: value for key, value in source.items() if value is not None}
 
 
@@ -160,11 +175,9 @@ def describe_node(node: Node) -> dict[str, Any]:
     return {"index": node.index, "op": node.kind, **({"name": node.name} if node.name else {})}
 
 
-def _symbols(form: dict[str, Any]) -> list[str]:
-    return list(dict.fromkeys(name for x in expressions(form) for name in sorted(symbols_of(x))))
-
-
 def _key(form: dict[str, Any]) -> str:
     """Text that is the same for specs that differ only in what their symbols are called."""
-    renamed = Substitution({symbol(name): symbol(f"s{i}") for i, name in enumerate(_symbols(form))})
+    signed = signed_symbols(form)
+    numbered = enumerate(symbols_in(form))
+    renamed = Substitution({symbol(name): symbol(f"s{i}", name in signed) for i, name in numbered})
     return json.dumps(as_json(replace_expressions(form, renamed)))

@@ -24,7 +24,8 @@ def _transpose(node: Node) -> Movement:
 
 
 def _reshape(node: Node) -> Movement:
-    if node.has_input(1) and len(node.input(1).dims) == 1:
+    """LiteRT reads the shape from an operand only if that is a vector of int32."""
+    if node.has_input(1) and len(node.input(1).dims) == 1 and node.input(1).dtype == "int32":
         return unary(node, reshape(node.sizes(1)))
     shape = node.attribute("NewShape")
     # Early converters wrote the shape of a scalar as [0].
@@ -155,6 +156,16 @@ def _dequantize(node: Node) -> Movement:
     return moves.conversion(node, op, reads=_quant(node.input(0)))
 
 
+_WITHOUT_AN_OP = [
+    *("BITCAST", "DILATE", "DYNAMIC_UPDATE_SLICE", "EMBEDDING_LOOKUP", "GATHER_ND", "MATRIX_DIAG"),
+    *("MATRIX_SET_DIAG", "RESIZE_NEAREST_NEIGHBOR", "REVERSE_SEQUENCE", "SCATTER_ND"),
+    "SPARSE_TO_DENSE",
+]
+_STABLEHLO = [
+    *("BROADCAST_IN_DIM", "CONCATENATE", "CONVERT", "DYNAMIC_SLICE", "DYNAMIC_UPDATE_SLICE"),
+    *("GATHER", "PAD", "RESHAPE", "SCATTER", "SLICE", "TRANSPOSE"),
+]
+
 TRANSLATORS: dict[str, Translator] = {
     "BATCH_TO_SPACE_ND": _batch,
     "BROADCAST_TO": lambda node: unary(node, {"op": "broadcast", "shape": node.sizes(1)}),
@@ -164,14 +175,12 @@ TRANSLATORS: dict[str, Translator] = {
     "DEQUANTIZE": _dequantize,
     "EXPAND_DIMS": lambda node: unary(node, moves.unsqueeze(node.input(0).dims, node.sizes(1))),
     "GATHER": _gather,
-    "GATHER_ND": moves.refuse,
     "MIRROR_PAD": _mirror_pad,
     "PACK": _join,
     "PAD": _pad,
     "PADV2": _pad,
     "QUANTIZE": _quantize,
     "RESHAPE": _reshape,
-    "REVERSE_SEQUENCE": moves.refuse,
     "REVERSE_V2": lambda node: unary(node, {"op": "reverse", "axes": fixed(node.sizes(1), "axes")}),
     "SLICE": lambda node: unary(
         node, {"op": "slice", "begin": node.sizes(1), "size": node.sizes(2)}
@@ -185,4 +194,6 @@ TRANSLATORS: dict[str, Translator] = {
     "TILE": lambda node: unary(node, {"op": "tile", "multiples": node.sizes(1)}),
     "TRANSPOSE": _transpose,
     "UNPACK": lambda node: unary(node, {"op": "unstack", "axis": _option(node, "Axis")}),
+    **dict.fromkeys(_WITHOUT_AN_OP, moves.refuse),
+    **{f"STABLEHLO_{kind}": moves.refuse for kind in _STABLEHLO},
 }

@@ -31,7 +31,16 @@ _OPTIONS = (
     *("FilterHeight", "FilterWidth", "KeepDims", "KeepNumDims", "AdjX", "AdjY"),
 )
 _LIST_OPTIONS = ("NewShape", "SqueezeDims")
-_STATEFUL = ("CUSTOM", "RANDOM", "MULTINOMIAL", "VAR_HANDLE", "HASHTABLE", "IF", "WHILE", "CALL")
+_STATEFUL = (
+    *("CUSTOM", "RANDOM", "MULTINOMIAL", "HASHTABLE", "IF", "WHILE", "CALL", "OPERATOR_"),
+    *("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "STABLEHLO_WHILE", "STABLEHLO_COMPOSITE"),
+)
+# Each of these rounds once, so numpy gives the same float32 as LiteRT.
+_IN_FLOAT: dict[str, np.ufunc] = {
+    **{"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide},
+    **{"FLOOR": np.floor, "CEIL": np.ceil, "ROUND": np.rint, "SQRT": np.sqrt},
+}
+_BUILTIN_CODE = 10  # the place of `builtin_code` in an operator code's table
 
 
 def _names(enumeration: type) -> dict[int, str]:
@@ -53,6 +62,8 @@ class _File(mmap.mmap):
 
 
 class TfliteModel(Model):
+    remedy = "the file gives none, and clgen has no rule for the operator before it"
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.translators = TRANSLATORS
@@ -71,6 +82,13 @@ class TfliteModel(Model):
     def infer(self, node: Node) -> list[PartialShape | None]:
         return tflite_shapes.infer(node)
 
+    def run(self, node: Node, values: list[Value]) -> list[Value] | None:
+        is_plain = node.kind in _IN_FLOAT and not node.attributes.get("FusedActivationFunction")
+        if not is_plain or any(value.dtype != np.float32 for value in values):
+            return None
+        with np.errstate(all="ignore"):
+            return [np.asarray(_IN_FLOAT[node.kind](*values))]
+
     def _read(self, file: _File) -> None:
         if file[4:8] != _IDENTIFIER:
             raise ValueError("no TFLite identifier")
@@ -83,13 +101,18 @@ class TfliteModel(Model):
         tensors = {i: _tensor(i, t, buffers) for i, t in enumerate(_items(main, "Tensors"))}
         self.inputs = [tensors[index] for index in _items(main, "Inputs")]
         self.outputs = [tensors[index] for index in _items(main, "Outputs")]
+        variables = {tensors[i] for i, t in enumerate(_items(main, "Tensors")) if t.IsVariable()}
+        last_effect = None
         for index, operator in enumerate(_items(main, "Operators")):
             kind = kinds[operator.OpcodeIndex()]
             inputs = [None if i == -1 else tensors[i] for i in _items(operator, "Inputs")]
             outputs = [tensors[i] for i in _items(operator, "Outputs")]
-            if outputs:
-                self.nodes.append(Node(index, "", kind, inputs, outputs, _options(operator)))
-                self.nodes[-1].is_pure = not kind.startswith(_STATEFUL)
+            node = Node(index, "", kind, inputs, outputs, _options(operator))
+            if not outputs or not variables.isdisjoint(node.reads):
+                node.defect = "it reads a variable" if outputs else "it has no result"
+            if node.defect or kind.startswith(_STATEFUL):
+                node.is_pure, node.after, last_effect = False, last_effect, node
+            self.nodes.append(node)
         self._connect()
 
         for number, graph in enumerate(others, start=1):
@@ -139,7 +162,10 @@ def _bytes(file: _File, buffer: Any) -> Value:
 
 
 def _kind(code: Any) -> str:
-    number = code.BuiltinCode()
+    """The larger of the old and the new field counts. A file may fill in only one."""
+    place = code._tab.Offset(_BUILTIN_CODE)
+    new = struct.unpack_from("<i", code._tab.Bytes, code._tab.Pos + place)[0] if place else 0
+    number = max(new, code.DeprecatedBuiltinCode())
     return _OPERATOR_NAMES.get(number, f"OPERATOR_{number}")
 
 

@@ -1,50 +1,39 @@
-"""Carries dynamic extents through TFLite's computing operators.
+"""The shapes that TFLite's computing operators give.
 
-A file gives every fixed extent, but marks a dynamic one only as -1. These rules say which one it
-is. After an operator that has no rule, it becomes a new symbol.
+LiteRT works every shape out afresh, so those in a file may be stale. After an operator that has no
+rule here, each extent is a new symbol.
 """
 
 from collections.abc import Callable
-from functools import reduce
+from contextlib import suppress
 
-from clgen.expr import Int, ceil_div, product
+from clgen.expr import Int, ceil_div, maximum, product
 
 from .model import Node, PartialShape, Unsupported
-from .moves import axes_in, axis_in, broadcast_shape
+from .moves import axes_in, axis_in, common_shape, fixed
 
 _VALID_PADDING = 1
 
-Rule = Callable[[Node], list[Int]]
+Rule = Callable[[Node], PartialShape]
 
 
 def infer(node: Node) -> list[PartialShape | None]:
-    stored = [tensor.declared for tensor in node.outputs]
-    if len(stored) > 1 or node.kind not in _RULES:
-        return [_if_plausible(node, shape) for shape in stored]
-    is_as_stored = all(list(x.shape or ()) == x.declared for x in node.reads)
-    if is_as_stored and stored[0] and None not in stored[0]:
-        return stored
-    try:
-        return [_RULES[node.kind](node)]
-    except (Unsupported, ValueError, IndexError):
-        return [_if_plausible(node, stored[0])]
-
-
-def _if_plausible(node: Node, shape: PartialShape | None) -> PartialShape | None:
-    """Files store an unknown rank as they do a scalar, so trust that only in shape arithmetic."""
-    if shape or all(tensor.is_known for tensor in node.reads):
-        return shape
-    for tensor in node.outputs:
-        tensor.declared = tensor.declared or None
-    return None
+    with suppress(Unsupported, ValueError, IndexError):
+        if node.kind in _RULES:
+            return [_RULES[node.kind](node)] * len(node.outputs)
+    # Files store an unknown rank as they do a scalar, so trust that only in shape arithmetic.
+    if not all(tensor.is_known for tensor in node.reads):
+        for tensor in node.outputs:
+            tensor.declared = tensor.declared or None
+    return [None] * len(node.outputs)
 
 
 def _same(node: Node) -> list[Int]:
     return list(node.input(0).dims)
 
 
-def _broadcast(node: Node) -> list[Int]:
-    return reduce(broadcast_shape, [list(tensor.dims) for tensor in node.reads])
+def _broadcast(node: Node) -> PartialShape:
+    return common_shape(*(tensor.dims for tensor in node.reads))
 
 
 def _windows(node: Node, window: tuple[Int, Int], channels: Int) -> list[Int]:
@@ -79,11 +68,11 @@ def _fully_connected(node: Node) -> list[Int]:
     return [product(shape) // depth, units]
 
 
-def _batch_matmul(node: Node) -> list[Int]:
+def _batch_matmul(node: Node) -> PartialShape:
     left, right = node.input(0).dims, node.input(1).dims
     rows = left[-1 if node.attributes.get("AdjX") else -2]
     columns = right[-2 if node.attributes.get("AdjY") else -1]
-    return [*broadcast_shape(left[:-2], right[:-2]), rows, columns]
+    return [*common_shape(left[:-2], right[:-2]), rows, columns]
 
 
 def _reduction(node: Node) -> list[Int]:
@@ -100,14 +89,36 @@ def _gather(node: Node) -> list[Int]:
     return [*shape[:axis], *indices[node.attributes.get("BatchDims", 0) :], *shape[axis + 1 :]]
 
 
+def _gather_nd(node: Node) -> list[Int]:
+    *places, depth = node.input(1).dims
+    return [*places, *node.input(0).dims[fixed([depth], "depth")[0] :]]
+
+
+def _one_hot(node: Node) -> list[Int]:
+    shape = list(node.input(0).dims)
+    shape.insert(axis_in(node.attributes.get("Axis", 0), len(shape) + 1), node.scalar(1))
+    return shape
+
+
+def _range(node: Node) -> list[Int]:
+    (start,), (limit,), (step,) = (node.sizes(position) for position in range(3))
+    [step] = fixed([step], "step")
+    return [ceil_div(limit - start if step > 0 else start - limit, abs(step))]
+
+
+def _recurrent(weights: int) -> Rule:
+    return lambda node: [*node.input(0).dims[:-1], node.input(weights).dims[1]]
+
+
 _KINDS: list[tuple[Rule, str]] = [
     (_same, "ABS CAST CEIL COS CUMSUM DENSIFY DEQUANTIZE ELU EXP FLOOR GELU HARD_SWISH"),
     (_same, "L2_NORMALIZATION LEAKY_RELU LOCAL_RESPONSE_NORMALIZATION LOG LOG_SOFTMAX LOGICAL_NOT"),
     (_same, "LOGISTIC NEG QUANTIZE RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 ROUND RSQRT SIGN SIN"),
     (_same, "SOFTMAX SQRT SQUARE TANH ZEROS_LIKE"),
+    (_same, "BUCKETIZE COMPLEX_ABS DYNAMIC_UPDATE_SLICE FAKE_QUANT IMAG REAL REVERSE_SEQUENCE"),
     (_broadcast, "ADD ADD_N DIV EQUAL FLOOR_DIV FLOOR_MOD GREATER GREATER_EQUAL LESS LESS_EQUAL"),
     (_broadcast, "LOGICAL_AND LOGICAL_OR MAXIMUM MINIMUM MUL NOT_EQUAL POW PRELU SELECT_V2"),
-    (_broadcast, "SQUARED_DIFFERENCE SUB"),
+    (_broadcast, "ATAN2 BITWISE_XOR RIGHT_SHIFT SQUARED_DIFFERENCE SUB"),
     (_convolution, "CONV_2D DEPTHWISE_CONV_2D"),
     (_pool, "AVERAGE_POOL_2D L2_POOL_2D MAX_POOL_2D"),
     (_resize, "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR"),
@@ -118,7 +129,17 @@ _KINDS: list[tuple[Rule, str]] = [
         "ARG_MAX ARG_MIN MEAN REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM",
     ),
     (_gather, "GATHER"),
-    (lambda node: node.sizes(0), "FILL TRANSPOSE_CONV"),
+    (_gather_nd, "GATHER_ND"),
+    (_one_hot, "ONE_HOT"),
+    (_range, "RANGE"),
+    (_recurrent(8), "UNIDIRECTIONAL_SEQUENCE_LSTM"),
+    (_recurrent(2), "RNN UNIDIRECTIONAL_SEQUENCE_RNN"),
+    (lambda node: node.sizes(0), "CONV_3D_TRANSPOSE FILL TRANSPOSE_CONV"),
+    (lambda node: node.sizes(1), "SPARSE_TO_DENSE"),
+    (lambda node: node.sizes(2), "SCATTER_ND"),
+    (lambda node: [*node.input(0).dims[:-1], *node.sizes(1)], "TOPK_V2"),
+    (lambda node: [*node.input(0).dims, *node.input(1).dims[1:]], "EMBEDDING_LOOKUP"),
+    (lambda node: [maximum(*(x.dims[0] for x in node.reads))], "BROADCAST_ARGS"),
     (lambda node: list(node.input(1).dims), "SELECT"),
     (lambda node: [len(node.input(0).dims)], "SHAPE"),
     (lambda node: [], "RANK"),

@@ -1,12 +1,14 @@
 """A group of nodes as the inputs, ops and outputs of one spec."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
+from . import qdq
 from .analysis import Analysis
 from .forms import input_form
-from .grouping import Group, data_read_by
-from .model import Node, OpForm, Quant, Tensor
+from .grouping import Group, Reads
+from .model import Movement, Node, OpForm, Quant, Tensor
 
 
 @dataclass
@@ -20,53 +22,103 @@ class Wired:
 
 
 class Wirer:
-    def __init__(self, analysis: Analysis) -> None:
-        self._movements = analysis.movements
+    def __init__(self, analysis: Analysis, reads: Reads) -> None:
+        self._analysis = analysis
         self._model_outputs = set(analysis.model.outputs)
         self._readers: dict[Tensor, list[Node]] = {}
-        for node in analysis.model.nodes:
-            for tensor in data_read_by(analysis, node):
+        for node, tensors in reads.items():
+            for tensor in tensors:
                 self._readers.setdefault(tensor, []).append(node)
 
     def wire(self, nodes: Group) -> Wired:
         members = set(nodes)
         outputs = [tensor for node in nodes for tensor in self._exports(node, members)]
-        names = {tensor: f"y{position}" for position, tensor in enumerate(outputs)}
-        # A tensor that two nodes read with different quantisation is two inputs.
-        inputs: dict[tuple[Tensor, Quant | None], str] = {}
-        ops: list[OpForm] = []
+        draft = _Draft(self._analysis.dequantised)
         for node in nodes:
-            movement = self._movements[node]
-            operands = [
-                names[tensor]
-                if tensor.producer in members
-                else inputs.setdefault((tensor, quant), f"x{len(inputs)}")
-                for tensor, quant in zip(movement.operands, movement.reads, strict=True)
-            ]
-            for tensor in node.outputs:
-                names.setdefault(tensor, f"t{len(names) - len(outputs)}")
-            chain = [dict(op) for op in movement.ops]
-            chain[0]["in"] = operands
-            chain[-1]["out"] = [names[tensor] for tensor in node.outputs]
-            ops += chain
-        form = {
-            "inputs": [{"name": name, **input_form(*key)} for key, name in inputs.items()],
-            "ops": ops,
-            "outputs": [{"name": names[tensor]} for tensor in outputs],
-        }
+            draft.add(self._analysis.movements[node], node.outputs)
+        form = draft.finish(outputs)
         _leave_out_defaults(form)
-        return Wired(nodes, [tensor for tensor, _ in inputs], outputs, form)
+        return Wired(nodes, [tensor for tensor, _ in draft.inputs], outputs, form)
 
     def _exports(self, node: Node, members: set[Node]) -> list[Tensor]:
         """The node's results that are needed outside the group; all, if none is needed at all."""
         if not any(x in self._model_outputs or x in self._readers for x in node.outputs):
-            return node.outputs
+            return [x for x in node.outputs if x.name or x.index is not None]
         return [
             tensor
             for tensor in node.outputs
             if tensor in self._model_outputs
             or not members.issuperset(self._readers.get(tensor, ()))
         ]
+
+
+class _Draft:
+    """A spec's ops so far. Dequantising is put off, since a later node may undo it."""
+
+    def __init__(self, dequantised: dict[Tensor, Movement]) -> None:
+        # A tensor that two nodes read with different quantisation is two inputs.
+        self.inputs: dict[tuple[Tensor, Quant | None], str] = {}
+        self._ops: list[OpForm] = []
+        self._names: dict[Tensor, str] = {}
+        self._outside = dequantised
+        # Float tensors that the spec holds as integers: their name, and what dequantises them.
+        self._integers: dict[Tensor, tuple[str, Movement]] = {}
+        self._numbers = count()
+
+    def add(self, movement: Movement, results: list[Tensor]) -> None:
+        sources = [self._dequantiser(operand) for operand in movement.operands]
+        if qdq.dequantises(movement):
+            self._integers[results[0]] = self._operands(movement)[0], movement
+        elif sources[0] and qdq.undoes(movement, sources[0]):
+            self._names[results[0]] = self._integer_name(movement.operands[0])
+        elif sources[0] and (ops := qdq.on_integers(movement, sources)):
+            names = self._emit(ops, list(map(self._integer_name, movement.operands)), len(results))
+            self._integers |= {
+                x: (name, sources[0]) for x, name in zip(results, names, strict=True)
+            }
+        else:
+            names = self._emit(movement.ops, self._operands(movement), len(results))
+            self._names.update(zip(results, names, strict=True))
+
+    def finish(self, outputs: list[Tensor]) -> dict[str, Any]:
+        renamed: dict[str, str] = {}
+        for tensor in outputs:
+            name = self._name(tensor, None)
+            if name in renamed or name in self.inputs.values():
+                [name] = self._emit([{"op": "cast", "dtype": tensor.dtype}], [name])
+            renamed[name] = f"y{len(renamed)}"
+        for op in self._ops:
+            op |= {key: [renamed.get(x, x) for x in op[key]] for key in ("in", "out") if key in op}
+        return {
+            "inputs": [{"name": name, **input_form(*key)} for key, name in self.inputs.items()],
+            "ops": self._ops,
+            "outputs": [{"name": name} for name in renamed.values()],
+        }
+
+    def _dequantiser(self, tensor: Tensor) -> Movement | None:
+        return self._integers[tensor][1] if tensor in self._integers else self._outside.get(tensor)
+
+    def _integer_name(self, tensor: Tensor) -> str:
+        if tensor in self._integers:
+            return self._integers[tensor][0]
+        return self._operands(self._outside[tensor])[0]
+
+    def _operands(self, movement: Movement) -> list[str]:
+        return list(map(self._name, movement.operands, movement.reads))
+
+    def _name(self, tensor: Tensor, quant: Quant | None) -> str:
+        if tensor not in self._names and (source := self._dequantiser(tensor)):
+            [self._names[tensor]] = self._emit(source.ops, [self._integer_name(tensor)])
+        if tensor in self._names:
+            return self._names[tensor]
+        return self.inputs.setdefault((tensor, quant), f"x{len(self.inputs)}")
+
+    def _emit(self, ops: list[OpForm], operands: list[str], results: int = 1) -> list[str]:
+        names = [f"t{next(self._numbers)}" for _ in range(results)]
+        chain = [dict(op) for op in ops]
+        chain[0]["in"], chain[-1]["out"] = operands, names
+        self._ops += chain
+        return names
 
 
 def _leave_out_defaults(form: dict[str, Any]) -> None:

@@ -1,0 +1,74 @@
+"""Quantised graphs that spell every node as: dequantise, work in float, quantise.
+
+A runtime fuses those conversions into the computing nodes, and moves the integers as they are.
+"""
+
+import math
+
+from clgen.spec import DTYPES
+
+from .analysis import Analysis
+from .model import Movement, Node, OpForm, Tensor
+
+# With these scales, no integer of up to 16 bits leaves the normal range of float32.
+_LEAST_SCALE, _MOST_SCALE = 1e-30, 1e30
+_PLAIN_QUANTIZE = {"op", "dtype", "scale", "zero_point", "rounding"}
+
+
+def leave_with_computing_nodes(analysis: Analysis) -> None:
+    """In a QDQ model, refuse the conversions that a runtime fuses into a computing node."""
+    model, movements = analysis.model, dict(analysis.movements)
+    if not {"QuantizeLinear", "DequantizeLinear"} <= {node.kind for node in model.nodes}:
+        return
+    computing = {n for n in model.nodes if n not in movements and n.kind not in model.shape_readers}
+    computed_on = {tensor for node in computing for tensor in node.reads}
+    for node, movement in movements.items():
+        if node.kind == "QuantizeLinear" and movement.operands[0].producer in computing:
+            analysis.refuse(node, "it belongs to the computing node before it")
+        elif node.kind == "DequantizeLinear" and node.outputs[0] in computed_on:
+            analysis.refuse(node, "it belongs to the computing node after it")
+            if dequantises(movement):
+                analysis.dequantised[node.outputs[0]] = movement
+
+
+def dequantises(movement: Movement) -> bool:
+    return [op["op"] for op in movement.ops] == ["dequantize"]
+
+
+def undoes(movement: Movement, dequantiser: Movement) -> bool:
+    """Whether `movement` gives back exactly the integers that `dequantiser` read."""
+    op, dtype, quant = movement.ops[0], str(dequantiser.operands[0].dtype), dequantiser.reads[0]
+    if len(movement.ops) > 1 or op["op"] != "quantize" or not op.keys() <= _PLAIN_QUANTIZE:
+        return False
+    is_exact = movement.operands[0].dtype == "float32" and DTYPES[dtype].size <= 2
+    is_same = quant is not None and (op["dtype"], movement.writes) == (dtype, quant)
+    return is_exact and is_same and _LEAST_SCALE < op["scale"] < _MOST_SCALE
+
+
+def on_integers(movement: Movement, dequantisers: list[Movement | None]) -> list[OpForm] | None:
+    """The ops that do `movement` before its operands are dequantised, if there are such."""
+    ways = [x and (x.ops, x.reads, x.operands[0].dtype) for x in dequantisers]
+    quant = dequantisers[0] and dequantisers[0].reads[0]
+    if movement.converts or not quant or ways.count(ways[0]) < len(ways):
+        return None
+    fills = [op["value"] for op in movement.ops if "value" in op]
+    if any(fill != 0 or math.copysign(1, fill) < 0 for fill in fills):
+        return None
+    return [{**op, "value": quant.zero_point} if "value" in op else op for op in movement.ops]
+
+
+def kept_as_integers(
+    movements: dict[Node, Movement], dequantised: dict[Tensor, Movement]
+) -> dict[Tensor, str]:
+    """The float tensors on the way from dequantising to quantising, with the integers' dtype."""
+    reached = {x for movement in movements.values() for x in movement.operands if x in dequantised}
+    for node, movement in movements.items():
+        if dequantises(movement) or (not movement.converts and reached & {*movement.operands}):
+            reached.update(node.outputs)
+    kept: dict[Tensor, str] = {}
+    for node, movement in reversed(movements.items()):
+        dtypes = [kept[x] for x in node.outputs if x in kept and not movement.converts]
+        if movement.ops[-1]["op"] == "quantize":
+            dtypes = [movement.ops[-1]["dtype"]]
+        kept |= {x: dtypes[0] for x in movement.operands if dtypes and x in reached}
+    return kept
