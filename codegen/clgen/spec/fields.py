@@ -73,6 +73,13 @@ def _read_scale(value: object) -> float | str:
     return float(scale)
 
 
+def _read_ratio(value: object) -> float:
+    ratio = _read_scale(value)
+    if isinstance(ratio, str):
+        raise SpecError(f"expected a number, got {show(value)}; a ratio cannot come at run time")
+    return ratio
+
+
 def _read_zero_point(value: object) -> int | str:
     if isinstance(value, str) and IDENTIFIER.fullmatch(value.strip()):
         return check_symbol(value.strip())
@@ -252,6 +259,12 @@ Axis = Annotated[Integer, Field(description="The axis; a negative one counts fro
 PerAxis = Annotated[Sequence[T], _list_of(text.parse_shape), _FROZEN, _LIST]
 PerResult = Annotated[Sequence[T], _list_of(text.parse_sizes, MAX_TENSORS), _FROZEN, _LIST]
 Axes = Annotated[Sequence[Integer], _list_of(text.parse_ints, or_single=True), _FROZEN, _LIST]
+Ratios = Annotated[
+    Sequence[Annotated[float, PlainValidator(_read_ratio), _schema("number", exclusiveMinimum=0)]],
+    _list_of(text.parse_list),
+    _FROZEN,
+    _LIST,
+]
 Shifts = Annotated[Sequence[Signed], _list_of(text.parse_sizes, or_single=True), _FROZEN, _LIST]
 Names = Annotated[Sequence[Name], _list_of(lambda name: [name], MAX_TENSORS), _FROZEN, _LIST]
 Pair = Annotated[tuple[T, T], BeforeValidator(_read_pair)]

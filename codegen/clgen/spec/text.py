@@ -64,7 +64,7 @@ def _split(text: str) -> list[str]:
     return [*parts, text[start:]]
 
 
-def _items(text: str) -> list[str]:
+def parse_list(text: str) -> list[str]:
     """Split a list at its commas, or at its spaces if it has nothing but plain values."""
     inner = _unwrap(_clean(text))
     if not inner:
@@ -79,13 +79,13 @@ def _items(text: str) -> list[str]:
 
 def parse_sizes(text: str) -> list[int | str]:
     """A list of whole numbers, symbols or formulas: "n, 2, h*w"."""
-    return [substitute(item, {}) for item in _items(text)]
+    return [substitute(item, {}) for item in parse_list(text)]
 
 
 def parse_ints(text: str) -> list[int]:
     """A list of whole numbers: "0,3,1,2", "0 3 1 2" or "[0, 3, 1, 2]"."""
     numbers = []
-    for item in _items(text):
+    for item in parse_list(text):
         if not re.fullmatch(r"[-+]?[0-9]{1,19}", item):
             raise SpecError(f"{show(item)} is not a whole number; write a list such as 0,3,1,2")
         numbers.append(int(item))
@@ -110,9 +110,9 @@ def parse_pairs(text: str) -> list[tuple[int | str, int | str]]:
     if ";" in inner:
         groups = inner.removesuffix(";").split(";")
     elif ":" in inner:
-        groups = [item.replace(":", ",") for item in _items(inner)]
+        groups = [item.replace(":", ",") for item in parse_list(inner)]
     else:
-        groups = _items(text)
+        groups = parse_list(text)
         if all(len(_split(_unwrap(group))) == 1 for group in groups):
             groups = [",".join(groups[start : start + 2]) for start in range(0, len(groups), 2)]
     pairs = [parse_sizes(group) for group in groups]
@@ -126,7 +126,7 @@ def parse_pairs(text: str) -> list[tuple[int | str, int | str]]:
 def parse_named_sizes(text: str) -> dict[str, int | str]:
     """Sizes by name: "C=3", "h=2,w=2" or '{"C": 3}'."""
     sizes: dict[str, int | str] = {}
-    for item in _items(text):
+    for item in parse_list(text):
         name, *value = (part.strip(" '\"") for part in re.split("[=:]", item))
         if len(value) != 1 or not name:
             raise SpecError(f"{show(item)} is not of the form name=size, as in C=3")
