@@ -11,6 +11,7 @@ from clgen.ops.quantize import Quantize as Quantize
 from clgen.ops.rearrange import Rearrange as Rearrange
 from clgen.ops.relayout import Relayout as Relayout
 from clgen.ops.reshape import Reshape as Reshape
+from clgen.ops.resize_nearest import ResizeNearest as ResizeNearest
 from clgen.ops.reverse import Reverse as Reverse
 from clgen.ops.roll import Roll as Roll
 from clgen.ops.slice import Slice as Slice
