@@ -4,8 +4,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from clgen.spec import Op, Spec, SpecError, op_class, parse_spec
 from clgen.spec.errors import located
+from clgen.spec.formulas import symbols_in
 from clgen.spec.limits import MAX_RANK, check_tensor_count
-from clgen.spec.text import parse_dtype, parse_shape
+from clgen.spec.text import parse_dtype, parse_open_shape
 
 T = TypeVar("T")
 Shape = list[int | str]
@@ -31,7 +32,9 @@ def spec_from_flags(
     with located("--dtype"):
         dtypes = [parse_dtype(dtype) for dtype in flags.dtypes]
     count = _input_count(op, flags)
-    shapes = _given_shapes(flags, count) if flags.shapes else _runtime_shapes(op, flags.rank, count)
+    shapes = (
+        _given_shapes(op, flags, count) if flags.shapes else _runtime_shapes(op, flags.rank, count)
+    )
     scales = _one_each("--scale", flags.scales or [None], count)
     zero_points = _one_each("--zero-point", flags.zero_points or [None], count)
     each = zip(shapes, _one_each("--dtype", dtypes, count), scales, zero_points, strict=True)
@@ -59,13 +62,25 @@ def _one_each(flag: str, values: list[T] | list[None], count: int) -> list[T] | 
     return values * (count // len(values))
 
 
-def _given_shapes(flags: InputFlags, count: int) -> list[Any]:
+def _given_shapes(op: Op, flags: InputFlags, count: int) -> list[Shape]:
     with located("--shape"):
-        shapes = [parse_shape(text) for text in flags.shapes]
+        shapes = [parse_open_shape(text) for text in flags.shapes]
     for shape in shapes:
         if flags.rank not in (None, len(shape)):
             raise SpecError(f"--rank is {flags.rank}, but --shape {shape} has rank {len(shape)}")
-    return _one_each("--shape", shapes, count)
+    taken = {name for shape in shapes for extent in shape for name in symbols_in(extent or 0)}
+    each: list[Any] = _one_each("--shape", shapes, count)
+    return [_with_symbols(op, operand, shape, taken) for operand, shape in enumerate(each)]
+
+
+def _with_symbols(op: Op, operand: int, shape: list[int | str | None], taken: set[str]) -> Shape:
+    """Fill a shape's open extents with the symbols that they would have without --shape."""
+    filled: Shape = []
+    for given, default in zip(shape, op.open_shape(len(shape), operand), strict=True):
+        if given is None and default in taken:
+            raise SpecError(f"--shape: an open extent would be {default}, which is in use; name it")
+        filled.append(default if given is None else given)
+    return filled
 
 
 def _runtime_shapes(op: Op, rank: int | None, count: int) -> list[Shape]:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -20,12 +20,30 @@ class Model(BaseModel):
     # Hosts pass symbols in the order of the fields that hold them, but with these fields first.
     leading_symbols: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, /, **values: Any) -> None:
+    def __init__(self, /, *ordered: Any, **values: Any) -> None:
+        if ordered:
+            values = self._by_name(ordered, values)
         _check_keys(values, [*type(self).model_fields, *self.keys_in_files()])
         try:
             super().__init__(**values)
         except ValidationError as error:
             raise SpecError(self._explain(error)) from None
+
+    @classmethod
+    def positional_fields(cls) -> list[str]:
+        """The fields that may be given in order, without their names."""
+        return []
+
+    @classmethod
+    def _by_name(cls, ordered: Sequence[Any], named: dict[str, Any]) -> dict[str, Any]:
+        names = cls.positional_fields()
+        if len(ordered) > len(names):
+            form = ", ".join([*names, *(f"{n}=..." for n in cls.model_fields if n not in names)])
+            raise SpecError(f"too many values without a name; write {cls.__name__}({form})")
+        values = dict(zip(names, ordered, strict=False))
+        if twice := [name for name in values if name in named]:
+            raise SpecError(f"{cls.__name__}: {twice[0]} is given both by position and by name")
+        return values | named
 
     @classmethod
     def keys_in_files(cls) -> dict[str, str]:
@@ -94,4 +112,6 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, float):
         return json_number(value)
+    if isinstance(value, str):
+        return str(value)
     return copy.deepcopy(value)

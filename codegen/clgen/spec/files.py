@@ -15,6 +15,7 @@ from clgen.spec.limits import MAX_FILE_BYTES, MAX_NESTING
 from clgen.spec.model import Spec
 from clgen.spec.scan import check_lists
 
+_FORMATS = "clgen reads specs as JSON, JSON Lines or TOML (named *.toml), and not as YAML"
 _BLANKS = re.compile(r"\s*")
 
 
@@ -35,6 +36,10 @@ def load_cases(path: str | os.PathLike[str]) -> list[Case]:
             cases = [_read_entry(where, entry) for where, entry in entries]
         except RecursionError:
             raise SpecError(f"nesting is past the limit of {MAX_NESTING} levels") from None
+        except SpecError as error:
+            if file.suffix.lower() in (".yaml", ".yml") and _FORMATS not in str(error):
+                raise SpecError(f"{error}; {_FORMATS}") from None
+            raise
         if not cases:
             raise SpecError("the file holds no spec")
     return cases
@@ -116,6 +121,8 @@ def _syntax_message(error: json.JSONDecodeError, first_line: int) -> str:
         f"line {error.lineno}, column {error.colno}: not valid JSON: "
         f"{error.msg.removesuffix(' at')} at {show(found) if found else 'the end of the line'}"
     )
+    if not re.match(r'\s*(\{|\[\s*[{"0-9\]])', error.doc):
+        return f"{message}; {_FORMATS}"
     if error.lineno > first_line:
         message += f" (in the entry that starts on line {first_line})"
     return message

@@ -44,6 +44,10 @@ class Schedule(Model):
     work_group_size: fields.Count | None = Field(default=None, description="Work-items per group.")
 
 
+class _DefaultName(str):
+    """A name that the user did not choose. It is equal to the same name chosen."""
+
+
 class Spec(Model):
     """What one kernel computes."""
 
@@ -126,6 +130,18 @@ class Spec(Model):
         if not self.name:
             object.__setattr__(self, "name", _default_name(self.ops, self.inputs[0].dtype))
 
+    @property
+    def has_default_name(self) -> bool:
+        """Different specs can share a default name, so one must never replace another under it."""
+        return isinstance(self.name, _DefaultName)
+
+    def same_kernel_as(self, other: "Spec") -> bool:
+        """Whether a program that calls one of the two would get the same from the other."""
+        parts = operator.itemgetter("inputs", "ops", "outputs")
+        ours, theirs = (parts({"outputs": [], **spec.to_dict()}) for spec in (self, other))
+        # As text, a pad value of -0.0 differs from 0.0.
+        return json.dumps(ours, sort_keys=True) == json.dumps(theirs, sort_keys=True)
+
 
 def parse_spec(spec: Mapping[str, Any] | Spec) -> Spec:
     """Check a spec given as plain data, and return its typed form."""
@@ -188,4 +204,4 @@ def _default_name(ops: Sequence[Op], dtype: str) -> str:
     words = list(dict.fromkeys(op.name_word() for op in ops)) or ["copy"]
     if len(words) > 4:
         words[3:] = ["etc"]
-    return "_".join([*words, dtype])
+    return _DefaultName("_".join([*words, dtype]))

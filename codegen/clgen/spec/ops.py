@@ -45,6 +45,10 @@ class Op(Model):
         own = (item for item in cls.keys_in_files().items() if item[1] not in Op.model_fields)
         return {key: cls.model_fields[name] for key, name in own}
 
+    @classmethod
+    def positional_fields(cls) -> list[str]:
+        return [name for name in cls.model_fields if name not in Op.model_fields]
+
     def implied_rank(self) -> int | None:
         """The first operand's rank, if the parameters tell it."""
         return None

@@ -84,6 +84,10 @@ class Input(Tensor):
     scale: Scale | None = Field(default=None, description="Marks an integer tensor as quantised.")
     zero_point: ZeroPoint | None = Field(default=None, description="The stored value that means 0.")
 
+    @classmethod
+    def positional_fields(cls) -> list[str]:
+        return ["shape", "dtype"]
+
     @property
     def quantization(self) -> tuple[float | str, int | str] | None:
         """The scale and zero point. If only one is given, the other is 1 or 0."""

@@ -1,6 +1,7 @@
 """Parsers for values as people type them: "0, 3, 1, 2", "1x3x224x224", "nhwc", "fp16"."""
 
 import re
+from itertools import pairwise
 
 from clgen.spec.dtypes import DTYPES
 from clgen.spec.errors import SpecError, show, unknown
@@ -31,14 +32,23 @@ _DTYPE_ALIASES = {
     "c64": "complex64",
     "c128": "complex128",
 }
-_SPACED_VALUES = re.compile(r"-?\w+(\s+-?\w+)+")
-_TIMES = re.compile(r"[xX\u00d7]")
+# How frameworks print a list: torch.Size([1, 3]), shape=(1, 3), array([1, 3], dtype=int32).
+_PRINTED = re.compile(
+    r"shape ?[=:] ?(?=[\[(])(.*)"
+    r"|(?:\w+\.)?(?:Size|TensorShape|array|tensor)\(([\[(].*[\])])(?:, dtype=[\w.]+)?\)"
+)
+_SPACED_VALUES = re.compile(r"(-?\w+|\?)(\s+(-?\w+|\?))+")
+# A sign of multiplication between two values. In "2 * x + 1", x is a symbol.
+_TIMES = re.compile(r"\u00d7|(?<=[\w)?]) [xX] (?=[\w(?]|-\w)")
+_OPEN_EXTENTS = ("?", "none", "null", "-1")
 
 
 def _clean(text: str) -> str:
     if len(text) > _MAX_TEXT:
         raise SpecError(f"{show(text)} is past the limit of {_MAX_TEXT:,} characters")
-    return text.strip().replace("\u2212", "-")
+    typed = " ".join(text.split()).replace("\u2212", "-").replace("\uff0c", ",")
+    printed = _PRINTED.fullmatch(typed)
+    return printed[1] or printed[2] if printed else typed
 
 
 def _unwrap(text: str) -> str:
@@ -65,21 +75,35 @@ def _split(text: str) -> list[str]:
 
 
 def parse_list(text: str) -> list[str]:
-    """Split a list at its commas, or at its spaces if it has nothing but plain values."""
+    """Split a list at its commas, else at each " x ", else at the spaces between plain values."""
     inner = _unwrap(_clean(text))
     if not inner:
         return []
-    if _SPACED_VALUES.fullmatch(inner):
-        return inner.split()
-    items = [item.strip().strip("'\"") for item in _split(inner.removesuffix(","))]
+    items = _split(inner)
+    if len(items) > 1:
+        items = _split(inner.removesuffix(","))
+    elif _TIMES.search(inner):
+        items = _TIMES.split(inner)
+    elif _SPACED_VALUES.fullmatch(inner):
+        items = inner.split()
+    items = [item.strip().strip("'\"") for item in items]
     if "" in items:
         raise SpecError(f"{show(text)} has an empty entry; write a list such as 0,3,1,2")
     return items
 
 
+def _sizes(items: list[str]) -> list[int | str]:
+    if "?" in items or sum(item.lower() in ("none", "null") for item in items) > 1:
+        raise SpecError(
+            f"{show(', '.join(items))} leaves values open without naming them; "
+            "give each a symbol of its own, as in n,h,w,3"
+        )
+    return [substitute(item, {}) for item in items]
+
+
 def parse_sizes(text: str) -> list[int | str]:
     """A list of whole numbers, symbols or formulas: "n, 2, h*w"."""
-    return [substitute(item, {}) for item in parse_list(text)]
+    return _sizes(parse_list(text))
 
 
 def parse_ints(text: str) -> list[int]:
@@ -94,14 +118,39 @@ def parse_ints(text: str) -> list[int]:
 
 def parse_shape(text: str) -> list[int | str]:
     """A list of sizes, which may also be written as "1x3x224x224" or "Nx3xHxW"."""
+    return _sizes(_extents(text))
+
+
+def parse_open_shape(text: str) -> list[int | str | None]:
+    """A shape from the command line, with None for an extent written as ?, None or -1."""
     inner = _unwrap(_clean(text))
-    parts = [part.strip() for part in _TIMES.split(inner)]
-    are_plain = len(parts) > 1 and all(re.fullmatch(r"-?\w+", part) for part in parts)
-    # "extent" is a symbol; "batchx3" and "NxCxHxW" are shapes.
-    are_extents = any(part.isdigit() for part in parts) or all(len(part) == 1 for part in parts)
-    if are_plain and are_extents:
-        return [substitute(part, {}) for part in parts]
-    return parse_sizes(text)
+    if re.fullmatch(r"\w+( ?\* ?\w+)+", inner) and len(re.findall(r"\b[0-9]+\b", inner)) > 1:
+        raise SpecError(
+            f"{show(text)} may be several axes or one; put commas between axes, or one at the end"
+        )
+    if re.search(r"[0-9],0[0-9]{2}\b", inner):
+        raise SpecError(f"{show(text)} seems to group thousands; write 1024, not 1,024")
+    items = _extents(text)
+    return [None if item.lower() in _OPEN_EXTENTS else substitute(item, {}) for item in items]
+
+
+def _extents(text: str) -> list[str]:
+    inner = _unwrap(_clean(text))
+    if re.fullmatch(r"[0-9]+( ?[xX] ?[0-9]+)+", inner):
+        return re.findall("[0-9]+", inner)
+    parts = re.split("[xX]", inner)
+    if len(parts) == 1 or not all(re.fullmatch(r"-?\w+|\?", part) for part in parts):
+        return parse_list(text)
+    is_name = [part.isidentifier() and part.lower() not in _OPEN_EXTENTS for part in parts]
+    if all(is_name) and any(len(part) > 1 for part in parts):
+        return [inner]  # "extent" is a symbol; "batchx3" and "NxCxHxW" are shapes.
+    for (left, right), are_names in zip(pairwise(parts), pairwise(is_name), strict=True):
+        if all(are_names) and len(left + right) > 2:
+            raise SpecError(
+                f"{show(text)} may hold the symbol {show(left + 'x' + right)} or two symbols; "
+                "put commas between the axes"
+            )
+    return parts
 
 
 def parse_pairs(text: str) -> list[tuple[int | str, int | str]]:
