@@ -29,7 +29,7 @@ _ACTIVATIONS: dict[int, Callable[[Int], Int]] = {
 def stored_as(items: Any, dtype: str) -> Value:
     """What an array of `dtype` holds of `items`. It has objects if an expression is among them."""
     array = np.array(items, dtype=object)
-    array.flat = [_stored(item, dtype) for item in array.flat]
+    array.flat[:] = [_stored(item, dtype) for item in array.flat]
     is_symbolic = any(isinstance(item, Expr) for item in array.flat)
     return array if is_symbolic else array.astype(numpy_dtype(dtype))
 

@@ -98,8 +98,8 @@ def common_shape(*shapes: Sequence[Int]) -> list[Int | None]:
     extents: list[Int | None] = []
     for axis in range(-max(map(len, shapes)), 0):
         met = {shape[axis] for shape in shapes if len(shape) >= -axis} - {1}
-        candidates = [extent for extent in met if isinstance(extent, int)] or [*met] or [1]
-        extents.append(candidates[0] if len(candidates) == 1 else None)
+        met = (met - {extent for extent in met if not isinstance(extent, int)}) or met or {1}
+        extents.append(met.pop() if len(met) == 1 else None)
     return extents
 
 
@@ -107,7 +107,7 @@ def gather(node: Node, axis: int) -> Movement:
     """A gather with one constant index."""
     shape, indices = node.input(0).dims, node.input(1)
     if any(extent != 1 for extent in indices.dims):
-        raise Unsupported(f"it gathers at {list(indices.dims)} indices, not at a constant scalar")
+        raise Unsupported("it gathers at several indices, not at a constant scalar")
     axis = axis_in(axis, len(shape))
     ops = subscript(shape, [*[WHOLE] * axis, *node.sizes(1)])
     if indices.dims:
