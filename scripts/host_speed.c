@@ -23,8 +23,7 @@ static cl_int raw_calls(const run *now)
         const clgenrt_launch *launch = &call->launches[l];
         const clgenrt_value *values = call->values + launch->first_value;
         const size_t size = (size_t)launch->global_size;
-        cl_kernel function = now->kernel->functions[launch->entry];
-        if (size == 0) continue;
+        cl_kernel function = now->kernel->forms[call->portable].functions[launch->entry].handle;
         for (int i = 0; i < launch->value_count; i++)
             status |= clSetKernelArg(function, (cl_uint)i, values[i].size, values[i].pointer);
         status |= clEnqueueNDRangeKernel(now->on->queue, function, 1, NULL, &size,

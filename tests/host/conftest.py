@@ -1,5 +1,6 @@
 """Building and running C and C++ programs on generated folders."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -32,7 +33,6 @@ __kernel void clgen_relay_out(__global const uint *t, __global uint *y, long n)
 
 class Tools:
     programs = Path(__file__).parent / "programs"
-    library = ROOT / "generated" / "library"
     root = ROOT
     strict = STRICT
 
@@ -44,12 +44,12 @@ class Tools:
     def generate(self, spec, target="generic"):
         return generate(parse_spec(spec), TARGETS[target])
 
-    def relay(self):
+    def relay(self, name="relay"):
         """A reverse in two launches through scratch, which no planner's choice can take away."""
-        manifest = self.artifact("relay", ["n"], {"op": "reverse", "axes": [0]}).manifest.to_dict()
+        manifest = self.artifact(name, ["n"], {"op": "reverse", "axes": [0]}).manifest.to_dict()
         launches = [
             {
-                "kernel": f"clgen_relay_{step}",
+                "kernel": f"clgen_{name}_{step}",
                 "global_size": ["n"],
                 "local_size": None,
                 "local_bytes": 0,
@@ -60,7 +60,13 @@ class Tools:
         manifest["scratch"] = [{"name": "t0", "bytes": ["*", "n", 4]}]
         manifest["variants"] = [{"name": "only", "when": 1, "launches": launches}]
         manifest["fallback"]["launches"] = launches
-        return Artifact("relay", RELAY_SOURCE, Manifest.from_dict(manifest), "")
+        return Artifact(name, RELAY_SOURCE.replace("relay", name), Manifest.from_dict(manifest), "")
+
+    def library(self, folder, *names):
+        """Some kernels of the ready-made library, generated afresh."""
+        specs = map(json.loads, (ROOT / "generated/library/specs.jsonl").read_text().splitlines())
+        write_folder([self.generate(spec) for spec in specs if spec["name"] in names], folder)
+        return folder
 
     def run(self, *command, stdin="", check=True, cwd=None, **environment):
         # The real drivers keep memory until the process ends; the fake one does not.

@@ -53,18 +53,3 @@ def test_the_manuals_example(tools, tmp_path):
     arguments = "-iquote", tmp_path / "generated", tmp_path / "net.c", "-lOpenCL"
     output = tools.run(tools.compile(tmp_path / "net", *arguments)).stdout
     assert f"```text\n{output}```" in page
-
-
-@pytest.mark.device
-def test_the_acl_helper_on_padded_tensors_and_sub_tensors(tools, tmp_path):
-    arguments = "-iquote", tools.library, tools.programs / "acl.c", "-lOpenCL"
-    tools.run(tools.compile(tmp_path / "acl", *arguments))
-
-
-def test_the_acl_adapter_compiles(tools):
-    headers = tools.root / "build" / "acl"
-    if not headers.is_dir():
-        pytest.skip("run scripts/acl-headers to get the Arm Compute Library's headers")
-    search = "-isystem", headers, "-iquote", tools.library
-    source = tools.programs / "acl_adapter.cpp"
-    tools.run("g++", "-std=c++17", *tools.strict, "-fsyntax-only", *search, source)

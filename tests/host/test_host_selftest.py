@@ -1,8 +1,8 @@
 """The C self-test passes right kernels and fails wrong ones, and CMake builds it."""
 
 import json
+import os
 import re
-import shutil
 import sysconfig
 from dataclasses import replace
 from pathlib import Path
@@ -92,6 +92,14 @@ def test_kernels_of_every_sort_pass(tools, tmp_path):
     assert re.search(r"^views +ok +1 +140 +[\d.]+ +[\d.]+$", output, re.MULTILINE)
 
 
+def test_a_drop_to_the_fallback_is_reported_with_its_reason(tools, tmp_path):
+    write_folder([tools.artifact("flip", [64, 64])], tmp_path)
+    output = tools.run(build_selftest(tools, tmp_path), POCL_MAX_WORK_GROUP_SIZE=8).stdout
+    *_, row, reason, summary = output.splitlines()
+    assert "(portable)" in row and "CL_DEVICE_MAX_WORK_GROUP_SIZE" in reason
+    assert re.findall(r"\d+", summary) == ["1", "0", "0", "1"]
+
+
 def test_the_answers_do_not_grow_with_the_tensors(tools, tmp_path):
     write_folder([tools.artifact("vast", [2**22, 2**22], dtype="uint8")], tmp_path)
     assert (tmp_path / "clgen-answers" / "vast.inc").stat().st_size < 20_000
@@ -99,19 +107,17 @@ def test_the_answers_do_not_grow_with_the_tensors(tools, tmp_path):
     assert done.returncode == 3 and "too large for the device" in done.stdout
 
 
-def test_the_library_builds_alone_with_cmake(tools, tmp_path):
+def test_a_folder_builds_alone_with_cmake(tools, tmp_path):
     flags = "-DCMAKE_BUILD_TYPE=Debug", f"-DCMAKE_C_FLAGS={' '.join(tools.strict)}"
-    tools.run("cmake", "-S", tools.library, "-B", tmp_path, *flags)
+    tools.run("cmake", "-S", tools.library(tmp_path / "in", "copy_32"), "-B", tmp_path, *flags)
     tools.run("cmake", "--build", tmp_path)
     output = tools.run(tmp_path / "clgen_selftest", "copy_32").stdout
     calls, size = re.search(r"copy_32 +ok +(\d+) +(\d+)", output).groups()
     assert int(calls) > 2 and int(size) >= 32 << 20
+    assert "portable" not in output
 
 
-@pytest.mark.parametrize("generator", ["Unix Makefiles", "Ninja"])
-def test_a_cmake_project_uses_folders_and_follows_its_specs(tools, tmp_path, generator):
-    if generator == "Ninja" and not shutil.which("ninja"):
-        pytest.skip("ninja is not installed")
+def test_a_cmake_project_uses_folders_and_follows_its_specs(tools, tmp_path):
     project, build = tmp_path / "my project é", tmp_path / "build"
     write_folder([tools.artifact("string")], project / "first")
     write_folder([tools.artifact("time")], project / "second")
@@ -146,8 +152,53 @@ def test_a_cmake_project_uses_folders_and_follows_its_specs(tools, tmp_path, gen
         return tools.run(build / "app").stdout
 
     (project / "live.json").touch()
-    tools.run("cmake", "-G", generator, "-S", project, "-B", build, f"-DCLGEN_EXECUTABLE={CLGEN}")
+    tools.run("cmake", "-S", project, "-B", build, f"-DCLGEN_EXECUTABLE={CLGEN}")
     assert [built_with(5), built_with(7)] == ["5", "7"]
     assert "Generating" not in tools.run("cmake", "--build", build).stdout
     tools.run("cmake", "--build", build, "--target", "app_selftest", "clgen_selftest_2")
     assert "1 passed" in tools.run(build / "app_selftest").stdout
+
+
+@pytest.mark.parametrize(
+    ("generator", "option", "records"),
+    [
+        ("Ninja", "", "clgen-tuning.json"),
+        ("Unix Makefiles", '--records "a [1].json"', "a [1].json"),
+    ],
+)
+def test_a_cpp_project_follows_its_tuning_records(tools, tmp_path, generator, option, records):
+    build = tmp_path / "build"
+    write_folder([], tmp_path / "folder")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.16)
+        project(app CXX)
+        include(folder/clgen-kernels.cmake)
+        clgen_add_kernels(app SPECS live.json OPTIONS --no-validate --target generic {option})
+    """)
+    inputs = [{"shape": [64, 64], "dtype": "uint8"}]
+    spec = {"name": "live", "inputs": inputs, "ops": [{"op": "transpose"}]}
+    (tmp_path / "live.json").write_text(json.dumps(spec))
+    flags = f"-DCMAKE_CXX_FLAGS=-O0 {' '.join(tools.strict)}", f"-DCLGEN_EXECUTABLE={CLGEN}"
+    tools.run(
+        "cmake", "-G", generator, "-S", tmp_path, "-B", build, "-DCMAKE_BUILD_TYPE=Debug", *flags
+    )
+
+    def group_size():
+        tools.run("cmake", "--build", build, "--target", "app_generate")
+        return json.loads((build / "clgen-app/live.json").read_text())["launches"][0]["local_size"]
+
+    def record(size):
+        entry = {"target": "generic", "spec": spec, "schedule": {"work_group_size": size}}
+        (tmp_path / records).write_text(json.dumps({"format": 1, "records": [entry]}))
+
+    default = group_size()
+    record(32)
+    os.utime(tmp_path / records, (1, 1))  # as when it is unpacked from an archive
+    assert group_size() == [32] != default
+    if generator == "Ninja":
+        record(128)
+        assert group_size() == [128]
+        (tmp_path / records).unlink()
+        assert group_size() == default
+        tools.run("cmake", "--build", build, "--target", "app_selftest")
+        assert "1 passed" in tools.run(build / "app_selftest").stdout

@@ -1,11 +1,23 @@
 """Creating kernels, the caches, the fallback and the order of events, on the recording OpenCL."""
 
+import os
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from clgen.manifest import Manifest
+
 SOURCE, BINARY = "build source tuned", "build binary tuned"
 PORTABLE = "build source portable"
+
+
+def relay_with_a_group(tools):
+    """Only its second launch sets a work-group size."""
+    relay = tools.relay("grouped")
+    manifest = relay.manifest.to_dict()
+    manifest["variants"][0]["launches"][1]["local_size"] = [8]
+    return replace(relay, manifest=Manifest.from_dict(manifest))
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +30,7 @@ def send(tools, tmp_path_factory):
         tools.artifact("narrow", [8], {"op": "cast", "dtype": "float32"}, dtype="float64"),
         tools.artifact("nothing", [0, 4]),
         tools.relay(),
+        relay_with_a_group(tools),
     ]
     return tools.driver(tmp_path_factory.mktemp("driver"), artifacts)
 
@@ -80,37 +93,20 @@ def test_processes_can_fill_one_cache_at_once(send, tmp_path):
     assert send("create tile", CACHE=tmp_path) == [[BINARY]]
 
 
-@pytest.mark.parametrize(
-    ("limit", "builds"),
-    [
-        ({"FAKE_GROUP": 64}, [PORTABLE]),
-        ({"FAKE_ITEMS": 64}, [PORTABLE]),
-        ({"FAKE_LOCAL": 64}, [PORTABLE]),
-        ({"FAKE_KERNEL_GROUP": 127}, [SOURCE, PORTABLE]),
-        ({"FAKE_KERNEL_LOCAL": 65537}, [SOURCE, PORTABLE]),
-        ({"FAKE_REFUSE": "tuned"}, [SOURCE, PORTABLE]),
-    ],
-    ids=str,
-)
-def test_a_device_that_cannot_run_the_kernel_gets_the_portable_one(send, limit, builds):
-    created, called = send("create tile", "call tile -", **limit)
-    assert created == builds
-    assert called[-1].endswith(" 0 after [] gives none")
-
-
-def test_nvidias_limit_for_a_function_is_ignored(send):
-    assert send("create tile", FAKE_VENDOR=0x10DE, FAKE_KERNEL_GROUP=64) == [[SOURCE]]
+def test_pocls_race_with_another_process_costs_only_a_second_try(send, tmp_path):
+    log = {"FAKE_LOG": "Device pthread failed to build the program"}
+    assert send("create tile", FAKE_RACES=2, **log) == [[SOURCE] * 3]
+    assert send("create tile", FAKE_REFUSE="tuned", **log) == [[SOURCE] * 4 + [PORTABLE]]
+    for binary, second in ((b"poclbin..", SOURCE), (b"poclbin BC\xc0\xde", BINARY)):
+        setting = {"CACHE": tmp_path / second, "FAKE_BINARY": os.fsdecode(binary)}
+        assert [send("create tile", **setting) for _ in range(2)] == [[[SOURCE]], [[second]]]
 
 
 def test_a_failed_create_says_why(send):
     [output] = send("create tile", FAKE_REFUSE="build")
-    assert output[2:] == [
-        "error -11 tile: clBuildProgram failed with OpenCL error -11",
-        "the compiler's log",
-    ]
-    assert send("create narrow", FAKE_EXTENSIONS="cl_khr_fp16") == [
-        ["error -33 narrow: the device lacks the extension cl_khr_fp64"]
-    ]
+    assert output[2].startswith("error -11 tile") and output[3] == "the compiler's log"
+    [[refusal]] = send("create narrow", FAKE_EXTENSIONS="cl_khr_fp16")
+    assert refusal.startswith("error -33 narrow") and "cl_khr_fp64" in refusal
 
 
 def test_an_empty_result_keeps_the_order_of_events(send):
@@ -149,6 +145,18 @@ def test_launches_and_scratch_are_ordered_on_any_queue(send):
             "launch clgen_relay_in 9 0 after [] gives none",
             "launch clgen_relay_out 9 0 after [] gives e5",
         ],
+    ]
+
+
+def test_a_call_that_is_refused_midway_starts_again_behind_its_first_launch(send):
+    _, output = send("create grouped", "call grouped owe 8", FAKE_LAUNCH_GROUP=4)
+    assert [line for line in commands_in(output) if line != "heap"] == [
+        "allocate 32",
+        "launch clgen_grouped_in 8 0 after [user] gives e1",
+        "refuse clgen_grouped_out",
+        PORTABLE,
+        "launch clgen_grouped_in 8 0 after [e1] gives e2",
+        "launch clgen_grouped_out 8 0 after [e2] gives e3",
     ]
 
 

@@ -19,7 +19,7 @@ from clgen.spec import Spec, parse_spec, symbol_kinds
 from clgen.spec.dtypes import DTYPES
 
 from .calls import selftest_calls
-from .header import fields_of, render
+from .header import render
 from .text import integer
 
 Array = npt.NDArray[Any]
@@ -55,11 +55,11 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
     spec = parse_spec(manifest.spec)
     converts = any(op.op in ("cast", "quantize", "dequantize") for op in spec.ops)
     patterns = [_pattern(tensor.dtype, converts) for tensor in manifest.inputs]
-    fields = fields_of(manifest).symbols
+    buffers = ["NULL"] * len(manifest.tensors)
     calls = [
         {
             "args": _wrap(
-                [f".{fields[name]} = {_number(x)}" for name, x in values.items()] or ["0"]
+                [*buffers, *(f"/* {x} */ {_number(values[x])}" for x in manifest.symbols)]
             ),
             "outputs": _Call(manifest, spec, values, patterns).answers(),
         }

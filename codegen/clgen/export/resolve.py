@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from clgen.manifest import BufferArgument, Form, LaunchForm, Manifest, ScalarForm, TensorForm
+from clgen.manifest.rules import builds_of
 
 from .formulas import (
     Code,
@@ -25,11 +26,6 @@ from .text import identifiers, integer, string
 _LOCALS = ("args", "call", "given", "tensor")
 _LONGEST_INLINE = 120  # characters of a definition; this also bounds how deeply calls nest
 _PASS = {"int": "32", "uint": "32", "long": "64", "ulong": "64", "float": "float"}
-
-
-def kernels_in(launches: Sequence[LaunchForm]) -> list[str]:
-    """The functions that the launches use, in the order of a build's entries."""
-    return list(dict.fromkeys(launch.kernel for launch in launches))
 
 
 def resolve_body(manifest: Manifest, fields: Mapping[str, str]) -> list[str]:
@@ -73,11 +69,11 @@ class _Body:
         self._tensors("inputs", self._manifest.inputs)
         self._scratch()
 
-        fallback = self._manifest.fallback.launches
+        tuned, fallback = builds_of(self._manifest)
         with self._block("if (call->portable) {"):
-            self._launches(fallback, kernels_in(fallback))
+            self._launches(self._manifest.fallback.launches, list(fallback.functions))
         variants = self._manifest.variants
-        kernels = kernels_in(self._manifest.launches)
+        kernels = list(tuned.functions)
         conditions = self._factored([variant.when for variant in variants])
         for variant, condition in zip(variants, conditions, strict=True):
             if condition == 1:

@@ -6,7 +6,7 @@ differ, the call runs a twin: the same spec with the array's view, compiled on f
 
 import threading
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal, TypeAlias
 
 import pyopencl as cl
@@ -17,6 +17,7 @@ from clgen.manifest.solver import Equation, Solver
 from clgen.runtime.artifacts import artifact_for
 from clgen.runtime.devices import device_of
 from clgen.runtime.executable import BoundCall, Executable
+from clgen.runtime.limits import Fallbacks
 from clgen.runtime.placement import Placement
 from clgen.runtime.targets import target_of
 from clgen.spec import Output, Spec, SpecError, symbol_kinds
@@ -34,13 +35,13 @@ MAX_TWINS = 16
 class Binder:
     """A spec and its twins, built for one device."""
 
-    def __init__(self, spec: Spec, queue: cl.CommandQueue) -> None:
+    def __init__(self, spec: Spec, queue: cl.CommandQueue, fallbacks: Fallbacks) -> None:
         self._spec = spec
-        self._queue = queue
+        self._executable_of = partial(Executable, queue=queue, fallbacks=fallbacks)
         self._target = target_of(device_of(queue))
         self.artifact = artifact_for(spec, self._target)
         self._manifest = self.artifact.manifest
-        self._executable = Executable(self.artifact.source, self._manifest, queue)
+        self._executable = self._executable_of(self.artifact.source, self._manifest)
         self._twin = lru_cache(MAX_TWINS)(self._build_twin)
         self._fixed_twins: set[tuple[Change, ...]] = set()
         self._lock = threading.Lock()
@@ -151,7 +152,7 @@ class Binder:
 
     def _build_twin(self, changes: tuple[Change, ...]) -> Executable:
         artifact = artifact_for(self._twin_spec(changes), self._target)
-        return Executable(artifact.source, artifact.manifest, self._queue)
+        return self._executable_of(artifact.source, artifact.manifest)
 
     def _twin_spec(self, changes: Sequence[Change]) -> Spec:
         spec = self._spec

@@ -8,11 +8,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl.array import Array
 
 from clgen.manifest import TensorForm
+from clgen.manifest.rules import ALIGNMENT
 from clgen.reference import numpy_dtype
 from clgen.runtime import memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap, footprint
@@ -24,6 +26,10 @@ from clgen.spec import SpecError
 _PARENT = cl.mem_info.ASSOCIATED_MEMOBJECT
 _ORIGIN = cl.mem_info.OFFSET
 _SIZE = cl.mem_info.SIZE
+_FLAGS = cl.mem_info.FLAGS
+_CONTEXT = cl.mem_info.CONTEXT
+_IN_HOST_MEMORY = cl.mem_flags.USE_HOST_PTR
+_HOST = -1  # the owner of every buffer in the caller's own memory
 _MAX_SHARINGS = 64
 
 
@@ -48,8 +54,11 @@ class DeviceCall:
         call = self._bound.call
         self._tensors = [*call.inputs, *call.outputs]
         self._needs = [
-            (slot, each.name, each.bytes) for slot, each in enumerate(self._tensors) if each.bytes
+            (slot, each.name, each.bytes, "WRITE_ONLY" if slot < len(inputs) else "READ_ONLY")
+            for slot, each in enumerate(self._tensors)
+            if each.bytes
         ]
+        self._context = queue.context
         self._safe_sharings: set[tuple[tuple[int, int], ...]] = set()
         memory.check_room(queue, [*([] if outputs else call.outputs), *call.scratch])
 
@@ -57,14 +66,17 @@ class DeviceCall:
         """Enqueue the kernel behind the arrays' events, and make it the outputs' event."""
         outputs = outputs or self._new_outputs(inputs[0])
         arrays = [*inputs, *outputs]
-        buffers = self._buffers(arrays)
+        buffers, is_aligned = self._buffers(arrays)
+        bound = self._bound
+        if not is_aligned:
+            bound = bound.portable(f"a buffer's host pointer is not aligned to {ALIGNMENT} bytes")
         for scratch in self._bound.call.scratch:
             buffers.append(memory.allocate(self._queue, scratch.bytes))
 
         awaited: set[cl.Event] = set()
         for array in arrays:
             awaited.update(array.events)
-        event = self._bound.enqueue(self._queue, buffers, [*awaited])
+        event = bound.enqueue(self._queue, buffers, [*awaited])
         if event is not None:
             for output in outputs:
                 _supersede(output.events, awaited, event)
@@ -77,34 +89,38 @@ class DeviceCall:
                 for each in self._bound.call.outputs
             ]
 
-    def _buffers(self, arrays: Sequence[Array]) -> list[Any]:
-        """The arrays' buffers, once it is certain that the kernel may use them."""
+    def _buffers(self, arrays: Sequence[Array]) -> tuple[list[Any], bool]:
+        """The arrays' buffers, if the kernel may use them, and whether its tuned form may."""
         buffers: list[Any] = [None] * len(arrays)
+        places = [(0, 0)] * len(arrays)
         owners = set()
-        for slot, name, needed in self._needs:
+        is_aligned = True
+        for slot, name, needed, barred in self._needs:
             buffer: Any = arrays[slot].base_data
-            try:
-                size, parent = buffer.get_info(_SIZE), buffer.get_info(_PARENT)
-            except AttributeError:
-                raise SpecError(f"{name} must lie in an OpenCL buffer, not in SVM") from None
+            if isinstance(buffer, cl.Image) or not hasattr(buffer, "get_info"):
+                raise SpecError(f"{name} must lie in an OpenCL buffer, not in an image or SVM")
+            size, flags = buffer.get_info(_SIZE), buffer.get_info(_FLAGS)
             if size < needed:
                 raise SpecError(f"{name} reaches {needed:,} bytes into a buffer of {size:,}")
-            owners.add((parent or buffer).int_ptr)
+            if flags & getattr(cl.mem_flags, barred):
+                raise SpecError(f"{name} must not lie in a {barred} buffer")
+            if buffer.get_info(_CONTEXT) != self._context:
+                raise SpecError(f"{name} is in another OpenCL context than the queue that runs it")
+            owner, origin = places[slot] = _place(buffer, flags)
+            if origin % ALIGNMENT:
+                if origin % arrays[slot].dtype.itemsize:
+                    raise SpecError(f"{name} lies in memory that is not aligned to its elements")
+                is_aligned = False
+            owners.add(owner)
             buffers[slot] = buffer
         if len(owners) < len(self._needs):
-            self._check_sharing(arrays, buffers)
-        return buffers
+            self._check_sharing(arrays, places)
+        return buffers, is_aligned
 
-    def _check_sharing(self, arrays: Sequence[Array], buffers: Sequence[Any]) -> None:
-        """Refuse an overlap among the arrays that lie in one buffer or its sub-buffers."""
+    def _check_sharing(self, arrays: Sequence[Array], places: Sequence[tuple[int, int]]) -> None:
+        """Refuse an overlap among the arrays whose memory has one owner."""
         groups: dict[int, int] = {}
-        places = []
-        for buffer in buffers:
-            parent = buffer and buffer.get_info(_PARENT)
-            owner = (parent or buffer).int_ptr if buffer else 0
-            origin = buffer.get_info(_ORIGIN) if parent else 0
-            places.append((groups.setdefault(owner, len(groups)), origin))
-        sharing = tuple(places)
+        sharing = tuple((groups.setdefault(owner, len(groups)), at) for owner, at in places)
         if sharing in self._safe_sharings:
             return
 
@@ -118,6 +134,16 @@ class DeviceCall:
             check_no_overlap(inputs[group], members)
         if len(self._safe_sharings) < _MAX_SHARINGS:
             self._safe_sharings.add(sharing)
+
+
+def _place(buffer: Any, flags: int) -> tuple[int, int]:
+    """The owner of a buffer's memory, and where in that the buffer starts."""
+    origin = 0
+    if parent := buffer.get_info(_PARENT):
+        buffer, origin, flags = parent, buffer.get_info(_ORIGIN), parent.get_info(_FLAGS)
+    if flags & _IN_HOST_MEMORY:
+        return _HOST, buffer.get_host_array(1, np.uint8).ctypes.data + origin
+    return buffer.int_ptr, origin
 
 
 def _views(

@@ -1,15 +1,15 @@
 """A kernel's source and manifest, built for a device and launched on raw buffers."""
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import pyopencl as cl
 
 from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scratch, Tensor, resolve
+from clgen.manifest.rules import builds_of
 from clgen.runtime import memory
 from clgen.runtime.errors import DeviceError, driver_errors
-from clgen.runtime.limits import device_misfit, kernel_misfit
+from clgen.runtime.limits import REFUSALS, DeviceBuild, Fallbacks
 from clgen.runtime.program import Program, build_program
 from clgen.spec.errors import SpecError
 
@@ -22,24 +22,32 @@ class Executable:
 
     A call that the device cannot take runs the manifest's portable fallback, unless it forces a
     variant. With `cache=False`, binaries are neither read from the disk cache nor written to it.
+
+    A failed build or a refused launch is an error, which checks and timings must not miss. A user's
+    kernel passes `fallbacks`, and then these fall back too.
     """
 
     def __init__(
-        self, source: str, manifest: Manifest, queue: cl.CommandQueue, *, cache: bool = True
+        self,
+        source: str,
+        manifest: Manifest,
+        queue: cl.CommandQueue,
+        *,
+        cache: bool = True,
+        fallbacks: Fallbacks | None = None,
     ) -> None:
-        _check_extensions(manifest, queue.device)
         self.manifest = manifest
         self.queue = queue
-        self._build = partial(build_program, queue, source, cached=cache)
-        self._programs: dict[str, Program] = {}
-        self._kernels: dict[tuple[str, str], _SharedKernel] = {}
-        self._lock = threading.RLock()
-
-        # A compiler may refuse a whole program for one kernel with too much local memory.
-        self._fallback_only = any(
-            each.local_bytes > queue.device.local_mem_size for each in manifest.launches
-        )
-        self._program("fallback" if self._fallback_only else None)
+        self.fallbacks = fallbacks
+        self._compile = partial(build_program, queue, source, cached=cache)
+        tuned, self._portable_build = builds_of(manifest)
+        self._tuned = DeviceBuild(tuned, queue.device, self._compile)
+        # A compiler may refuse a whole program for one function that is past a limit.
+        if self._tuned.failure and not (fallbacks or self._tuned.ruled_out):
+            raise self._tuned.failure
+        if self._tuned.failure or 0 < len(self._tuned.ruled_out) == len(tuned.functions):
+            for name in self._portable_build.functions:
+                self._require(self._portable.misfit(name))
 
     def enqueue(
         self,
@@ -67,8 +75,11 @@ class Executable:
         """A function that enqueues this call at no cost beyond the driver's, for timing."""
         call = self.bind(values, variant).call
         buffers = self._buffers(call, inputs, outputs, scratch)
+        if not call.launches:
+            return lambda: None
+        program = self.build_for(call).program
         with driver_errors(f"prepare {self.manifest.name}"):
-            return _PreparedCall(self.queue, self._program(call.variant), call, buffers, wait_for)
+            return _PreparedCall(self.queue, program, call, buffers, wait_for)
 
     def bind(
         self, values: Mapping[str, object] | None = None, variant: Choice | None = None
@@ -77,45 +88,34 @@ class Executable:
         call = resolve(self.manifest, values, variant)
         reason = self.misfit(call)
         if reason and variant is None:
-            call = resolve(self.manifest, values, "fallback")
-            reason = self.misfit(call)
-        if reason:
-            raise DeviceError(
-                f"{self.queue.device.name.strip()} cannot run {self.manifest.name}: {reason}. "
-                "Generate it for this device, with the target auto."
-            )
-        return BoundCall(call, [self._kernel(call.variant, each.kernel) for each in call.launches])
+            return self.bind_portable(values, reason)
+        self._require(reason)
+        return BoundCall(self, call, values, None)
+
+    def bind_portable(self, values: Mapping[str, object] | None, reason: str) -> "BoundCall":
+        call = resolve(self.manifest, values, "fallback")
+        self._require(self.misfit(call))
+        return BoundCall(self, call, values, reason)
 
     def misfit(self, call: Call) -> str | None:
         """Why the device cannot run the call's launches, or None if it can."""
-        device = self.queue.device
-        for launch in call.launches:
-            if reason := device_misfit(launch, device):
-                return reason
-            if self._fallback_only and call.variant != "fallback":
-                return "another of its variants needs more local memory than the device has"
-            kernel = self._kernel(call.variant, launch.kernel)
-            if reason := kernel_misfit(launch, kernel.handle, device):
-                return reason
-        return None
+        reasons = (self.build_for(call).misfit(launch.kernel) for launch in call.launches)
+        return next(filter(None, reasons), None)
 
-    def _options(self, variant: Choice | None) -> str:
-        return (self.manifest.fallback if variant == "fallback" else self.manifest).build_options
+    def build_for(self, call: Call) -> DeviceBuild:
+        return self._portable if call.variant == "fallback" else self._tuned
 
-    def _program(self, variant: Choice | None) -> Program:
-        options = self._options(variant)
-        with self._lock:
-            if options not in self._programs:
-                self._programs[options] = self._build(options)
-            return self._programs[options]
+    @cached_property
+    def _portable(self) -> DeviceBuild:
+        build = DeviceBuild(self._portable_build, self.queue.device, self._compile)
+        if build.failure:
+            raise build.failure
+        return build
 
-    def _kernel(self, variant: Choice | None, name: str) -> "_SharedKernel":
-        key = self._options(variant), name
-        with self._lock:
-            if key not in self._kernels:
-                with driver_errors(f"create the kernel {name}"):
-                    self._kernels[key] = _SharedKernel(cl.Kernel(self._program(variant), name))
-            return self._kernels[key]
+    def _require(self, misfit: str | None) -> None:
+        if misfit:
+            device = self.queue.device.name.strip()
+            raise DeviceError(f"{device} cannot run {self.manifest.name}: {misfit}")
 
     def _buffers(
         self, call: Call, inputs: Buffers, outputs: Buffers, scratch: Buffers | None
@@ -128,48 +128,67 @@ class Executable:
         return [*inputs, *outputs, *scratch]
 
 
-class _SharedKernel:
-    """An OpenCL kernel object. It holds its arguments, so one thread at a time may use it."""
-
-    def __init__(self, handle: cl.Kernel) -> None:
-        self.handle = handle
-        self.lock = threading.Lock()
-        self.scalars: object = None  # The list of scalar arguments that is set now.
-
-
 class BoundCall:
     """The launches for one set of values, ready for any buffers."""
 
-    def __init__(self, call: Call, kernels: Sequence[_SharedKernel]) -> None:
+    def __init__(
+        self,
+        executable: Executable,
+        call: Call,
+        values: Mapping[str, object] | None,
+        reason: str | None,
+    ) -> None:
         self.call = call
-        slots = _slots(call)
+        self._executable = executable
+        self._values = values
+        self._reason = reason
+        self._portable: dict[str, BoundCall] = {}
+        build, slots = executable.build_for(call), _slots(call)
         self._steps = [
-            (kernel, launch, _scalar_arguments(launch), _buffer_arguments(launch, slots))
-            for kernel, launch in zip(kernels, call.launches, strict=True)
+            (build.function(x.kernel), x, _scalar_arguments(x), _buffer_arguments(x, slots))
+            for x in call.launches
         ]
+
+    def portable(self, reason: str) -> "BoundCall":
+        """The same call in the portable form."""
+        if self.call.variant == "fallback":
+            return self
+        if reason not in self._portable:
+            self._portable[reason] = self._executable.bind_portable(self._values, reason)
+        return self._portable[reason]
 
     def enqueue(
         self, queue: cl.CommandQueue, buffers: Buffers, wait_for: Events
     ) -> cl.Event | None:
         """Launch on the inputs', outputs' and scratch buffers, in that order, unchecked."""
+        fallbacks = self._executable.fallbacks
+        for function, _, _, _ in self._steps:
+            if function.misfit:
+                return self.portable(function.misfit).enqueue(queue, buffers, wait_for)
         event = None
-        for kernel, launch, scalars, buffer_slots in self._steps:
-            handle = kernel.handle
+        for function, launch, scalars, buffer_slots in self._steps:
+            handle = function.handle
             try:
-                with kernel.lock:
-                    if kernel.scalars is not scalars:
-                        kernel.scalars = None
+                with function.lock:
+                    if function.scalars is not scalars:
+                        function.scalars = None
                         for position, packed in scalars:
                             handle.set_arg(position, packed)
-                        kernel.scalars = scalars
+                        function.scalars = scalars
                     for position, slot in buffer_slots:
                         handle.set_arg(position, buffers[slot])
                     event = cl.enqueue_nd_range_kernel(
                         queue, handle, launch.global_size, launch.local_size, None, wait_for
                     )
             except cl.Error as error:  # Not `driver_errors`, which costs a microsecond or two.
-                raise _launch_failure(launch, error) from error
+                failure = _launch_failure(launch, error)
+                if not fallbacks or error.code not in REFUSALS or self.call.variant == "fallback":
+                    raise failure from error
+                function.misfit = str(failure)
+                return self.enqueue(queue, buffers, wait_for)
             wait_for = [event]  # The queue may be out of order.
+        if fallbacks and fallbacks.latest is not self._reason:
+            fallbacks.note(self._executable.manifest.name, self._reason)
         return event
 
 
@@ -222,14 +241,6 @@ def _buffer_arguments(launch: Launch, slots: dict[str, int]) -> list[tuple[int, 
 
 def _launch_failure(launch: Launch, error: cl.Error) -> DeviceError:
     return DeviceError(f"the OpenCL driver could not launch {launch.kernel}: {error}")
-
-
-def _check_extensions(manifest: Manifest, device: cl.Device) -> None:
-    if missing := set(manifest.extensions) - set(device.extensions.split()):
-        raise DeviceError(
-            f"{manifest.name} needs {', '.join(sorted(missing))}, "
-            f"which {device.name.strip()} does not have"
-        )
 
 
 def _check_buffers(role: str, needs: Sequence[Tensor | Scratch], buffers: Buffers) -> None:

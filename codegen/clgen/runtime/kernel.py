@@ -10,6 +10,7 @@ from clgen.runtime.binding import Binder
 from clgen.runtime.device_arrays import DeviceCall
 from clgen.runtime.devices import queue_for, select_device
 from clgen.runtime.host_arrays import call_on_host
+from clgen.runtime.limits import Fallbacks
 from clgen.spec import Spec, SpecError, parse_spec
 
 _MAX_DEVICE_CALLS = 1024
@@ -35,7 +36,8 @@ class Kernel:
             raise SpecError(f"queue must be a pyopencl.CommandQueue, got {type(queue).__name__}")
         self._follows_arrays = queue is None
         self._queue = queue or queue_for(select_device())
-        self._binder = Binder(self._spec, self._queue)
+        self._fallbacks = Fallbacks()
+        self._binder = Binder(self._spec, self._queue, self._fallbacks)
         self._other_binders: dict[object, Binder] = {}
         self._device_calls: dict[object, DeviceCall] = {}
         manifest = self._binder.artifact.manifest
@@ -59,6 +61,11 @@ class Kernel:
     def manifest(self) -> dict[str, Any]:
         """A copy of the manifest, as `clgen build` would write it."""
         return self._binder.artifact.manifest.to_dict()
+
+    @property
+    def portable_reason(self) -> str | None:
+        """Why the latest call ran the slower, portable form; None if it ran the tuned one."""
+        return self._fallbacks.latest
 
     def __repr__(self) -> str:
         return f"<clgen.Kernel {self._spec.name} on {self._queue.device.name.strip()}>"
@@ -109,7 +116,7 @@ class Kernel:
             return self._binder
         binder = self._other_binders.get(place)
         if binder is None:
-            binder = Binder(self._spec, queue)
+            binder = Binder(self._spec, queue, self._fallbacks)
             _remember(self._other_binders, place, binder, _MAX_DEVICES)
         return binder
 

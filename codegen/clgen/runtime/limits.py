@@ -1,51 +1,89 @@
-"""Whether a device can run a launch. Each check gives the reason why not, or None."""
+"""Which of a kernel's functions a device can run, by the rules in `clgen.manifest.rules`."""
 
-import math
+import logging
+import threading
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import pyopencl as cl
 
-from clgen.manifest import Launch, Scalar
+from clgen.manifest import rules
+from clgen.runtime.errors import DeviceError, driver_errors
+from clgen.runtime.program import Program
+
+REFUSALS = {getattr(cl.status_code, name.removeprefix("CL_")) for name in rules.REFUSALS}
+
+logger = logging.getLogger(__name__)
 
 
-def device_misfit(launch: Launch, device: cl.Device) -> str | None:
-    """What rules the launch out before anything is built."""
-    if launch.local_bytes > device.local_mem_size:
-        return _excess(launch, launch.local_bytes, "bytes of local memory", device.local_mem_size)
+class Fallbacks:
+    """Where a user's calls note why they ran the portable form. Each reason is logged once."""
 
-    # PoCL reports this limit but does not enforce it.
-    argument_bytes = _argument_bytes(launch, pointer_bytes=device.address_bits // 8)
-    if argument_bytes > device.max_parameter_size:
-        return _excess(launch, argument_bytes, "bytes of arguments", device.max_parameter_size)
+    def __init__(self) -> None:
+        self.latest: str | None = None
+        self._logged: set[str] = set()
 
-    for size, limit in zip(launch.local_size or (), device.max_work_item_sizes, strict=False):
-        if size > limit:
-            return _excess(launch, size, "work-items in a group", limit)
-    return _group_misfit(launch, device.max_work_group_size)
+    def note(self, name: str, reason: str | None) -> None:
+        self.latest = reason
+        if reason and reason not in self._logged:
+            self._logged.add(reason)
+            logger.warning("%s runs its slower, portable form: %s", name, reason)
 
 
-def kernel_misfit(launch: Launch, kernel: cl.Kernel, device: cl.Device) -> str | None:
-    """What rules the launch out now that the compiler has said what the kernel needs."""
-    info = cl.kernel_work_group_info
-    local_bytes = kernel.get_work_group_info(info.LOCAL_MEM_SIZE, device)
-    if local_bytes > device.local_mem_size:
-        return _excess(launch, local_bytes, "bytes of local memory", device.local_mem_size)
-    if device.vendor.startswith("NVIDIA"):  # Reports 256 even for kernels that can take more.
+class Function:
+    """An OpenCL kernel object. It holds its arguments, so one thread at a time may use it."""
+
+    def __init__(self, handle: cl.Kernel) -> None:
+        self.handle = handle
+        self.lock = threading.Lock()
+        self.scalars: object = None  # The list of scalar arguments that is set now.
+        self.misfit: str | None = None
+
+
+class DeviceBuild:
+    """A build on a device. The source is compiled only if the device may run some function."""
+
+    def __init__(
+        self, build: rules.Build, device: cl.Device, compile: Callable[[str], Program]
+    ) -> None:
+        self._build = build
+        self._device = device
+        self._functions: dict[str, Function] = {}
+        self._lock = threading.Lock()
+        ask = partial(_ask, device, None)
+        self.ruled_out = {name: why for name in build.functions if (why := build.misfit(name, ask))}
+        self.failure: DeviceError | None = None
+        if len(self.ruled_out) < len(build.functions):
+            try:
+                self.program = compile(build.options)
+            except DeviceError as error:
+                self.failure = error
+
+    def misfit(self, name: str) -> str | None:
+        """Why the device cannot run a function, or None if it can."""
+        if name in self.ruled_out or self.failure:
+            return self.ruled_out.get(name) or str(self.failure)
+        return self.function(name).misfit
+
+    def function(self, name: str) -> Function:
+        with self._lock:
+            if name not in self._functions:
+                with driver_errors(f"create the kernel {name}"):
+                    function = Function(cl.Kernel(self.program, name))
+                ask = partial(_ask, self._device, function.handle)
+                function.misfit = self._build.misfit(name, ask)
+                self._functions[name] = function
+            return self._functions[name]
+
+
+def _ask(device: cl.Device, kernel: cl.Kernel | None, query: str) -> Any:
+    _, subject, name = query.split("_", 2)
+    try:
+        if subject == "KERNEL":
+            what = getattr(cl.kernel_work_group_info, name)
+            return kernel and kernel.get_work_group_info(what, device)
+        answer = device.get_info(getattr(cl.device_info, name))
+    except cl.Error:
         return None
-    return _group_misfit(launch, kernel.get_work_group_info(info.WORK_GROUP_SIZE, device))
-
-
-def _group_misfit(launch: Launch, limit: int) -> str | None:
-    size = math.prod(launch.local_size or ())
-    return _excess(launch, size, "work-items in a group", limit) if size > limit else None
-
-
-def _argument_bytes(launch: Launch, pointer_bytes: int) -> int:
-    total = 0
-    for argument in launch.args:
-        size = len(argument.packed()) if isinstance(argument, Scalar) else pointer_bytes
-        total += -total % size + size  # Each argument is aligned to its size.
-    return total
-
-
-def _excess(launch: Launch, need: int, unit: str, limit: int) -> str:
-    return f"{launch.kernel} needs {need:,} {unit}, and the limit is {limit:,}"
+    return answer[0] if isinstance(answer, list) else answer

@@ -61,7 +61,7 @@ static void permute(const clgen_acl_tensor *x)
     y.shape[1] = 3;
     CHECK(!clgen_from_acl(&y, &tensors[1], &error));
     CHECK(clgen_nhwc_to_nchw_32_bind(kernel, &args, tensors, &error) == CL_INVALID_VALUE);
-    CHECK(strstr(error.message, "y must have 4-byte elements, shape [1, 3, 4, 5]"));
+    CHECK(strstr(error.message, "y must have shape [1, 3, 4, 5]"));
     y.strides_in_bytes[1] = 30;
     CHECK(clgen_from_acl(&y, &tensors[1], &error) == CL_INVALID_VALUE);
     CHECK(strstr(error.message, "multiples of the element size"));
@@ -95,11 +95,22 @@ static void space_to_batch(const clgen_acl_tensor *x)
     clgen_release(kernel);
 }
 
+static void no_dimensions(cl_mem buffer)
+{
+    const clgen_acl_tensor scalar = {buffer, 4, 0, {1}, {0}, 0}, empty = {NULL, 4, 0, {0}, {0}, 0};
+    const clgen_acl_tensor either = {buffer, 4, 0, {0}, {0}, 0};
+    clgen_tensor view;
+    CHECK(!clgen_from_acl(&scalar, &view, &error) && view.rank == 0 && view.bytes == 4);
+    CHECK(!clgen_from_acl(&empty, &view, &error) && view.shape[0] == 0 && view.bytes == 0);
+    CHECK(clgen_from_acl(&either, &view, &error) == CL_INVALID_VALUE);
+}
+
 int main(void)
 {
     open_device();
     const clgen_acl_tensor x = {counting(WORDS, 0), 4, 3, {3, 5, 4}, {4, 24, 192}, 24 + 4};
     orders();
+    no_dimensions(x.buffer);
     permute(&x);
     space_to_batch(&x);
     return 0;

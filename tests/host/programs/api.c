@@ -43,6 +43,74 @@ static void refusals(clgen_kernel *flip, clgen_kernel *other)
     CHECK(ENQUEUE(flip) == CL_SUCCESS && word_at(args.y0, 1) == 16);
 }
 
+static cl_mem in_host_memory(void *memory, size_t size)
+{
+    return clCreateBuffer(context, CL_MEM_USE_HOST_PTR, size, memory, NULL);
+}
+
+static void other_memory(clgen_kernel *flip)
+{
+    static cl_uint16 room[1024];
+    cl_uint *words = (cl_uint *)room;
+    const clgen_flip_args good = {counting(4096, 0), counting(4096, 0), 64, 64};
+    const cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
+    const cl_image_desc square = {
+        .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 64, .image_height = 64};
+    cl_context other = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+    clgen_flip_args args = good;
+
+    args.x0 = clCreateImage(context, 0, &format, &square, NULL, NULL);
+    REFUSED(ENQUEUE(flip), CL_INVALID_MEM_OBJECT, "x0 is an image");
+    args.x0 = clCreateBuffer(other, 0, 16384, NULL, NULL);
+    REFUSED(ENQUEUE(flip), CL_INVALID_CONTEXT, "x0");
+    args.x0 = clCreateBuffer(context, CL_MEM_WRITE_ONLY, 16384, NULL, NULL);
+    REFUSED(ENQUEUE(flip), CL_INVALID_MEM_OBJECT, "CL_MEM_WRITE_ONLY");
+    args = good;
+    args.y0 = clCreateBuffer(context, CL_MEM_READ_ONLY, 32768, NULL, NULL);
+    REFUSED(ENQUEUE(flip), CL_INVALID_MEM_OBJECT, "CL_MEM_READ_ONLY");
+    args.y0 = part_of(args.y0, 1024, 16384);
+    REFUSED(ENQUEUE(flip), CL_INVALID_MEM_OBJECT, "CL_MEM_READ_ONLY");
+    args.y0 = in_host_memory((char *)words + 2, 16384);
+    REFUSED(ENQUEUE(flip), CL_INVALID_MEM_OBJECT, "not aligned");
+    CHECK(clgen_flip_enqueue(flip, clCreateCommandQueue(other, device, 0, NULL), &good, 0, NULL,
+                             NULL, &error) == CL_INVALID_CONTEXT);
+
+    /* Two buffers in one array, and a part of a third. */
+    args.x0 = in_host_memory(words, 16384);
+    args.y0 = in_host_memory(words + 4092, 16384);
+    REFUSED(ENQUEUE(flip), CL_MEM_COPY_OVERLAP, "y0 overlaps x0");
+    args.y0 = part_of(in_host_memory(words, 65536), 15360, 16384);
+    REFUSED(ENQUEUE(flip), CL_MEM_COPY_OVERLAP, "y0 overlaps x0");
+
+    /* Only the calls on unaligned memory take the portable form. */
+    const int is_small_device = clgen_is_portable(flip);
+    for (cl_uint turn = 0; turn < 4; turn++) {
+        cl_uint *x = words + (turn == 1), *y = words + 8192 + 3 * (turn == 2);
+        for (cl_uint i = 0; i < 4096; i++) x[i] = i + turn;
+        args.x0 = in_host_memory(x, 16384);
+        args.y0 = part_of(in_host_memory(y - 256, 17408), 1024, 16384);
+        CHECK(ENQUEUE(flip) == CL_SUCCESS);
+        for (cl_uint i = 0; i < 4096; i += 7) CHECK(word_at(args.y0, i) == i % 64 * 64 + i / 64 + turn);
+        CHECK(clgen_is_portable(flip) == (is_small_device || turn == 1 || turn == 2));
+    }
+}
+
+static void binding(clgen_kernel *flip)
+{
+    clgen_flip_args args;
+    const clgen_tensor x = {NULL, 4, 2, {3, 5}, {5, 1}, 0, 0}, y = {NULL, 4, 2, {5, 3}, {3, 1}, 0, 0};
+    clgen_tensor tensors[2] = {x, y};
+    CHECK(clgen_flip_bind(flip, &args, tensors, &error) == CL_SUCCESS && args.w == 5);
+#define DIFFERS(change, text)                                                        \
+    tensors[1] = y, tensors[1].change;                                               \
+    CHECK(clgen_flip_bind(flip, &args, tensors, &error) == CL_INVALID_VALUE);        \
+    CHECK(!strcmp(error.message, "flip: y0 must have " text))
+    DIFFERS(element_size = 2, "4-byte elements, but has 2-byte elements");
+    DIFFERS(shape[1] = 4, "shape [5, 3], but has shape [5, 4]");
+    DIFFERS(strides[0] = 4, "strides [3, 1], but has strides [4, 1]");
+    DIFFERS(offset = 7, "offset 0, but has offset 7");
+}
+
 static void shapes(void)
 {
     clgen_flip_args args = {.h = 3, .w = 5};
@@ -112,9 +180,11 @@ int main(int argc, char **argv)
     for (cl_uint i = 0; i < 15; i++) CHECK(word_at(args.y0, i) == i % 3 * 5 + i / 3);
 
     refusals(flip, twin);
+    other_memory(flip);
+    binding(flip);
     shapes();
-    empty_result(flip, unordered);
     puts(clgen_is_portable(flip) ? "portable" : "tuned");
+    empty_result(flip, unordered);
     clgen_release(flip);
     clgen_release(twin);
     clgen_release(NULL);

@@ -35,7 +35,7 @@ static cl_int call(const clgenrt_recipe *recipe, clgen_kernel *kernel, clgen_err
         if (i > 0 && strchr(flags, 's'))
             clRetainMemObject(buffers[i] = buffers[0]);
         else
-            buffers[i] = clCreateBuffer(context, 0, SIZE_MAX / 2, "tensor", NULL);
+            buffers[i] = clCreateBuffer(context, 0, SIZE_MAX / 2, NULL, NULL);
         printf("buffer %s %llx\n", recipe->ports[i].name, (unsigned long long)(uintptr_t)buffers[i]);
     }
     for (int i = 0; i < recipe->symbol_count; i++) {
@@ -63,7 +63,8 @@ int main(void)
     static char line[1 << 16];
     clgen_kernel *kernels[COUNT] = {NULL};
     clgen_cache *cache = getenv("CACHE") ? clgen_cache_open(getenv("CACHE")) : NULL;
-    cl_device_id device = (cl_device_id)line;
+    cl_device_id device;
+    clGetDeviceIDs(NULL, CL_DEVICE_TYPE_ALL, 1, &device, NULL);
     context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
     for (int i = 0; i < 3; i++)
         queues[i] = clCreateCommandQueue(context, device,
@@ -78,6 +79,8 @@ int main(void)
                                   ? clgenrt_new(recipes[i], &kernels[i], context, device, cache, &error)
                                   : call(recipes[i], kernels[i], &error);
         if (status != CL_SUCCESS) printf("error %d %s\n", status, error.message);
+        if (status == CL_SUCCESS && getenv("REASONS") && clgen_is_portable(kernels[i]))
+            printf("reason %s\n", clgen_portable_reason(kernels[i]));
         puts("end");
     }
 

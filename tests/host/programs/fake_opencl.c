@@ -1,5 +1,6 @@
 /* An OpenCL that runs nothing and prints what it is asked. Its objects are counted heap blocks, so
- * AddressSanitizer sees a missing or extra release. FAKE_* variables set its behaviour. */
+ * AddressSanitizer sees a missing or extra release. FAKE_* variables set its behaviour. Link it
+ * into a C program, or preload it under pyopencl. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdio.h>
@@ -9,18 +10,20 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
 typedef struct object {
-    int references, number;
-    size_t size, origin;
-    void *parent;
+    int references, is_portable;
+    size_t size;
+    cl_bitfield flags;
+    void *context;
     char text[512];
 } object;
 
-static void *make(const char *text, cl_int *status)
+static object platform, the_device;
+
+static void *make(const char *text, void *context, cl_int *status)
 {
-    static int made;
     object *it = calloc(1, sizeof *it);
     it->references = 1;
-    it->number = ++made;
+    it->context = context;
     snprintf(it->text, sizeof it->text, "%s", text);
     if (status) *status = CL_SUCCESS;
     return it;
@@ -42,27 +45,70 @@ COUNTED(Program, cl_program)
 COUNTED(Kernel, cl_kernel)
 COUNTED(Event, cl_event)
 
+cl_int clRetainDevice(cl_device_id device) { return CL_SUCCESS; }
+cl_int clReleaseDevice(cl_device_id device) { return CL_SUCCESS; }
+
 static const char *setting(const char *name, const char *otherwise)
 {
     return getenv(name) ? getenv(name) : otherwise;
 }
 
-static cl_int give(const void *data, size_t size, void *out, size_t *size_out)
+#define BINARY setting("FAKE_BINARY", "machine code")
+
+static long long number(const char *name, const char *otherwise)
 {
+    return strtoll(setting(name, otherwise), NULL, 0);
+}
+
+static cl_int give(const void *data, size_t size, size_t room, void *out, size_t *size_out)
+{
+    if (out && room < size) return CL_INVALID_VALUE;
     if (out) memcpy(out, data, size);
     if (size_out) *size_out = size;
     return CL_SUCCESS;
 }
 
-static cl_int give_number(const char *name, const char *otherwise, void *out)
+#define QUERY cl_uint what, size_t room, void *out, size_t *size_out
+#define GIVE(type, ...) \
+    return give((type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}), room, out, size_out)
+#define GIVE_TEXT(text) return give(text, strlen(text) + 1, room, out, size_out)
+
+cl_int clGetPlatformIDs(cl_uint n, cl_platform_id *platforms, cl_uint *found)
 {
-    const cl_ulong value = strtoull(setting(name, otherwise), NULL, 10);
-    return give(&value, sizeof value, out, NULL);
+    if (platforms) *platforms = (cl_platform_id)&platform;
+    if (found) *found = 1;
+    return CL_SUCCESS;
 }
 
-static cl_int give_text(const char *text, void *out, size_t *size_out)
+cl_int clGetPlatformInfo(cl_platform_id id, QUERY) { GIVE_TEXT("OpenCL 1.2 fake"); }
+
+cl_int clGetDeviceIDs(cl_platform_id id, cl_device_type type, cl_uint n, cl_device_id *devices,
+                      cl_uint *found)
 {
-    return give(text, strlen(text) + 1, out, size_out);
+    if (devices) *devices = (cl_device_id)&the_device;
+    if (found) *found = 1;
+    return CL_SUCCESS;
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, QUERY)
+{
+    switch (what) {
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: GIVE(size_t, number("FAKE_ITEMS", "1024"), 64, 64);
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: GIVE(size_t, number("FAKE_GROUP", "1024"));
+    case CL_DEVICE_LOCAL_MEM_SIZE: GIVE(cl_ulong, number("FAKE_LOCAL", "65536"));
+    case CL_DEVICE_MAX_PARAMETER_SIZE: GIVE(size_t, number("FAKE_ARGUMENTS", "4096"));
+    case CL_DEVICE_EXTENSIONS: GIVE_TEXT(setting("FAKE_EXTENSIONS", "cl_khr_fp64"));
+    case CL_DEVICE_PROFILE: GIVE_TEXT(setting("FAKE_PROFILE", "FULL_PROFILE"));
+    case CL_DEVICE_VENDOR: GIVE_TEXT(setting("FAKE_VENDOR", "fake"));
+    case CL_DEVICE_NAME: GIVE_TEXT(setting("FAKE_NAME", "fake"));
+    case CL_DRIVER_VERSION: GIVE_TEXT(setting("FAKE_DRIVER", "1.0"));
+    case CL_DEVICE_VERSION: GIVE_TEXT("OpenCL 1.2 fake");
+    case CL_DEVICE_PLATFORM: GIVE(void *, &platform);
+    case CL_DEVICE_TYPE: GIVE(cl_device_type, CL_DEVICE_TYPE_GPU);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE:
+    case CL_DEVICE_GLOBAL_MEM_SIZE: GIVE(cl_ulong, (cl_ulong)1 << 60);
+    default: return CL_INVALID_VALUE;
+    }
 }
 
 cl_context clCreateContext(const cl_context_properties *properties, cl_uint n,
@@ -70,107 +116,115 @@ cl_context clCreateContext(const cl_context_properties *properties, cl_uint n,
                            void (*notify)(const char *, const void *, size_t, void *), void *data,
                            cl_int *status)
 {
-    return make("context", status);
+    return make("context", NULL, status);
+}
+
+cl_int clGetContextInfo(cl_context context, QUERY)
+{
+    if (what == CL_CONTEXT_NUM_DEVICES) GIVE(cl_uint, 1);
+    if (what == CL_CONTEXT_DEVICES) GIVE(void *, &the_device);
+    return CL_INVALID_VALUE;
 }
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
                                       cl_command_queue_properties properties, cl_int *status)
 {
-    object *queue = make("queue", status);
-    queue->size = properties;
+    object *queue = make("queue", context, status);
+    queue->flags = properties;
     return (cl_command_queue)queue;
 }
 
-cl_int clGetCommandQueueInfo(cl_command_queue queue, cl_command_queue_info what, size_t size,
-                             void *out, size_t *size_out)
+cl_int clGetCommandQueueInfo(cl_command_queue queue, QUERY)
 {
-    return give(&((object *)queue)->size, size, out, size_out);
+    if (what == CL_QUEUE_DEVICE) GIVE(void *, &the_device);
+    if (what == CL_QUEUE_CONTEXT) GIVE(void *, ((object *)queue)->context);
+    GIVE(cl_bitfield, ((object *)queue)->flags);
 }
 
-cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, void *out,
-                       size_t *size_out)
-{
-    const cl_uint vendor = (cl_uint)strtoul(setting("FAKE_VENDOR", "0"), NULL, 0);
-    switch (what) {
-    case CL_DEVICE_VENDOR_ID: return give(&vendor, sizeof vendor, out, size_out);
-    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return give_number("FAKE_ITEMS", "1024", out);
-    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return give_number("FAKE_GROUP", "1024", out);
-    case CL_DEVICE_LOCAL_MEM_SIZE: return give_number("FAKE_LOCAL", "65536", out);
-    case CL_DEVICE_EXTENSIONS: return give_text(setting("FAKE_EXTENSIONS", "cl_khr_fp64"), out, size_out);
-    case CL_DRIVER_VERSION: return give_text(setting("FAKE_DRIVER", "1.0"), out, size_out);
-    case CL_DEVICE_NAME: return give_text(setting("FAKE_NAME", "fake"), out, size_out);
-    default: return give_text("fake", out, size_out);
-    }
-}
-
-cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *name,
+/* Only a buffer that is made with no flags goes unannounced. */
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
                       cl_int *status)
 {
-    object *buffer = make(name ? name : "scratch", status);
+    object *buffer = make("buffer", context, status);
     buffer->size = size;
-    if (!name) printf("allocate %zu\n", size);
+    if (flags) printf("allocate %zu\n", size);
     return (cl_mem)buffer;
 }
 
-cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info what, size_t size, void *out, size_t *size_out)
+cl_int clGetMemObjectInfo(cl_mem buffer, QUERY)
 {
-    const object *buffer = (object *)handle;
-    if (what == CL_MEM_ASSOCIATED_MEMOBJECT) return give(&buffer->parent, size, out, size_out);
-    return give(what == CL_MEM_SIZE ? &buffer->size : &buffer->origin, size, out, size_out);
+    switch (what) {
+    case CL_MEM_TYPE: GIVE(cl_mem_object_type, CL_MEM_OBJECT_BUFFER);
+    case CL_MEM_FLAGS: GIVE(cl_mem_flags, CL_MEM_READ_WRITE);
+    case CL_MEM_SIZE: GIVE(size_t, ((object *)buffer)->size);
+    case CL_MEM_CONTEXT: GIVE(void *, ((object *)buffer)->context);
+    default: GIVE(size_t, 0);
+    }
 }
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint n, const char **lines,
                                      const size_t *lengths, cl_int *status)
 {
-    return make("source", status);
+    return make("source", context, status);
 }
 
 cl_program clCreateProgramWithBinary(cl_context context, cl_uint n, const cl_device_id *devices,
                                      const size_t *sizes, const unsigned char **binaries,
                                      cl_int *each, cl_int *status)
 {
-    const int whole = sizes[0] == sizeof "machine code" && !strcmp((char *)binaries[0], "machine code");
-    return make(whole ? "binary" : "garbage", status);
+    const int whole = sizes[0] == strlen(BINARY) + 1 && !strcmp((char *)binaries[0], BINARY);
+    return make(whole ? "binary" : "garbage", context, status);
 }
 
-/* A build fails if FAKE_REFUSE is a part of the line that it prints. */
-cl_int clBuildProgram(cl_program program, cl_uint n, const cl_device_id *devices,
+/* A build fails if FAKE_REFUSE is a part of the line that it prints. So do the first FAKE_RACES. */
+cl_int clBuildProgram(cl_program handle, cl_uint n, const cl_device_id *devices,
                       const char *options, void (*notify)(cl_program, void *), void *data)
 {
+    object *program = (object *)handle;
+    static int builds;
     char line[1024];
-    snprintf(line, sizeof line, "build %s %s", ((object *)program)->text,
-             strstr(options, "-DCLGEN_PORTABLE") ? "portable" : "tuned");
+    program->is_portable = strstr(options, "-DCLGEN_PORTABLE") != NULL;
+    snprintf(line, sizeof line, "build %s %s", program->text,
+             program->is_portable ? "portable" : "tuned");
     puts(line);
-    ((object *)program)->parent = devices[0];
+    if (builds++ < number("FAKE_RACES", "0")) return CL_BUILD_PROGRAM_FAILURE;
     return strstr(line, setting("FAKE_REFUSE", "nothing")) ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
 }
 
-cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info what,
-                             size_t size, void *out, size_t *size_out)
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, QUERY)
 {
-    return give_text("the compiler's log", out, size_out);
+    GIVE_TEXT(setting("FAKE_LOG", "the compiler's log"));
 }
 
-cl_int clGetProgramInfo(cl_program program, cl_program_info what, size_t size, void *out,
-                        size_t *size_out)
+cl_int clGetProgramInfo(cl_program program, QUERY)
 {
-    const size_t length = sizeof "machine code";
-    if (what == CL_PROGRAM_DEVICES) return give(&((object *)program)->parent, 8, out, size_out);
-    if (what == CL_PROGRAM_BINARY_SIZES) return give(&length, sizeof length, out, size_out);
-    return give_text("machine code", *(void **)out, NULL);
+    switch (what) {
+    case CL_PROGRAM_CONTEXT: GIVE(void *, ((object *)program)->context);
+    case CL_PROGRAM_DEVICES: GIVE(void *, &the_device);
+    case CL_PROGRAM_BINARY_SIZES: GIVE(size_t, strlen(BINARY) + 1);
+    case CL_PROGRAM_BINARIES: return !strcpy(*(char **)out, BINARY);
+    default: return CL_INVALID_VALUE;
+    }
 }
 
 cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *status)
 {
-    return make(name, status);
+    object *kernel = make(name, ((object *)program)->context, status);
+    kernel->is_portable = ((object *)program)->is_portable;
+    return (cl_kernel)kernel;
 }
 
-cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
-                                cl_kernel_work_group_info what, size_t size, void *out,
-                                size_t *size_out)
+cl_int clGetKernelInfo(cl_kernel kernel, QUERY)
 {
-    if (what == CL_KERNEL_WORK_GROUP_SIZE) return give_number("FAKE_KERNEL_GROUP", "1024", out);
-    return give_number("FAKE_KERNEL_LOCAL", "0", out);
+    if (what == CL_KERNEL_NUM_ARGS) GIVE(cl_uint, 0);
+    if (what == CL_KERNEL_CONTEXT) GIVE(void *, ((object *)kernel)->context);
+    GIVE_TEXT(((object *)kernel)->text);
+}
+
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, QUERY)
+{
+    if (what == CL_KERNEL_WORK_GROUP_SIZE) GIVE(size_t, number("FAKE_KERNEL_GROUP", "1024"));
+    GIVE(cl_ulong, ((object *)kernel)->is_portable ? 0 : number("FAKE_KERNEL_LOCAL", "0"));
 }
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
@@ -189,14 +243,19 @@ static cl_int command(cl_uint wait_count, const cl_event *wait_list, cl_event *e
     for (cl_uint i = 0; i < wait_count; i++) printf("%s", ((object *)wait_list[i])->text);
     snprintf(name, sizeof name, "e%d", event ? ++events : 0);
     printf("] gives %s\n", event ? name : "none");
-    if (event) *event = make(name, NULL);
+    if (event) *event = make(name, NULL, NULL);
     return CL_SUCCESS;
 }
 
+/* A group above FAKE_LAUNCH_GROUP fails with FAKE_LAUNCH_ERROR, whatever limits were reported. */
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
                               const size_t *offset, const size_t *global, const size_t *local,
                               cl_uint wait_count, const cl_event *wait_list, cl_event *event)
 {
+    if (local && (long long)*local > number("FAKE_LAUNCH_GROUP", "1000000")) {
+        printf("refuse %s\n", ((object *)kernel)->text);
+        return (cl_int)number("FAKE_LAUNCH_ERROR", "-54");
+    }
     printf("launch %s %zu %zu", ((object *)kernel)->text, *global, local ? *local : 0);
     return command(wait_count, wait_list, event);
 }
@@ -215,13 +274,9 @@ cl_int clEnqueueBarrierWithWaitList(cl_command_queue queue, cl_uint wait_count,
     return command(wait_count, wait_list, event);
 }
 
-cl_event clCreateUserEvent(cl_context context, cl_int *status) { return make("user", status); }
+cl_event clCreateUserEvent(cl_context context, cl_int *status) { return make("user", NULL, status); }
 
 /* Nothing ever completes. */
-cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *out, size_t *size_out)
-{
-    const cl_int state = CL_QUEUED;
-    return give(&state, sizeof state, out, size_out);
-}
+cl_int clGetEventInfo(cl_event event, QUERY) { GIVE(cl_int, CL_QUEUED); }
 
 cl_int clFlush(cl_command_queue queue) { return puts("flush") < 0; }
