@@ -1,8 +1,7 @@
 """An estimate of a local tile's run time, as a multiple of a plain copy's.
 
 A tile is held back by memory, by instructions, or by too few loads in flight. The weights are
-fitted to timings of random transposes on NVIDIA's H100. They only rank tiles: no result depends on
-them.
+in `weights.py`. They only rank tiles: no result depends on them.
 """
 
 import math
@@ -14,12 +13,12 @@ from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Tar
 
 from .form import Order, Subject, TileForm
 from .rows import BURST_BYTES, Placement, Tile, TileRows
+from .weights import WEIGHTS, Weights
 
-# What one compute unit holds at once, and the bytes in flight there that hide memory's latency.
+# What one compute unit holds at once.
 _RESIDENT_ITEMS = 2048
 _RESIDENT_LOCAL_BYTES = 228_000
 _REGISTERS = 65536
-_BYTES_IN_FLIGHT = 18_900
 # The stretch of tiles whose pages compete for the address translation cache.
 _WINDOW_BYTES = 16 << 20
 # After this much traffic, a cache line is as likely to be gone as not.
@@ -49,7 +48,8 @@ class Cut(NamedTuple):
 class TileCost:
     """Prices forms of tile for one subject."""
 
-    def __init__(self, subject: Subject, target: Target) -> None:
+    def __init__(self, subject: Subject, target: Target, weights: Weights = WEIGHTS) -> None:
+        self._weights = weights
         move, load = subject.move, subject.move.loads[0]
         self._source = Placement(subject, load.address, subject.reads, load.buffer.width)
         self._sink = Placement(subject, move.address, subject.writes, move.target.width)
@@ -79,28 +79,36 @@ class TileCost:
 
     def memory(self, cut: Cut, order: Order) -> float:
         """The time that memory takes, however the work-items share the tile."""
-        read, written = cut.read, cut.written
+        read, written, w = cut.read, cut.written, self._weights
         walk = self._subject.walk(order, cut.counts)
         window = self._window(cut, walk)
         read_pages, written_pages = (side.rows(window).pages for side in (self._source, self._sink))
-        time = 0.96 + 0.0013 * math.log2(read_pages) + 0.041 * written_pages / (written_pages + 8)
+        time = w.base + w.read_pages * math.log2(read_pages)
+        time += w.written_pages * written_pages / (written_pages + 8)
 
         # The cache joins what neighbouring tiles share of a line, unless they run far apart.
         apart = _apart(cut, walk, self._subject.reads)
-        per_row = 5.6 * (read.alignment < BURST_BYTES) + 2.3 * (read.alignment < GPU_LINE_BYTES)
-        per_row += 36 * apart * (read.alignment < GPU_LINE_BYTES // 2)
-        time += 0.019 * apart + per_row / read.mean_bytes
+        per_row = w.read_off_burst * (read.alignment < BURST_BYTES)
+        per_row += w.read_off_line * (read.alignment < GPU_LINE_BYTES)
+        per_row += w.read_shared_line * apart * (read.alignment < GPU_LINE_BYTES // 2)
+        time += w.reads_apart * apart + per_row / read.mean_bytes
 
         apart = _apart(cut, walk, self._subject.writes)
         splits_sectors = written.alignment < SECTOR_BYTES and not cut.overlap
-        per_row = 1.5 + 35 * apart * (written.alignment < GPU_LINE_BYTES)
-        per_row += splits_sectors * (45 + 430 * apart) + cut.ends * (30 + 180 * apart)
-        time += 0.017 * (written.alignment < BURST_BYTES) + apart * (0.022 + 1.6 * cut.overlap)
+        per_row = w.written_row + w.written_shared_line * apart * (
+            written.alignment < GPU_LINE_BYTES
+        )
+        per_row += splits_sectors * (w.split_sector + w.split_sector_apart * apart) + cut.ends * (
+            w.row_ends + w.row_ends_apart * apart
+        )
+        time += w.written_off_burst * (written.alignment < BURST_BYTES) + apart * (
+            w.writes_apart + w.overlap_apart * cut.overlap
+        )
         return time + per_row / written.mean_bytes
 
     def total(self, cut: Cut, memory: float, form: TileForm) -> float:
         """The time of a form of the tile, given that of its `memory` accesses."""
-        read, written, size = cut.read, cut.written, form.work_group
+        read, written, size, w = cut.read, cut.written, form.work_group, self._weights
         per_load = self._per_load(read, form.load_bytes)
         loads, load_bytes = read.steps(per_load, size), per_load * self._unit
         realigned = per_load > 1 and (read.alignment < load_bytes or read.length % per_load != 0)
@@ -112,21 +120,30 @@ class TileCost:
         resident = max(min(most_groups, _REGISTERS / size / max(registers, 32)), 1)
 
         # What a work-group does between its loads and its last store is time without loads.
-        waiting = loads * (0.003 + 0.0066 * realigned) + 0.0015 * stores * per_store / resident
-        waiting += 0.069 * (loads == 1) + 7.2 / size
+        waiting = loads * (w.load_wait + w.realigned_wait * realigned)
+        waiting += w.store_wait * stores * per_store / resident
+        waiting += w.lone_load_wait * (loads == 1) + w.group_wait / size
 
         rows = cut.tile.keys() - read.run
         carries = sum(not rows.issuperset(pair) for pair in pairwise(written.run))
-        instructions = loads * (2.4 / resident + 3 * realigned + read.divisions)
-        instructions += stores * (0.74 * written.divisions + 0.16 * is_shifted + 0.35 * cut.guards)
-        instructions += stores * per_store * (0.27 * carries + 0.29 * is_shifted / resident)
+        instructions = loads * (w.load / resident + w.realigned_load * realigned + read.divisions)
+        instructions += stores * (
+            w.store_division * written.divisions
+            + w.shifted_store * is_shifted
+            + w.store_guard * cut.guards
+        )
+        instructions += (
+            stores * per_store * (w.unit_carry * carries + w.shifted_unit * is_shifted / resident)
+        )
         singles = -(-written.count * per_store // size) * is_shifted
         if cut.overlap:
-            instructions += 2.5 * cut.ends * (singles + -(-written.count * self._sector // size))
+            instructions += (
+                w.end_unit * cut.ends * (singles + -(-written.count * self._sector // size))
+            )
         else:
-            instructions += 0.6 * singles
+            instructions += w.single_unit * singles
 
-        latency = _BYTES_IN_FLIGHT / (max(most_groups, 1) * cut.moved)
+        latency = w.bytes_in_flight / (max(most_groups, 1) * cut.moved)
         limits = (memory + waiting, instructions * size / cut.moved, latency)
         idle = max(2 * self._target.compute_units * cut.moved / self._total, 1)
         return math.pow(sum(limit**4 for limit in limits), 0.25) * idle
