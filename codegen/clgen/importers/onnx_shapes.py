@@ -9,6 +9,7 @@ from clgen.expr import Int, low, maximum, product
 
 from . import onnx_contrib
 from .model import Node, PartialShape, Tensor, Unsupported
+from .resizing import scaled_shape
 
 _RENAMED = {"float": "float32", "double": "float64"}
 _NAMES = {
@@ -19,7 +20,8 @@ _NAMES = {
 _CODES = {name: code for code, name in _NAMES.items()}
 # Only short lists can bear on a shape, and only for these nodes can floats. The rest are weights.
 _MAX_PARAMETER = 64
-_FLOAT_PARAMETERS = {"Resize": (1, 2), "Upsample": (1,), "Range": (0, 1, 2), "OneHot": (1,)}
+_FLOAT_PARAMETERS = {"Range": (0, 1, 2), "OneHot": (1,)}
+_POOL_OPSET = 22
 _WEIGHT_READERS = ("QuantizeLinear", "DequantizeLinear", "QLinearConv", "QLinearMatMul")
 
 
@@ -61,6 +63,9 @@ class ShapeInference:
         if node.kind in onnx_contrib.ALIASES:
             model.graph.node[0].domain = ""
             model.graph.node[0].op_type = onnx_contrib.ALIASES[node.kind]
+        if node.attributes.get("ceil_mode") and not proto.domain:
+            # Runtimes have always dropped a last window that starts in the padding.
+            next(entry for entry in model.opset_import if not entry.domain).version = _POOL_OPSET
         if proto.domain in self._function_domains or bodies(proto):
             model.functions.extend(self._model.functions)
         for owner in (model.graph, *model.functions):
@@ -82,6 +87,7 @@ class ShapeInference:
             tensor.dtype = dtype or tensor.dtype
             if shape is not None:
                 shape = [extents.get(n) if isinstance(n, str) else n for n in shape]
+                shape = [*shape[:2], *[None] * len(shape[2:])] if _is_disputed(node) else shape
             shapes.append(shape)
         return _stated_shape(node) or shapes
 
@@ -126,14 +132,28 @@ def _parameter(node: Node, tensor: Tensor) -> TensorProto | None:
     return None
 
 
+def _is_disputed(node: Node) -> bool:
+    """Whether ONNX and ONNX Runtime may give the node's result different spatial extents."""
+    if not node.attributes.get("auto_pad", "").startswith("SAME"):
+        return False
+    is_dilated = any(step > 1 for step in node.attributes.get("dilations", ()))
+    return any(node.attributes.get("output_padding", ())) or (is_dilated and "Pool" in node.kind)
+
+
 def _stated_shape(node: Node) -> list[PartialShape | None] | None:
     """The shape of a node that takes it as a parameter, which may hold dynamic extents."""
     with suppress(Unsupported):
         if node.kind == "ConstantOfShape":
             return [node.sizes(0)]
-        if node.kind == "Range" and node.scalar(0) == 0 and node.scalar(2) == 1:
+        if node.kind == "Range" and "float" in str(node.input(0).dtype):
+            # With fractions, the count depends on the precision of the division.
+            if not all(float(node.scalar(position)).is_integer() for position in range(3)):
+                return [[None]]
+        elif node.kind == "Range" and node.scalar(0) == 0 and node.scalar(2) == 1:
             return [[maximum(node.sizes(1)[0], 0)]]
         plain = not {"axes", "keep_aspect_ratio_policy"} & set(node.attributes)
         if node.kind == "Resize" and node.has_input(3) and plain and node.sizes(3):
             return [node.sizes(3)]
+        if node.kind in ("Resize", "Upsample") and not (node.has_input(3) and node.sizes(3)):
+            return [scaled_shape(node)]
     return None

@@ -29,6 +29,7 @@ _OPTIONS = (
     *("BeginMask", "EndMask", "EllipsisMask", "NewAxisMask", "ShrinkAxisMask", "Offset"),
     *("Padding", "StrideH", "StrideW", "DilationHFactor", "DilationWFactor"),
     *("FilterHeight", "FilterWidth", "KeepDims", "KeepNumDims", "AdjX", "AdjY"),
+    *("AlignCorners", "HalfPixelCenters"),
 )
 _LIST_OPTIONS = ("NewShape", "SqueezeDims")
 _STATEFUL = (

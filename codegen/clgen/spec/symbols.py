@@ -24,7 +24,10 @@ def symbol_kinds(spec: Spec) -> dict[str, Kind]:
         element: Kind = "float" if DTYPES[dtype].kind in ("float", "complex") else "int"
         for field, value, declared in _symbolic_fields(part):
             kind = element if declared == "element" else declared
-            for name in (name for formula in _formulas(value) for name in symbols_in(formula)):
+            for formula, name in ((x, name) for x in _formulas(value) for name in symbols_in(x)):
+                if field == "paddings":
+                    # "max(p, 0)" is the padding of an amount that crops when it is negative.
+                    kind = "int" if formula.startswith("max(") else "size"
                 earlier = kinds.setdefault(name, kind)
                 if (earlier == "float") != (kind == "float"):
                     raise SpecError(
