@@ -55,7 +55,9 @@ def onnx_resize(node: Node) -> Movement:
         scales, scaled = list(_scales(node).values()), scaled_shape(node)
         sizes = [extent for axis in axes if (extent := scaled[axis]) is not None]
         if len(sizes) < len(axes):
-            raise Unsupported("it scales a dynamic extent by a fraction; set the dynamic dimensions")
+            raise Unsupported(
+                "it scales a dynamic extent by a fraction; set the dynamic dimensions"
+            )
     same_length(axes=axes, sizes=sizes)
 
     coordinates = option("coordinate_transformation_mode", "half_pixel")
