@@ -95,7 +95,8 @@ def lower(context: Context, op: ResizeNearest) -> list[Tensor]:
     def source(axis: int, coordinate: Int) -> Int:
         step, start, divisor = positions[axis]
         if _stays_inside(op):
-            return (step * coordinate + start) // divisor
+            # Only an empty axis makes these negative. Saying so gives a cheaper division.
+            return (maximum(step, 0) * coordinate + maximum(start, 0)) // divisor
         return minimum(maximum(step * coordinate + start, 0) // divisor, x.shape[axis] - 1)
 
     def index(at: Sequence[Int]) -> list[Int]:
