@@ -26,7 +26,7 @@ def lazy_group(summaries: Mapping[str, str], load: Callable[[str], Command]) -> 
             name = cmd_name.replace("-", "_")
             if name not in summaries:
                 return None
-            holder = typer.Typer(rich_markup_mode=None)
+            holder = typer.Typer(rich_markup_mode=None, add_completion=False)
             command = load(name)
             if isinstance(command, typer.Typer):
                 holder.add_typer(command, name=name)
