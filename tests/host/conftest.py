@@ -93,7 +93,10 @@ class Tools:
         write_folder(artifacts, folder)
         names = [artifact.name for artifact in artifacts]
         includes = "".join(f'#include "{name}.h"\n' for name in names)
-        listed = " ".join(f"X({name})" for name in names)
+        listed = " ".join(
+            f'X({m.name}, {len(m.tensors)}, "{"".join(m.symbol_types[s][0] for s in m.symbols)}")'
+            for m in (artifact.manifest for artifact in artifacts)
+        )
         (folder / "kernels.h").write_text(f"{includes}#define KERNELS(X) {listed}\n")
         sources = self.programs / "driver.c", self.programs / "fake_opencl.c"
         program = self.compile(folder / "driver", "-iquote", folder, *sources)

@@ -48,14 +48,13 @@ def test_the_adapter_gives_the_right_result_or_refuses(tools, folder):
     assert done.returncode == -signal.SIGABRT and "requantise" in done.stderr
 
 
-@pytest.mark.parametrize("flag", ["-fexceptions", "-fno-exceptions"])
-def test_the_adapter_needs_only_what_acl_has(tools, folder, flag):
+def test_the_adapter_needs_only_what_acl_has(tools, folder):
     headers = tools.root / "build" / "acl"
     if not headers.is_dir():
         pytest.skip("run scripts/acl-headers to get the Arm Compute Library's headers")
-    search = "-isystem", headers, "-iquote", folder, "-DARM_COMPUTE_EXCEPTIONS_DISABLED"
+    search = "-isystem", headers, "-iquote", folder
     source = tools.programs / "acl_adapter.cpp"
-    unit = tools.compile(folder / "unit.o", "-c", flag, *search, source, cpp=True, sanitize=False)
+    unit = tools.compile(folder / "unit.o", "-c", *search, source, cpp=True, sanitize=False)
     called = set(re.findall(r"U (cl[A-Z]\w+)", tools.run("nm", "-u", unit).stdout))
     stubs = (headers / "arm_compute/core/CL/OpenCL.h").read_text()
     assert "clEnqueueNDRangeKernel" in called

@@ -9,7 +9,6 @@ import pytest
 
 from clgen.export.folder import write_folder
 from clgen.export.formulas import Formulas, lines
-from clgen.export.idioms import shortened
 from clgen.export.text import integer
 from clgen.expr import evaluate_json
 from clgen.harness.random.specs import random_spec
@@ -77,8 +76,9 @@ def _compare(manifest, values, variant, output):
         assert errors[0].startswith(OVERLAP), values  # Only C sees the buffers.
         return "stricter"
 
-    handles = [line.split()[1:] for line in output if line.startswith("buffer")]
-    packed = {name: int(handle, 16).to_bytes(8, "little") for name, handle in handles}
+    handles = [int(line.split()[1], 16) for line in output if line.startswith("buffer")]
+    pairs = zip(manifest.tensors, handles, strict=True)
+    packed = {tensor.name: handle.to_bytes(8, "little") for tensor, handle in pairs}
     expected = []
     for launch in call.launches:
         for arg in launch.args:
@@ -100,13 +100,8 @@ def test_every_operator_agrees_at_the_edges(tools, tmp_path, flags):
     forms += [["log2", "a"], ["?", "a", "b", 5], ["?", ["or", ["and", "a", "b"], 0], 1, "b"]]
     forms += [["max", "a", 3, "b", -4, ["<", "a", "b"]], ["min", "a"], ["f64bits", "x"]]
     forms += [["+", 0, "a", "b"], ["+", 0, 0, "a", "b"], ["*", 1, "a", "b"], ["*", 1, 1, "a", "b"]]
-    power = ["<<", 1, ["+", ["log2", "a"], 31]]
-    forms += [["max", "a", ["-", 0, name]] for name in "ab"]
-    forms += [["+", ["/", ["-", power, 1], ["max", name, 1]], 1] for name in "ab"]
-    short = [shortened(form, {}) for form in forms]
-    assert [form[0] for form in short[-4:]] == ["abs", "max", "magic", "+"]
     formulas = Formulas({"a": "a", "b": "b", "x": "-0.1"})
-    body = "".join(f"SHOW({''.join(lines(formulas.value(form), 0))});\n" for form in short)
+    body = "".join(f"SHOW({''.join(lines(formulas.value(form), 0))});\n" for form in forms)
     write_folder([], tmp_path)
     (tmp_path / "main.c").write_text(f"""
         #include "clgen-support.h"

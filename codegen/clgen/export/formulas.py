@@ -1,7 +1,7 @@
 """Prints a manifest's expressions as C, with the support header's checked arithmetic."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -13,7 +13,6 @@ _WIDTH = 100
 _INDENT = "    "
 
 _CHECKED = {"+": "add", "-": "sub", "*": "mul", "/": "div", "<<": "shl"}
-_CHECKED |= {"abs": "abs", "magic": "magic"}  # idioms, which no manifest has
 _UNCHECKED = {"%": "mod", "min": "min", "max": "max", "log2": "log2", "f64bits": "f64bits"}
 _COMPARISONS = ("<", "<=", "==", "!=")
 _LOGIC = {"and": "&&", "or": "||"}
@@ -66,15 +65,6 @@ def _flat(code: Code) -> str:
     if isinstance(code, str):
         return code
     return code.opening + f"{code.separator} ".join(map(_flat, code.parts)) + code.closing
-
-
-def names_in(form: Form) -> Iterator[str]:
-    """The symbols and definitions that an expression mentions."""
-    if isinstance(form, str):
-        yield form
-    elif isinstance(form, list):
-        for operand in form[1:]:
-            yield from names_in(operand)
 
 
 def is_test(form: Form) -> bool:

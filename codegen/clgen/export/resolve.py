@@ -8,6 +8,7 @@ from typing import Any
 
 from clgen.manifest import BufferArgument, Form, LaunchForm, Manifest, ScalarForm, TensorForm
 from clgen.manifest.rules import builds_of
+from clgen.manifest.scope import symbols_in
 
 from .formulas import (
     Code,
@@ -18,13 +19,12 @@ from .formulas import (
     is_simple,
     is_test,
     lines,
-    names_in,
 )
-from .idioms import shortened, telling_name
 from .text import identifiers, integer, string
 
 _LOCALS = ("args", "call", "given", "tensor")
 _LONGEST_INLINE = 120  # characters of a definition; this also bounds how deeply calls nest
+_LONGEST_NAME = 20
 _PASS = {"int": "32", "uint": "32", "long": "64", "ulong": "64", "float": "float"}
 
 
@@ -134,7 +134,7 @@ class _Body:
         if is_named:
             result = self._with_locals(self._definitions[form])
         else:
-            operator, *operands = shortened(form, self._definitions)
+            operator, *operands = form
             result = [operator, *map(self._with_locals, operands)]
         is_long = is_named and not is_whole and len(repr(result)) > _LONGEST_INLINE
         if (number in self._shared or is_long) and not is_simple(result):
@@ -151,7 +151,16 @@ class _Body:
         return name
 
     def _name_for(self, form: Form) -> str:
-        if name := telling_name(form):
+        """A name such as `h_w` or `n_less_1`, if a short one can say what the formula is."""
+        name = ""
+        match form:
+            case ["log2", str(x)]:
+                name = f"log2_{x}"
+            case ["-", str(x), 1]:
+                name = f"{x}_less_1"
+            case ["*", *factors] if all(isinstance(factor, str) for factor in factors):
+                name = "_".join(factors)
+        if 0 < len(name) <= _LONGEST_NAME:
             return self._unused(name)
         return self._fresh("test" if is_test(form) else "part")
 
@@ -180,13 +189,10 @@ class _Body:
         }
         kinds = self._manifest.symbol_types
         later |= {name for name, kind in kinds.items() if kind == "float"}
-        for name, form in self._definitions.items():
-            if not later.isdisjoint(names_in(form)):
-                later.add(name)
         self._lines.append("")
         for requirement in self._manifest.requires:
             condition = requirement.condition
-            always = later.isdisjoint(names_in(condition))
+            always = later.isdisjoint(symbols_in(condition, self._definitions))
             self._add(
                 self._test(condition, "if (!(" if always else "if (!call->shapes_only && !(", "))")
             )

@@ -67,6 +67,7 @@ static void permute(const clgen_acl_tensor *x)
     CHECK(strstr(error.message, "multiples of the element size"));
     y.strides_in_bytes[1] = SIZE_MAX - 3;
     CHECK(clgen_from_acl(&y, &tensors[1], &error) == CL_INVALID_VALUE);
+    CHECK(!clgen_is_portable(kernel));
     clgen_release(kernel);
 }
 
@@ -92,6 +93,7 @@ static void space_to_batch(const clgen_acl_tensor *x)
         CHECK(word_at(y.buffer, place(&y, c, w, h, n)) == expected);
     }
     CHECK(words_written(y.buffer) == 72);
+    CHECK(!clgen_is_portable(kernel));
     clgen_release(kernel);
 }
 

@@ -26,6 +26,7 @@ int main()
     cl_mem x = counting(1000, 0), y = counting(1000, 0);
 
     CHECK(flip_in_c(kernels[0].get(), queue, x, y) == CL_SUCCESS && word_at(y, 1) == 5);
+    CHECK(!clgen_is_portable(kernels[0].get()));
     other_flip(context, device, queue, x, y);
     CHECK(word_at(y, 1) == 13);
     clgen_relay_make(context, device).enqueue(queue, {x, y, 1000});

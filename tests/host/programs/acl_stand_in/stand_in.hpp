@@ -2,10 +2,16 @@
 // only for Arm.
 #pragma once
 #define CL_TARGET_OPENCL_VERSION 120
-#include "../device.h"
-
+#include <CL/cl.h>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <string>
 #include <vector>
+
+namespace opened {
+#include "../device.h"
+}
 
 namespace arm_compute {
 
@@ -73,9 +79,9 @@ struct ICLTensor {
     Handle<cl_mem> cl_buffer() const { return {memory}; }
     ICLTensor *allocator() { return this; }
     void init(const TensorInfo &given) { described = given; }
-    void allocate() { memory = clCreateBuffer(context, 0, described.total_size(), NULL, NULL); }
-    void map() { mapped = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, described.total_size(), 0, NULL, NULL, NULL); }
-    void unmap() { clEnqueueUnmapMemObject(queue, memory, mapped, 0, NULL, NULL); }
+    void allocate() { memory = clCreateBuffer(opened::context, 0, described.total_size(), NULL, NULL); }
+    void map() { mapped = clEnqueueMapBuffer(opened::queue, memory, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, described.total_size(), 0, NULL, NULL, NULL); }
+    void unmap() { clEnqueueUnmapMemObject(opened::queue, memory, mapped, 0, NULL, NULL); }
     uint8_t *buffer() const { return static_cast<uint8_t *>(mapped); }
     ITensorInfo described;
     cl_mem memory = nullptr;
@@ -85,9 +91,9 @@ using CLTensor = ICLTensor;
 
 struct CLScheduler {
     static CLScheduler &get() { static CLScheduler only; return only; }
-    void default_init() { open_device(); }
-    Handle<cl_context> context() const { return {::context}; }
-    Handle<cl_command_queue> queue() const { return {::queue}; }
+    void default_init() { opened::open_device(); }
+    Handle<cl_context> context() const { return {opened::context}; }
+    Handle<cl_command_queue> queue() const { return {opened::queue}; }
 };
 
 struct IFunction {
