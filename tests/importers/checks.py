@@ -7,7 +7,10 @@ import numpy as np
 
 import clgen
 from clgen import reference
+from clgen.ops import lower
 from clgen.spec import parse_spec
+
+from ..ops import index_form
 
 # With this set, every case runs on the device, and not just a seeded sample.
 ALL_ON_DEVICE = bool(os.environ.get("CLGEN_TEST_ALL_ON_DEVICE"))
@@ -29,6 +32,18 @@ def groups(imported):
 
 def reasons(imported):
     return {node["op"]: node["reason"] for node in imported.summary["not_taken"]}
+
+
+def in_index_form(spec):
+    """Runs a spec with no device, and with the requirements that its kernel would have."""
+    program = lower(spec)
+
+    def call(arrays, values):
+        index_form.check_call(program, values)
+        reference.evaluate(spec, arrays, values)  # This refuses arrays of the wrong shape.
+        return index_form.run(program, [array.ravel() for array in arrays], values)
+
+    return call
 
 
 def check_specs(specs, tensors, queue=None, steps=0):

@@ -29,7 +29,7 @@ class RandomTflite(RandomGraph):
 
     def __init__(self, seed, folder):
         super().__init__(seed, folder)
-        self.draft = Builder()
+        self.draft, self.sliced = Builder(), []
 
     def save(self, outputs):
         self.draft.graph.outputs = outputs
@@ -37,11 +37,12 @@ class RandomTflite(RandomGraph):
 
     def finish(self, outputs):
         """Record the shapes of one run. An edited model may not say which extents are dynamic."""
+        graph = self.draft.graph
         for x in self.tensors:
-            if x.key not in self.feeds[0]:
-                tensor = self.draft.graph.tensors[x.key]
+            if x.key not in graph.inputs:
+                tensor = graph.tensors[x.key]
                 tensor.shape = list(x.values[0].shape)
-                if self.chance(0.7):
+                if self.chance(0.7) or x.key in self.sliced:  # SLICE believes the file.
                     extents = map(x.extents, range(x.rank))
                     tensor.shapeSignature = [n[0] if len(set(n)) == 1 else -1 for n in extents]
         return self.save([x.key for x in outputs])
@@ -171,7 +172,8 @@ class RandomTflite(RandomGraph):
         need(x.rank)
         begin = [self.rng.randint(0, x.least(axis) // 2) for axis in range(x.rank)]
         size = [self.number(-1, -1, 1, least=-1) for _ in begin]
-        return self.move("SLICE", x, self.vector(begin), self.vector(size))
+        self.sliced += self.move("SLICE", x, self.vector(begin), self.vector(size))
+        return self.sliced[-1:]
 
     def strided_slice(self, x):
         need(x.rank and all(value.size for value in x.values))
