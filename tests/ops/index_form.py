@@ -17,15 +17,14 @@ def convert(conversion, array, values):
         return {"scale": scale, "zero_point": evaluate(quant.zero_point, values)}
 
     tensor = {"shape": array.shape, "dtype": conversion.source_dtype}
-    ops = []
+    op = {"op": "cast", "dtype": conversion.dtype}
     if conversion.dequantize:
         tensor |= parameters(conversion.dequantize)
-        ops.append({"op": "dequantize"})
+        op["op"] = "dequantize"
     if conversion.quantize:
-        ops.append({"op": "quantize", "dtype": conversion.dtype, **parameters(conversion.quantize)})
-    else:
-        ops.append({"op": "cast", "dtype": conversion.dtype})
-    return reference.evaluate(parse_spec({"inputs": [tensor], "ops": ops}), [array])[0]
+        op |= {"op": "quantize", "rounding": conversion.rounding, "precision": conversion.precision}
+        op |= parameters(conversion.quantize)
+    return reference.evaluate(parse_spec({"inputs": [tensor], "ops": [op]}), [array])[0]
 
 
 def check_call(program, values):

@@ -14,6 +14,8 @@ from .buffers import Buffer
 
 Scalar: TypeAlias = int | float | complex | Expr | str
 Change: TypeAlias = Callable[[Int], Int]
+Rounding: TypeAlias = Literal["half_even", "half_away", "rescale", "fixed_point"]
+Precision: TypeAlias = Literal["float32", "float16"]
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,17 @@ class Quant:
 
 @dataclass(frozen=True)
 class Conversion:
-    """A cast, or with `dequantize` and `quantize` the steps before and after float32."""
+    """A cast, or with `dequantize` and `quantize` the steps before and after float32.
+
+    `rounding` and `precision` are those of the op `quantize`.
+    """
 
     source_dtype: str
     dtype: str
     dequantize: Quant | None = None
     quantize: Quant | None = None
+    rounding: Rounding = "half_even"
+    precision: Precision = "float32"
 
 
 @dataclass(frozen=True)

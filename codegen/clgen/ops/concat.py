@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from clgen.expr import Int, eq
-from clgen.ir import Conversion, Quant
+from clgen.ir import Quant, Rounding
 from clgen.ops.common.context import Context
 from clgen.ops.common.tensor import Tensor, show
 from clgen.ops.common.values import quantisation
+from clgen.ops.quantize import quantised
 from clgen.spec import fields
 from clgen.spec.fields import Axis
 from clgen.spec.marks import Flag
@@ -26,6 +27,7 @@ class Join(Op):
     zero_point: Annotated[fields.ZeroPoint | None, Flag("to-zero-point")] = Field(
         default=None, description="The result's zero point. By default the first operand's."
     )
+    rounding: Rounding = Field(default="half_even", description="How to requantise.")
 
 
 class Concat(Join):
@@ -70,22 +72,17 @@ def joinable(context: Context, op: Join) -> list[Tensor]:
         if (x.quant is None) != (first.quant is None):
             raise context.error(f"only one of operands 0 and {i} is quantised; give both a scale")
     if first.quant is None:
-        if op.scale is not None or op.zero_point is not None:
-            raise context.error("scale and zero_point need quantised operands; give each a scale")
+        if op.scale is not None or op.zero_point is not None or op.rounding != "half_even":
+            raise context.error(
+                "scale, zero_point and rounding need quantised operands; give each a scale"
+            )
         return list(context.operands)
     scale = first.quant.scale if op.scale is None else op.scale
     if op.zero_point is None:
         quant = Quant(scale, first.quant.zero_point)
     else:
         quant = quantisation(context, first.dtype, scale, op.zero_point)
-    return [_requantised(context, x, quant) for x in context.operands]
-
-
-def _requantised(context: Context, x: Tensor, quant: Quant) -> Tensor:
-    if x.quant == quant:
-        return x
-    conversion = Conversion(x.dtype, x.dtype, dequantize=x.quant, quantize=quant)
-    return Tensor(context.graph.convert(x.node, conversion), quant)
+    return [quantised(context, x, x.dtype, quant, op.rounding) for x in context.operands]
 
 
 def common_shape(

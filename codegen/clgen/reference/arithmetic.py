@@ -3,11 +3,15 @@
 Overflow and NaN are part of their definitions, so callers turn numpy's warnings off.
 """
 
+import math
+
 import numpy as np
 
 from clgen.reference.arrays import Array, bits
 from clgen.spec.dtypes import DTYPES
 from clgen.spec.numpy_types import numpy_dtype
+
+Quantization = tuple[float, int]  # a scale and a zero point
 
 
 def cast(x: Array, dtype: str) -> Array:
@@ -24,15 +28,42 @@ def cast(x: Array, dtype: str) -> Array:
     return x.astype(dtype)
 
 
-def quantize(x: Array, dtype: str, scale: float, zero_point: int) -> Array:
-    steps = np.rint(cast(x, "float32") / np.float32(scale))
-    stored = _saturate(steps + _float32(zero_point), dtype)
-    stored[np.isnan(steps)] = zero_point
-    return stored
+def quantize(
+    x: Array, dtype: str, scale: float, zero_point: int, rounding: str, precision: str
+) -> Array:
+    operands = (y.astype(np.float32).astype(precision) for y in (x, np.array(scale)))
+    return _level(np.divide(*operands).astype(np.float32), dtype, zero_point, rounding)
 
 
 def dequantize(x: Array, scale: float, zero_point: int) -> Array:
     return np.asarray((x.astype(np.float32) - _float32(zero_point)) * np.float32(scale))
+
+
+def rescale(x: Array, dtype: str, source: Quantization, target: Quantization) -> Array:
+    ratio = np.float32(source[0]) * (1 / np.float32(target[0]))
+    steps = x.astype(np.float32) * ratio - _float32(source[1]) * ratio
+    return _level(steps, dtype, target[1], "half_away")
+
+
+def fixed_point(x: Array, dtype: str, source: Quantization, target: Quantization) -> Array:
+    fraction, exponent = math.frexp(float(np.float32(source[0])) / float(np.float32(target[0])))
+    multiplier = math.floor(fraction * 2**31 + 0.5) if exponent >= -31 else 0
+    left, right = min(max(exponent, 0), 31), min(max(-exponent, 0), 31)
+    int32 = DTYPES["int32"].limits
+    shifted = np.clip(x.astype(np.int64) - source[1], *int32) << left
+    high = (shifted * multiplier + 2**30) >> 31
+    steps = np.sign(high) * ((abs(high) + 2**right // 2) >> right)
+    level = np.where(shifted == np.clip(shifted, *int32), steps + target[1], shifted)
+    return np.clip(level, *DTYPES[dtype].limits).astype(dtype)
+
+
+def _level(steps: Array, dtype: str, zero_point: int, rounding: str) -> Array:
+    whole = np.rint(steps)
+    if rounding == "half_away":
+        whole = np.where(abs(steps - whole) == 0.5, steps + np.sign(steps) / 2, whole)
+    stored = _saturate(whole + _float32(zero_point), dtype)
+    stored[np.isnan(steps)] = zero_point
+    return stored
 
 
 def _float32(number: int) -> Array:

@@ -1,6 +1,6 @@
 """How far a result may be from the formula, carried through conversions as a range.
 
-Quantising may be one step off. A conversion may flush subnormals and change a NaN's payload.
+A conversion may flush subnormals and change a NaN's payload, and is otherwise exact.
 Where the two ends of a range have the same bits, only those bits are right.
 """
 
@@ -43,7 +43,7 @@ def cast(bound: Bound, dtype: str) -> Bound:
     if dtype == "bool":
         may_be_zero = (low <= 0) & (high >= 0)
         return Bound(~may_be_zero, (low != 0) | (high != 0))
-    result = _through(bound, lambda x: arithmetic.cast(x, dtype))
+    result = through(bound, lambda x: arithmetic.cast(x, dtype))
     if low.dtype.kind in "iu" and DTYPES[dtype].is_integer:
         # A range that wraps round is no longer one range, so any value passes there.
         wraps = (_width(result) != _width(bound)) | (result.low > result.high)
@@ -51,21 +51,9 @@ def cast(bound: Bound, dtype: str) -> Bound:
     return result
 
 
-def quantize(bound: Bound, dtype: str, scale: float, zero_point: int) -> Bound:
-    low, high = _through(
-        _allow_flush(bound), lambda x: arithmetic.quantize(x, dtype, scale, zero_point)
-    )
-    least, most = DTYPES[dtype].limits
-    is_number = ~np.isnan(bound.low)
-    return Bound(low - (is_number & (low > least)), high + (is_number & (high < most)))
-
-
-def dequantize(bound: Bound, scale: float, zero_point: int) -> Bound:
-    return _through(bound, lambda x: arithmetic.dequantize(x, scale, zero_point))
-
-
-def _through(bound: Bound, formula: Formula) -> Bound:
+def through(bound: Bound, formula: Formula) -> Bound:
     """The range after a formula that never decreases."""
+    bound = _allow_flush(bound)
     low, high = _allow_flush(Bound(formula(bound.low), formula(bound.high)))
     if DTYPES[low.dtype.name].kind == "float":
         # Two different NaNs stand for any NaN.

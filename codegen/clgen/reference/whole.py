@@ -9,7 +9,7 @@ from clgen.reference.arrays import Array
 from clgen.reference.conversions import Conversion
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
-from clgen.spec import SpecError
+from clgen.spec import DTYPES, SpecError
 from clgen.spec.numpy_types import numpy_dtype
 
 T = TypeVar("T")
@@ -32,8 +32,13 @@ def evaluate(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> 
     return [np.asarray(y, order="C") for y in _run(graph, _checked(graph, arrays), apply)]
 
 
-def bounds(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> list[Bound | None]:
-    """For each output, the range of right values, or None if it must match `evaluate` exactly."""
+def bounds(
+    spec: SpecLike, arrays: Sequence[Array], values: Values = None, *, foreign: bool = False
+) -> list[Bound | None]:
+    """For each output, the range of right values, or None if it must match `evaluate` exactly.
+
+    A `foreign` result, such as another runtime's, may be anything where C leaves it undefined.
+    """
     graph = Graph(spec, values)
     converted: set[int] = set()
     for step in graph.steps:
@@ -42,9 +47,15 @@ def bounds(spec: SpecLike, arrays: Sequence[Array], values: Values = None) -> li
     if converted.isdisjoint(graph.outputs):
         return [None] * len(graph.outputs)
 
+    def convert(conversion: Conversion, x: Bound) -> Bound:
+        y = conversion.bound(x)
+        if foreign and (free := conversion.is_undefined(x.low) | conversion.is_undefined(x.high)).any():
+            y.low[free], y.high[free] = DTYPES[conversion.dtype].limits
+        return y
+
     def apply(step: Step, operands: list[Bound]) -> list[Bound]:
         operands = [
-            conversion.bound(x) if conversion else x
+            convert(conversion, x) if conversion else x
             for x, conversion in zip(operands, _conversions(step), strict=True)
         ]
         lows = highs = step.definition.evaluate([x.low for x in operands])

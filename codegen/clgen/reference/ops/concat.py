@@ -10,6 +10,7 @@ from clgen.reference.axes import from_front, require
 from clgen.reference.conversions import Conversion
 from clgen.reference.definition import Definition
 from clgen.reference.draws import Parameters, any_axis, quantisation, shuffled
+from clgen.reference.ops.quantize import quantising, roundings
 from clgen.reference.points import Points
 from clgen.reference.tensors import TensorType
 from clgen.spec.tensors import check_quantized
@@ -32,6 +33,8 @@ class Join(Definition):
         [(before, after)] = around
         extent = sum(x.shape[axis] for x in operands) if is_concat else len(operands)
         result = first._replace(shape=(*before, extent, *after))
+        suitable = roundings(first, first.dtype) if first.quantization else ["half_even"]
+        require(op.rounding in suitable, "the rounding does not suit the operands")
         if op.scale is None and op.zero_point is None:
             return [result]
         require(first.quantization is not None, "scale and zero_point need quantised operands")
@@ -41,15 +44,15 @@ class Join(Definition):
         return [result._replace(quantization=(op.scale or scale, zero_point))]
 
     def conversion(self, operand: TensorType) -> Conversion | None:
-        [result] = self.results
-        if operand.quantization == result.quantization:
-            return None
-        return Conversion(result.dtype, operand.quantization, result.quantization)
+        return quantising(operand, self.results[0], self.op.rounding)
 
     @staticmethod
     def draw_join(rng: Random, x: TensorType, rank: int) -> Parameters:
-        requantise = x.quantization and rng.random() < 0.3
-        return {"axis": any_axis(rng, rank), **(quantisation(rng, x.dtype) if requantise else {})}
+        parameters: Parameters = {"axis": any_axis(rng, rank)}
+        if x.quantization:
+            parameters["rounding"] = rng.choice(roundings(x, x.dtype))
+            parameters |= quantisation(rng, x.dtype) if rng.random() < 0.3 else {}
+        return parameters
 
     @staticmethod
     def draw_operands(rng: Random, parameters: Parameters, x: TensorType) -> list[TensorType]:
