@@ -208,7 +208,9 @@ class RandomOnnx(RandomGraph):
 
     def expand(self, x):
         if self.chance():
-            return [self.node("Expand", x.key, self.node("Shape", self.rng.choice(self.tensors).key))]
+            return [
+                self.node("Expand", x.key, self.node("Shape", self.rng.choice(self.tensors).key))
+            ]
         shape = [self.number(1, 1, 3) for _ in range(self.rng.randint(1, x.rank + 1))]
         return [self.node("Expand", x.key, self.vector(shape))]
 

@@ -141,6 +141,17 @@ def test_random_inputs_suit_the_model(text, tmp_path):
     assert (len(outcome.runs), outcome.differences) == (2, [])
 
 
+def test_a_cast_may_differ_only_where_it_is_undefined(tmp_path):
+    text = "g (float[99] x) => (uint8[] y) { c = Cast<to=2>(x) y = Concat<axis=0>(c, c) }"
+    path = save(tmp_path, parse(text))
+    assert check(path).differences == []
+
+    def one_more(spec):
+        return lambda *arguments: [y + 1 for y in in_numpy(spec)(*arguments)]
+
+    assert check_model(path, import_model(path).specs, one_more).differences
+
+
 def test_weights_in_an_external_file(tmp_path):
     proto = parse("g (float[2,300] x) => (float[] y) { y = Concat<axis=0>(x, w) }")
     weights = np.arange(600, dtype=np.float32).reshape(2, 300)

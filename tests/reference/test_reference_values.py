@@ -53,25 +53,45 @@ def test_cast(source, values, target, expected):
     assert y.tobytes() == array(expected, target).tobytes()
 
 
-def test_quantize_rounds_to_even_saturates_and_may_be_one_step_off():
-    x = array([0.25, 0.75, 1000, -INF, NAN], "float32")
-    spec = spec_for(x, {"op": "quantize", "dtype": "uint8", "scale": 0.5, "zero_point": 10})
-    assert reference.evaluate(spec, [x])[0].tolist() == [10, 12, 255, 0, 10]
-    assert accepts(spec, [x], [9, 13, 254, 1, 10]) == [True] * 5
-    assert accepts(spec, [x], [8, 14, 0, 255, 11]) == [False] * 5
+@pytest.mark.parametrize(
+    ("rounding", "expected"),
+    [("half_even", [10, 12, 10, 10, 255, 0, 10]), ("half_away", [11, 12, 9, 10, 255, 0, 10])],
+)
+def test_quantize_rounds_saturates_and_is_exact(rounding, expected):
+    x = array([0.25, 0.75, -0.25, 0.24999999, 1000, -INF, NAN], "float32")
+    op = {"op": "quantize", "dtype": "uint8", "scale": 0.5, "zero_point": 10, "rounding": rounding}
+    assert all(accepts(spec_for(x, op), [x], expected))
+    assert not any(accepts(spec_for(x, op), [x], np.bitwise_xor(expected, 1)))
 
 
-def test_later_ops_carry_the_step_on():
-    x = array([1, 1, 1], "float32")
-    spec = spec_for(x, {"op": "quantize", "dtype": "int8", "scale": 0.25}, {"op": "dequantize"})
-    assert accepts(spec, [x], [0.75, 1.25, 1.5]) == [True, True, False]
+def test_dividing_in_half_precision():
+    x = array([2049, 4097, 70000], "float32")
+    op = {"op": "quantize", "dtype": "int16", "scale": 1.0001, "precision": "float16"}
+    assert reference.evaluate(spec_for(x, op), [x])[0].tolist() == [2048, 4096, 32767]
 
 
-def test_a_step_that_wraps_round_is_accepted():
-    x = array([127, 5], "float32")
-    quantize = {"op": "quantize", "dtype": "uint8", "scale": 1}
-    spec = spec_for(x, quantize, {"op": "cast", "dtype": "int8"})
-    assert accepts(spec, [x], [-128, 7]) == [True, False]
+@pytest.mark.parametrize(
+    ("rounding", "expected"),
+    [
+        ("half_even", [0, 0, 0, 1, 32]),
+        ("half_away", [0, 1, -1, 1, 32]),
+        ("rescale", [0, 1, -1, 1, 32]),
+        # It rounds twice, so a quarter becomes a half and then a whole.
+        ("fixed_point", [1, 1, -1, 2, 32]),
+    ],
+)
+def test_requantising(rounding, expected):
+    x = array([1, 2, -2, 5, 127], "int8")
+    op = {"op": "quantize", "dtype": "int16", "scale": 4, "rounding": rounding}
+    assert reference.evaluate(spec_for(x, op, scale=1), [x])[0].tolist() == expected
+
+
+def test_another_runtime_is_free_only_where_c_leaves_a_cast_undefined():
+    x = array([-1, -0.5, 255.5, 256, NAN], "float32")
+    spec = spec_for(x, {"op": "cast", "dtype": "uint8"}, {"op": "cast", "dtype": "int8"})
+    [expected], [bound] = reference.evaluate(spec, [x]), reference.bounds(spec, [x], foreign=True)
+    wrong = reference.mismatches(array([7] * 5, "int8"), expected, bound)
+    assert wrong.tolist() == [False, True, True, False, False]
 
 
 def test_only_operands_that_differ_are_requantised():
@@ -79,7 +99,6 @@ def test_only_operands_that_differ_are_requantised():
     tensors = [{"shape": [1], "dtype": "uint8", "scale": scale} for scale in (1, 2)]
     spec = {"inputs": tensors, "ops": [{"op": "concat", "axis": 0}]}
     assert reference.evaluate(spec, inputs)[0].tolist() == [10, 20]
-    assert accepts(spec, inputs, [11, 21]) == [False, True]
 
 
 def test_a_conversion_may_flush_subnormals_and_change_payloads():

@@ -44,7 +44,9 @@ class Quantize(Op):
     def _check(self) -> Self:
         check_quantized(self.dtype, self.zero_point)
         if self.precision != "float32" and self.rounding in _ONLY_REQUANTISE:
-            raise SpecError(f"precision: the rounding {self.rounding} does not divide; leave it out")
+            raise SpecError(
+                f"precision: the rounding {self.rounding} does not divide; leave it out"
+            )
         return self
 
 

@@ -3,7 +3,7 @@
 from clgen.reference.exactness import Bound, mismatches
 from clgen.reference.graph import output_shapes
 from clgen.reference.pointwise import Origin, sample, trace
-from clgen.reference.whole import bounds, evaluate
+from clgen.reference.whole import bounds, evaluate, quantising_scales
 from clgen.spec.numpy_types import numpy_dtype
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "mismatches",
     "numpy_dtype",
     "output_shapes",
+    "quantising_scales",
     "sample",
     "trace",
 ]

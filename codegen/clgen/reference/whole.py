@@ -49,7 +49,10 @@ def bounds(
 
     def convert(conversion: Conversion, x: Bound) -> Bound:
         y = conversion.bound(x)
-        if foreign and (free := conversion.is_undefined(x.low) | conversion.is_undefined(x.high)).any():
+        if (
+            foreign
+            and (free := conversion.is_undefined(x.low) | conversion.is_undefined(x.high)).any()
+        ):
             y.low[free], y.high[free] = DTYPES[conversion.dtype].limits
         return y
 
@@ -65,6 +68,12 @@ def bounds(
 
     results = _run(graph, [Bound(x, x) for x in _checked(graph, arrays)], apply)
     return [y if n in converted else None for n, y in zip(graph.outputs, results, strict=True)]
+
+
+def quantising_scales(spec: SpecLike, values: Values = None) -> list[float]:
+    """The scales that the spec rounds to. Good test data lies near the ties between their steps."""
+    conversions = [x for step in Graph(spec, values).steps for x in _conversions(step)]
+    return [float(np.float32(x.target[0])) for x in conversions if x and x.target]
 
 
 def _checked(graph: Graph, arrays: Sequence[Array]) -> list[Array]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from clgen import runtime
+from clgen import reference, runtime
 from clgen.spec import Spec, SpecError, parse_spec
 from clgen.spec.errors import counted
 
@@ -17,11 +18,11 @@ from .feeds import random_feeds, stored_feeds, trial_shapes, with_fixed_extents
 from .oracle import CannotRun, Oracle, Step, Tensors, oracle_for
 from .uses import Use, uses_of, wiring_faults
 
-# Makes a spec into a function of its input arrays and its symbols' values.
-Runner = Callable[[Spec], Callable[[list[Value], dict[str, Any]], Sequence[Value]]]
+# A spec as a function of its input arrays and its symbols' values.
+Call = Callable[[list[Value], dict[str, Any]], Sequence[Value]]
+Runner = Callable[[Spec], Call]
 
 _RANDOM_RUNS = 2
-_CHUNK = 1 << 20  # elements that are compared at a time
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Outcome:
 
 
 def on_device(queue: "runtime.Queue") -> Runner:
-    def build(spec: Spec) -> Callable[[list[Value], dict[str, Any]], Sequence[Value]]:
+    def build(spec: Spec) -> Call:
         kernel = runtime.compile(spec, queue)
 
         def call(arrays: list[Value], values: dict[str, Any]) -> Sequence[Value]:
@@ -123,38 +124,34 @@ def _differences(
         call = runner(uses[0].spec)
         for use in uses:
             bar.update()
-            try:
-                results = call([tensors[key] for key in use.inputs], use.values(tensors))
-            except (SpecError, IndexError) as error:
-                yield use, use.steps[0], f"does not take the model's tensors: {error}"
-                continue
-            for key, got in zip(use.writes, results, strict=True):
-                if problem := _difference(got, tensors[key], oracle.runtime):
-                    step = next(step for step in use.steps if key in step.writes)
-                    yield use, step, f"{oracle.label(key)} {problem}"
+            for step, problem in _problems(use, call, oracle, tensors):
+                yield use, step, problem
 
 
-def _difference(got: Value, expected: Value, runtime_name: str) -> str | None:
-    """Every bit counts, except those that tell one NaN from another."""
-    if (got.dtype, got.shape) != (expected.dtype, expected.shape):
-        ours, theirs = (f"{x.dtype}{list(x.shape)}" for x in (got, expected))
-        return f"is {ours}, but {theirs} in {runtime_name}"
-    count, first, bits = 0, 0, f"u{got.itemsize}"
-    flat = got.reshape(-1), expected.reshape(-1)
-    for start in range(0, got.size, _CHUNK):
-        a, b = (x[start : start + _CHUNK] for x in flat)
-        with np.errstate(invalid="ignore"):
-            wrong = np.flatnonzero((a.view(bits) != b.view(bits)) & ((a == a) | (b == b)))
-        if wrong.size and not count:
-            first = start + wrong[0]
-        count += wrong.size
-    if not count:
-        return None
-    place = list(map(int, np.unravel_index(first, got.shape)))
-    return (
-        f"differs in {count} of {got.size} elements; "
-        f"at {place} it is {flat[0][first]!s}, but {flat[1][first]!s} in {runtime_name}"
-    )
+def _problems(use: Use, call: Call, oracle: Oracle, tensors: Tensors) -> Iterator[tuple[Step, str]]:
+    try:
+        arrays, values = [tensors[key] for key in use.inputs], use.values(tensors)
+        results = call(arrays, values)
+    except (SpecError, IndexError) as error:
+        yield use.steps[0], f"does not take the model's tensors: {error}"
+        return
+    bounds = cache(partial(reference.bounds, use.spec, arrays, values, foreign=True))
+    for number, (key, got) in enumerate(zip(use.writes, results, strict=True)):
+        expected = tensors[key]
+        step = next(step for step in use.steps if key in step.writes)
+        if (got.dtype, got.shape) != (expected.dtype, expected.shape):
+            ours, theirs = (f"{x.dtype}{list(x.shape)}" for x in (got, expected))
+            yield step, f"{oracle.label(key)} is {ours}, but {theirs} in {oracle.runtime}"
+            continue
+        wrong = reference.mismatches(got, expected, None)
+        if wrong.any() and (bound := bounds()[number]):
+            # Both must be within the range, which is one value wherever the result is defined.
+            wrong = reference.mismatches(got, expected, bound)
+            wrong |= reference.mismatches(expected, got, bound)
+        if count := np.count_nonzero(wrong):
+            at = tuple(map(int, np.unravel_index(np.argmax(wrong), got.shape)))
+            place = f"{oracle.label(key)} differs in {count} of {got.size} elements; at {list(at)}"
+            yield step, f"{place} it is {got[at]!s}, but {expected[at]!s} in {oracle.runtime}"
 
 
 def _describe(shapes: Mapping[str, list[int]]) -> str:
