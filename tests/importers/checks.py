@@ -46,10 +46,10 @@ def in_index_form(spec):
     return call
 
 
-def check_specs(specs, tensors, queue=None, steps=0):
+def check_specs(specs, tensors, queue=None):
     """Run each use of each spec, wired up by its `meta` alone, in numpy or on the queue.
 
-    `tensors` are the model's, by name. Integers may be off by `steps`.
+    `tensors` are the model's, by name.
     """
     for spec in specs:
         spec = parse_spec(spec.to_dict())
@@ -66,14 +66,12 @@ def check_specs(specs, tensors, queue=None, steps=0):
             else:
                 results = reference.evaluate(spec, arrays, values)
             for name, got in zip(use["outputs"], results, strict=True):
-                _compare(got, tensors[name], steps, f"{spec.name}: {name}")
+                _compare(got, tensors[name], f"{spec.name}: {name}")
 
 
-def _compare(got, expected, steps, label):
+def _compare(got, expected, label):
     assert (got.shape, got.dtype) == (expected.shape, expected.dtype), label
-    if steps:
-        np.testing.assert_allclose(got.astype(float), expected, rtol=0, atol=steps, err_msg=label)
-    elif got.tobytes() != expected.tobytes():
+    if got.tobytes() != expected.tobytes():
         # Only a NaN's payload may differ.
         assert np.isnan(expected.astype(float)).any(), label
         np.testing.assert_array_equal(got.astype(float), expected.astype(float), err_msg=label)

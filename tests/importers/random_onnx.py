@@ -269,6 +269,7 @@ class RandomOnnx(RandomGraph):
 
     def cast(self, x):
         dtype = self.rng.choice([*FLOATS, "float32", "float64", "int32", "int64", "uint8", "bool"])
+        dtype = "bfloat16" if self.chance(0.1) else dtype
         return [self.node("Cast", x.key, to=code(dtype))]
 
     def quant(self, dtype, real, x=None):

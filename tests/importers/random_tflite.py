@@ -66,7 +66,9 @@ class RandomTflite(RandomGraph):
         return [self.draft.op(kind, [x.key, *parameters], [self.like(x)], table, **fields)]
 
     def like(self, x):
-        return self.draft.tensor((), x.dtype, self.quant(x))
+        """Now and then with another quantisation, which most operators ignore."""
+        is_odd = self.quant(x) and self.chance(0.1)
+        return self.draft.tensor((), x.dtype, self.draw_quant(x.dtype) if is_odd else self.quant(x))
 
     def constant(self, *args):
         return self.draft.constant(*args)

@@ -37,11 +37,11 @@ CASES = [
 ]
 
 
-def check(builder, folder, dynamic=1, queue=None, steps=0, **options):
+def check(builder, folder, dynamic=1, queue=None, **options):
     path = builder.save(folder)
     imported = import_model(path, **options)
     assert imported.specs, reasons(imported)
-    check_specs(imported.specs, all_tensors(path, dynamic), queue, steps)
+    check_specs(imported.specs, all_tensors(path, dynamic), queue)
     return imported
 
 
@@ -135,7 +135,7 @@ def test_concat_requantises_and_so_cannot_be_a_view(tmp_path):
     model = Builder()
     parts = [model.input((2, 8), "uint8", quant) for quant in [(0.5, 10), (0.25, 40)]]
     model.op("CONCATENATION", parts, [model.tensor((), "uint8", (0.4, 30))], "Concatenation")
-    assert check(model, tmp_path, steps=1).summary["views"] == []
+    assert check(model, tmp_path).summary["views"] == []
 
 
 def test_conversions_beside_movement(tmp_path):

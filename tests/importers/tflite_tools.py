@@ -71,7 +71,7 @@ def all_tensors(path, dynamic=1):
     interpreter = Interpreter(
         model_content=path.read_bytes(),
         experimental_preserve_all_tensors=True,
-        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
     )
     for detail in interpreter.get_input_details():
         shape = [dynamic if extent == -1 else extent for extent in detail["shape_signature"]]

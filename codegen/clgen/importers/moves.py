@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from clgen.expr import Int, is_nonnegative, maximum, minimum
 
 from .forms import dtype_of, signed_symbols
-from .model import Movement, Node, OpForm, Quant, Shape, Tensor, Unsupported
+from .model import Movement, Node, OpForm, Quant, Shape, Unsupported
 
 # One entry of a numpy-style index, for one axis.
 Index = Int | slice
@@ -26,7 +26,11 @@ def conversion(
 
 
 def cast(node: Node) -> Movement:
-    return conversion(node, {"op": "cast", "dtype": dtype_of(node.outputs[0])})
+    """Both runtimes reach a 16-bit float through float32, and so may round twice."""
+    source, dtype = dtype_of(node.input(0)), dtype_of(node.outputs[0])
+    is_wide = source == "float64" or (dtype == "bfloat16" and source.endswith(("int32", "int64")))
+    stops = ["float32", dtype] if is_wide and dtype.endswith("float16") else [dtype]
+    return conversion(node, *({"op": "cast", "dtype": stop} for stop in stops))
 
 
 def reshape(shape: Sequence[Int]) -> OpForm:
@@ -115,15 +119,11 @@ def gather(node: Node, axis: int) -> Movement:
     return unary(node, *ops)
 
 
-def join(node: Node, op: OpForm, result: Tensor) -> Movement:
-    """A concat or stack of all inputs, which are requantised if they differ from the result."""
+def join(node: Node, op: OpForm) -> Movement:
+    """A concat or stack of all inputs, which keeps their bits."""
     operands = [node.input(position) for position in range(len(node.inputs))]
-    quants = [operand.quant for operand in operands]
-    if result.quant is None or None in quants:
-        return Movement(operands, [op], [None] * len(operands), None)
-    if any(quant != result.quant for quant in quants):
-        op = {**op, **result.quant._asdict()}
-    return Movement(operands, [op], quants, result.quant)
+    quant = node.outputs[0].quant
+    return Movement(operands, [op], [quant] * len(operands), quant)
 
 
 def _clamp(bound: Int, extent: Int) -> Int:

@@ -10,6 +10,7 @@ from . import moves
 from .forms import dtype_of
 from .model import Movement, Node, OpForm, Quant, Translator, Unsupported
 from .moves import WHOLE, axes_in, axis_in, reshape, same_length, subscript, unary
+from .onnx_shapes import dtype_name
 
 
 def _parameter(node: Node, name: str, position: int) -> list[Int]:
@@ -53,7 +54,7 @@ def _unsqueeze(node: Node) -> Movement:
 
 
 def _concat(node: Node) -> Movement:
-    return moves.join(node, {"op": "concat", "axis": node.attribute("axis")}, node.outputs[0])
+    return moves.join(node, {"op": "concat", "axis": node.attribute("axis")})
 
 
 def _split(node: Node) -> Movement:
@@ -140,12 +141,21 @@ def _quantize(node: Node) -> Movement:
     dtype, quant = dtype_of(node.outputs[0]), _quant(node)
     ops = [{"op": "cast", "dtype": "float32"}] if node.input(0).dtype == "int32" else []
     quantize = {"op": "quantize", "dtype": dtype, **quant._asdict()}
+    code = node.attributes.get("precision")
+    precision = dtype_name(code) if code else node.input(1).dtype
+    if precision == "float16":
+        quantize["precision"] = precision
+    elif precision != "float32":
+        raise Unsupported(f"it divides in {precision}, and specs divide in float32 or float16")
     return moves.conversion(node, *ops, quantize, writes=quant)
 
 
 def _dequantize(node: Node) -> Movement:
     op = {"op": "dequantize", "dtype": dtype_of(node.outputs[0])}
-    return moves.conversion(node, op, reads=_quant(node))
+    quant = _quant(node)
+    if quant.zero_point and node.input(0).dtype == "int32":
+        raise Unsupported("it gives int32 a zero point, which ONNX does not allow")
+    return moves.conversion(node, op, reads=quant)
 
 
 _WITHOUT_AN_OP = [

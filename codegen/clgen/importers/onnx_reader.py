@@ -22,6 +22,7 @@ from .onnx_ops import TRANSLATORS
 from .onnx_shapes import ShapeInference, bodies, describe_type, dtype_name
 
 FIRST_OPSET = 9
+_PRECISION_OPSET = 23  # Before it, ONNX Runtime quantises in float32 whatever the scale's type.
 _STANDARD_DOMAINS = ("", "ai.onnx")
 _UNREADABLE = (onnx.checker.ValidationError, DecodeError, OSError, TypeError, ValueError)
 _RANDOM = ("Random", "Bernoulli", "Multinomial", "Dropout")
@@ -104,6 +105,8 @@ class OnnxModel(Model):
         inputs = [self._find(name) if name else None for name in proto.input]
         attributes = {attribute.name: _attribute(attribute) for attribute in proto.attribute}
         node = Node(index, proto.name, _kind(proto), inputs, outputs, attributes)
+        if node.kind == "QuantizeLinear" and self._opsets.get("", 0) < _PRECISION_OPSET:
+            attributes["precision"] = onnx.TensorProto.FLOAT
         for body in bodies(proto):
             self._note_nested(list(body.node), f"the body of {node.label!r}")
             names = dict.fromkeys(_names_read(body))

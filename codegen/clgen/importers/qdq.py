@@ -3,16 +3,17 @@
 A runtime fuses those conversions into the computing nodes, and moves the integers as they are.
 """
 
+import json
 import math
+from functools import lru_cache
 
+import numpy as np
+
+from clgen import reference
 from clgen.spec import DTYPES
 
 from .analysis import Analysis
-from .model import Movement, Node, OpForm, Tensor
-
-# With these scales, no integer of up to 16 bits leaves the normal range of float32.
-_LEAST_SCALE, _MOST_SCALE = 1e-30, 1e30
-_PLAIN_QUANTIZE = {"op", "dtype", "scale", "zero_point", "rounding"}
+from .model import Movement, Node, OpForm, Quant, Tensor
 
 
 def leave_with_computing_nodes(analysis: Analysis) -> None:
@@ -37,12 +38,21 @@ def dequantises(movement: Movement) -> bool:
 
 def undoes(movement: Movement, dequantiser: Movement) -> bool:
     """Whether `movement` gives back exactly the integers that `dequantiser` read."""
-    op, dtype, quant = movement.ops[0], str(dequantiser.operands[0].dtype), dequantiser.reads[0]
-    if len(movement.ops) > 1 or op["op"] != "quantize" or not op.keys() <= _PLAIN_QUANTIZE:
+    dtype, quant = str(dequantiser.operands[0].dtype), dequantiser.reads[0]
+    last = movement.ops[-1]
+    if not quant or (last["op"], last.get("dtype"), movement.writes) != ("quantize", dtype, quant):
         return False
-    is_exact = movement.operands[0].dtype == "float32" and DTYPES[dtype].size <= 2
-    is_same = quant is not None and (op["dtype"], movement.writes) == (dtype, quant)
-    return is_exact and is_same and _LEAST_SCALE < op["scale"] < _MOST_SCALE
+    ops = json.dumps(dequantiser.ops + movement.ops)
+    return DTYPES[dtype].size <= 2 and _keeps_every_integer(dtype, quant, ops)
+
+
+@lru_cache(maxsize=1024)
+def _keeps_every_integer(dtype: str, quant: Quant, ops: str) -> bool:
+    least, most = DTYPES[dtype].limits
+    every = np.arange(least, most + 1).astype(dtype)
+    tensor = {"shape": every.shape, "dtype": dtype, **quant._asdict()}
+    [result] = reference.evaluate({"inputs": [tensor], "ops": json.loads(ops)}, [every])
+    return np.array_equal(result, every)
 
 
 def on_integers(movement: Movement, dequantisers: list[Movement | None]) -> list[OpForm] | None:

@@ -40,7 +40,15 @@ def _join(node: Node) -> Movement:
     if _option(node, "FusedActivationFunction"):
         raise Unsupported("it has a fused activation function")
     op = {"op": "stack" if node.kind == "PACK" else "concat", "axis": _option(node, "Axis")}
-    return moves.join(node, op, node.outputs[0])
+    movement, dtype = moves.join(node, op), node.outputs[0].dtype
+    if all(operand.quant == movement.writes for operand in movement.operands):
+        return movement
+    if (node.kind, dtype) == ("CONCATENATION", "uint8"):
+        op |= {**_quant(node.outputs[0])._asdict(), "rounding": "rescale"}
+        movement.reads = list(map(_quant, movement.operands))
+    elif dtype in ("int8", "uint8"):
+        raise Unsupported("its operands differ in quantisation, which LiteRT does not allow")
+    return movement
 
 
 def _split(node: Node) -> Movement:
@@ -145,8 +153,9 @@ def _quantize(node: Node) -> Movement:
     quant = _quant(result)
     op = {"op": "quantize", "dtype": dtype_of(result), **quant._asdict()}
     if "float" in dtype_of(source):
-        return moves.conversion(node, op, writes=quant)
-    return moves.conversion(node, {"op": "dequantize"}, op, reads=_quant(source), writes=quant)
+        return moves.conversion(node, op | {"rounding": "half_away"}, writes=quant)
+    op["rounding"] = "fixed_point"
+    return moves.conversion(node, op, reads=_quant(source), writes=quant)
 
 
 def _dequantize(node: Node) -> Movement:
