@@ -295,7 +295,7 @@ class RandomOnnx(RandomGraph):
         return [self.node("DequantizeLinear", x.key, *quant)]
 
     def between_pairs(self, x):
-        """A move as a quantising tool leaves it, mostly with the same quantisation on both sides."""
+        """A move as a quantising tool leaves it, mostly with one quantisation on both sides."""
         need(x.dtype in FLOATS)
         dtype = self.rng.choice(QUANTISED[:2])
         first = self.quant(dtype, x.dtype)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import clgen
+from clgen import reference
 from clgen.emit import generate
 from clgen.harness.check.validate import validate_artifact
 from clgen.schedule import TARGETS
@@ -24,8 +25,8 @@ def fan_out(dtype, length, ops, **fields):
     }
 
 
-def check(queue, data):
-    result = validate_artifact(generate(parse_spec(data), TARGETS["generic"]), queue)
+def check(queue, data, target="generic"):
+    result = validate_artifact(generate(parse_spec(data), TARGETS[target]), queue)
     assert result.status == "passed", result.message
 
 
@@ -38,6 +39,36 @@ def test_quantising_to_every_width(queue):
     types = ["int8", "uint8", "int16", "int32", "uint32", "int64"]
     ops = [{"op": "quantize", "dtype": t, "scale": 0.003, "zero_point": 7} for t in types]
     check(queue, fan_out("float32", 4096, ops))
+
+
+@pytest.mark.parametrize(
+    ("source", "scale", "target"),
+    [("float32", 0.0372, "cpu"), ("uint8", 0.0372, "cpu"), ("int32", "s", "generic")],
+)
+def test_every_rounding(queue, source, scale, target):
+    modes = [{"rounding": "half_away"}, {"precision": "float16"}]
+    fields = {}
+    if source != "float32":
+        modes += [{"rounding": "rescale"}, {"rounding": "fixed_point"}]
+        fields = {"scale": 0.0186 if source == "uint8" else 3e-4, "zero_point": 101}
+    ops = [
+        {"op": "quantize", "dtype": dtype, "scale": scale, "zero_point": -7, **mode}
+        for mode in modes
+        for dtype in ("int8", "int32")
+    ]
+    check(queue, fan_out(source, 4096, ops, **fields), target)
+
+
+def test_fixed_point_at_every_ratio_of_scales(queue):
+    op = {"op": "quantize", "dtype": "int32", "scale": "t", "rounding": "fixed_point"}
+    spec = fan_out("int32", 256, [op], scale="s", zero_point=3)
+    kernel, rng = clgen.compile(spec, queue), np.random.default_rng(0)
+    x = rng.integers(-(2**31), 2**31, 256, np.int32) >> rng.integers(0, 32, 256, np.int32)
+    # The first pair's multiplier is rounded up only because its quotient is a double.
+    pairs = [(16711679, 16777215), (1.0, 1.0), *2.0 ** rng.uniform(-20, 20, (300, 2))]
+    for s, t in np.float32(pairs).tolist():
+        [expected] = reference.evaluate(spec, [x], {"s": s, "t": t})
+        assert kernel(x, s=s, t=t).tolist() == expected.tolist(), (s, t)
 
 
 @pytest.mark.parametrize("source", ["uint8", "int32"])

@@ -23,6 +23,28 @@ class ValueFunction:
         return "\n".join([head, "{", *(f"    {line}" for line in self.statements), "}"])
 
 
+_FIXED_POINT_RATIO = ValueFunction(
+    "fixed_point_ratio",
+    "int2",
+    ("float scale", "float new_scale"),
+    (
+        "/* scale / new_scale as x * 2^(y - 31), by long division. */",
+        "int exponent, new_exponent;",
+        "uint rest = (uint)(frexp(scale, &exponent) * 0x1p24f), digits = 0;",
+        "const uint divisor = (uint)(frexp(new_scale, &new_exponent) * 0x1p24f);",
+        "const int is_less = rest < divisor, shift = exponent - new_exponent + !is_less;",
+        "rest <<= is_less;",
+        "for (int step = 0; step < 5; step++) {",
+        "    digits = digits << 6 | (rest << 6) / divisor;",
+        "    rest = (rest << 6) % divisor;",
+        "}",
+        "/* Round as if the quotient had been a double first. */",
+        "digits += 2 * rest + (divisor >> 22) >= divisor;",
+        "return shift < -31 ? (int2)(0) : (int2)((int)digits, min(shift, 31));",
+    ),
+)
+
+
 def value_functions(fn: Function, lanes: int, is_cpu: bool) -> list[ValueFunction]:
     """The last takes a word for each operand, then a scale and zero point for each quantised side.
 
@@ -45,24 +67,25 @@ def _conversion_functions(conversion: Conversion, lanes: int, is_cpu: bool) -> l
     writer = _Writer(lanes)
     parameters = [f"{word_type(lanes * DTYPES[source].size)} word"]
     writer.unpack(source)
-    verb = "cast"
+    verb, called = "cast", []
     if conversion.dequantize:
         verb = "dequantize"
-        parameters += ("float scale", "float zero_point")
-        writer.let("float", "real", f"({writer.converted('float')} - zero_point) * scale")
+        zero_type = "int" if conversion.rounding == "fixed_point" else "float"
+        parameters += ("float scale", f"{zero_type} zero_point")
     if conversion.quantize:
         verb = "requantize" if conversion.dequantize else "quantize"
+        verb += "" if conversion.rounding == "half_even" else f"_{conversion.rounding}"
+        verb += "" if conversion.precision == "float32" else "_in_half"
         parameters += ("float new_scale", f"{number_type(dtype)} new_zero_point")
-        if DTYPES[dtype].size >= 4:
-            number = writer.quantize_wide(dtype)
-        else:
-            number = writer.quantize_inline(dtype) if is_cpu else writer.quantize(dtype)
+        called = [_FIXED_POINT_RATIO] if conversion.rounding == "fixed_point" else []
+        number = writer.quantize(conversion, is_cpu)
     else:
+        if conversion.dequantize:
+            writer.dequantize()
         number = writer.cast(dtype)
     result = word_type(lanes * DTYPES[dtype].size)
     name = f"{verb}_{source}_to_{dtype}" + (f"_x{lanes}" if lanes > 1 else "")
     statements = (*writer.statements, f"return as_{result}({number});")
-    called = []
     if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
         called = _conversion_functions(conversion, lanes // 2, is_cpu)
         others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
@@ -114,33 +137,120 @@ class _Writer:
             value = f"as_{self.vector('float')}({widened} << 16)"
         self.let(scalar, "x", value)
 
-    def quantize(self, dtype: str) -> str:
-        self.let("float", "steps", f"rint({self.converted('float')} / new_scale)")
-        self.let("float", "level", "(isnan(steps) ? 0.0f : steps) + (float)new_zero_point")
+    def dequantize(self) -> None:
+        self.let("float", "real", f"({self.converted('float')} - zero_point) * scale")
+
+    def quantize(self, conversion: Conversion, is_cpu: bool) -> str:
+        """An expression with the bits of the quantised number."""
+        dtype, ties_away = conversion.dtype, conversion.rounding != "half_even"
+        is_wide = DTYPES[dtype].size >= 4
+        if conversion.rounding == "fixed_point":
+            return self._fixed_point(dtype)
+        if conversion.rounding == "rescale":
+            self._rescale()
+        else:
+            if conversion.dequantize:
+                self.dequantize()
+            if conversion.precision == "float16":
+                self._divide_in_half()
+            else:
+                self._divide("new_scale", is_wide)
+        if is_wide:
+            level = self._level_wide(dtype, ties_away)
+        else:
+            level = (self._level_inline if is_cpu else self._level)(dtype, ties_away)
+        if conversion.source_dtype == dtype and (is_wide or conversion.precision == "float16"):
+            # Equal quantisations mean a copy, which the formula would round.
+            is_same = "scale == new_scale && zero_point == (float)new_zero_point"
+            return f"{is_same} ? x : as_{self.vector(number_type(dtype))}({level})"
+        return level
+
+    def _divide(self, divisor: str, is_wide: bool) -> None:
+        """Past 2^22 steps, the last bits of the quotient matter."""
+        real = self.converted("float")
+        if not is_wide:
+            self.let("float", "steps", f"{real} / {divisor}")
+            return
+        scale = f"({self.vector('float')})({divisor})"
+        self.let("float", "rough", f"{real} / {divisor}")
+        self.let("float", "exact", f"rough + fma(-rough, {scale}, {real}) / {divisor}")
+        self.let("float", "steps", "isfinite(exact) ? exact : rough")
+
+    def _divide_in_half(self) -> None:
+        """float32 has so many more bits that rounding its quotient again does no harm."""
+        self.statements += (
+            "ushort scale_bits;",
+            "vstore_half_rte(new_scale, 0, (__private half *)&scale_bits);",
+            "const float divisor = vload_half(0, (const __private half *)&scale_bits);",
+            f"{self.vector('ushort')} halves;",
+        )
+        self._round_to_half("dividend")
+        self._divide("divisor", is_wide=True)
+        self._round_to_half("quotient")
+
+    def _round_to_half(self, name: str) -> None:
+        place = "0, (__private half *)&halves"
+        self.statements.append(f"vstore_half{self.suffix}_rte({self.converted('float')}, {place});")
+        self.let("float", name, f"vload_half{self.suffix}({place})")
+
+    def _rescale(self) -> None:
+        """Each product is a statement of its own, so that it is not fused with the sum."""
+        self.statements += (
+            "const float guess = 1.0f / new_scale;",
+            "const float ratio = scale * fma(fma(-guess, new_scale, 1.0f), guess, guess);",
+            "const float bias = zero_point * ratio;",
+        )
+        self.let("float", "scaled", f"{self.converted('float')} * ratio")
+        self.let("float", "steps", "scaled - bias")
+
+    def _fixed_point(self, dtype: str) -> str:
+        ints, words = self.vector("int"), self.vector("uint")
+        self.statements += (
+            "const int2 ratio = fixed_point_ratio(scale, new_scale);",
+            "const int left = max(ratio.y, 0), right = max(-ratio.y, 0);",
+        )
+        self.let("int", "offset", f"sub_sat({self.converted('int')}, ({ints})(zero_point))")
+        self.let("uint", "shifted", f"as_{words}(offset) << left")
+        self.statements.append("/* The product over 2^31, with ties rounded up. */")
+        # Not `mul_hi`, which a CPU's source defines for unsigned scalars only.
+        self.let("int", "top", f"mad_hi(as_{ints}(shifted), ({ints})(ratio.x), ({ints})(0))")
+        self.let(
+            "int", "product", f"2 * top + as_{ints}(((shifted * (uint)ratio.x >> 30) + 1u) >> 1)"
+        )
+        self.let("int", "size", f"as_{ints}((abs(product) + (1u << right >> 1)) >> right)")
+        self.let("int", "sum", f"add_sat(product < 0 ? -size : size, ({ints})(new_zero_point))")
+        fits = f"as_{ints}(shifted) >> left == offset"
+        self.let("int", "level", f"{fits} ? sum : (offset >> 31) ^ INT_MAX")
         return self.converted(number_type(dtype), "_sat")
 
-    def quantize_inline(self, dtype: str) -> str:
+    def _level(self, dtype: str, ties_away: bool) -> str:
+        self.let("float", "whole", f"{'round' if ties_away else 'rint'}({self.name})")
+        self.let("float", "level", "(isnan(whole) ? 0.0f : whole) + (float)new_zero_point")
+        return self.converted(number_type(dtype), "_sat")
+
+    def _level_inline(self, dtype: str, ties_away: bool) -> str:
         """Without `rint` and saturating conversions, which are slow in PoCL's library."""
-        limits = np.iinfo(dtype)
-        self.let("float", "steps", f"{self.converted('float')} / new_scale")
+        limits, steps = np.iinfo(dtype), self.name
         self.statements += (
             f"const float low = {limits.min}.0f - new_zero_point;",
             f"const float high = {limits.max}.0f - new_zero_point;",
         )
-        self.let("float", "number", "steps == steps ? steps : 0.0f")
+        self.let("float", "number", f"{steps} == {steps} ? {steps} : 0.0f")
         self.let("float", "held", "number < low ? low : number > high ? high : number")
+        bits = f"as_{self.vector('uint')}"
+        if ties_away:
+            self.statements.append(
+                "/* Setting the last bit moves a tie outwards, and past no other. */"
+            )
+            self.let("float", "untied", f"as_{self.vector('float')}({bits}(held) | 1u)")
         self.statements.append("/* Adding 1.5 * 2^23 rounds to nearest even, into the low bits. */")
-        rounded = f"as_{self.vector('uint')}(held + 0x1.8p23f)"
-        self.let("uint", "level", f"{rounded} + (uint)new_zero_point")
+        self.let("uint", "level", f"{bits}({self.name} + 0x1.8p23f) + (uint)new_zero_point")
         return self.converted(unsigned_type(DTYPES[dtype].size))
 
-    def quantize_wide(self, dtype: str) -> str:
-        """Past 2^22 steps, the last bits of the quotient and of the zero point matter."""
-        real, scalar = self.converted("float"), number_type(dtype)
-        scale = f"({self.vector('float')})(new_scale)"
-        self.let("float", "rough", f"{real} / new_scale")
-        self.let("float", "exact", f"rough + fma(-rough, {scale}, {real}) / new_scale")
-        self.let("float", "level", "rint(isfinite(exact) ? exact : rough) + (float)new_zero_point")
+    def _level_wide(self, dtype: str, ties_away: bool) -> str:
+        """float32 may not hold the zero point, which a NaN must give exactly."""
+        scalar, whole = number_type(dtype), f"{'round' if ties_away else 'rint'}({self.name})"
+        self.let("float", "level", f"{whole} + (float)new_zero_point")
         is_nan = f"convert_{self.vector(scalar.removeprefix('u'))}(isnan(level))"
         zero_point = f"({self.vector(scalar)})(new_zero_point)"
         return f"{is_nan} ? {zero_point} : {self.converted(scalar, '_sat')}"

@@ -26,25 +26,30 @@ Array = npt.NDArray[Any]
 
 _SUMMED = 1 << 16  # elements in a call, up to which a checksum covers them all
 _SPREAD = 4096  # elements that it covers in a larger call, shared by the outputs
-_SAMPLES = 512  # listed in a call whose results have bounds, and so no checksum
+_SAMPLES = 512  # listed in a call that has no checksum
 _SAMPLES_BESIDE_SUM = 12  # which let most failures name an element
 _LEAST_SAMPLES = 4  # for an output
-
-_ORDERS = {"int": "SIGNED", "uint": "UNSIGNED", "bool": "UNSIGNED", "float": "FLOAT"}
 
 # Bits of a float's fraction, and its exponent's bias.
 _FLOATS = {"float16": (10, 15), "bfloat16": (7, 127), "float32": (23, 127), "float64": (52, 1023)}
 
 
 class _Pattern(NamedTuple):
-    """An input's elements are `(hash & mask) + base`."""
+    """An input's elements are `(hash & mask) + base`.
+
+    With a `scale`, every other one is a float32 on or beside a tie between two of its steps.
+    """
 
     mask: int
     base: int
+    scale: float = 0.0
 
     def elements(self, number: int, places: Array, dtype: str) -> Array:
-        first = _mix(places.astype(np.uint64) + np.uint64((number + 1) << 48))
-        first = (first & np.uint64(self.mask)) + np.uint64(self.base)
+        hashes = _mix(places.astype(np.uint64) + np.uint64((number + 1) << 48))
+        first = (hashes & np.uint64(self.mask)) + np.uint64(self.base)
+        if self.scale:
+            ties = ((hashes % 256 - 127.5) * self.scale).astype(np.float32).view(np.uint32)
+            first = np.where(hashes >> 63, ties + (hashes >> 8) % 3 - 1, first)
         size = DTYPES[dtype].size
         words = np.stack([first, _mix(first)], axis=1) if size == 16 else first.astype(f"u{size}")
         return words.view(reference.numpy_dtype(dtype)).reshape(-1)
@@ -54,7 +59,10 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
     """The part of the self-test that belongs to one kernel."""
     spec = parse_spec(manifest.spec)
     converts = any(op.op in ("cast", "quantize", "dequantize") for op in spec.ops)
-    patterns = [_pattern(tensor.dtype, converts) for tensor in manifest.inputs]
+    trials = list(selftest_calls(manifest, spec))
+    last = {name: trials[-1][name] for name in symbol_kinds(spec)} if trials else None
+    scales = [] if last is None else reference.quantising_scales(spec, last)
+    patterns = [_pattern(tensor.dtype, converts, scales) for tensor in manifest.inputs]
     buffers = ["NULL"] * len(manifest.tensors)
     calls = [
         {
@@ -63,17 +71,18 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
             ),
             "outputs": _Call(manifest, spec, values, patterns).answers(),
         }
-        for values in selftest_calls(manifest, spec)
+        for values in trials
     ]
     return render("answers.inc", name=manifest.name, stamp=stamp, patterns=patterns, calls=calls)
 
 
-def _pattern(dtype: str, converts: bool) -> _Pattern:
+def _pattern(dtype: str, converts: bool, scales: Sequence[float]) -> _Pattern:
     """Any bits for data that moves. Floats that are converted lie between 2^-8 and 2^8 in size."""
     if dtype in _FLOATS and converts:
         fraction, bias = _FLOATS[dtype]
         sign = 1 << 8 * DTYPES[dtype].size - 1
-        return _Pattern(sign | (16 << fraction) - 1, bias - 8 << fraction)
+        scale = scales[0] if scales and dtype == "float32" else 0.0
+        return _Pattern(sign | (16 << fraction) - 1, bias - 8 << fraction, scale)
     return _Pattern(1 if dtype == "bool" else 2**64 - 1, 0)
 
 
@@ -105,21 +114,18 @@ class _Call:
         values, bound = reference.sample(self._spec, self._values, number, coordinates, self._read)
 
         samples = max(_SAMPLES // len(outputs), _LEAST_SAMPLES)
-        if bound is None:
-            order, words = "EXACT", _words(values)
-            summed, checksum = len(words), _checksum(words)
-            samples = min(samples, _SAMPLES_BESIDE_SUM)
+        words = _words(values)
+        # An element that passes through a NaN or a subnormal has more than one right value.
+        is_open = (_words(bound.low) != _words(bound.high)).any(axis=1) if bound else np.False_
+        if is_open.any():
+            rows = _listed(shape, indices, samples)
+            rows, summed, checksum = rows[~np.asarray(is_open)[rows]], 0, 0
         else:
-            order = _ORDERS[DTYPES[outputs[number].dtype].kind]
-            words = np.hstack([_words(limit) for limit in bound])
-            summed = checksum = 0
-        rows = _listed(shape, indices, samples)
-        if order == "FLOAT":  # A conversion may change the payload of a NaN.
-            rows = rows[~np.isnan(values[rows])]
+            rows = _listed(shape, indices, min(samples, _SAMPLES_BESIDE_SUM))
+            summed, checksum = len(words), _checksum(words)
         return {
             "rank": len(shape),
             "shape": ", ".join(map(integer, shape)) or "0",
-            "order": order,
             "summed": summed,
             "checksum": checksum,
             "count": len(rows),

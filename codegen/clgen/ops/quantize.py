@@ -53,7 +53,7 @@ class Quantize(Op):
 def lower(context: Context, op: Quantize) -> list[Tensor]:
     x = context.operand
     if DTYPES[x.dtype].kind != "float" and x.quant is None:
-        raise context.error(f"the operand must be a float or quantised, not {x.dtype}; cast it")
+        raise context.error(f"the operand must be a float, not {x.dtype}, unless it is quantised")
     quant = quantisation(context, op.dtype, op.scale, op.zero_point)
     return [quantised(context, x, op.dtype, quant, op.rounding, op.precision)]
 
