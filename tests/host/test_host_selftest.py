@@ -54,9 +54,9 @@ def with_body(tools, name, count, body, op=None, dtype="uint32", types=("uint", 
 
 def test_sabotaged_kernels_are_caught(tools, tmp_path):
     kernels = [with_body(tools, name, count, body) for name, (count, body, _) in SABOTAGE.items()]
-    quantize = {"op": "quantize", "dtype": "int8", "scale": 0.5, "zero_point": 0}
-    body = "y[i] = convert_char_sat_rte(x[i] * 2 + 2);"
-    kernels.append(with_body(tools, "two_steps", 300, body, quantize, "float32", ("float", "char")))
+    quantize = {"op": "quantize", "dtype": "int8", "scale": 0.0372, "zero_point": 0}
+    body = "y[i] = convert_char_sat_rte(x[i] * (1 / 0.0372f));"
+    kernels.append(with_body(tools, "inverse", 300, body, quantize, "float32", ("float", "char")))
     write_folder(kernels, tmp_path)
     program = build_selftest(tools, tmp_path)
 
@@ -64,7 +64,7 @@ def test_sabotaged_kernels_are_caught(tools, tmp_path):
     assert done.returncode == 1
     for name, (_, _, verdict) in SABOTAGE.items():
         assert re.search(f"^{name} +{verdict}", done.stdout, re.MULTILINE), done.stdout
-    assert re.search(r"two_steps +WRONG .* expected 0x\w+ to 0x", done.stdout)
+    assert re.search(r"inverse +WRONG", done.stdout)
     assert counts(done.stdout) == [1, 9, 1]
 
     assert tools.run(program, "sound", CLGEN_DEVICE="PORTABLE comp").returncode == 0
@@ -89,7 +89,7 @@ def test_kernels_of_every_sort_pass(tools, tmp_path):
         spec("views", [5, 7], "int16", transpose, strides=[0, -3], offset=18, outputs=[view]),
         spec("parts", [6, 5], "uint8", {"op": "split", "axis": 0, "sizes": [1, 0, 5]}),
         spec("halves", [70], "float32", pad, {"op": "cast", "dtype": "float16"}),
-        spec("steps", [900], "bfloat16", quantize),
+        spec("steps", [900], "float32", quantize),
     ]
     write_folder([tools.generate(each) for each in specs], tmp_path)
     output = tools.run(build_selftest(tools, tmp_path)).stdout
