@@ -9,12 +9,7 @@ import einops
 from clgen.reference.arrays import Array
 from clgen.reference.axes import quotient, require
 from clgen.reference.definition import Definition
-from clgen.reference.draws import (
-    Parameters,
-    divisor,
-    image,
-    margin,
-)
+from clgen.reference.draws import Parameters, divisor, image, margin
 from clgen.reference.ops.space_to_batch import batch_blocks, batch_patterns
 from clgen.reference.points import Points
 from clgen.reference.tensors import Shape, TensorType

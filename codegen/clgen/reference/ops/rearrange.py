@@ -11,11 +11,7 @@ import einops
 from clgen.reference.arrays import Array
 from clgen.reference.axes import quotient, require
 from clgen.reference.definition import Definition
-from clgen.reference.draws import (
-    Parameters,
-    cut,
-    divisor,
-)
+from clgen.reference.draws import Parameters, cut, divisor
 from clgen.reference.points import Points, digits, number
 from clgen.reference.tensors import BoundOp, Shape, TensorType
 from clgen.spec.patterns import Pattern, Side

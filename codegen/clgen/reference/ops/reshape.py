@@ -9,12 +9,7 @@ import numpy as np
 from clgen.reference.arrays import Array
 from clgen.reference.axes import quotient, require
 from clgen.reference.definition import Definition
-from clgen.reference.draws import (
-    Parameters,
-    cut,
-    divisor,
-    shuffled,
-)
+from clgen.reference.draws import Parameters, cut, divisor, shuffled
 from clgen.reference.points import Points, digits, number
 from clgen.reference.tensors import Shape, TensorType
 

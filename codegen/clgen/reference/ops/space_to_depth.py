@@ -9,11 +9,7 @@ import einops
 from clgen.reference.arrays import Array
 from clgen.reference.axes import quotient, require
 from clgen.reference.definition import Definition
-from clgen.reference.draws import (
-    Parameters,
-    divisor,
-    image,
-)
+from clgen.reference.draws import Parameters, divisor, image
 from clgen.reference.points import Points, digits
 from clgen.reference.tensors import BoundOp, Shape, TensorType
 from clgen.spec.layouts import channels_first
