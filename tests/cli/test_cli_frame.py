@@ -16,7 +16,7 @@ def test_help_imports_nothing_heavy():
     script = f"""
 import contextlib, sys
 from clgen.cli import main
-for words in [[], *([name] for name in {list(COMMANDS)})]:
+for words in [[], ["emit", "concat"], *([name] for name in {list(COMMANDS)})]:
     with contextlib.suppress(SystemExit):
         main([*words, "--help"])
 heavy = {{"pyopencl", "numpy", "jinja2", "rich"}} & set(sys.modules)
@@ -24,7 +24,7 @@ sys.exit(", ".join(heavy) or 0)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert done.stdout.count("Usage: clgen") == len(COMMANDS) + 1
+    assert done.stdout.count("Usage: clgen") == len(COMMANDS) + 2
 
 
 def test_version_through_the_module():

@@ -5,7 +5,8 @@ import pytest
 
 from clgen.emit.manifest import build_manifest
 from clgen.emit.source import write_source
-from clgen.ir import Arithmetic, Buffer, Conversion, Graph, interpret
+from clgen.ir import Arithmetic, Buffer, Conversion, Graph
+from clgen.ir.interpreter import interpret
 from clgen.runtime import Executable, memory
 from clgen.schedule import TARGETS, plan
 from clgen.spec import parse_spec

@@ -4,7 +4,7 @@ import numpy as np
 
 from clgen import reference
 from clgen.expr import evaluate
-from clgen.ir import interpret
+from clgen.ir.interpreter import interpret
 from clgen.ops import lower
 from clgen.spec import SpecError, parse_spec
 

@@ -3,7 +3,6 @@
 from .buffers import Buffer, dense_strides
 from .epilogue import Epilogue, element, split_epilogue
 from .graph import Graph
-from .interpreter import evaluate_array, interpret
 from .moves import Alias, Move, Program, Requirement
 from .nodes import Node
 from .probe import apparent_stride, typical
@@ -54,9 +53,7 @@ __all__ = [
     "dense_strides",
     "dtype_of",
     "element",
-    "evaluate_array",
     "flatten",
-    "interpret",
     "linear_forms",
     "rewrite",
     "separate",

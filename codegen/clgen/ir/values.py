@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from clgen.expr import Expr, Int, all_of
-from clgen.spec.numpy_types import numpy_dtype
 
 from .buffers import Buffer
 
@@ -90,6 +87,11 @@ Value: TypeAlias = Load | Fill | Select | Apply
 def fill(dtype: str, value: Scalar) -> Fill:
     if isinstance(value, Expr | str):
         return Fill(dtype, value)
+    # An op's help imports its lowering, and should not wait for numpy.
+    import numpy as np
+
+    from clgen.spec.numpy_types import numpy_dtype
+
     with np.errstate(all="ignore"):
         stored = np.array(value).astype(numpy_dtype(dtype))
     return Fill(dtype, stored.tobytes())

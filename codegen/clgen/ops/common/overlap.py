@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from itertools import permutations
 
-import numpy as np
-from numpy.lib.stride_tricks import as_strided
-
 from clgen.expr import Int, all_of, any_of, floor_mod, ge, gt, le, lt, maximum, ne, product, total
 
 # The exact question is NP-hard. Past this many steps of search, an overlap counts as unproven.
@@ -16,6 +13,10 @@ MAX_PAIRED_AXES = 6
 
 def proven_overlap(shape: Sequence[int], strides: Sequence[int]) -> bool:
     """Whether two coordinates of a view are known to give the same element."""
+    # An op's help imports this module, and should not wait for numpy.
+    import numpy as np
+    from numpy.lib.stride_tricks import as_strided
+
     if 0 in shape:
         return False
     # Only the addresses of this array are compared; its elements are never read.

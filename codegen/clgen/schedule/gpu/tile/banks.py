@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clgen.expr import Int, Var, high, variables
-from clgen.ir import evaluate_array
+from clgen.ir.interpreter import evaluate_array
 from clgen.schedule.targets import GPU_LINE_BYTES, WORD_BYTES, Target
 
 from .form import TileForm
