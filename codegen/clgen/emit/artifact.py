@@ -34,7 +34,7 @@ def generate(spec: Spec, target: Target) -> Artifact:
 
 def _description(spec: Spec, program: Program) -> list[str]:
     def tensors(buffers: list[Buffer]) -> str:
-        return _listed([f"{buffer.dtype}{list(buffer.shape)}" for buffer in buffers])
+        return _listed(list(map(str, buffers)))
 
     return [
         f"ops:     {_listed([op.op for op in spec.ops])}",

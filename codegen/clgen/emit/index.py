@@ -15,6 +15,7 @@ from clgen.expr import (
     collect,
     high,
     is_nonnegative,
+    is_op,
     log2,
     low,
     maximum,
@@ -22,6 +23,7 @@ from clgen.expr import (
     product,
     total,
     variables,
+    walk,
 )
 from clgen.expr.text import ADDITIVE, MULTIPLICATIVE, PRIMARY, Printed, Printer
 
@@ -31,7 +33,7 @@ from .arguments import Arguments
 class IndexPrinter(Printer):
     """Whatever depends on no coordinate is left to the host, and arrives as an argument."""
 
-    def __init__(self, arguments: Arguments, bits: int, need: Callable[[str], str]) -> None:
+    def __init__(self, arguments: Arguments, bits: int, need: Callable[..., str]) -> None:
         self.type = "int" if bits == 32 else "long"
         self._arguments, self._need = arguments, need
         self._hints: dict[Int, str] = {}
@@ -110,7 +112,7 @@ class IndexPrinter(Printer):
             operation = f">> {divisor.bit_length() - 1}" if is_quotient else f"& {divisor - 1}"
             return f"({self(numerator, PRIMARY)} {operation})", PRIMARY
         if variables(divisor) or low(divisor) < 0 or not is_nonnegative(numerator):
-            function = self._need(f"floor_{x.kind}")
+            function = self._need(f"floor_{x.kind}", self.type)
             return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
         if self.type == "long":
             return self.binary(sign, numerator, divisor)
@@ -118,12 +120,15 @@ class IndexPrinter(Printer):
             return f"({self(numerator, ADDITIVE)} >= {divisor})", PRIMARY
         if isinstance(divisor, int):
             return f"(int)({self(numerator, MULTIPLICATIVE)} {sign} {divisor}u)", PRIMARY
-        quotient = self._multiply_and_shift(numerator, divisor)
         if is_quotient:
-            return quotient, PRIMARY
+            return self._multiply_and_shift("divide", numerator, divisor), PRIMARY
+        if any(is_op(node, "div", "mod") and node.variables for node in walk([numerator])):
+            # Written out, the numerator would stand twice, and so double at each level.
+            return self._multiply_and_shift("modulo", numerator, divisor, self(divisor)), PRIMARY
+        quotient = self._multiply_and_shift("divide", numerator, divisor)
         return f"{self(numerator, ADDITIVE)} - {quotient} * {self(divisor)}", ADDITIVE
 
-    def _multiply_and_shift(self, numerator: Int, divisor: Expr) -> str:
+    def _multiply_and_shift(self, helper: str, numerator: Int, divisor: Expr, *more: str) -> str:
         """Divide by a host value without a division: exact for numerators below 2^31."""
         stem = divisor.name if isinstance(divisor, Symbol | Named) else self._hints[divisor]
         is_small = high(numerator) * high(divisor) < 1 << 31
@@ -136,7 +141,7 @@ class IndexPrinter(Printer):
                 if isinstance(value, int)
                 else self._arguments.scalar(value, "uint", f"{stem}_{role}")
             )
-        return f"{self._need('divide')}({', '.join(operands)})"
+        return f"{self._need(helper)}({', '.join([*operands, *more])})"
 
 
 def _closes_at_end(text: str) -> bool:

@@ -51,7 +51,7 @@ class KernelWriter:
         read = [load.buffer for move in moves for load in move.all_loads]
         self.arguments = Arguments(program, read, [move.target for move in moves])
         self._helpers, self.helper = helpers, helpers.name
-        self._print = IndexPrinter(self.arguments, kernel.index_bits, self._index_helper)
+        self._print = IndexPrinter(self.arguments, kernel.index_bits, self.helper)
         self.index = self._print.type
 
     # Indices
@@ -213,9 +213,6 @@ class KernelWriter:
     def _load_by(self, macro: str, buffer: Buffer, lanes: int, *operands: str) -> str:
         types = word_type(buffer.width), word_type(lanes * buffer.width), self.index
         return f"{self.helper(macro, *types)}({', '.join([self.buffer(buffer), *operands])})"
-
-    def _index_helper(self, macro: str) -> str:
-        return self.helper(macro) if macro == "divide" else self.helper(macro, self.index)
 
 
 def _copy_row(source: str, sink: str, count: int, size: int) -> str:

@@ -65,6 +65,8 @@ def floor_mod(x: Int, divisor: Int) -> Int:
         return Op("mod", (x, divisor), -UNBOUNDED, UNBOUNDED)
     if isinstance(x, Op) and x.kind == "mod" and exact_div(x.args[1], divisor) is not None:
         return floor_mod(x.args[0], divisor)
+    if (unwrapped := _unwrapped(x, divisor)) is not None:
+        return floor_mod(unwrapped, divisor)
     _, rest = _split(x, divisor)
     if rest == 0 or bounds.is_below(rest, divisor):
         return rest
@@ -130,6 +132,21 @@ def recombine(x: Int) -> Int:
                 parts = (x, -remainder * scale, -(upper * divisor * scale), joined * scale)
                 return recombine(total(parts))
     return x
+
+
+def _unwrapped(x: Int, divisor: Int) -> Int | None:
+    """For `(a + b) % divisor + c` with host values `b` and `c`: `a + (b + c) % divisor`."""
+    moving = _moving(x)
+    if not isinstance(moving, Op) or (moving.kind, moving.args[-1]) != ("mod", divisor):
+        return None
+    inner = _moving(moving.args[0])
+    if not bounds.is_nonnegative(inner):
+        return None
+    return inner + floor_mod(x - moving + moving.args[0] - inner, divisor)
+
+
+def _moving(x: Int) -> Int:
+    return from_terms(term for term in terms(x).items() if any(a.variables for a in term[0]))
 
 
 def _quotient(x: Int, factor: Int) -> Int:

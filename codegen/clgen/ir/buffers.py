@@ -25,6 +25,12 @@ class Buffer:
     def dense(cls, name: str, dtype: str, shape: Sequence[Int]) -> "Buffer":
         return cls(name, dtype, tuple(shape), dense_strides(shape))
 
+    def __str__(self) -> str:
+        text = f"{self.dtype}{list(self.shape)}"
+        if self.is_dense and self.offset == 0:
+            return text
+        return f"{text} (strides {list(self.strides)}, offset {self.offset})"
+
     @property
     def width(self) -> int:
         """Bytes per element."""

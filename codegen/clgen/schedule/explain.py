@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from clgen.expr import conjuncts
-from clgen.ir import Buffer
 
 from .plans import Kernel, Plan
 
@@ -18,7 +17,7 @@ def explain(plan: Plan) -> str:
         ("output", program.outputs),
         ("scratch", program.scratch),
     ):
-        lines += _some([f"{role} {_tensor(buffer)}" for buffer in buffers], "")
+        lines += _some([f"{role} {buffer.name}: {buffer}" for buffer in buffers], "")
     lines += _some(program.notes, "")
     lines += (
         f"{alias.output} moves nothing: a host may use {alias.input}'s buffer from element "
@@ -42,13 +41,6 @@ def explain(plan: Plan) -> str:
                 f"{indent}more launches than passes: one kernel takes {limit} bytes of arguments"
             )
     return "\n".join(lines)
-
-
-def _tensor(buffer: Buffer) -> str:
-    text = f"{buffer.name}: {buffer.dtype}{list(buffer.shape)}"
-    if not buffer.is_dense or buffer.offset != 0:
-        text += f", strides {list(buffer.strides)}, offset {buffer.offset}"
-    return text
 
 
 def _kernel(number: int, kernel: Kernel) -> Iterator[str]:

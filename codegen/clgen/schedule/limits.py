@@ -20,12 +20,13 @@ from clgen.expr import (
 )
 from clgen.ir import Apply, Conversion, Fill, Move, subvalues
 
-# Below 2^31 by enough for the work-items past the end of the last work-group.
-_INDEX_LIMIT = (1 << 31) - (1 << 22)
+INDEX_SLACK = 1 << 22
+"""How far a counter may pass its end: by a loop's last step, or in the last work-group."""
+INDEX_LIMIT = (1 << 31) - INDEX_SLACK
 _ARGUMENT_BYTES = 8
 
 
-def fits_32_bits(moves: Iterable[Move], limit: int = _INDEX_LIMIT) -> Int:
+def fits_32_bits(moves: Iterable[Move], limit: int = INDEX_LIMIT) -> Int:
     """A host condition under which no index, nor any step towards one, leaves an `int`."""
     tests: list[Int] = []
     for move in moves:

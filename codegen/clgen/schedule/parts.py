@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import Enum, auto
 
-from clgen.expr import ANY_INDEX, Expr, Int, Var, all_of, conjuncts, product
+from clgen.expr import ANY_INDEX, Expr, Int, Op, Var, all_of, conjuncts, product, terms
 from clgen.ir import Buffer, Move
 
 
@@ -61,6 +61,8 @@ class Part:
 
     The template lays out the `phase` that it is asked for, or for `whole` all, with the barriers.
     """
+    lanes: int | None = None
+    """The most elements that one load or store moves, if that is a fixed number."""
     is_portable: bool = False
     """Whether it loops over its work with any launch size, and so uses no `group` or `lid`."""
 
@@ -89,9 +91,24 @@ def reachable(options: Sequence[Option]) -> list[Option]:
     kept: list[Option] = []
     for option in options:
         needs = set(conjuncts(option.when))
-        if option.when != 0 and not any(set(conjuncts(other.when)) <= needs for other in kept):
+        if _can_hold(option.when) and not any(
+            set(conjuncts(other.when)) <= needs for other in kept
+        ):
             kept.append(option)
     return kept
+
+
+def _can_hold(condition: Int) -> bool:
+    """False if the condition is 0, or has two bounds on one expression that contradict."""
+    starts: dict[Int, int] = {}
+    for test in conjuncts(condition):
+        if isinstance(test, Op) and test.kind == "nonnegative":
+            start = terms(test.args[0]).get((), 0)
+            rest = test.args[0] - start
+            if -rest in starts and start + starts[-rest] < 0:
+                return False
+            starts[rest] = min(start, starts.get(rest, start))
+    return condition != 0
 
 
 def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:

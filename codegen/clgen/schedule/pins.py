@@ -7,6 +7,7 @@ from clgen.spec import Schedule, SpecError
 
 from .parts import Option
 from .targets import Target
+from .vectors import MAX_LANES
 
 NAIVE = Schedule(family="direct", vector_width=1)
 """One element per work-item: the baseline that benchmarks compare with."""
@@ -40,4 +41,10 @@ def check_honoured(pins: Schedule, options: Sequence[Option]) -> None:
         raise SpecError(
             f"schedule.family: {pins.family} cannot run this spec, which has nothing to tile; "
             "use direct or leave the family out"
+        )
+    widths = [MAX_LANES if part.lanes is None else part.lanes for part in parts]
+    if pins.vector_width and (widest := max(widths, default=MAX_LANES)) < pins.vector_width:
+        raise SpecError(
+            f"schedule.vector_width: this spec's shapes, strides and types allow at most {widest} "
+            f"at a time, not {pins.vector_width}; use that or leave the width out"
         )

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from clgen.expr import all_of
+from clgen.expr import all_of, le
 from clgen.ir import Move, Program, Select, separate, simplify, subvalues
 from clgen.schedule.gpu.direct import one_per_item
 from clgen.spec import Schedule, SpecError
@@ -11,7 +11,7 @@ from clgen.spec import Schedule, SpecError
 from .cpu import choice as cpu
 from .gpu import choice as gpu
 from .gpu import registers
-from .limits import argument_bytes, arguments, fits_32_bits
+from .limits import INDEX_LIMIT, argument_bytes, arguments, fits_32_bits
 from .parts import Option, Part, Role, combine, expressions_in, reachable
 from .pins import NAIVE, check_honoured, pinned_target, uses_registers
 from .plans import Kernel, Plan, Variant
@@ -47,9 +47,10 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
     for option in options:
         launches = kernels(option.parts, 64 if fits == 0 else 32)
         if launches is not None:
-            variants.append(
-                Variant(option.name, all_of(option.when, 1 if fits == 0 else fits), launches)
-            )
+            # The groups of several parts share one counter.
+            counts = (le(k.groups, INDEX_LIMIT) for k in launches if len(k.parts) > 1)
+            in_range = 1 if fits == 0 else all_of(fits, *counts)
+            variants.append(Variant(option.name, all_of(option.when, in_range), launches))
     if not variants or variants[-1].when != 1:
         variants.append(Variant("general", 1, portable))
     return Plan(program, target, tuple(variants), portable)

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from clgen.expr import Int, Var, ceil_div, minimum
 from clgen.ir import Move, Value
 
+from .limits import INDEX_SLACK
 from .parts import Digits, Part
 
 _GROUP_SIZE = 64
-_MAX_GROUPS = 1 << 18
+# The counter steps by the size of the launch, which a host may round up.
+_MAX_GROUPS = INDEX_SLACK // 2 // _GROUP_SIZE
 
 
 @dataclass(frozen=True)

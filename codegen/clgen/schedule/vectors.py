@@ -12,6 +12,7 @@ from clgen.expr import (
     collect,
     conjuncts,
     eq,
+    high,
     stride,
     variable,
     variables,
@@ -66,7 +67,9 @@ def widen(move: Move, lanes: int) -> tuple[Int, Move]:
     """A host condition, and the move whose every point then stands for `lanes` elements."""
     if lanes == 1:
         return 1, move
-    if not move.axes or (divides := eq(move.axes[-1].extent % lanes, 0)) == 0:
+    if not move.axes or high(move.axes[-1].extent) < lanes:
+        return 0, move
+    if (divides := eq(move.axes[-1].extent % lanes, 0)) == 0:
         return 0, move
     axis, lane = move.axes[-1], Var("lane", lanes)
     vector = variable(axis.name, axis.extent // lanes)

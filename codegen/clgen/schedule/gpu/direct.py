@@ -187,4 +187,13 @@ def _part(
         summary = f"{lane.extent} loads gathered into each aligned store"
     if body.turns > 1:
         summary += f", {body.turns} per work-item"
-    return Part("direct", "gpu/direct", move, body, groups, size, summary)
+    return Part(
+        "direct",
+        "gpu/direct",
+        move,
+        body,
+        groups,
+        size,
+        summary,
+        lanes=lanes * _count([lane] if lane else []),
+    )

@@ -91,4 +91,14 @@ def small_tile_part(move: Move, across: Var, target: Target, pins: Schedule, rea
         value=tiled.value,
     )
     summary = f"a {height}x{width} tile per work-item"
-    return Part("register_tile", "gpu/register_tile", move, body, groups, size, summary, 0, reason)
+    return Part(
+        "register_tile",
+        "gpu/register_tile",
+        move,
+        body,
+        groups,
+        size,
+        summary,
+        reason=reason,
+        lanes=max(width, height) if load else 1,
+    )

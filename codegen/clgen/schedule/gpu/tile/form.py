@@ -55,11 +55,11 @@ class Subject:
     @cached_property
     def likely_extents(self) -> dict[Var, int]:
         """The extents to choose a tile for. A run-time slowest one is taken to be large."""
-        extents = {axis: typical(axis.extent) for axis in self.move.axes}
+        extents = {axis: max(typical(axis.extent), 1) for axis in self.move.axes}
         size = math.prod(extents.values()) * self.unit_bytes
         for axis in self.move.axes[:1]:
             if not isinstance(axis.extent, int):
-                extents[axis] *= -(-_ASSUMED_BYTES // max(size, 1))
+                extents[axis] *= -(-_ASSUMED_BYTES // size)
         return extents
 
     @property

@@ -192,6 +192,7 @@ class _Packing:
             local_bytes=size,
             reason=_REASON,
             barriers=2,
+            lanes=room.lanes,
         )
 
     def _written(self, point: dict[Var, Int] | dict[Var, Var]) -> Int:

@@ -96,6 +96,7 @@ class Tiling:
             summary,
             local_bytes,
             barriers=1,
+            lanes=max(reading.count, writing.count) * self.lanes,
         )
 
     def _source_of(self, position: Int) -> tuple[Int, Int]:
