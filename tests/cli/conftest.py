@@ -16,11 +16,9 @@ class Finished(NamedTuple):
 def clgen(capsys, tmp_path, monkeypatch):
     """Runs the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("CLGEN_RECORDS", "")
 
     def run(*arguments):
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as ended:
-            patch.setenv("CLGEN_RECORDS", "")  # --records sets it for the rest of a process.
+        with pytest.raises(SystemExit) as ended:
             main([str(argument) for argument in arguments])
         return Finished(ended.value.code, *capsys.readouterr())
 

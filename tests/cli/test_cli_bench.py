@@ -14,10 +14,10 @@ from clgen.harness.check.sampling import Readable, against_sample
 from clgen.harness.timing import clock as timing
 from clgen.harness.timing import workloads
 from clgen.harness.timing.bench import Benchmark
+from clgen.harness.timing.builder import Builder
 from clgen.harness.timing.copy_speed import PlainCopy
 from clgen.harness.timing.draws import draw
 from clgen.harness.timing.pools import BITS, DevicePool, HostPool
-from clgen.harness.workers.builder import Builder
 from clgen.manifest import Manifest, Variant
 from clgen.ops import lower
 from clgen.runtime import Device, device_of, memory
@@ -74,7 +74,7 @@ def test_an_idle_kernel_gets_no_time(clgen, queue, spec_file, flip, monkeypatch,
         idle = replace(artifact, manifest=replace(artifact.manifest, variants=[Variant.fixed([])]))
         return idle if spec.schedule else artifact
 
-    monkeypatch.setattr("clgen.harness.workers.builder.generate", idle_baseline)
+    monkeypatch.setattr("clgen.harness.timing.builder.generate", idle_baseline)
     done = clgen("bench", spec_file(flip), "--json")
     [case] = json.loads(done.out)["suites"][0]["cases"]
     assert done.status == 1
@@ -263,7 +263,7 @@ def test_a_drop_to_the_portable_kernel_is_reported(clgen, queue, spec_file, flip
         manifest["launches"][0]["local_bytes"] = 1 << 30
         return replace(artifact, manifest=Manifest.from_dict(manifest))
 
-    monkeypatch.setattr("clgen.harness.workers.builder.generate", oversized)
+    monkeypatch.setattr("clgen.harness.timing.builder.generate", oversized)
     done = clgen("bench", spec_file(flip), "--host", "c", "--no-baseline", "--json")
     [suite] = json.loads(done.out)["suites"]
     for kind in ("default", "c"):

@@ -43,8 +43,8 @@ def race(monkeypatch, queue):
             return [outcome] * rounds
 
         monkeypatch.setattr("clgen.harness.timing.tune.candidates", lambda *_: schedules)
-        monkeypatch.setattr("clgen.harness.workers.builder.generate", sabotaged)
-        monkeypatch.setattr("clgen.harness.workers.builder.os.cpu_count", lambda: 1)
+        monkeypatch.setattr("clgen.harness.timing.builder.generate", sabotaged)
+        monkeypatch.setattr("clgen.harness.timing.builder.os.cpu_count", lambda: 1)
         monkeypatch.setattr(Stage, "time", time)
 
     return arrange

@@ -100,3 +100,10 @@ def test_fixed_output_strides_limit_the_extents():
     shapes = [call.outputs[0].shape for call in found]
     assert any(rows > 1 and columns > 1 for rows, columns in shapes)
     assert all(rows <= 1 or columns <= 8 for rows, columns in shapes)
+
+
+def test_the_search_finds_a_multiple_just_past_a_bound():
+    manifest, spec = build(["m", 64], {"op": "transpose"})
+    when = ["and", ["<=", 1025, "m"], ["==", ["%", "m", 16], 0]]
+    manifest.variants.insert(0, Variant("rare", when, manifest.variants[-1].launches))
+    assert "rare" not in calls(manifest, spec)[1]

@@ -14,9 +14,9 @@ import pytest
 from clgen.emit import generate
 from clgen.export.folder import write_folder
 from clgen.harness import Result
+from clgen.harness.check.batch import run_jobs
+from clgen.harness.check.jobs import Job
 from clgen.harness.check.subjects import Exported
-from clgen.harness.workers.isolation import run_jobs
-from clgen.harness.workers.jobs import Job
 from clgen.runtime import pocl
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec

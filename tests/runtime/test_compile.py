@@ -2,15 +2,17 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import ml_dtypes
 import numpy as np
 import pytest
+from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 from numpy.testing import assert_array_equal
 
 import clgen
-from clgen.runtime import artifact_for, artifacts, cache, program
+from clgen.runtime import artifact_for, artifacts, cache, memory, program, records
 from clgen.schedule import TARGETS
 
 
@@ -203,3 +205,38 @@ def test_large_results_start_with_a_cache_line(queue):
     result = clgen.compile(spec_of([1024, 512], {"op": "transpose"}), queue)(x)
     assert_array_equal(result, x.T)
     assert result.ctypes.data % 64 == 0 and result.flags.c_contiguous and result.flags.writeable
+
+
+def test_inputs_that_share_memory_get_no_overlapping_buffers(queue, monkeypatch):
+    spans, share = [], memory._share
+    monkeypatch.setattr(memory, "_share", lambda q, a: spans.append(byte_bounds(a)) or share(q, a))
+    inputs = [{"shape": [40_000], "dtype": "float32"}] * 3
+    concat = clgen.compile({"inputs": inputs, "ops": [{"op": "concat", "axis": 0}]}, queue)
+    whole = numbered(60_000)
+    parts = whole[:40_000], whole[:40_000], whole[20_000:]
+    assert_array_equal(concat(*parts), np.concatenate(parts))
+    assert all(end <= start for (_, end), (start, _) in pairwise(sorted(spans)))
+
+
+def test_a_cache_hit_with_a_tuning_record_plans_nothing(cache_dir, tmp_path, monkeypatch):
+    spec, target, path = clgen.Spec(**TRANSPOSE), TARGETS["mali"], tmp_path / "records.json"
+    records.save_record(path, spec, target, clgen.Schedule(work_group_size=8), {})
+    cold = artifact_for(spec, target, path)
+    assert cold.manifest.launches[0].local_size == [8]
+    monkeypatch.delattr(records, "plan")
+    monkeypatch.delattr(artifacts, "generate")
+    assert artifact_for(spec, target, path) == cold
+
+
+@pytest.mark.parametrize("version", [0, -1, "1", 1.0, True, None])
+def test_records_of_no_known_format_are_refused(tmp_path, version):
+    path = tmp_path / "records.json"
+    path.write_text(json.dumps({"format": version, "records": []}))
+    with pytest.raises(clgen.SpecError, match="format"):
+        records.load_records(path)
+
+
+def test_missing_records_get_a_warning(queue, tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("CLGEN_RECORDS", str(tmp_path / "absent.json"))
+    clgen.compile(TRANSPOSE, queue)
+    assert caplog.text.count("absent.json") == 1

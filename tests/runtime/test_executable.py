@@ -8,11 +8,11 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 from clgen.manifest import Manifest, Scalar, resolve
 from clgen.runtime import DeviceError, Executable, cache, memory, pocl, program
+from clgen.runtime.opencl import cl
 from clgen.spec.errors import SpecError
 
 # y = x + mark + step, where the mark tells which build ran. The #warning fills the build log.
@@ -213,8 +213,9 @@ def test_pocl_without_a_linker_gets_a_message(queue, monkeypatch, tmp_path):
 def test_pocl_builds_elsewhere_when_the_home_disk_is_full(monkeypatch, tmp_path, free, is_lent):
     monkeypatch.setattr(os, "environ", {"XDG_CACHE_HOME": str(tmp_path)})
     monkeypatch.setattr(pocl.shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
-    pocl.provide_work_folder.__wrapped__()
-    assert os.path.isdir(os.environ.get("POCL_CACHE_DIR", "")) == is_lent
+    monkeypatch.setattr(pocl, "_spare_folder", pocl._spare_folder.__wrapped__)
+    with pocl.work_folder():
+        assert os.path.isdir(os.environ.get("POCL_CACHE_DIR", "")) == is_lent
 
 
 @pytest.mark.device

@@ -105,8 +105,8 @@ def command(
     from clgen.cli.selection import select_specs, symbol_values
     from clgen.harness.timing import c_host, workloads
     from clgen.harness.timing.bench import Benchmark, Failure, Measurement
+    from clgen.harness.timing.builder import Builder
     from clgen.harness.timing.draws import draw
-    from clgen.harness.workers.builder import Builder
     from clgen.runtime import select_device
     from clgen.spec import SpecError
 
@@ -117,7 +117,6 @@ def command(
         raise SpecError("there is nothing to time; give spec files, --random N, or both")
     if only and not files:
         raise SpecError("--only chooses among the specs in files, and no file is given")
-    options.use_records(records)
     specs = [(str(file), spec) for file, spec in select_specs(files or [], only)]
     if random_count:
         seed = random.randrange(10**9) if seed is None else seed
@@ -144,7 +143,9 @@ def command(
     if baseline:
         kinds.append("baseline")
     with Builder(select_device(device), choose_target(target, device)) as builder:
-        benchmark = Benchmark(builder, kinds, full_check=full_check, small=batch is not None)
+        benchmark = Benchmark(
+            builder, kinds, records=records, full_check=full_check, small=batch is not None
+        )
         setup = {
             "device": str(builder.device),
             "target": builder.target.name,

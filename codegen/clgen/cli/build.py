@@ -43,9 +43,8 @@ def command(
     """
     from clgen.cli.selection import select_specs
 
-    options.use_records(records)
     specs = [spec for _, spec in select_specs(files, only)]
-    build_specs(specs, out, target, device, validate=not no_validate)
+    build_specs(specs, out, target, device, records, validate=not no_validate)
 
 
 def choose_target(name: str, device: str | None) -> "Target":
@@ -59,19 +58,27 @@ def choose_target(name: str, device: str | None) -> "Target":
 
 
 def build_specs(
-    specs: Sequence["Spec"], out: Path, target_name: str, device: str | None, *, validate: bool
+    specs: Sequence["Spec"],
+    out: Path,
+    target_name: str,
+    device: str | None,
+    records: Path | None,
+    *,
+    validate: bool,
 ) -> None:
     """Generate all the kernels, validate them, and only then write them."""
     from clgen.export.folder import check_names, write_folder
     from clgen.runtime import artifact_for, select_device
+    from clgen.runtime.records import find_records
     from clgen.spec.errors import counted, located
 
     check_names(spec.name for spec in specs)
     target = choose_target(target_name, device)
+    records = find_records(records)
     artifacts = []
     for spec in specs:
         with located(spec.name):
-            artifacts.append(artifact_for(spec, target))
+            artifacts.append(artifact_for(spec, target, records))
     calls = _validate(artifacts, device) if validate else 0
 
     def vet(refreshed: list["Artifact"]) -> None:
@@ -124,9 +131,9 @@ def _validate(
     """Check the kernels in worker processes, which a driver may crash. Counts the calls."""
     from tqdm import tqdm
 
+    from clgen.harness.check.batch import run_jobs
+    from clgen.harness.check.jobs import Job
     from clgen.harness.check.subjects import Exported
-    from clgen.harness.workers.isolation import run_jobs
-    from clgen.harness.workers.jobs import Job
     from clgen.runtime import select_device
 
     device = select_device(choice)

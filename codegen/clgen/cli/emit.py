@@ -100,9 +100,10 @@ def _emit(op: str, given: dict[str, Any]) -> None:
         zero_points=given.get("zero_point") or [],
     )
     spec = spec_from_flags(op, parameters, inputs, given["name"])
-    options.use_records(given["records"])
     validate = not given["no_validate"]
-    build_specs([spec], given["out"], given["target"], given["device"], validate=validate)
+    build_specs(
+        [spec], given["out"], given["target"], given["device"], given["records"], validate=validate
+    )
 
 
 def _command(op: str) -> Callable[..., None]:

@@ -23,16 +23,16 @@ def command(
     from clgen.cli.build import choose_target
     from clgen.cli.selection import select_specs
     from clgen.emit import generate
-    from clgen.runtime.records import records_path, tuned
+    from clgen.runtime.records import find_records, tuned
     from clgen.spec.errors import located
 
-    options.use_records(records)
+    records = find_records(records)
     specs = select_specs(files, only)
     profile = choose_target(target, device)
     for number, (file, spec) in enumerate(specs):
-        scheduled = tuned(spec, profile)
+        scheduled = tuned(spec, profile, records)
         with located(f"{file}: {spec.name}"):
             explanation = generate(scheduled, profile).explanation
         typer.echo(("\n" if number else "") + f"{spec.name}\n{explanation.rstrip()}")
         if scheduled is not spec:
-            typer.echo(f"The schedule comes from {records_path()}.")
+            typer.echo(f"The schedule comes from {records}.")

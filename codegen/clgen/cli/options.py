@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -61,11 +60,3 @@ SetOption = Annotated[
 ]
 
 DEFAULT_OUT = Path("generated")
-
-
-def use_records(path: Path | None) -> None:
-    """Make `path` the tuning records of this process and of those it starts."""
-    if path is not None:
-        os.environ["CLGEN_RECORDS"] = str(path)
-    elif (named := os.environ.get("CLGEN_RECORDS")) and not os.path.exists(named):
-        typer.echo(f"Note: CLGEN_RECORDS names {named}, which does not exist.", err=True)

@@ -41,11 +41,10 @@ def command(
     from clgen.cli.npy_files import NPY, load_array, result_paths, save_arrays
     from clgen.cli.selection import select_specs, symbol_values
     from clgen.export.ownership import check_replaceable
-    from clgen.runtime import compile, queue_for, select_device
+    from clgen.runtime import Kernel, queue_for, select_device
     from clgen.spec import SpecError
     from clgen.spec.errors import counted, show
 
-    options.use_records(records)
     specs = [spec for _, spec in select_specs([file], only)]
     if len(specs) > 1:
         names = show([spec.name for spec in specs])
@@ -57,7 +56,7 @@ def command(
         raise SpecError(f"{spec.name} takes {takes}, got {counted(len(inputs), 'file')}")
     arrays = [load_array(path, x.dtype) for path, x in zip(inputs, spec.inputs, strict=True)]
 
-    kernel = compile(spec, queue_for(select_device(device)))
+    kernel = Kernel(spec, queue_for(select_device(device)), records)
     paths = result_paths(out, [output["name"] for output in kernel.manifest["outputs"]])
     for path in paths:
         check_replaceable(path, NPY, [file, *inputs])

@@ -51,9 +51,9 @@ def command(
     from clgen.cli.selection import select_specs, symbol_values
     from clgen.harness.check.result import WrongResult
     from clgen.harness.timing.bench import Failure
+    from clgen.harness.timing.builder import Builder
     from clgen.harness.timing.tune import Tuner
     from clgen.harness.timing.workloads import workload_of
-    from clgen.harness.workers.builder import Builder
     from clgen.runtime import DeviceError, select_device
     from clgen.runtime.records import load_records, records_path
     from clgen.runtime.targets import target_of

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from clgen.cli.options import DeviceOption, JsonOption, RecordsOption, use_records
+from clgen.cli.options import DeviceOption, JsonOption, RecordsOption
 from clgen.cli.status import exit_status
 
 
@@ -82,13 +82,13 @@ def command(
 
     from clgen.cli.selection import symbol_values
     from clgen.export.ownership import check_replaceable
-    from clgen.harness.check import reports, selection
-    from clgen.harness.workers.isolation import run_jobs
+    from clgen.harness.check import batch, reports
     from clgen.runtime import DeviceError
     from clgen.runtime.atomic import replacing
+    from clgen.runtime.records import find_records
     from clgen.spec import SpecError
 
-    use_records(records)
+    records = find_records(records)
 
     def save(report: bytes) -> None:
         if junit:
@@ -98,12 +98,18 @@ def command(
     if junit:
         check_replaceable(junit, reports.JUNIT, paths or [])
     try:
-        subjects = selection.choose_subjects(paths or [], random, seed, case, simulate=oclgrind)
+        subjects = batch.choose_subjects(paths or [], random, seed, case, simulate=oclgrind)
         pinned = symbol_values(settings, [subject.spec for subject in subjects]) if settings else {}
-        targets = selection.choose_targets(target)
-        devices = selection.choose_devices(device, every=all_devices, simulate=oclgrind)
-        work = selection.make_jobs(
-            subjects, list(devices), targets, seed=seed, pinned=pinned, fallback=fallback
+        targets = batch.choose_targets(target)
+        devices = batch.choose_devices(device, every=all_devices, simulate=oclgrind)
+        work = batch.make_jobs(
+            subjects,
+            list(devices),
+            targets,
+            seed=seed,
+            pinned=pinned,
+            fallback=fallback,
+            records=records,
         )
     except (SpecError, DeviceError, OSError) as error:
         document, report = reports.not_run(str(error))
@@ -115,7 +121,7 @@ def command(
         junit.parent.mkdir(parents=True, exist_ok=True)  # Fail now, not after a long run.
 
     finished = {}
-    running = run_jobs(work, workers=min(jobs, len(work)), timeout=timeout, simulate=oclgrind)
+    running = batch.run_jobs(work, workers=min(jobs, len(work)), timeout=timeout, simulate=oclgrind)
     with closing(running), tqdm(total=len(work), unit="case", disable=None, leave=False) as bar:
         for position, outcome in running:
             finished[position] = outcome

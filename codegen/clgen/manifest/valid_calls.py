@@ -88,7 +88,7 @@ class Search:
                 others = self._misses(neighbour, condition)
                 if total_cost(others) <= total_cost(found):
                     point, found = neighbour, others
-                    if not left:
+                    if not left and total_cost(found) < cost:
                         break
             stalls = 0 if total_cost(found) < cost else stalls + 1
         return None if found else point
@@ -106,7 +106,10 @@ class Search:
 
     def elements(self, values: Values) -> int:
         """The size of the largest tensor."""
-        return Scope(values, self.definitions).value(self.size)
+        try:
+            return Scope(values, self.definitions).value(self.size)
+        except OverflowError:
+            return 1 << 63
 
     def not_empty(self) -> Form:
         """The condition that every extent that can change is at least 1."""

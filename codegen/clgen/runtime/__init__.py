@@ -1,18 +1,11 @@
 """Devices, building, the cache and launching. No other package imports pyopencl."""
 
-import os
 from typing import TYPE_CHECKING
 
 from clgen._lazy import lazy_exports
 
-# clgen has a cache of its own. PyOpenCL's holds pickles and fails on a read-only disk. A program
-# that has imported pyopencl already keeps its own setting.
-os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
-
 if TYPE_CHECKING:
     from clgen.runtime.artifacts import artifact_for as artifact_for
-    from clgen.runtime.call import Call as Call
-    from clgen.runtime.call import resolve as resolve
     from clgen.runtime.devices import Device as Device
     from clgen.runtime.devices import device_of as device_of
     from clgen.runtime.devices import list_devices as list_devices
@@ -30,7 +23,6 @@ else:
         globals(),
         {
             "clgen.runtime.artifacts": ["artifact_for"],
-            "clgen.runtime.call": ["Call", "resolve"],
             "clgen.runtime.devices": [
                 "Device",
                 "device_of",

@@ -7,9 +7,8 @@ differ, the call runs a twin: the same spec with the array's view, compiled on f
 import threading
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
-
-import pyopencl as cl
 
 from clgen.manifest import Manifest, Values
 from clgen.manifest.call import symbol_value
@@ -18,6 +17,7 @@ from clgen.runtime.artifacts import artifact_for
 from clgen.runtime.devices import device_of
 from clgen.runtime.executable import BoundCall, Executable
 from clgen.runtime.limits import Fallbacks
+from clgen.runtime.opencl import cl
 from clgen.runtime.placement import Placement
 from clgen.runtime.targets import target_of
 from clgen.spec import Output, Spec, SpecError, symbol_kinds
@@ -35,11 +35,14 @@ MAX_TWINS = 16
 class Binder:
     """A spec and its twins, built for one device."""
 
-    def __init__(self, spec: Spec, queue: cl.CommandQueue, fallbacks: Fallbacks) -> None:
+    def __init__(
+        self, spec: Spec, queue: cl.CommandQueue, fallbacks: Fallbacks, records: Path
+    ) -> None:
         self._spec = spec
         self._executable_of = partial(Executable, queue=queue, fallbacks=fallbacks)
         self._target = target_of(device_of(queue))
-        self.artifact = artifact_for(spec, self._target)
+        self._records = records
+        self.artifact = artifact_for(spec, self._target, records)
         self._manifest = self.artifact.manifest
         self._executable = self._executable_of(self.artifact.source, self._manifest)
         self._twin = lru_cache(MAX_TWINS)(self._build_twin)
@@ -151,7 +154,7 @@ class Binder:
         return changes if changes in self._fixed_twins else general
 
     def _build_twin(self, changes: tuple[Change, ...]) -> Executable:
-        artifact = artifact_for(self._twin_spec(changes), self._target)
+        artifact = artifact_for(self._twin_spec(changes), self._target, self._records)
         return self._executable_of(artifact.source, artifact.manifest)
 
     def _twin_spec(self, changes: Sequence[Change]) -> Spec:

@@ -9,9 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
-from pyopencl.array import Array
 
 from clgen.manifest import TensorForm
 from clgen.manifest.rules import ALIGNMENT
@@ -20,6 +18,7 @@ from clgen.runtime import memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap, footprint
 from clgen.runtime.binding import Binder
 from clgen.runtime.errors import driver_errors
+from clgen.runtime.opencl import Array, cl
 from clgen.runtime.placement import Placement
 from clgen.spec import SpecError
 

@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-import pyopencl as cl
-
 from clgen.runtime import pocl
-from clgen.runtime.errors import NO_DEVICE_ADVICE, DeviceError, NoDeviceError, driver_errors
+from clgen.runtime.errors import (
+    NO_DEVICE_ADVICE,
+    DeviceError,
+    NoDeviceError,
+    check_process,
+    driver_errors,
+    watch_for_forks,
+)
+from clgen.runtime.opencl import cl
 
 _SIMULATOR_WORDS = ("oclgrind", "simulator", "emulation", "emulator")
 _INSTALL_ADVICE = (
@@ -67,7 +73,10 @@ class Device:
 
 def list_devices() -> list[Device]:
     """All devices, best first: GPUs, CPUs (a working built-in PoCL first), the rest, simulators."""
-    handles = [handle for platform in _platforms() for handle in _devices_on(platform)]
+    check_process()
+    watch_for_forks()
+    with pocl.work_folder():
+        handles = [handle for platform in _platforms() for handle in _devices_on(platform)]
     return [Device(index, handle) for index, handle in enumerate(sorted(handles, key=_rank))]
 
 
@@ -102,7 +111,7 @@ _queues_lock = threading.Lock()
 
 def queue_for(device: Device) -> cl.CommandQueue:
     """The in-order queue that this process keeps for the device."""
-    with _queues_lock, driver_errors(f"open {device.name}"):
+    with driver_errors(f"open {device.name}"), _queues_lock:
         if device.handle not in _queues:
             context = cl.Context([device.handle])
             _queues[device.handle] = context, cl.CommandQueue(context)
@@ -111,7 +120,6 @@ def queue_for(device: Device) -> cl.CommandQueue:
 
 def _platforms() -> list[cl.Platform]:
     """Each platform once, though two ICD files may name the same driver."""
-    pocl.provide_work_folder()
     try:
         platforms = cl.get_platforms()
     except cl.Error:  # How the loader says that there is none.

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
-import pyopencl as cl
-
 from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scratch, Tensor, resolve
 from clgen.manifest.rules import builds_of
 from clgen.runtime import memory
 from clgen.runtime.errors import DeviceError, driver_errors
 from clgen.runtime.limits import REFUSALS, DeviceBuild, Fallbacks
-from clgen.runtime.program import Program, build_program
+from clgen.runtime.opencl import Program, cl
+from clgen.runtime.program import build_program
 from clgen.spec.errors import SpecError
 
 Buffers = Sequence[memory.Buffer | None]

@@ -39,10 +39,9 @@ def call_on_host(
     bound = binder.bind(_views(inputs), _views(outputs) if outputs else None, keywords)
     call = bound.call
     memory.check_room(queue, [*call.inputs, *call.outputs, *call.scratch])
-    sources = [
-        memory.buffer_for(queue, np.asarray(array, numpy_dtype(tensor.dtype)), filled=True)
-        for array, tensor in zip(inputs, call.inputs, strict=True)
-    ]
+    pairs = zip(inputs, call.inputs, strict=True)
+    native = [np.asarray(array, numpy_dtype(tensor.dtype)) for array, tensor in pairs]
+    sources = memory.input_buffers(queue, native)
     given = outputs or [None] * len(call.outputs)
     results = [_result(*pair) for pair in zip(given, call.outputs, strict=True)]
     targets = [memory.buffer_for(queue, result, filled=False) for result in results]

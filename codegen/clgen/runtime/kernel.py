@@ -1,16 +1,17 @@
 """`clgen.compile`, and the kernels that it returns."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
-
-import pyopencl as cl
-from pyopencl.array import Array
 
 from clgen.runtime.binding import Binder
 from clgen.runtime.device_arrays import DeviceCall
 from clgen.runtime.devices import queue_for, select_device
+from clgen.runtime.errors import check_process
 from clgen.runtime.host_arrays import call_on_host
 from clgen.runtime.limits import Fallbacks
+from clgen.runtime.opencl import Array, cl
+from clgen.runtime.records import find_records
 from clgen.spec import Spec, SpecError, parse_spec
 
 _MAX_DEVICE_CALLS = 1024
@@ -30,14 +31,20 @@ def compile(spec: Mapping[str, Any] | Spec, queue: cl.CommandQueue | None = None
 class Kernel:
     """A compiled spec. Get one from `clgen.compile`. Any number of threads may call it."""
 
-    def __init__(self, spec: Mapping[str, Any] | Spec, queue: cl.CommandQueue | None) -> None:
+    def __init__(
+        self,
+        spec: Mapping[str, Any] | Spec,
+        queue: cl.CommandQueue | None,
+        records: Path | None = None,
+    ) -> None:
+        self._records = find_records(records)
         self._spec = parse_spec(spec)
         if queue is not None and not isinstance(queue, cl.CommandQueue):
             raise SpecError(f"queue must be a pyopencl.CommandQueue, got {type(queue).__name__}")
         self._follows_arrays = queue is None
         self._queue = queue or queue_for(select_device())
         self._fallbacks = Fallbacks()
-        self._binder = Binder(self._spec, self._queue, self._fallbacks)
+        self._binder = Binder(self._spec, self._queue, self._fallbacks, self._records)
         self._other_binders: dict[object, Binder] = {}
         self._device_calls: dict[object, DeviceCall] = {}
         manifest = self._binder.artifact.manifest
@@ -77,6 +84,7 @@ class Kernel:
         wait. `out` is an existing array to write to, or a sequence with one for each result.
         Keywords give the symbols that do not follow from the arrays' shapes.
         """
+        check_process()
         outputs = out if out is None or isinstance(out, (tuple, list)) else (out,)
         if len(inputs) != self._input_count:
             raise SpecError(
@@ -116,7 +124,7 @@ class Kernel:
             return self._binder
         binder = self._other_binders.get(place)
         if binder is None:
-            binder = Binder(self._spec, queue, self._fallbacks)
+            binder = Binder(self._spec, queue, self._fallbacks, self._records)
             _remember(self._other_binders, place, binder, _MAX_DEVICES)
         return binder
 

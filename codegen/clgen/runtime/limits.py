@@ -6,11 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pyopencl as cl
-
 from clgen.manifest import rules
 from clgen.runtime.errors import DeviceError, driver_errors
-from clgen.runtime.program import Program
+from clgen.runtime.opencl import Program, cl
 
 REFUSALS = {getattr(cl.status_code, name.removeprefix("CL_")) for name in rules.REFUSALS}
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyopencl as cl
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from clgen.manifest import Scratch, Tensor
 from clgen.runtime.errors import DeviceError, driver_errors
+from clgen.runtime.opencl import cl
 
 Queue: TypeAlias = cl.CommandQueue
 Buffer: TypeAlias = cl.Buffer
@@ -67,6 +68,25 @@ def _share(queue: Queue, array: NDArray[Any]) -> Buffer:
     weakref.finalize(data, queue.finish)
     with driver_errors(f"use {array.nbytes:,} bytes of host memory"):
         return cl.Buffer(queue.context, access | cl.mem_flags.USE_HOST_PTR, hostbuf=data)
+
+
+def input_buffers(queue: Queue, arrays: Sequence[NDArray[Any]]) -> list[Buffer | None]:
+    """Each array's own memory if the device can use it, else a copy.
+
+    OpenCL forbids two buffers over the same host memory. So an array that comes twice gets one
+    buffer, and one that partly overlaps another is copied.
+    """
+    shared: dict[tuple[int, int], Buffer] = {}
+    buffers: list[Buffer | None] = []
+    for array in arrays:
+        buffer = None
+        if _can_share(queue, array):
+            start, end = span = byte_bounds(array)
+            if all(end <= low or high <= start for low, high in shared):
+                shared[span] = _share(queue, array)
+            buffer = shared.get(span)
+        buffers.append(buffer or upload(queue, array))
+    return buffers
 
 
 def buffer_for(queue: Queue, array: NDArray[Any], *, filled: bool) -> Buffer | None:

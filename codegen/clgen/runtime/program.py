@@ -3,15 +3,11 @@
 from contextlib import suppress
 from typing import Any
 
-import pyopencl as cl
-
-# `cl.Program` adds options and a cache of its own, and turns build logs into warnings.
-from pyopencl._cl import _Program as Program
-
 from clgen.runtime import cache, pocl
-from clgen.runtime.errors import DeviceError, driver_errors
+from clgen.runtime.errors import DeviceError, check_process, driver_errors
+from clgen.runtime.opencl import Program, cl
 
-__all__ = ["Program", "build_program"]
+_ATTEMPTS = 4
 
 
 def build_program(queue: cl.CommandQueue, source: str, options: str, *, cached: bool) -> Program:
@@ -22,7 +18,7 @@ def build_program(queue: cl.CommandQueue, source: str, options: str, *, cached: 
         return _from_source(queue, source, options)
 
     key = cache.make_key(source, options, _identity(queue.device))
-    if binary := cache.load("binaries", key):
+    if (binary := cache.load("binaries", key)) and not pocl.is_torn(binary):
         with suppress(cl.Error):
             return _from_binary(queue, binary, options)
     program = _from_source(queue, source, options)
@@ -37,19 +33,22 @@ def _identity(device: cl.Device) -> list[str]:
 
 
 def _from_source(queue: cl.CommandQueue, source: str, options: str) -> Program:
-    with driver_errors("create a program"):
-        program = Program(queue.context, source)
-        try:
-            program._build(options=options.encode(), devices=[queue.device])
-        except cl.Error as error:
-            log = program.get_build_info(queue.device, cl.program_build_info.LOG)
-            raise DeviceError(
-                f"{queue.device.name.strip()} could not build the kernel: {error}\n{log}".strip()
-            ) from error
-    return program
+    for _ in range(_ATTEMPTS):
+        with driver_errors("create a program"):
+            program = Program(queue.context, source)
+            try:
+                program._build(options=options.encode(), devices=[queue.device])
+                return program
+            except cl.Error as error:
+                log = str(program.get_build_info(queue.device, cl.program_build_info.LOG))
+                cause = f"{error}\n{log}".strip()
+        if not pocl.may_have_raced(log):
+            break
+    raise DeviceError(f"{queue.device.name.strip()} could not build the kernel: {cause}")
 
 
 def _from_binary(queue: cl.CommandQueue, binary: bytes, options: str) -> Program:
+    check_process()
     program = Program(queue.context, [queue.device], [binary])
     program._build(options=options.encode(), devices=[queue.device])
     program.all_kernels()  # Some drivers find fault with a binary only now.

@@ -11,7 +11,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, StrictInt, ValidationError
 
 from clgen.emit.json_text import readable_json
 from clgen.ops import lower
@@ -21,7 +21,7 @@ from clgen.spec import Schedule, Spec, input_names, parse_spec
 from clgen.spec.errors import SpecError, located, unknown
 
 FORMAT = 1
-DEFAULT_FILE = "clgen-tuning.json"
+DEFAULT_FILE = Path("clgen-tuning.json")
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Record(BaseModel, frozen=True, extra="allow"):
 
 
 class _File(BaseModel, extra="allow"):
-    format: int
+    format: StrictInt = Field(ge=1)
     records: list[Record]
 
 
@@ -48,21 +48,34 @@ def records_path() -> Path:
     return Path(os.environ.get("CLGEN_RECORDS") or DEFAULT_FILE)
 
 
-def tuned(spec: Spec, target: Target) -> Spec:
+def find_records(chosen: Path | None = None) -> Path:
+    """The records to apply. A file that CLGEN_RECORDS names in vain is worth a warning."""
+    path = chosen or records_path()
+    if not chosen and os.environ.get("CLGEN_RECORDS") and not os.path.exists(path):
+        logger.warning("Note: CLGEN_RECORDS names %s, which does not exist.", path)
+    return path
+
+
+def with_record(spec: Spec, target: Target, records: Path | None = None) -> Spec:
     """`spec` with its recorded schedule, if there is one and the spec pins none itself."""
     if spec.schedule is not None:
         return spec
-    path = records_path()
-    schedule = recorded_schedule(path, spec, target)
-    if schedule is None:
-        return spec
-    try:
-        plan(lower(spec), target, schedule)
-    except SpecError as error:
-        # The record may come from a device with higher limits, or from another release.
-        logger.warning("%s: the record for %s is not used: %s", path, spec.name, error)
-        return spec
-    return spec.replace(schedule=schedule)
+    schedule = recorded_schedule(find_records(records), spec, target)
+    return spec if schedule is None else spec.replace(schedule=schedule)
+
+
+def tuned(spec: Spec, target: Target, records: Path | None = None) -> Spec:
+    """As `with_record`, but without a recorded schedule that the planner refuses."""
+    path = find_records(records)
+    recorded = with_record(spec, target, path)
+    if recorded is not spec:
+        try:
+            plan(lower(spec), target, recorded.schedule)
+        except SpecError as error:
+            # The record may come from a device with higher limits, or from another release.
+            logger.warning("%s: the record for %s is not used: %s", path, spec.name, error)
+            return spec
+    return recorded
 
 
 def recorded_schedule(path: Path, spec: Spec, target: Target) -> Schedule | None:

@@ -1,16 +1,20 @@
 """Oclgrind, the simulator that sees stray accesses, races and uninitialised reads."""
 
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from clgen.harness.workers.jobs import Job
-from clgen.harness.workers.process import Worker
 from clgen.runtime.errors import DeviceError
 
+from .jobs import Job, JobWorker
 from .result import Result
 
 _GAVE_UP = "OCLGRIND FATAL ERROR"  # a limit of the simulator, which says nothing of the kernel
+# Its check for uninitialised values loses track of vectors of 64-bit elements that a call takes.
+_FALSE_ALARM = re.compile(
+    r"depends on uninitialized value.* call [^\n]*\(<\d+ x (i64|double)>", re.S
+)
 _FINDING_LINES = 14
 _NOTE = "not checked for uninitialised values: Oclgrind cannot run that check here"
 
@@ -20,11 +24,11 @@ def require() -> None:
         raise DeviceError("--oclgrind needs the oclgrind program; on Debian: apt install oclgrind")
 
 
-class OclgrindWorker(Worker):
+class OclgrindWorker(JobWorker):
     """A worker inside the simulator.
 
-    Oclgrind 21.10's check for uninitialised values crashes on some vector code. A job on which
-    the simulator fails is therefore passed to a second worker, which makes all the other checks.
+    Oclgrind 21.10's check for uninitialised values crashes or errs on some vector code. A job on
+    which it does is therefore passed to a second worker, which makes all the other checks.
     """
 
     def __init__(self, output: Path, timeout: float, *, uninitialised: bool = True) -> None:
@@ -35,13 +39,14 @@ class OclgrindWorker(Worker):
             second_output = output.with_name(f"{output.name}.second")
             self.second = OclgrindWorker(second_output, timeout, uninitialised=False)
 
-    def run(self, job: Job) -> Result:
-        result = super().run(job)
+    def check(self, job: Job) -> Result:
+        result = super().check(job)
         finding = self._finding()
         if finding:
-            self._retire()  # One process reports only its first finding.
-        if self.second and (_GAVE_UP in finding or result.message.startswith("crashed")):
-            result = self.second.run(job)
+            self.retire()  # One process reports only its first finding.
+        failed = _GAVE_UP in finding or result.message.startswith("crashed")
+        if self.second and (failed or _FALSE_ALARM.search(finding)):
+            result = self.second.check(job)
             return replace(result, notes=(*result.notes, _NOTE))
         if _GAVE_UP in finding:
             return Result("driver", finding)

@@ -9,8 +9,8 @@ from typing import Any
 from xml.etree import ElementTree
 
 from clgen.export.ownership import FileKind
-from clgen.harness.workers.isolation import Outcome
 
+from .jobs import Outcome
 from .subjects import Drawn, Exported
 
 REPORT_FORMAT = 1

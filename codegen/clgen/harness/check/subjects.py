@@ -42,8 +42,8 @@ class Listed:
     def spec(self) -> Spec:
         return self.case.spec
 
-    def artifact(self, target: Target) -> Artifact:
-        return generate(tuned(self.spec, target), target)
+    def artifact(self, target: Target, records: Path | None) -> Artifact:
+        return generate(tuned(self.spec, target, records), target)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class Drawn:
         limit = _SMALL_ELEMENTS if self.small else _ELEMENTS
         return parse_spec(random_spec(rng, views=True, symbolic=symbolic, max_elements=limit))
 
-    def artifact(self, target: Target) -> Artifact:
+    def artifact(self, target: Target, records: Path | None) -> Artifact:
         return generate(self.spec, target)
 
 
@@ -92,7 +92,7 @@ class Exported:
     def spec(self) -> Spec:
         return parse_spec(self.stored.manifest.spec)
 
-    def artifact(self, target: Target) -> Artifact:
+    def artifact(self, target: Target, records: Path | None) -> Artifact:
         return self.stored
 
 

@@ -14,8 +14,8 @@ from clgen.runtime import Device, Executable, memory
 from clgen.spec import Input, Output, Spec, SpecError, bind, symbol_kinds
 
 from .capacity import check_capacity
+from .compare import describe
 from .data import Array, Bytes, random_bytes, season, view
-from .describe import describe
 from .guarded import GUARD, Guarded
 from .known import Known
 from .result import WrongResult

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 from clgen.emit import Artifact
 from clgen.harness.check.result import Status, WrongResult
-from clgen.harness.workers.builder import Builder, Built
+from clgen.harness.timing.builder import Builder, Built
 from clgen.runtime import DeviceError, queue_for
-from clgen.runtime.records import tuned
+from clgen.runtime.records import find_records, tuned
 from clgen.schedule import NAIVE
 from clgen.spec import Spec, SpecError
 
@@ -81,7 +81,9 @@ class Benchmark:
         *,
         full_check: bool = False,
         small: bool = False,
+        records: Path | None = None,
     ) -> None:
+        self._records = find_records(records)
         self._builder = builder
         self._kinds = kinds
         self._full_check = full_check
@@ -148,7 +150,8 @@ class Benchmark:
 
     def _specs(self, spec: Spec) -> dict[Kind, Spec]:
         specs: dict[Kind, Spec] = {"default": spec}
-        if "tuned" in self._kinds and (best := tuned(spec, self._builder.target)) is not spec:
+        target = self._builder.target
+        if "tuned" in self._kinds and (best := tuned(spec, target, self._records)) is not spec:
             specs["tuned"] = best
         if "baseline" in self._kinds:
             specs["baseline"] = spec.replace(schedule=NAIVE)

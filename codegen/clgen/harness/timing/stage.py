@@ -8,9 +8,8 @@ import numpy as np
 
 from clgen.emit import Artifact
 from clgen.harness.check.capacity import check_capacity
-from clgen.harness.check.compare import Mismatch, against_reference, converts
+from clgen.harness.check.compare import Mismatch, against_reference, converts, describe
 from clgen.harness.check.data import Array, Bytes, view
-from clgen.harness.check.describe import describe
 from clgen.harness.check.result import WrongResult
 from clgen.harness.check.sampling import Readable, against_sample
 from clgen.manifest import Call, Tensor, resolve

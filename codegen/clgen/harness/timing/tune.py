@@ -8,7 +8,7 @@ from statistics import median
 
 from clgen.emit import Artifact
 from clgen.harness.check.result import WrongResult
-from clgen.harness.workers.builder import Builder, Built
+from clgen.harness.timing.builder import Builder, Built
 from clgen.ops import lower
 from clgen.runtime import DeviceError, queue_for
 from clgen.runtime.records import recorded_schedule, save_record

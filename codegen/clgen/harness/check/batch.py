@@ -1,15 +1,18 @@
-"""From the arguments of `clgen validate` to a list of jobs."""
+"""From the arguments of `clgen validate` to a list of jobs, and running them side by side."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from pathlib import Path
 
-from clgen.harness.check import oclgrind
-from clgen.harness.workers.jobs import OCLGRIND, Job
+from clgen.harness.pool import Pool
 from clgen.manifest import Values
 from clgen.runtime import list_devices, pocl, select_device
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, symbol_kinds
 
+from . import oclgrind
+from .jobs import OCLGRIND, Job, JobWorker, Outcome
 from .subjects import Drawn, Exported, Subject, subjects_in
 
 
@@ -63,6 +66,7 @@ def make_jobs(
     seed: int,
     pinned: Values,
     fallback: bool,
+    records: Path,
 ) -> list[Job]:
     """A job for each device, subject and target. An exported kernel has its target already."""
     jobs = []
@@ -72,5 +76,19 @@ def make_jobs(
                 {n: pinned[n] for n in symbol_kinds(subject.spec) if n in pinned} if pinned else {}
             )
             names = ["auto"] if isinstance(subject, Exported) else targets[position % len(targets)]
-            jobs += [Job(subject, device, name, seed, own, fallback) for name in names]
+            jobs += [Job(subject, device, name, seed, own, fallback, records) for name in names]
     return jobs
+
+
+def run_jobs(
+    jobs: Sequence[Job], *, workers: int, timeout: float, simulate: bool = False
+) -> Generator[tuple[int, Outcome], None, None]:
+    """Yield each job's position and outcome as it ends. `simulate` runs them under Oclgrind."""
+    kind = oclgrind.OclgrindWorker if simulate else JobWorker
+    with closing(Pool(kind, workers, timeout)) as pool:
+        yield from pool.map(_timed, jobs)
+
+
+def _timed(worker: JobWorker, job: Job) -> Outcome:
+    start = time.perf_counter()
+    return Outcome(job, worker.check(job), time.perf_counter() - start)

@@ -1,19 +1,23 @@
 """One subject on one device for one target: what a worker runs, and how a user runs it again."""
 
-import os
 import shlex
 import traceback
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
-from clgen.harness.check.known import known_data
-from clgen.harness.check.result import Result
-from clgen.harness.check.subjects import Drawn, Exported, Listed, Subject, damaged, example_values
-from clgen.harness.check.validate import validate_artifact
+from clgen.harness.pool import Death, Worker
 from clgen.manifest import Values
 from clgen.runtime import DeviceError, Queue, queue_for, resolve_target, select_device
+from clgen.runtime.records import DEFAULT_FILE
 from clgen.schedule import Target
 from clgen.spec import SpecError
+
+from .known import known_data
+from .result import Result
+from .subjects import Drawn, Exported, Listed, Subject, damaged, example_values
+from .validate import validate_artifact
 
 OCLGRIND = "Oclgrind"  # the choice of device in a worker that runs under the simulator
 
@@ -28,6 +32,7 @@ class Job:
     seed: int = 0
     pinned: Values = field(default_factory=dict)
     fallback: bool = True
+    records: Path | None = None
 
     @property
     def command(self) -> str:
@@ -38,8 +43,8 @@ class Job:
         words += ["--oclgrind"] if self.device == OCLGRIND else ["--device", self.device]
         for name, value in self.pinned.items():
             words += ["--set", f"{name}={value}"]
-        if records := os.environ.get("CLGEN_RECORDS"):
-            words += ["--records", records]
+        if self.records and self.records != DEFAULT_FILE and self.records.exists():
+            words += ["--records", str(self.records)]
         return shlex.join(words)
 
     def run(self) -> Result:
@@ -61,7 +66,7 @@ class Job:
     def _validate(self) -> Result:
         queue, target = _open(self.device, self.target)
         subject = self.subject
-        artifact = subject.artifact(target)
+        artifact = subject.artifact(target, self.records)
         return validate_artifact(
             artifact,
             queue,
@@ -72,6 +77,23 @@ class Job:
             fallback=self.fallback,
             cache=False,  # The point is to try the driver's compiler, and sweeps would fill it.
         )
+
+
+class Outcome(NamedTuple):
+    job: Job
+    result: Result
+    seconds: float
+
+
+class JobWorker(Worker):
+    def check(self, job: Job) -> Result:
+        try:
+            result = self.run(job.run)
+        except Death as death:
+            return Result("driver", str(death))
+        if result.status not in ("passed", "refused"):
+            self.retire()  # A wrong kernel may have damaged the heap or the driver's context.
+        return result
 
 
 @cache

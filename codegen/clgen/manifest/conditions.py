@@ -1,3 +1,0 @@
-"""A former home of this name, until its last importer has moved."""
-
-from .scope import Values as Values
