@@ -82,9 +82,7 @@ class RandomGraph:
 
     def observe(self, keys):
         path = self.save(keys)
-        oracle = oracle_for(path)(path)
-        oracle.load(keys)
-        runs = [oracle.run(feeds) for feeds in self.feeds]
+        runs = list(map(oracle_for(path)(path).load(keys), self.feeds))
         return [Known(key, [np.array(run[key]) for run in runs]) for key in keys]
 
     def chance(self, probability=0.5):

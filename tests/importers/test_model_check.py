@@ -152,11 +152,21 @@ def test_a_cast_may_differ_only_where_it_is_undefined(tmp_path):
     assert check_model(path, import_model(path).specs, one_more).differences
 
 
-def test_weights_in_an_external_file(tmp_path):
-    proto = parse("g (float[2,300] x) => (float[] y) { y = Concat<axis=0>(x, w) }")
-    weights = np.arange(600, dtype=np.float32).reshape(2, 300)
-    proto.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
-    outcome = check(save(tmp_path, proto, save_as_external_data=True, location="weights"))
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("place", ["raw", "listed", "external"])
+def test_large_weights(place, is_linked, tmp_path):
+    proto = parse("g (float[2] x) => (float[] y) { y = Concat<axis=0>(x, w) }")
+    weights = np.arange(30000, dtype=np.float32)
+    data = weights if place == "listed" else weights.tobytes()
+    tensor = onnx.helper.make_tensor("w", 1, weights.shape, data, raw=place != "listed")
+    proto.graph.initializer.append(tensor)
+    path = save(tmp_path, proto, save_as_external_data=place == "external", location="weights")
+    if is_linked:  # as in a model hub's cache
+        (tmp_path / "links").mkdir()
+        for name in ("m.onnx", "weights"):
+            (tmp_path / "links" / name).symlink_to(tmp_path / name)
+        path = tmp_path / "links/m.onnx"
+    outcome = check(path)
     assert (outcome.uses, outcome.differences) == (1, [])
 
 
@@ -194,6 +204,15 @@ def test_inputs_that_do_not_fit(model, tmp_path, arrays, message):
 def test_a_model_that_cannot_run(body, message, tmp_path):
     with pytest.raises(SpecError, match=message):
         check(save(tmp_path, parse(f"g (float[n] x) => (float[] y) {{ {body} }}")))
+
+
+def test_a_runtime_that_aborts(run, tmp_path):
+    b = Builder()
+    x = b.input([2, 3], "int8", (1.0, 0))
+    b.op("ADD", [x, x], [b.tensor((), "int8", (1e-9, 0))], "Add")
+    status, _, message = run(b.save(tmp_path), "--check")
+    assert status == 2
+    assert "LiteRT cannot run" in message
 
 
 def test_a_missing_runtime(model, monkeypatch):

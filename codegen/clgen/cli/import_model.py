@@ -94,7 +94,9 @@ def command(
         from clgen.runtime import queue_for, select_device
 
         runner = on_device(queue_for(select_device(device)))
-        outcome = check_model(model, imported.specs, runner, fixed, shapes, inputs or ())
+        outcome = check_model(
+            model, imported.specs, runner, fixed, shapes, inputs or (), isolate=True
+        )
         summary["check"], report = asdict(outcome), f"{report}\n\n{format_outcome(outcome)}"
         is_wrong = bool(outcome.differences)
     if out and not is_wrong:

@@ -5,6 +5,7 @@ messages are taken apart here, field by field, and their small parts go to proto
 """
 
 import mmap
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,7 +36,8 @@ class OnnxFile:
     """A model whose large tensors have only a name, a shape and a type. May raise DecodeError."""
 
     def __init__(self, path: Path) -> None:
-        self._folder = path.parent
+        self._path = path
+        self._large: list[tuple[onnx.TensorProto, int, int]] = []
         self.model = onnx.ModelProto()
         if not path.stat().st_size:
             raise DecodeError("the file is empty")
@@ -49,7 +51,30 @@ class OnnxFile:
         if places:
             start, end = map(int, places[0].split())
             tensor = onnx.TensorProto.FromString(self._data[start:end])
-        return numpy_helper.to_array(tensor, str(self._folder))
+        return numpy_helper.to_array(tensor, str(self._path.parent))
+
+    def runnable(self) -> onnx.ModelProto:
+        """Make the model whole again. Large tensors become external data in this very file.
+
+        Locations are relative to the file's real folder: a model hub's cache is made of links.
+        """
+        real = self._path.resolve()
+        for entry in (x for tensor in self.model.graph.initializer for x in tensor.external_data):
+            if entry.key == "location":
+                target = (self._path.parent / entry.value).resolve()
+                entry.value = os.path.relpath(target, real.parent)
+        for tensor, start, end in self._large:
+            del tensor.external_data[:]
+            raw = [x for x in self._fields(start, end) if x.number == tensor.RAW_DATA_FIELD_NUMBER]
+            if not raw:
+                tensor.ParseFromString(self._data[start:end])
+                continue
+            offset, length = raw[-1].content, raw[-1].end - raw[-1].content
+            place = {"location": real.name, "offset": offset, "length": length}
+            tensor.data_location = tensor.EXTERNAL
+            for key, value in place.items():
+                tensor.external_data.add(key=key, value=str(value))
+        return self.model
 
     def _merge(self, message: Any, start: int, end: int) -> None:
         if end - start <= _SMALL:
@@ -67,6 +92,7 @@ class OnnxFile:
                 message.MergeFromString(self._data[field.start : field.end])
         if is_tensor:
             message.external_data.add(key=_PLACE, value=f"{start} {end}")
+            self._large.append((message, start, end))
 
     def _fields(self, start: int, end: int) -> Iterator[_Field]:
         while start < end:

@@ -1,6 +1,7 @@
 """Runs a model in its own runtime, and every use of its specs on that run's tensors."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from clgen.spec.errors import counted
 
 from ..model import Value
 from .feeds import random_feeds, stored_feeds, trial_shapes, with_fixed_extents
+from .isolation import isolated
 from .oracle import CannotRun, Oracle, Step, Tensors, oracle_for
 from .uses import Use, uses_of, wiring_faults
 
@@ -61,10 +63,12 @@ def check_model(
     dims: Mapping[str, int] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     feeds: Sequence[Path | Tensors] = (),
+    isolate: bool = False,
 ) -> Outcome:
     """Compare the specs, as imported with `dims` and `input_shapes`, with the model's runtime.
 
     `feeds` are the inputs of each run, or .npz files of them. By default they are random.
+    With `isolate`, the runtime has a process of its own.
     """
     kind = oracle_for(path)
     try:
@@ -75,21 +79,22 @@ def check_model(
         outcome = Outcome(oracle.runtime, len(uses))
         for use, fault in wiring_faults(uses, oracle):
             outcome.add(use, use.steps[0], f"cannot be wired in: {fault}")
-        oracle.load(dict.fromkeys(key for use in uses for key in use.reads + use.writes))
+        wanted = list(dict.fromkeys(key for use in uses for key in use.reads + use.writes))
 
         def compare(given: Tensors) -> None:
             shapes = {x.name: list(given[x.key].shape) for x in oracle.inputs}
             title = f"Checking run {len(outcome.runs) + 1}"
             with tqdm(desc=title, total=len(uses), unit="use", disable=None, leave=False) as bar:
-                tensors = oracle.run(given)
+                tensors = run(given)
                 outcome.runs.append(shapes)
                 for use, step, problem in _differences(by_spec, runner, oracle, tensors, bar):
                     outcome.add(use, step, f"{problem} (with {_describe(shapes)})")
 
-        for each in feeds:
-            compare(stored_feeds(each, oracle.inputs) if isinstance(each, Path) else each)
-        if not feeds:
-            outcome.notes += _at_random(oracle, compare)
+        with isolated(oracle, wanted) if isolate else nullcontext(oracle.load(wanted)) as run:
+            for each in feeds:
+                compare(stored_feeds(each, oracle.inputs) if isinstance(each, Path) else each)
+            if not feeds:
+                outcome.notes += _at_random(oracle, compare)
     except CannotRun as error:
         raise SpecError(
             f"--check: {kind.runtime} cannot run {path}: {str(error).strip()}"

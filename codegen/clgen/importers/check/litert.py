@@ -10,7 +10,7 @@ from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from ..model import Value
-from .oracle import CannotRun, Input, Key, Oracle, Step, Tensors
+from .oracle import CannotRun, Input, Key, Oracle, Run, Step, Tensors
 
 _KINDS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 
@@ -34,10 +34,11 @@ class LiteRt(Oracle):
             self.steps.append(Step(index, kind, "", reads, list(_numbers(operator.outputs))))
         self.inputs = list(map(self._input, self._interpreter().get_input_details()))
 
-    def load(self, wanted: Collection[Key]) -> None:
-        """LiteRT keeps all tensors or none, and each run starts afresh to reset variables."""
+    def load(self, wanted: Collection[Key]) -> Run:
+        return self._run
 
-    def run(self, feeds: Tensors) -> Tensors:
+    def _run(self, feeds: Tensors) -> Tensors:
+        """LiteRT keeps all tensors or none. Each run starts afresh, to reset variables."""
         interpreter = self._interpreter()
         try:
             for index, array in feeds.items():
@@ -47,7 +48,7 @@ class LiteRt(Oracle):
                 interpreter.set_tensor(index, array)
             interpreter.invoke()
         except (RuntimeError, ValueError) as error:
-            raise CannotRun(error) from None
+            raise CannotRun(str(error)) from None
         return _Results(interpreter)
 
     def _interpreter(self) -> Any:
@@ -59,7 +60,7 @@ class LiteRt(Oracle):
                     experimental_preserve_all_tensors=True,
                 )
         except (RuntimeError, ValueError) as error:
-            raise CannotRun(error) from None
+            raise CannotRun(str(error)) from None
 
     def _input(self, detail: Mapping[str, Any]) -> Input:
         index = int(detail["index"])

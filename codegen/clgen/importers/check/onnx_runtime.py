@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import onnxruntime
 from onnx import helper
 
 from ..model import Value
-from .oracle import CannotRun, Input, Key, Oracle, Step, Tensors
+from ..onnx_file import OnnxFile
+from .oracle import CannotRun, Input, Key, Oracle, Run, Step, Tensors
 
 _FATAL_ONLY = 4
 
@@ -21,7 +23,7 @@ class OnnxRuntime(Oracle):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        graph = self._model().graph
+        graph = OnnxFile(path).model.graph
         self.constants = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
         self.inputs = [_input(info) for info in graph.input if info.name not in self.constants]
         self.outputs = [info.name for info in graph.output]
@@ -29,7 +31,7 @@ class OnnxRuntime(Oracle):
             writes: list[Key] = [name for name in node.output if name]
             self.steps.append(Step(index, node.op_type, node.name, list(_reads(node)), writes))
 
-    def load(self, wanted: Collection[Key]) -> None:
+    def load(self, wanted: Collection[Key]) -> Run:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = _FATAL_ONLY
@@ -40,31 +42,20 @@ class OnnxRuntime(Oracle):
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.disable_prepacking", "1")
         options.add_session_config_entry(
-            "session.model_external_initializers_file_folder_path", str(self.path.parent.resolve())
+            "session.model_external_initializers_file_folder_path", str(self.path.resolve().parent)
         )
-        self._wanted = list(map(str, dict.fromkeys([*wanted, *self.outputs])))
+        names = list(map(str, wanted or self.outputs))
         try:
-            self._session = onnxruntime.InferenceSession(
-                self._exposing(self._wanted), options, ["CPUExecutionProvider"], enable_fallback=0
+            session = onnxruntime.InferenceSession(
+                self._exposing(names), options, ["CPUExecutionProvider"], enable_fallback=0
             )
         except Exception as error:  # Its exceptions have no base class of their own.
-            raise CannotRun(error) from None
-        self._wanted = list(map(str, wanted)) or self._wanted
-
-    def run(self, feeds: Tensors) -> Tensors:
-        try:
-            values = {name: _to_runtime(array) for name, array in feeds.items()}
-            results = self._session.run_with_ort_values(self._wanted, values)
-        except Exception as error:
-            raise CannotRun(error) from None
-        return dict(zip(self._wanted, map(_from_runtime, results), strict=True))
-
-    def _model(self) -> onnx.ModelProto:
-        return onnx.load(self.path, "protobuf", load_external_data=False)
+            raise CannotRun(str(error)) from None
+        return partial(_run, session, names)
 
     def _exposing(self, names: list[str]) -> bytes:
         """The model with these outputs, and without its claims about the shapes that it makes."""
-        model = self._model()
+        model = OnnxFile(self.path).runnable()
         for info in (*model.graph.value_info, *model.graph.output):
             if info.type.HasField("tensor_type"):
                 info.type.tensor_type.ClearField("shape")
@@ -72,10 +63,19 @@ class OnnxRuntime(Oracle):
         described = {info.name: info for info in (*model.graph.value_info, *model.graph.input)}
         model.graph.output.extend(
             described.get(name, onnx.ValueInfoProto(name=name))
-            for name in names
+            for name in dict.fromkeys(names)
             if name not in known
         )
         return bytes(model.SerializeToString())
+
+
+def _run(session: Any, names: list[str], feeds: Tensors) -> Tensors:
+    try:
+        values = {name: _to_runtime(array) for name, array in feeds.items()}
+        results = session.run_with_ort_values(names, values)
+    except Exception as error:
+        raise CannotRun(str(error)) from None
+    return dict(zip(names, map(_from_runtime, results), strict=True))
 
 
 def _input(info: onnx.ValueInfoProto) -> Input:

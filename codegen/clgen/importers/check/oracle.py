@@ -1,7 +1,7 @@
 """A model in the runtime that defines its results."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from ..model import Value
 # What identifies a tensor: its name in ONNX, and its number in TFLite, where names may repeat.
 Key = str | int
 Tensors = Mapping[Key, Value]
+Run = Callable[[Tensors], Tensors]
 
 
 class CannotRun(Exception):
@@ -59,12 +60,11 @@ class Oracle(ABC):
         self.names: dict[Key, str] = {}
 
     @abstractmethod
-    def load(self, wanted: Collection[Key]) -> None:
-        """Hand the model to the runtime, which is to keep these tensors. May raise CannotRun."""
+    def load(self, wanted: Collection[Key]) -> Run:
+        """A function from the inputs to these tensors. Either step may raise CannotRun.
 
-    @abstractmethod
-    def run(self, feeds: Tensors) -> Tensors:
-        """The wanted tensors, all from one run, so that random ops agree. May raise CannotRun."""
+        The tensors all come from one run, so that random ops agree.
+        """
 
     def label(self, key: Key) -> str:
         return repr(self.names.get(key, key))
