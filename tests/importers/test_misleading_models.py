@@ -307,3 +307,12 @@ def test_movement_without_an_op_is_listed(node, tmp_path):
     model = parse(f"g (float[2,1] x, int64[2,1] i) => (float[] y) {{ y = {node} }}")
     model.opset_import.add(domain="com.microsoft", version=1)
     assert list(reasons(import_model(save(tmp_path, model)))) == [node.partition("(")[0]]
+
+
+def test_normalising_after_a_cast_is_listed(tmp_path):
+    text = """g (uint8[4,3] x) => (float[] y) <float[3] m = {1, 2, 3}> {
+        f = Cast<to=1>(x)
+        c = Sub(f, m)
+        y = Div(c, m)
+    }"""
+    assert list(reasons(checked_onnx(tmp_path, text))) == ["Sub", "Div"]

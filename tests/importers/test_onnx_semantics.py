@@ -40,8 +40,7 @@ def test_slices_clamp_as_in_onnx(extent, tmp_path):
     bounds = [-HUGE - 1, -(2**31), -7, -6, -5, -2, -1, 0, 1, 4, 5, 6, 2**31 - 1, HUGE]
     for _ in range(40):
         step = rng.choice([-7, -2, -1, 1, 1, 2, 3])
-        # Going backwards, ONNX Runtime reads the two largest ends as "to the front".
-        start, end = rng.choice(bounds), rng.choice(bounds if step > 0 else bounds[:-2])
+        start, end = rng.choice(bounds), rng.choice(bounds)
         imported = import_and_check(
             tmp_path,
             f"""g (float[2,{extent}] x) => (float[] y)

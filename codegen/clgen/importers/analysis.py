@@ -15,6 +15,9 @@ from .folding import can_fold, fold, read_at_run_time
 from .forms import as_json, dtype_of, input_form, signed_symbols
 from .model import Model, Movement, Node, PartialShape, Tensor, Unknown, Unsupported
 
+_ARITHMETIC = ("add", "sub", "mul", "div")
+_NORMALISES = "clgen has no op for normalising after a cast"
+
 
 @dataclass
 class Analysis:
@@ -56,9 +59,20 @@ def analyse(model: Model, dimensions: Dimensions) -> Analysis:
             analysis.movements[node] = movement
         elif reason:
             analysis.refuse(node, reason)
+        elif _normalises(analysis, node):
+            analysis.refuse(node, _NORMALISES)
     for node, place in model.nested:
         analysis.refuse(node, f"it is inside {place}")
     return analysis
+
+
+def _normalises(analysis: Analysis, node: Node) -> bool:
+    """Arithmetic with constants on freshly cast data. Users may expect it in the same kernel."""
+    data = [tensor for tensor in node.reads if not tensor.is_known]
+    if node.kind.lower() not in _ARITHMETIC or len(data) != 1 or not (source := data[0].producer):
+        return False
+    is_cast = source in analysis.movements and source.kind.lower() == "cast"
+    return is_cast or analysis.refused.get(source) == _NORMALISES
 
 
 def _is_constant(node: Node, shapes: list[PartialShape | None]) -> bool:

@@ -11,6 +11,7 @@ from .forms import dtype_of
 from .model import Movement, Node, OpForm, Quant, Translator, Unsupported
 from .moves import WHOLE, axes_in, axis_in, reshape, same_length, subscript, unary
 from .onnx_shapes import dtype_name
+from .resizing import onnx_resize
 
 
 def _parameter(node: Node, name: str, position: int) -> list[Int]:
@@ -80,7 +81,9 @@ def _slice(node: Node) -> Movement:
         if step < 0 and start != -1 and not is_nonnegative(start):
             # Going backwards from before the start, ONNX takes element 0 and Python nothing.
             start = maximum(maximum(start, -MAX_ELEMENTS), -shape[axis])
-        index[axis] = moves.open_slice(start, end, step, shape[axis])
+        # ONNX Runtime reads the largest integers as "as far as it goes", even backwards.
+        stop = None if end in (2**31 - 1, 2**63 - 1) else end
+        index[axis] = moves.open_slice(start, stop, step, shape[axis])
     return unary(node, *subscript(shape, index))
 
 
@@ -160,8 +163,8 @@ def _dequantize(node: Node) -> Movement:
 
 _WITHOUT_AN_OP = [
     *("BitCast", "CenterCropPad", "Col2Im", "Compress", "ConcatFromSequence", "GatherElements"),
-    *("GatherND", "MaxUnpool", "Resize", "ReverseSequence", "Scatter", "ScatterElements"),
-    *("ScatterND", "SplitToSequence", "TensorScatter", "Trilu", "Upsample"),
+    *("GatherND", "MaxUnpool", "ReverseSequence", "Scatter", "ScatterElements"),
+    *("ScatterND", "SplitToSequence", "TensorScatter", "Trilu"),
 ]
 _CONTRIB_WITHOUT_AN_OP = [
     *("DequantizeLinear", "ExpandDims", "GatherBlockQuantized", "GatherND", "Pad"),
@@ -181,6 +184,7 @@ TRANSLATORS: dict[str, Translator] = {
     "Pad": _pad,
     "QuantizeLinear": _quantize,
     "Reshape": _reshape,
+    "Resize": onnx_resize,
     "Slice": _slice,
     "SpaceToDepth": _blocks,
     "Split": _split,
@@ -188,6 +192,7 @@ TRANSLATORS: dict[str, Translator] = {
     "Tile": _tile,
     "Transpose": _transpose,
     "Unsqueeze": _unsqueeze,
+    "Upsample": onnx_resize,
     **dict.fromkeys(_WITHOUT_AN_OP, moves.refuse),
     **{f"com.microsoft.{kind}": moves.refuse for kind in _CONTRIB_WITHOUT_AN_OP},
 }

@@ -6,6 +6,7 @@ from . import moves
 from .forms import dtype_of
 from .model import Movement, Node, OpForm, Quant, Tensor, Translator, Unsupported
 from .moves import WHOLE, Index, axis_in, fixed, reshape, same_length, unary
+from .resizing import tflite_resize
 
 
 def _pairs(node: Node, position: int) -> list[list[Int]]:
@@ -167,7 +168,7 @@ def _dequantize(node: Node) -> Movement:
 
 _WITHOUT_AN_OP = [
     *("BITCAST", "DILATE", "DYNAMIC_UPDATE_SLICE", "EMBEDDING_LOOKUP", "GATHER_ND", "MATRIX_DIAG"),
-    *("MATRIX_SET_DIAG", "RESIZE_NEAREST_NEIGHBOR", "REVERSE_SEQUENCE", "SCATTER_ND"),
+    *("MATRIX_SET_DIAG", "REVERSE_SEQUENCE", "SCATTER_ND"),
     "SPARSE_TO_DENSE",
 ]
 _STABLEHLO = [
@@ -190,6 +191,7 @@ TRANSLATORS: dict[str, Translator] = {
     "PADV2": _pad,
     "QUANTIZE": _quantize,
     "RESHAPE": _reshape,
+    "RESIZE_NEAREST_NEIGHBOR": tflite_resize,
     "REVERSE_V2": lambda node: unary(node, {"op": "reverse", "axes": fixed(node.sizes(1), "axes")}),
     "SLICE": lambda node: unary(
         node, {"op": "slice", "begin": node.sizes(1), "size": node.sizes(2)}
