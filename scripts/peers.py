@@ -68,12 +68,14 @@ def run(
     from peerlib.report import report
 
     from clgen.cli.selection import select_specs, symbol_values
+    from clgen.harness.timing.c_host import compiler
     from clgen.harness.timing.workloads import with_batch, workload_of
     from clgen.runtime import pocl, select_device
 
     check_replaceable(out, RESULTS, files or [])
     chosen = select_device(device)
     pocl.check_can_build(chosen.handle)
+    compiler()
     os.environ["CLGEN_DEVICE"] = str(chosen.index)  # For the peers that use OpenCL too.
     names = _choose_peers(peers, GPU_PEERS if chosen.kind == "gpu" else CPU_PEERS)
     specs = select_specs(files or SUITES, only)

@@ -1,5 +1,7 @@
 """The README's chart: the geometric mean of each library on each suite."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +37,9 @@ def draw(results: dict[str, Any], path: Path) -> None:
         "ytick.color": INK,
     }
     with matplotlib.rc_context(style):
-        figure = Figure(figsize=(9, 1.3 + 0.33 * len(names)), layout="constrained")
+        figure = Figure(
+            figsize=(max(9, 2.4 * len(summary)), 1.3 + 0.33 * len(names)), layout="constrained"
+        )
         panels = figure.subplots(1, len(summary), sharex=True, sharey=True, squeeze=False)[0]
         for panel, (suite, figures) in zip(panels, summary.items(), strict=True):
             cases = sum(case["suite"] == suite for case in results["cases"])
@@ -45,7 +49,18 @@ def draw(results: dict[str, Any], path: Path) -> None:
         figure.supxlabel(
             f"Fraction of plain copy speed, geometric mean, on {results['device']}", fontsize=10
         )
-        figure.savefig(path, transparent=True, metadata={"Date": None})
+        figure.savefig(path, transparent=True, metadata={"Date": None, "Title": _title(results)})
+
+
+def shows(path: Path, results: dict[str, Any]) -> bool:
+    """Whether a chart was drawn from these results."""
+    return path.is_file() and _title(results).encode() in path.read_bytes()
+
+
+def _title(results: dict[str, Any]) -> str:
+    return (
+        f"clgen and its peers, run {hashlib.sha256(json.dumps(results).encode()).hexdigest()[:8]}"
+    )
 
 
 def _draw_suite(panel: Any, names: list[str], figures: dict[str, Any], cases: int) -> None:

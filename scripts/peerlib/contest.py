@@ -1,6 +1,5 @@
 """One run: everything is compiled in parallel, and then timed with nothing else running."""
 
-import json
 import os
 import sys
 import time
@@ -12,15 +11,16 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from clgen.harness.timing.bench import Benchmark, Kind
+from clgen.emit.json_text import readable_json
+from clgen.harness.timing.bench import Benchmark, Kernels, Kind
+from clgen.harness.timing.builder import Builder
 from clgen.harness.timing.workloads import Workload
-from clgen.harness.workers.builder import Builder, Built
 from clgen.runtime import Device
 from clgen.runtime.atomic import replacing
 from peerlib.report import OWN, fractions
 from peerlib.workers import PEERS, Worker, version
 
-_OWN_NAMES: dict[Kind, str] = {"default": "clgen", "baseline": "naive"}
+_OWN_NAMES: dict[Kind, str] = {"c": "clgen", "baseline": "naive"}
 
 
 class Case(NamedTuple):
@@ -65,7 +65,7 @@ class Contest:
                     todo = deque(n for n, case in enumerate(self._cases) if peer in case.peers)
                     compiling += [threads.submit(self._compile, w, todo, deadline) for w in workers]
             with Builder(self._device) as builder:
-                benchmark = Benchmark(builder)
+                benchmark = Benchmark(builder, list(_OWN_NAMES))
                 kernels = benchmark.build([case.workload for case in self._cases])
             self.results["copy"] = benchmark.copy.description
             self._log("clgen's kernels are built")
@@ -96,10 +96,14 @@ class Contest:
                     self._log(f"{worker.peer} failed on {name}: {answer['error']}")
         self._log(f"a {worker.peer} process has stopped compiling; {len(todo)} cases are left")
 
-    def _measure(self, position: int, benchmark: Benchmark, kernels: dict[Kind, Built]) -> None:
+    def _measure(self, position: int, benchmark: Benchmark, kernels: Kernels) -> None:
         case = self._cases[position]
         own = benchmark.measure(case.workload, kernels)
-        results = {_OWN_NAMES[kind]: timing._asdict() for kind, timing in own.timings.items()}
+        results: dict[str, dict[str, Any]] = {
+            _OWN_NAMES[kind]: {"seconds": timing.seconds}
+            | ({"portable": timing.portable} if timing.portable else {})
+            for kind, timing in own.timings.items()
+        }
         results |= {_OWN_NAMES[kind]: {"error": why.message} for kind, why in own.failures.items()}
         for peer in case.peers:
             spare = max(self._workers[peer], key=lambda worker: worker.usable)
@@ -118,7 +122,7 @@ class Contest:
         }
         self.results["cases"].append(row)
         with replacing(self._out) as draft:
-            draft.write_text(json.dumps(self.results, indent=1) + "\n", encoding="utf-8")
+            draft.write_text(readable_json(self.results) + "\n", encoding="utf-8")
         found = fractions(row)
         cells = [
             f"{name} {found[name]:.2f}" if name in found else f"{name} failed" for name in results

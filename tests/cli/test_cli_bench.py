@@ -264,6 +264,7 @@ def test_a_drop_to_the_portable_kernel_is_reported(clgen, queue, spec_file, flip
         return replace(artifact, manifest=Manifest.from_dict(manifest))
 
     monkeypatch.setattr("clgen.harness.timing.builder.generate", oversized)
+    monkeypatch.setattr("clgen.harness.timing.c_host.generate", oversized)
     done = clgen("bench", spec_file(flip), "--host", "c", "--no-baseline", "--json")
     [suite] = json.loads(done.out)["suites"]
     for kind in ("default", "c"):

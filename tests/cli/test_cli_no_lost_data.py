@@ -53,6 +53,18 @@ def test_a_run_that_cannot_start_replaces_the_last_report(clgen):
         assert json.loads(done.out)["ok"] is False
 
 
+def test_a_default_name_replaces_only_its_own_spec(clgen):
+    assert clgen(*CAST, "int32").status == 0
+    again = clgen(*CAST, "int32")
+    assert again.status == 0 and "Replaced" not in again.out
+    before = contents()
+    refused = clgen(*CAST, "float16")
+    assert refused.status == 2 and "--name" in refused.err
+    assert contents() == before
+    named = clgen(*CAST, "float16", "--name", "cast_float32")
+    assert named.status == 0 and "Replaced the earlier cast_float32" in named.out
+
+
 def test_an_edit_of_another_kernel_is_named_and_validated(clgen, queue):
     clgen(*CAST, "int32", "--name", "edited", "--target", "generic")
     source, header = Path("generated/edited.cl"), Path("generated/edited.h")

@@ -86,7 +86,7 @@ def build_specs(
         if validate and refreshed:
             calls += _validate(refreshed, device, out)
 
-    unnamed: list[str] = []
+    unnamed = [spec.name for spec in specs if spec.has_default_name]
     # Unlike the default action, an exception lets a cancelled run put the old files back.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

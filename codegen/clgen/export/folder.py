@@ -140,7 +140,7 @@ def _replaced(out: Path, new: Sequence[Artifact], unnamed: Collection[str]) -> d
 
 def _has_spec(manifest: dict[str, Any], kernel: Artifact) -> bool:
     try:
-        return parse_spec(manifest.get("spec", {})) == parse_spec(kernel.manifest.spec)
+        return parse_spec(manifest.get("spec", {})).same_kernel_as(parse_spec(kernel.manifest.spec))
     except SpecError:
         return False
 

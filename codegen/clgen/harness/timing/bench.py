@@ -8,7 +8,6 @@ from statistics import geometric_mean
 from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
-from clgen.emit import Artifact
 from clgen.harness.check.result import Status, WrongResult
 from clgen.harness.timing.builder import Builder, Built
 from clgen.runtime import DeviceError, queue_for
@@ -88,29 +87,33 @@ class Benchmark:
         self._kinds = kinds
         self._full_check = full_check
         self._is_small = small
-        self._libraries = TemporaryDirectory(prefix="clgen-") if "c" in kinds else None
+        self._libraries = TemporaryDirectory(prefix="clgen-")
         self._pool = DevicePool(queue_for(builder.device))
         self.copy = PlainCopy(builder.device, self._pool, kernel_only=small)
 
-    def run(self, workloads: Sequence[Workload]) -> Iterator[Measurement]:
+    def run(
+        self, workloads: Sequence[Workload], kinds: Sequence[Kind] = ()
+    ) -> Iterator[Measurement]:
         """Measure each workload in turn. Nothing is being built while anything is timed."""
         # With several workers, building everything first keeps them all busy.
         batch = max(len(workloads), 1) if self._builder.workers > 1 else 1
         for start in range(0, len(workloads), batch):
             some = workloads[start : start + batch]
-            for workload, kernels in zip(some, self.build(some), strict=True):
+            for workload, kernels in zip(some, self.build(some, kinds), strict=True):
                 yield self.measure(workload, kernels)
 
-    def build(self, workloads: Sequence[Workload]) -> list[Kernels]:
-        specs = [self._specs(workload.spec) for workload in workloads]
-        built = iter(self._builder.build([spec for kinds in specs for spec in kinds.values()]))
-        cases: list[Kernels] = [{kind: next(built) for kind in kinds} for kinds in specs]
-        if self._libraries:
-            ready = [(c, kernel) for c in cases if isinstance(kernel := c["default"], Artifact)]
-            compile_header = partial(build_library, parent=Path(self._libraries.name))
-            libraries = self._builder.each(compile_header, [kernel for _, kernel in ready])
-            for (case, _), library in zip(ready, libraries, strict=True):
-                case["c"] = library
+    def build(self, workloads: Sequence[Workload], kinds: Sequence[Kind] = ()) -> list[Kernels]:
+        """Each workload's kernels of the given kinds; by default, of the benchmark's."""
+        header = partial(
+            build_library, target=self._builder.target, parent=Path(self._libraries.name)
+        )
+        cases: list[Kernels] = [{} for _ in workloads]
+        for kind in kinds or self._kinds:
+            wanted = [(n, s) for n, each in enumerate(workloads) if (s := self._spec(each, kind))]
+            specs = [spec for _, spec in wanted]
+            built = self._builder.each(header, specs) if kind == "c" else self._builder.build(specs)
+            for (number, _), kernel in zip(wanted, built, strict=True):
+                cases[number][kind] = kernel
         return cases
 
     def measure(self, workload: Workload, kernels: Kernels) -> Measurement:
@@ -121,8 +124,8 @@ class Benchmark:
                 if isinstance(kernel, Exception):
                     raise kernel
                 if stage is None:
-                    assert isinstance(kernel, Artifact)
-                    stage = Stage(workload, kernel, device, self._pool, full_check=self._full_check)
+                    first = kernel.artifact if isinstance(kernel, Library) else kernel
+                    stage = Stage(workload, first, device, self._pool, full_check=self._full_check)
                 checked = stage.check(kernel)
                 moved = result.moved_bytes = result.moved_bytes or workload.moved_bytes
                 if self._is_small:
@@ -148,14 +151,12 @@ class Benchmark:
         turns = [(self.copy.seconds(moved_bytes), min(stage.time(kernel))) for _ in range(_TURNS)]
         return sorted(turns, key=lambda turn: turn[0] / turn[1])[_TURNS // 2]
 
-    def _specs(self, spec: Spec) -> dict[Kind, Spec]:
-        specs: dict[Kind, Spec] = {"default": spec}
-        target = self._builder.target
-        if "tuned" in self._kinds and (best := tuned(spec, target, self._records)) is not spec:
-            specs["tuned"] = best
-        if "baseline" in self._kinds:
-            specs["baseline"] = spec.replace(schedule=NAIVE)
-        return specs
+    def _spec(self, workload: Workload, kind: Kind) -> Spec | None:
+        """None for a tuned kernel to which no record applies."""
+        if kind == "tuned":
+            best = tuned(workload.spec, self._builder.target, self._records)
+            return None if best is workload.spec else best
+        return workload.spec.replace(schedule=NAIVE) if kind == "baseline" else workload.spec
 
 
 def summarise(measurements: Sequence[Measurement], kind: Kind) -> Summary | None:

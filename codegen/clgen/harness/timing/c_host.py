@@ -12,10 +12,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clgen.emit import Artifact
+from clgen.emit import Artifact, generate
 from clgen.export.header import fields_of, kernel_header, render
 from clgen.runtime import DeviceError, memory
-from clgen.spec import SpecError
+from clgen.schedule import Target
+from clgen.spec import Spec, SpecError
 
 
 class Library(NamedTuple):
@@ -29,12 +30,15 @@ def compiler() -> list[str]:
     """The C compiler and its flags, from CC and CFLAGS."""
     command = shlex.split(os.environ.get("CC") or "cc")
     if not shutil.which(command[0]):
-        raise SpecError(f"--host c needs a C compiler, and {command[0]} was not found; set CC")
+        raise SpecError(
+            f"timing a C header needs a C compiler, and {command[0]} was not found; set CC"
+        )
     return [*command, "-O2", *shlex.split(os.environ.get("CFLAGS", ""))]
 
 
-def build_library(queue: memory.Queue, artifact: Artifact, parent: Path) -> Library:
-    """Compile the header in a new folder, and create its kernel once to fill the cache."""
+def build_library(queue: memory.Queue, spec: Spec, target: Target, parent: Path) -> Library:
+    """Compile a spec's header in a new folder, and create its kernel once to fill the cache."""
+    artifact = generate(spec, target)
     folder = Path(tempfile.mkdtemp(dir=parent))
     files = {
         "clgen-support.h": render("clgen-support.h"),
