@@ -143,10 +143,22 @@ def test_a_reshape_to_half_of_an_extent(tmp_path):
     assert groups(from_extent(tmp_path, body, {"x": (8,)})) == [["Reshape", "Transpose"]]
 
 
-def test_a_reshape_whose_run_time_size_may_mean_the_rest_is_left(tmp_path):
-    body = HALF.replace("(n)", "(m)") + "y = Reshape(x, h)"
-    imported = from_extent(tmp_path, "m = Sub(one, n)\n" + body, {"x": (3,)})
-    assert "negative" in reasons(imported)["Reshape"]
+@pytest.mark.parametrize(("sizes", "is_taken"), [("h, one", True), ("h, g", False)])
+def test_a_reshape_whose_run_time_size_may_mean_the_rest(sizes, is_taken, tmp_path):
+    body = f"""m = Sub(one, n)\n {HALF.replace("(n)", "(m)")}
+        g = Neg(h)
+        s = Concat<axis=0>({sizes})
+        y = Reshape(x, s)"""
+    assert bool(from_extent(tmp_path, body, {"x": (3,)}).specs) == is_taken
+
+
+def test_a_tflite_slice_whose_size_comes_to_minus_1(tmp_path):
+    model = Builder()
+    x = model.input((-1,))
+    n = model.op("SHAPE", [x], [model.tensor((1,), "int32")], "Shape", outType=2)
+    size = model.op("SUB", [n, model.constant([4])], [model.tensor((1,), "int32")], "Sub")
+    model.op("SLICE", [x, model.constant([1]), size], [model.tensor()])
+    assert groups(checked(model.save(tmp_path), {x: (3,)}, {x: (9,)})) == [["SLICE"]]
 
 
 @pytest.mark.parametrize("start", [-(2**63), -2, 3, 2**63 - 1])

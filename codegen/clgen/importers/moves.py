@@ -37,6 +37,14 @@ def reshape(shape: Sequence[Int]) -> OpForm:
     return {"op": "reshape", "shape": list(shape)}
 
 
+def reshape_as_asked(shape: Sequence[Int]) -> OpForm:
+    """A lone extent that may be -1 at run time is "the rest", whichever value it has."""
+    unsure = [extent == -1 or bool(signed_symbols(extent)) for extent in shape]
+    if sum(unsure) != 1:
+        return reshape(shape)
+    return reshape([-1 if is_unsure else n for n, is_unsure in zip(shape, unsure, strict=True)])
+
+
 def fixed(values: Sequence[Int], what: str) -> list[int]:
     """`values`, which must not involve dynamic dimensions."""
     numbers = [value for value in values if isinstance(value, int)]

@@ -36,7 +36,7 @@ def _reshape(node: Node) -> Movement:
         if 0 in shape[len(old) :]:
             raise Unsupported(f"its shape {shape} copies an axis that {list(old)} does not have")
         shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
-    return unary(node, reshape(shape))
+    return unary(node, moves.reshape_as_asked(shape))
 
 
 def _flatten(node: Node) -> Movement:

@@ -3,7 +3,7 @@
 from clgen.expr import Int, is_nonnegative, maximum, minimum, total
 
 from . import moves
-from .forms import dtype_of
+from .forms import dtype_of, signed_symbols
 from .model import Movement, Node, OpForm, Quant, Tensor, Translator, Unsupported
 from .moves import WHOLE, Index, axis_in, fixed, reshape, same_length, unary
 from .resizing import tflite_resize
@@ -27,7 +27,7 @@ def _transpose(node: Node) -> Movement:
 def _reshape(node: Node) -> Movement:
     """LiteRT reads the shape from an operand only if that is a vector of int32."""
     if node.has_input(1) and len(node.input(1).dims) == 1 and node.input(1).dtype == "int32":
-        return unary(node, reshape(node.sizes(1)))
+        return unary(node, moves.reshape_as_asked(node.sizes(1)))
     shape = node.attribute("NewShape")
     # Early converters wrote the shape of a scalar as [0].
     return unary(node, reshape([] if shape == [0] else shape))
@@ -76,6 +76,17 @@ def _pad(node: Node) -> Movement:
 def _mirror_pad(node: Node) -> Movement:
     mode = "symmetric" if _option(node, "Mode") else "reflect"
     return unary(node, {"op": "pad", "paddings": _pairs(node, 1), "mode": mode})
+
+
+def _slice(node: Node) -> Movement:
+    """A size of -1 runs to the end, also if a dynamic one comes to that."""
+    shape, begin, size = node.input(0).dims, node.sizes(1), node.sizes(2)
+    same_length(shape=shape, begin=begin, size=size)
+    for axis, count in enumerate(size):
+        size[axis] += maximum(minimum(-count, 1), 0) * (shape[axis] - begin[axis] + 1)
+    if signed_symbols([begin, size]):
+        return unary(node, *moves.crop(shape, begin, size))
+    return unary(node, {"op": "slice", "begin": begin, "size": size})
 
 
 def _strided_slice(node: Node) -> Movement:
@@ -193,9 +204,7 @@ TRANSLATORS: dict[str, Translator] = {
     "RESHAPE": _reshape,
     "RESIZE_NEAREST_NEIGHBOR": tflite_resize,
     "REVERSE_V2": lambda node: unary(node, {"op": "reverse", "axes": fixed(node.sizes(1), "axes")}),
-    "SLICE": lambda node: unary(
-        node, {"op": "slice", "begin": node.sizes(1), "size": node.sizes(2)}
-    ),
+    "SLICE": _slice,
     "SPACE_TO_BATCH_ND": _batch,
     "SPACE_TO_DEPTH": _depth,
     "SPLIT": _split,
