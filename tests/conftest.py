@@ -41,8 +41,43 @@ def queue():
     return queue_for(select_device(None))
 
 
+@pytest.fixture(autouse=True)
+def _no_unnoticed_fallback(request):
+    """Fail a device test in which the portable form stood in for a kernel, here or in a worker.
+
+    Its results are right, so the test would pass without running the kernel that it is about.
+    """
+    if request.node.get_closest_marker("portable") or not request.node.get_closest_marker("device"):
+        yield
+        return
+    from clgen.harness.check.jobs import JobWorker
+    from clgen.harness.check.validate import FELL_BACK
+    from clgen.runtime import Executable
+
+    reasons, bind_portable, check = [], Executable.bind_portable, JobWorker.check
+
+    def watched_bind(self, values, reason):
+        reasons.append(reason)
+        return bind_portable(self, values, reason)
+
+    def watched_check(self, job):
+        result = check(self, job)
+        reasons.extend(note for note in result.notes if note.startswith(FELL_BACK))
+        return result
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Executable, "bind_portable", watched_bind)
+        patch.setattr(JobWorker, "check", watched_check)
+        yield
+    assert not reasons, "the portable form ran; if that is meant, mark the test `portable`"
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
         if "queue" in item.fixturenames:
             item.add_marker(pytest.mark.device)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "portable: the portable form may stand in for a kernel")

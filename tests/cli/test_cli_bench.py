@@ -256,6 +256,7 @@ def test_the_c_header_is_timed_beside_python(clgen, queue, spec_file, flip, monk
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+@pytest.mark.portable
 def test_a_drop_to_the_portable_kernel_is_reported(clgen, queue, spec_file, flip, monkeypatch):
     def oversized(spec, target):
         artifact = generate(spec, target)

@@ -33,6 +33,7 @@ def at(queue):
     return array
 
 
+@pytest.mark.portable
 def test_only_calls_on_unaligned_memory_take_the_portable_form(flip, at, caplog):
     for x, y in ((0, 0), (4, 0), (0, 12), (16, 16)):
         result = flip(at(x), out=at(2 * DATA.nbytes + y))

@@ -155,6 +155,7 @@ def test_a_prepared_call_keeps_its_own_arguments(queue):
         ({"args": [{"buffer": "x"}] * 5000}, "bytes of arguments"),
     ],
 )
+@pytest.mark.portable
 def test_a_launch_past_the_limits_falls_back_unless_forced(queue, changes, reason):
     executable = Executable(SOURCE, with_fast_launch(**changes), queue)
     assert added(executable, 8) == 1000
@@ -162,6 +163,7 @@ def test_a_launch_past_the_limits_falls_back_unless_forced(queue, changes, reaso
         added(executable, 8, variant=0)
 
 
+@pytest.mark.portable
 def test_the_kernels_own_limit_counts_too(queue, monkeypatch):
     if queue.device.vendor.startswith("NVIDIA"):
         pytest.skip("NVIDIA's figure for this limit is not used")

@@ -14,6 +14,8 @@ from .result import Result, WrongResult
 from .spread import Trial, spread
 from .trial import Rig
 
+FELL_BACK = "the portable fallback ran in place of a kernel"
+
 # Elements in a tensor whose shape the harness may choose: several tiles, yet quick to check.
 _BUDGET = 1 << 17
 _SIMULATOR_BUDGET = 1 << 13
@@ -54,10 +56,10 @@ def validate_artifact(
     executable = Executable(artifact.source, manifest, queue, cache=cache)
     rig = Rig(executable, spec, device, np.random.default_rng(seed))
     for done, (trial, data) in enumerate(calls):
-        reason = executable.misfit(resolve(manifest, trial.values, trial.variant))
-        if reason:
-            notes.append(f"the portable fallback ran in place of a kernel: {reason}")
-            trial = trial._replace(variant="fallback")
+        if reason := executable.misfit(resolve(manifest, trial.values, trial.variant)):
+            notes.append(f"{FELL_BACK}: {reason}")
+            stand_in = executable.bind_portable(trial.values, reason)
+            trial = trial._replace(variant=stand_in.call.variant)
         try:
             rig.check(trial, data)
         except WrongResult as fault:
