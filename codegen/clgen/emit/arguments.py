@@ -10,17 +10,10 @@ from .types import word_type
 
 
 @dataclass(frozen=True)
-class DoubleBits:
-    """The bits of a float symbol as an IEEE double."""
-
-    symbol: str
-
-
-@dataclass(frozen=True)
 class ScalarArgument:
     name: str
     type: str
-    value: Expr | str | DoubleBits
+    value: Expr | str
 
 
 class Arguments:
@@ -41,7 +34,7 @@ class Arguments:
         self.scalars: dict[tuple[object, str], ScalarArgument] = {}
         self._taken: set[str] = set()
 
-    def scalar(self, value: Expr | str | DoubleBits, kind: str, hint: str) -> str:
+    def scalar(self, value: Expr | str, kind: str, hint: str) -> str:
         """The name of the argument that carries a host value."""
         if (value, kind) not in self.scalars:
             own = value if isinstance(value, str) else hint

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from clgen.ir import Arithmetic, Conversion, Function
 from clgen.spec.dtypes import DTYPES
 
@@ -45,14 +43,28 @@ _FIXED_POINT_RATIO = ValueFunction(
 )
 
 
-def value_functions(fn: Function, lanes: int, is_cpu: bool) -> list[ValueFunction]:
+def value_functions(fn: Function, lanes: int) -> list[ValueFunction]:
     """The last takes a word for each operand, then a scale and zero point for each quantised side.
 
     It may call the ones before it.
     """
     if isinstance(fn, Arithmetic):
         return [_arithmetic(fn, lanes)]
-    return _conversion_functions(fn, lanes, is_cpu)
+    return _conversion_functions(fn, lanes)
+
+
+def scale_parameters(conversion: Conversion) -> list[str]:
+    """The forms in which a quantising function takes the new scale. The host works them out."""
+    if conversion.rounding == "fixed_point" or conversion.precision == "float16":
+        return ["new_scale"]
+    names = ["inverse"] if conversion.rounding == "rescale" else ["boost", "divisor", "reciprocal"]
+    return ["new_scale", *names] if _may_copy(conversion) else names
+
+
+def _may_copy(conversion: Conversion) -> bool:
+    """Equal quantisations mean a copy. Whether the formula would round it instead."""
+    is_coarse = DTYPES[conversion.dtype].size >= 4 or conversion.precision == "float16"
+    return is_coarse and conversion.source_dtype == conversion.dtype
 
 
 def _arithmetic(fn: Arithmetic, lanes: int) -> ValueFunction:
@@ -62,7 +74,7 @@ def _arithmetic(fn: Arithmetic, lanes: int) -> ValueFunction:
     return ValueFunction(f"{verb}_{number}", word, (f"{word} a", f"{word} b"), (statement,))
 
 
-def _conversion_functions(conversion: Conversion, lanes: int, is_cpu: bool) -> list[ValueFunction]:
+def _conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunction]:
     source, dtype = conversion.source_dtype, conversion.dtype
     writer = _Writer(lanes)
     parameters = [f"{word_type(lanes * DTYPES[source].size)} word"]
@@ -76,9 +88,10 @@ def _conversion_functions(conversion: Conversion, lanes: int, is_cpu: bool) -> l
         verb = "requantize" if conversion.dequantize else "quantize"
         verb += "" if conversion.rounding == "half_even" else f"_{conversion.rounding}"
         verb += "" if conversion.precision == "float32" else "_in_half"
-        parameters += ("float new_scale", f"{number_type(dtype)} new_zero_point")
+        parameters += (f"float {name}" for name in scale_parameters(conversion))
+        parameters.append(f"{number_type(dtype)} new_zero_point")
         called = [_FIXED_POINT_RATIO] if conversion.rounding == "fixed_point" else []
-        number = writer.quantize(conversion, is_cpu)
+        number = writer.quantize(conversion)
     else:
         if conversion.dequantize:
             writer.dequantize()
@@ -87,7 +100,7 @@ def _conversion_functions(conversion: Conversion, lanes: int, is_cpu: bool) -> l
     name = f"{verb}_{source}_to_{dtype}" + (f"_x{lanes}" if lanes > 1 else "")
     statements = (*writer.statements, f"return as_{result}({number});")
     if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
-        called = _conversion_functions(conversion, lanes // 2, is_cpu)
+        called = _conversion_functions(conversion, lanes // 2)
         others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
         halves = ", ".join(f"{called[-1].name}(word.{half}{others})" for half in ("lo", "hi"))
         statements = (f"return ({result})({halves});",)
@@ -140,44 +153,56 @@ class _Writer:
     def dequantize(self) -> None:
         self.let("float", "real", f"({self.converted('float')} - zero_point) * scale")
 
-    def quantize(self, conversion: Conversion, is_cpu: bool) -> str:
+    def quantize(self, conversion: Conversion) -> str:
         """An expression with the bits of the quantised number."""
         dtype, ties_away = conversion.dtype, conversion.rounding != "half_even"
         is_wide = DTYPES[dtype].size >= 4
         if conversion.rounding == "fixed_point":
             return self._fixed_point(dtype)
+        if conversion.dequantize and conversion.rounding != "rescale":
+            self.dequantize()
         if conversion.rounding == "rescale":
             self._rescale()
+        elif conversion.precision == "float16":
+            self._divide_in_half()
         else:
-            if conversion.dequantize:
-                self.dequantize()
-            if conversion.precision == "float16":
-                self._divide_in_half()
-            else:
-                self._divide("new_scale", is_wide)
+            self._divide(dtype)
         if is_wide:
             level = self._level_wide(dtype, ties_away)
         else:
-            level = (self._level_inline if is_cpu else self._level)(dtype, ties_away)
-        if conversion.source_dtype == dtype and (is_wide or conversion.precision == "float16"):
-            # Equal quantisations mean a copy, which the formula would round.
+            if "divisor" not in scale_parameters(conversion):
+                self._hold(dtype)
+            level = self._level(dtype, ties_away)
+        if _may_copy(conversion):
             is_same = "scale == new_scale && zero_point == (float)new_zero_point"
             return f"{is_same} ? x : as_{self.vector(number_type(dtype))}({level})"
         return level
 
-    def _divide(self, divisor: str, is_wide: bool) -> None:
-        """Past 2^22 steps, the last bits of the quotient matter."""
-        real = self.converted("float")
-        if not is_wide:
-            self.let("float", "steps", f"{real} / {divisor}")
-            return
-        scale = f"({self.vector('float')})({divisor})"
-        self.let("float", "rough", f"{real} / {divisor}")
-        self.let("float", "exact", f"rough + fma(-rough, {scale}, {real}) / {divisor}")
-        self.let("float", "steps", "isfinite(exact) ? exact : rough")
+    def _divide(self, dtype: str) -> None:
+        """The correctly rounded quotient, which OpenCL's own division need not give.
+
+        It takes the correctly rounded reciprocal, and one correction by the exact remainder.
+        """
+        self.let("float", "boosted", f"{self.converted('float')} * boost")
+        self._hold(dtype, " * divisor")
+        divisor, reciprocal = (f"({self.vector('float')})({x})" for x in ("divisor", "reciprocal"))
+        self.statements.append("/* held / divisor, correctly rounded on any device. */")
+        self.let("float", "rough", "held * reciprocal")
+        self.let("float", "steps", f"fma(fma(-rough, {divisor}, held), {reciprocal}, rough)")
+
+    def _hold(self, dtype: str, unit: str = "") -> None:
+        """Clamp to what `dtype` can hold, with NaN as 0. A wide type only needs it to be finite."""
+        if DTYPES[dtype].size >= 4:
+            low, high = "-0x1p65f", "0x1p65f"
+        else:
+            low, high = (f"({limit}.0f - new_zero_point)" for limit in DTYPES[dtype].limits)
+            self.let("float", "number", f"{self.name} == {self.name} ? {self.name} : 0.0f")
+        self.statements += (f"const float low = {low}{unit};", f"const float high = {high}{unit};")
+        x = self.name
+        self.let("float", "held", f"{x} < low ? low : {x} > high ? high : {x}")
 
     def _divide_in_half(self) -> None:
-        """float32 has so many more bits that rounding its quotient again does no harm."""
+        """float32 has so many more bits that a corrected quotient rounds to the right half."""
         self.statements += (
             "ushort scale_bits;",
             "vstore_half_rte(new_scale, 0, (__private half *)&scale_bits);",
@@ -185,7 +210,10 @@ class _Writer:
             f"{self.vector('ushort')} halves;",
         )
         self._round_to_half("dividend")
-        self._divide("divisor", is_wide=True)
+        scale = f"({self.vector('float')})(divisor)"
+        self.let("float", "rough", "dividend / divisor")
+        self.let("float", "exact", f"rough + fma(-rough, {scale}, dividend) / divisor")
+        self.let("float", "steps", "isfinite(exact) ? exact : rough")
         self._round_to_half("quotient")
 
     def _round_to_half(self, name: str) -> None:
@@ -194,13 +222,13 @@ class _Writer:
         self.let("float", name, f"vload_half{self.suffix}({place})")
 
     def _rescale(self) -> None:
-        """Each product is a statement of its own, so that it is not fused with the sum."""
+        """Each product is an `fma` of its own, which no compiler can fuse with the sum."""
         self.statements += (
-            "const float guess = 1.0f / new_scale;",
-            "const float ratio = scale * fma(fma(-guess, new_scale, 1.0f), guess, guess);",
-            "const float bias = zero_point * ratio;",
+            "const float ratio = scale * inverse;",
+            "const float bias = fma(zero_point, ratio, 0.0f);",
         )
-        self.let("float", "scaled", f"{self.converted('float')} * ratio")
+        ratio, zero = (f"({self.vector('float')})({x})" for x in ("ratio", "0.0f"))
+        self.let("float", "scaled", f"fma({self.converted('float')}, {ratio}, {zero})")
         self.let("float", "steps", "scaled - bias")
 
     def _fixed_point(self, dtype: str) -> str:
@@ -224,25 +252,13 @@ class _Writer:
         return self.converted(number_type(dtype), "_sat")
 
     def _level(self, dtype: str, ties_away: bool) -> str:
-        self.let("float", "whole", f"{'round' if ties_away else 'rint'}({self.name})")
-        self.let("float", "level", "(isnan(whole) ? 0.0f : whole) + (float)new_zero_point")
-        return self.converted(number_type(dtype), "_sat")
-
-    def _level_inline(self, dtype: str, ties_away: bool) -> str:
         """Without `rint` and saturating conversions, which are slow in PoCL's library."""
-        limits, steps = np.iinfo(dtype), self.name
-        self.statements += (
-            f"const float low = {limits.min}.0f - new_zero_point;",
-            f"const float high = {limits.max}.0f - new_zero_point;",
-        )
-        self.let("float", "number", f"{steps} == {steps} ? {steps} : 0.0f")
-        self.let("float", "held", "number < low ? low : number > high ? high : number")
         bits = f"as_{self.vector('uint')}"
         if ties_away:
             self.statements.append(
                 "/* Setting the last bit moves a tie outwards, and past no other. */"
             )
-            self.let("float", "untied", f"as_{self.vector('float')}({bits}(held) | 1u)")
+            self.let("float", "untied", f"as_{self.vector('float')}({bits}({self.name}) | 1u)")
         self.statements.append("/* Adding 1.5 * 2^23 rounds to nearest even, into the low bits. */")
         self.let("uint", "level", f"{bits}({self.name} + 0x1.8p23f) + (uint)new_zero_point")
         return self.converted(unsigned_type(DTYPES[dtype].size))

@@ -7,8 +7,7 @@ from .environment import environment
 
 
 class Helpers:
-    def __init__(self, is_cpu: bool) -> None:
-        self.is_cpu = is_cpu
+    def __init__(self) -> None:
         self.functions: dict[str, ValueFunction] = {}
         self.needs_fp64 = False
         self._texts: dict[str, str] = {}

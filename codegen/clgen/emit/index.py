@@ -99,8 +99,8 @@ class IndexPrinter(Printer):
         return self.compare(">=", rising, rising - x)
 
     def call(self, x: Op) -> Printed:
-        suffix = "L" if self.type == "long" else ""
-        operands = [f"{a}{suffix}" if isinstance(a, int) else self(a) for a in x.args]
+        cast = "(long)" if self.type == "long" else ""
+        operands = [f"{cast}{a}" if isinstance(a, int) else self(a) for a in x.args]
         return reduce(lambda a, b: f"{x.kind}({a}, {b})", operands), PRIMARY
 
     def division(self, x: Op) -> Printed:

@@ -22,7 +22,7 @@ from clgen.spec import Spec
 from clgen.spec.fields import LARGEST_SCALE, SMALLEST_SCALE
 from clgen.spec.symbols import scale_symbols
 
-from .arguments import DoubleBits, ScalarArgument
+from .arguments import ScalarArgument
 from .source import Source, WrittenKernel
 
 BUILD_OPTIONS = "-cl-std=CL1.2"
@@ -50,6 +50,7 @@ def build_manifest(spec: Spec, plan: Plan, source: Source) -> Manifest:
         build_options=BUILD_OPTIONS,
         target=plan.target.name,
         extensions=["cl_khr_fp64"] if source.needs_fp64 else [],
+        int64=source.needs_int64,
         symbols=list(program.symbols),
         symbol_types=program.symbols,
         definitions=form.definitions,
@@ -58,7 +59,12 @@ def build_manifest(spec: Spec, plan: Plan, source: Source) -> Manifest:
         outputs=outputs,
         scratch=scratch,
         variants=variants if program.symbols else [Variant.fixed(launches[0])],
-        fallback=Fallback(f"{BUILD_OPTIONS} -DCLGEN_PORTABLE", portable),
+        fallback=Fallback(
+            f"{BUILD_OPTIONS} -DCLGEN_PORTABLE",
+            portable,
+            source.portable_needs_int64,
+            form(source.int32_when),
+        ),
         alias=[Alias(each.output, each.input, form(each.offset)) for each in program.aliases],
         meta=spec.meta,
         spec=spec.to_dict(),
@@ -135,6 +141,4 @@ def _launch(written: WrittenKernel, form: _Forms) -> LaunchForm:
 
 def _scalar(argument: ScalarArgument, form: _Forms) -> ScalarForm:
     value = argument.value
-    if isinstance(value, DoubleBits):
-        return ScalarForm(argument.type, ["f64bits", value.symbol])
     return ScalarForm(argument.type, value if isinstance(value, str) else form(value))

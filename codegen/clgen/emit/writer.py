@@ -29,7 +29,7 @@ from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
 
 from .arguments import Arguments
-from .constants import fill_word, quant_parameters
+from .constants import conversion_arguments, fill_word
 from .conversions import value_functions
 from .helpers import Helpers
 from .index import IndexPrinter
@@ -173,15 +173,12 @@ class KernelWriter:
         return word
 
     def apply(self, fn: Function, words: Sequence[str], lanes: int = 1) -> str:
-        functions = value_functions(fn, lanes, self._helpers.is_cpu)
+        functions = value_functions(fn, lanes)
         self._helpers.functions |= {function.name: function for function in functions}
         parameters = []
         if isinstance(fn, Conversion):
             self._helpers.needs_fp64 |= "float64" in (fn.source_dtype, fn.dtype)
-            sides = ((fn.dequantize, fn.source_dtype), (fn.quantize, fn.dtype))
-            parameters = [
-                quant_parameters(quant, dtype, self.arguments) for quant, dtype in sides if quant
-            ]
+            parameters = conversion_arguments(fn, self.arguments)
         return f"{functions[-1].name}({', '.join([*words, *parameters])})"
 
     def _side(self, value: Value, lanes: int) -> str:
@@ -198,7 +195,7 @@ class KernelWriter:
         return pack([self.value(one) for one in each], size)
 
     def fill(self, fill: Fill, lanes: int = 1) -> str:
-        return fill_word(fill, lanes, self.arguments, self.apply)
+        return fill_word(fill, lanes, self.arguments)
 
     def pack_array(self, array: str, count: int, size: int) -> str:
         """One word made of a private array of `count` words of `size` bytes."""

@@ -12,7 +12,7 @@ from clgen.expr import Int, Op, Sum, Var, evaluate, variables
 from clgen.spec.numpy_types import numpy_dtype
 
 from .moves import Move, Program
-from .values import Apply, Conversion, Load, Select, Value, dtype_of
+from .values import Apply, Conversion, Load, Select, Value, dtype_of, stored_bytes
 
 Array = NDArray[Any]
 Converter = Callable[[Conversion, Array, Mapping[str, Any]], Array]
@@ -108,13 +108,14 @@ class _Machine:
             else:
                 with np.errstate(all="ignore"):
                     result[:] = _ARITHMETIC[value.fn.operator](*operands)
-        elif isinstance(value.value, bytes):
-            result[:] = np.frombuffer(value.value, result.dtype)
         else:
-            named = value.value
-            number = self.values[named] if isinstance(named, str) else evaluate(named, self.values)
-            with np.errstate(all="ignore"):
-                result[:] = np.array(number).astype(result.dtype)
+            given = value.value
+            if not isinstance(given, bytes):
+                number = (
+                    self.values[given] if isinstance(given, str) else evaluate(given, self.values)
+                )
+                given = stored_bytes(value.dtype, number)
+            result[:] = np.frombuffer(given, result.dtype)
         return result
 
 

@@ -5,9 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
-from clgen.expr import Expr, Int, all_of
+import numpy as np
+
+from clgen.expr import Expr, Int, all_of, evaluate
+from clgen.spec.numpy_types import numpy_dtype
 
 from .buffers import Buffer
+from .floats import float_bits
 
 Scalar: TypeAlias = int | float | complex | Expr | str
 Change: TypeAlias = Callable[[Int], Int]
@@ -85,16 +89,14 @@ Value: TypeAlias = Load | Fill | Select | Apply
 
 
 def fill(dtype: str, value: Scalar) -> Fill:
-    if isinstance(value, Expr | str):
-        return Fill(dtype, value)
-    # An op's help imports its lowering, and should not wait for numpy.
-    import numpy as np
+    return Fill(dtype, value if isinstance(value, Expr | str) else stored_bytes(dtype, value))
 
-    from clgen.spec.numpy_types import numpy_dtype
 
+def stored_bytes(dtype: str, number: int | float | complex) -> bytes:
+    if dtype == "bfloat16":  # numpy would round it twice.
+        return evaluate(float_bits(number.real, dtype), {}).to_bytes(2, "little")
     with np.errstate(all="ignore"):
-        stored = np.array(value).astype(numpy_dtype(dtype))
-    return Fill(dtype, stored.tobytes())
+        return np.array(number).astype(numpy_dtype(dtype)).tobytes()
 
 
 def choose(condition: Int, if_true: Callable[[], Value], if_false: Callable[[], Value]) -> Value:

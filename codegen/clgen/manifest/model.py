@@ -13,7 +13,7 @@ FORMAT = 1
 Form: TypeAlias = Any  # an expression: a number, a name or [operator, operand, ...]
 
 _ONLY_WITH_SYMBOLS = ("symbols", "symbol_types", "definitions", "requires", "variants")
-_ONLY_IF_SET = ("alias", "int64")
+_ONLY_IF_SET = ("alias", "int64", "int32_when")
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ class Fallback:
     build_options: str
     launches: list[LaunchForm]
     int64: bool = False
+    int32_when: Form = 0  # the calls that a build with -DCLGEN_INT32 serves without 64-bit integers
 
 
 @dataclass(frozen=True)

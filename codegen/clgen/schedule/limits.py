@@ -19,6 +19,7 @@ from clgen.expr import (
     variables,
 )
 from clgen.ir import Apply, Conversion, Fill, Move, subvalues
+from clgen.spec.dtypes import DTYPES
 
 INDEX_SLACK = 1 << 22
 """How far a counter may pass its end: by a loop's last step, or in the last work-group."""
@@ -95,11 +96,14 @@ def arguments(move: Move, expressions: Iterable[Int]) -> set[object]:
     slots = host_operands(expressions) | {buffer.name for buffer in move.buffers}
     for value in subvalues(move.value, sides=True):
         if isinstance(value, Fill) and not isinstance(value.value, bytes):
-            slots.add((value.value, value.dtype))
+            halves = 2 if DTYPES[value.dtype].size >= 8 else 1
+            slots.update((value.value, value.dtype, half) for half in range(halves))
         elif isinstance(value, Apply) and isinstance(value.fn, Conversion):
             for quant in filter(None, (value.fn.dequantize, value.fn.quantize)):
                 parameters = (quant.scale, quant.zero_point)
                 slots.update((x, "quant") for x in parameters if isinstance(x, str | Expr))
+            if value.fn.quantize and isinstance(scale := value.fn.quantize.scale, str):
+                slots.update((scale, form) for form in ("boost", "divisor", "reciprocal"))
     return slots
 
 
