@@ -9,23 +9,21 @@
 """
 
 import json
-import math
-import random
+import os
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Annotated, Any, NamedTuple
-from unittest import mock
 
 import numpy as np
 import typer
+from tile_candidates import Candidate, build, candidates, subject_of
 
 from clgen.cli import options, run_app
 from clgen.cli.build import choose_target
-from clgen.emit import Artifact, generate
+from clgen.emit import Artifact
 from clgen.emit.json_text import readable_json
 from clgen.export.ownership import FileKind, check_replaceable
 from clgen.harness.timing.builder import Builder
@@ -34,20 +32,15 @@ from clgen.harness.timing.draws import draw
 from clgen.harness.timing.pools import DevicePool
 from clgen.harness.timing.stage import Stage
 from clgen.harness.timing.workloads import Workload
-from clgen.ops import lower
-from clgen.runtime import Executable, Queue, queue_for, select_device
+from clgen.runtime import queue_for, select_device
 from clgen.runtime.atomic import replacing
-from clgen.schedule import Target, plan
-from clgen.schedule.gpu import whole
+from clgen.schedule import Target
 from clgen.schedule.gpu.tile.cost import TileCost
-from clgen.schedule.gpu.tile.form import ORDERS, Subject, TileForm
-from clgen.schedule.gpu.tile.shape import ranked_forms
 from clgen.schedule.gpu.tile.weights import WEIGHTS, Weights
 from clgen.spec import Spec, SpecError, parse_spec
 from clgen.spec.errors import counted
 
 TIMES = FileKind("a file of tile timings", (b'"tile_times"',), within=-1)
-RUN_BYTES = (32, 64, 128, 192, 256, 384, 512, 1024, 2048)
 MOST_SHAPES = 1000
 SHAPES_AT_ONCE = 4
 ROUNDS = 3
@@ -58,63 +51,6 @@ SHARED_ERROR_FORGIVEN = 0.7
 PULL_TO_CURRENT = 0.03
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
-
-
-class Candidate(NamedTuple):
-    """A tile's form as it is saved, with extents by their axes' names."""
-
-    flattened: bool
-    tile: dict[str, int]
-    work_group: int
-    load_bytes: int
-    store_bytes: int
-    overlap: bool
-    order: str
-
-    def on(self, subject: Subject) -> tuple[Subject, TileForm]:
-        seen = subject.flattened() if self.flattened else subject
-        axes = {axis.name: axis for axis in seen.move.axes}
-        return seen, TileForm({axes[name]: n for name, n in self.tile.items()}, *self[2:])
-
-
-def subject_of(spec: Spec, target: Target) -> Subject | None:
-    """What the planner chooses a tile for, if the spec is one tiled move."""
-    with mock.patch.object(whole, "ranked_forms", wraps=ranked_forms) as ranking:
-        plan(lower(spec), target)
-    return ranking.call_args.args[0] if ranking.call_count == 1 else None
-
-
-def candidates(queue: Queue, spec: Spec, target: Target, count: int) -> list[Candidate]:
-    """The planner's choice, others that it ranks high, and tiles of random runs."""
-    subject = subject_of(spec, target)
-    if subject is None:
-        return []
-    rng = random.Random(spec.name)
-    ranked = ranked_forms(subject, target, None)
-    chosen = [ranked[0], *(ranked[int(len(ranked) * rng.random() ** 2)] for _ in range(count // 2))]
-    for _ in range(4 * count):
-        runs = [max(rng.choice(RUN_BYTES) * subject.lanes // subject.unit_bytes, 1) for _ in "rw"]
-        seen, form = rng.choice(ranked_forms(subject, target, (runs[0], runs[1])))
-        held = math.prod(form.tile.values()) * seen.unit_bytes
-        if 4 * form.work_group <= held <= 2 * target.tile_bytes:
-            chosen.append((seen, replace(form, order=rng.choice([form.order, *ORDERS]))))
-    found = [
-        Candidate(
-            seen is not subject,
-            {axis.name: extent for axis, extent in form.tile.items()},
-            *(getattr(form, field) for field in Candidate._fields[2:]),
-        )
-        for seen, form in chosen
-    ]
-    return [each for at, each in enumerate(found) if each not in found[:at]][:count]
-
-
-def build(queue: Queue, job: tuple[Spec, Candidate], target: Target) -> Artifact:
-    spec, candidate = job
-    with mock.patch.object(whole, "ranked_forms", lambda subject, *_: [candidate.on(subject)]):
-        artifact = generate(spec, target)
-    Executable(artifact.source, artifact.manifest, queue)
-    return artifact
 
 
 @app.command()
@@ -130,7 +66,11 @@ def measure(
     """Check and time candidate tiles, as fractions of a plain copy's speed."""
     deadline = time.monotonic() + seconds
     check_replaceable(out, TIMES)
+    paths = [str(Path(__file__).parent), os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))  # For the workers.
     with Builder(select_device(device), choose_target(target, device)) as builder:
+        if builder.target.tiles == "register":
+            raise SpecError(f"the {builder.target.name} target has no local tiles; try nvidia")
         pool = DevicePool(queue_for(builder.device))
         copy = PlainCopy(builder.device, pool)
         shapes: list[dict[str, Any]] = []
@@ -156,25 +96,30 @@ def measure(
                 draft.write_text(readable_json(document) + "\n", encoding="utf-8")
             if time.monotonic() > deadline:
                 break
-    if not shapes:
-        raise SpecError(f"the {builder.target.name} target has no local tiles; try --target nvidia")
     timed = counted(sum(len(shape["tiles"]) for shape in shapes), "tile")
     typer.echo(f"Timed {timed} of {counted(len(shapes), 'shape')} into {out}.")
 
 
-def _built(builder: Builder, specs: Sequence[Spec], count: int) -> Any:
+def _built(
+    builder: Builder, specs: Sequence[Spec], count: int
+) -> Iterator[tuple[Spec, list[tuple[Candidate, Artifact]]]]:
     """Each tiled spec with its candidates and their kernels, built a few specs at a time."""
     step, ahead = min(SHAPES_AT_ONCE, builder.workers), []
     for start in range(0, len(specs), builder.workers):
         some = specs[start : start + builder.workers]
         found = builder.each(partial(candidates, target=builder.target, count=count), some)
-        ahead += [pair for pair in zip(some, found, strict=True) if isinstance(pair[1], list)]
+        for spec, forms in zip(some, found, strict=True):
+            if isinstance(forms, Exception):
+                raise forms
+            ahead.append((spec, forms))
         while ahead:
             batch, ahead = ahead[:step], ahead[step:]
             jobs = [(spec, candidate) for spec, forms in batch for candidate in forms]
             built = iter(builder.each(partial(build, target=builder.target), jobs))
             for spec, forms in batch:
                 pairs = [(candidate, next(built)) for candidate in forms]
+                if pairs and isinstance(pairs[0][1], Exception):
+                    raise pairs[0][1]  # The planner's own choice must build.
                 if kernels := [pair for pair in pairs if isinstance(pair[1], Artifact)]:
                     yield spec, kernels
 

@@ -54,7 +54,9 @@ def test_results_are_saved_resumed_and_rendered(script, queue, tmp_path):
     assert status == 2 and "Another" in printed
 
 
-def test_tiles_are_timed_on_a_device(script, queue, tmp_path):
+def test_tiles_are_timed_on_a_device(script, queue, tmp_path, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 3)
+    monkeypatch.setenv("PYTHONPATH", "")
     flags = ["--seconds", 0, "--tiles", 2, "--megabytes", 0.05, "--target", "nvidia"]
     assert script("fit_tile_cost", "measure", "--out", tmp_path / "t.json", *flags)[0] == 0
     [shape] = json.loads((tmp_path / "t.json").read_text())["tile_times"]
