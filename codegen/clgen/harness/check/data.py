@@ -1,5 +1,6 @@
 """Test data, and tensors as views of raw bytes."""
 
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,11 +43,12 @@ def random_bytes(rng: np.random.Generator, count: int) -> Bytes:
     return words.view(np.uint8)[:count]
 
 
-def season(rng: np.random.Generator, buffer: Bytes, dtype: str, *, converted: bool) -> None:
+def season(rng: np.random.Generator, buffer: Bytes, dtype: str, scales: Sequence[float], *, converted: bool) -> None:
     """Turn random bytes into good test values of a type, in place.
 
     Random bits are best for data that only moves. As numbers they are nearly all huge or tiny, so
-    where a conversion follows, half are replaced by moderate values, ties and special values.
+    where a conversion follows, half are replaced by moderate values, ties and special values. Some
+    lie on or within two floats of a tie between two steps of the `scales`.
     """
     info = DTYPES[dtype]
     if info.kind == "bool":
@@ -63,6 +65,10 @@ def season(rng: np.random.Generator, buffer: Bytes, dtype: str, *, converted: bo
     numbers = rng.standard_normal(count) * 2.0 ** rng.integers(-4, 10, count)
     kind = rng.random(count)
     numbers = np.where(kind < 0.3, np.rint(numbers * 4) / 4, numbers)
+    if scales:
+        ties = (np.floor(numbers) + 0.5) * rng.choice(scales, count)
+        ties *= 1 + rng.integers(-2, 3, count) * 2.0**-24
+        numbers = np.where(kind > 0.5, ties, numbers)
     numbers = np.where(kind > 0.95, rng.choice(_SPECIAL_FLOATS, count), numbers)
     with np.errstate(over="ignore"):
         elements[chosen] = numbers[chosen].astype(elements.dtype)

@@ -43,7 +43,8 @@ class Rig:
         if known and known.answers is not None:
             compare.check_types(call.outputs, known.answers)
 
-        images = [self._random_image(tensor) for tensor in call.inputs]
+        scales = reference.quantising_scales(self.spec, values)
+        images = [self._random_image(tensor, scales) for tensor in call.inputs]
         pairs = zip(images, call.inputs, strict=True)
         inputs = [view(image[self.guard :][: tensor.bytes], tensor) for image, tensor in pairs]
         for array, data in zip(inputs, known.inputs if known else (), strict=False):
@@ -74,10 +75,10 @@ class Rig:
         """A simulator checks each access against the buffer's bounds, which guards would widen."""
         return 0 if self.device.is_simulator else GUARD
 
-    def _random_image(self, tensor: Tensor) -> Bytes:
+    def _random_image(self, tensor: Tensor, scales: list[float]) -> Bytes:
         image = random_bytes(self.rng, tensor.bytes + 2 * self.guard)
         inside = image[self.guard :][: tensor.bytes]
-        season(self.rng, inside, tensor.dtype, converted=compare.converts(self.spec))
+        season(self.rng, inside, tensor.dtype, scales, converted=compare.converts(self.spec))
         return image
 
     def _check_aliases(
