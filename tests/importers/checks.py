@@ -5,10 +5,9 @@ import random
 
 import numpy as np
 
-import clgen
 from clgen import reference
+from clgen.importers.check import check_model, on_device
 from clgen.ops import lower
-from clgen.spec import parse_spec
 
 from ..ops import index_form
 
@@ -46,32 +45,25 @@ def in_index_form(spec):
     return call
 
 
-def check_specs(specs, tensors, queue=None):
-    """Run each use of each spec, wired up by its `meta` alone, in numpy or on the queue.
-
-    `tensors` are the model's, by name.
-    """
-    for spec in specs:
-        spec = parse_spec(spec.to_dict())
-        kernel = clgen.compile(spec, queue) if queue else None
-        for use in spec.meta["instances"]:
-            arrays = [tensors[name] for name in use["inputs"]]
-            values = {
-                name: tensors[source["tensor"]].shape[source["axis"]]
-                for name, source in use.get("symbols", {}).items()
-            }
-            if kernel:
-                results = kernel(*arrays, **values)
-                results = results if isinstance(results, tuple) else [results]
-            else:
-                results = reference.evaluate(spec, arrays, values)
-            for name, got in zip(use["outputs"], results, strict=True):
-                _compare(got, tensors[name], f"{spec.name}: {name}")
+def in_numpy(spec):
+    return lambda arrays, values: reference.evaluate(spec, arrays, values)
 
 
-def _compare(got, expected, label):
-    assert (got.shape, got.dtype) == (expected.shape, expected.dtype), label
-    if got.tobytes() != expected.tobytes():
-        # Only a NaN's payload may differ.
-        assert np.isnan(expected.astype(float)).any(), label
-        np.testing.assert_array_equal(got.astype(float), expected.astype(float), err_msg=label)
+def check_specs(path, specs, queue=None, **options):
+    """As `clgen import --check`, in numpy or on the queue."""
+    outcome = check_model(path, specs, on_device(queue) if queue else in_numpy, **options)
+    assert outcome.runs
+    assert outcome.differences == []
+
+
+def check_answers(spec, tensors, queue=None):
+    """Compare a spec's only use, which has fixed shapes, with known tensors of the model."""
+    [use] = spec.meta["instances"]
+    results = (on_device(queue) if queue else in_numpy)(spec)(
+        [tensors[x] for x in use["inputs"]], {}
+    )
+    for name, got in zip(use["outputs"], results, strict=True):
+        expected = np.asarray(tensors[name])
+        assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+        is_nan = (got != got) & (expected != expected)
+        assert not (reference.mismatches(got, expected, None) & ~is_nan).any()

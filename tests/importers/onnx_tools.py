@@ -1,9 +1,8 @@
-"""Small ONNX models from their text form, and every tensor of a model from ONNX Runtime."""
+"""Small ONNX models from their text form."""
 
 import numpy as np
 import onnx
-import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import helper
 
 from clgen.importers import import_model
 
@@ -33,24 +32,10 @@ def random_inputs(model, sizes):
     return feeds
 
 
-def all_tensors(model, feeds):
-    exposed = onnx.ModelProto()
-    exposed.CopyFrom(model)
-    names = [name for node in model.graph.node for name in node.output if name]
-    del exposed.graph.output[:]
-    exposed.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(exposed.SerializeToString(), options)
-    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    return constants | feeds | dict(zip(names, session.run(names, feeds), strict=True))
-
-
 def import_and_check(folder, text, opset=18, sizes=({},), **options):
     """Import a model, and check its specs against ONNX Runtime at each of the `sizes`."""
     model = parse(text, opset)
-    imported = import_model(save(folder, model), **options)
-    for size in sizes:
-        check_specs(imported.specs, all_tensors(model, random_inputs(model, size)))
+    path = save(folder, model)
+    imported = import_model(path, **options)
+    check_specs(path, imported.specs, feeds=[random_inputs(model, size) for size in sizes])
     return imported

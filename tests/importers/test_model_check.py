@@ -8,12 +8,12 @@ import onnx
 import pytest
 
 import clgen.importers
-from clgen import reference
 from clgen.cli import main
 from clgen.importers import import_model
 from clgen.importers.check import check_model
 from clgen.spec import SpecError, parse_spec
 
+from .checks import in_numpy
 from .onnx_tools import parse, save
 from .tflite_tools import Builder
 
@@ -23,10 +23,6 @@ MODEL = """g (float[n,3,3] x) => (float[] y) {
     c = RandomNormalLike(b)
     y = Transpose<perm=[1,0,2]>(c)
 }"""
-
-
-def in_numpy(spec):
-    return lambda arrays, values: reference.evaluate(spec, arrays, values)
 
 
 def edited(spec, old, new):

@@ -13,7 +13,7 @@ from clgen.importers import import_model
 from clgen.reference import numpy_dtype
 from clgen.spec import DTYPES
 
-from .checks import check_specs, device_sample
+from .checks import check_answers, device_sample
 from .onnx_tools import save
 
 OPS = (
@@ -75,7 +75,7 @@ def check_case(name, folder, queue=None):
     [spec] = imported.specs
     [use] = spec.meta["instances"]
     assert use["outputs"] == [output.name for output in CASES[name].model.graph.output]
-    check_specs([spec], tensors_of(CASES[name]), queue)
+    check_answers(spec, tensors_of(CASES[name]), queue)
 
 
 def test_the_cases_are_there():

@@ -10,23 +10,24 @@ import pytest
 from onnx import numpy_helper
 
 from clgen.importers import import_model
+from clgen.importers.check import check_model, on_device
 
-from . import onnx_tools, tflite_tools
-from .checks import ALL_ON_DEVICE, check_specs, device_sample, groups, instances
+from .checks import device_sample, groups, in_numpy, instances
+from .onnx_tools import save
 
 LIGHT = Path(onnx.__file__).parent / "backend/test/data/light"
-# Each model, with its batch size if that is dynamic and whether the import fixes it.
+# Each model, with the dimensions that the import fixes.
 MODELS = [
-    ("light_shufflenet.onnx", None, False),
-    ("light_densenet121.onnx", None, False),
-    ("light_inception_v1.onnx", None, False),
-    ("light_inception_v2.onnx", None, False),
-    ("nmp.onnx", 1, True),
-    ("nmp.onnx", 2, False),
-    ("nmp.tflite", 2, True),
-    ("nmp.tflite", 2, False),
-    ("face_detection_short_range.tflite", None, False),
-    ("face_detection_full_range_sparse.tflite", None, False),
+    ("light_shufflenet.onnx", {}),
+    ("light_densenet121.onnx", {}),
+    ("light_inception_v1.onnx", {}),
+    ("light_inception_v2.onnx", {}),
+    ("nmp.onnx", {"batch": 1}),
+    ("nmp.onnx", {}),
+    ("nmp.tflite", {"batch": 2}),
+    ("nmp.tflite", {}),
+    ("face_detection_short_range.tflite", {}),
+    ("face_detection_full_range_sparse.tflite", {}),
 ]
 
 
@@ -46,43 +47,35 @@ def with_random_weights(model):
     return model
 
 
-@pytest.fixture(scope="module", params=MODELS, ids=lambda entry: "-".join(map(str, entry)))
-def network(request):
-    name, batch, is_fixed = request.param
-    path = (
-        LIGHT if name.startswith("light") else request.getfixturevalue("shared") / "models"
-    ) / name
-    start = time.process_time()
-    imported = import_model(path, {"batch": batch} if is_fixed else {})
-    seconds = time.process_time() - start
-    if path.suffix == ".tflite":
-        tensors = tflite_tools.all_tensors(path, batch)
+@pytest.fixture(scope="module", params=MODELS, ids=lambda entry: "-".join([entry[0], *entry[1]]))
+def network(request, tmp_path_factory):
+    name, dims = request.param
+    if name.startswith("light"):
+        path = save(tmp_path_factory.mktemp("model"), with_random_weights(onnx.load(LIGHT / name)))
     else:
-        model = with_random_weights(onnx.load(path))
-        batch_name = model.graph.input[0].type.tensor_type.shape.dim[0].dim_param
-        tensors = onnx_tools.all_tensors(
-            model, onnx_tools.random_inputs(model, {batch_name: batch})
-        )
-    assert imported.summary["dynamic"] == bool(batch and not is_fixed)
-    return imported, tensors, seconds
+        path = request.getfixturevalue("shared") / "models" / name
+    start = time.process_time()
+    imported = import_model(path, dims)
+    seconds = time.process_time() - start
+    assert imported.summary["dynamic"] == (name.startswith("nmp") and not dims)
+    return imported, path, dims, seconds
 
 
-def test_specs_in_numpy(network):
-    imported, tensors, _ = network
-    assert imported.specs
-    check_specs(imported.specs, tensors)
+def test_specs_equal_the_runtime(network, queue):
+    """A sample of them on the device, and the others in numpy."""
+    imported, path, dims, _ = network
+    sample = {spec.name for spec in device_sample(imported.specs, 1)}
 
+    def runner(spec):
+        return (on_device(queue) if spec.name in sample else in_numpy)(spec)
 
-def test_specs_on_the_device(network, queue):
-    imported, tensors, _ = network
-    specs = device_sample(imported.specs, 1)
-    check_specs(specs, tensors, queue)
-    if ALL_ON_DEVICE:
-        print(f"{len(specs)} specs with {len(instances(imported))} uses ran on the device")
+    outcome = check_model(path, imported.specs, runner, dims)
+    assert outcome.uses
+    assert outcome.differences == []
 
 
 def test_every_movement_node_is_taken_quickly(network):
-    imported, _, seconds = network
+    imported, _, _, seconds = network
     assert imported.summary["not_taken"] == []
     assert seconds < 5
     # These models have at most one dynamic dimension, which must not get lost on the way.

@@ -7,8 +7,8 @@ import pytest
 
 from clgen.importers import import_model
 
-from .checks import check_specs, device_sample, groups, reasons
-from .tflite_tools import Builder, all_tensors
+from .checks import check_specs, device_sample, groups, in_numpy, reasons
+from .tflite_tools import Builder
 
 X = object()
 PADS = [[0, 0], [1, 2], [2, 0], [0, 1]]
@@ -41,7 +41,7 @@ def check(builder, folder, dynamic=1, queue=None, **options):
     path = builder.save(folder)
     imported = import_model(path, **options)
     assert imported.specs, reasons(imported)
-    check_specs(imported.specs, all_tensors(path, dynamic), queue)
+    check_specs(path, imported.specs, queue, feeds=[builder.random_inputs(dynamic)])
     return imported
 
 
@@ -121,9 +121,9 @@ def test_strided_slice_with_every_mask(tmp_path):
             assert "covers no axis" in reasons(import_model(model.save(tmp_path)))["STRIDED_SLICE"]
             continue
         [spec] = check(model, tmp_path, dynamic=4).specs
-        [use] = spec.meta["instances"]
         x = np.arange(60, dtype=np.float32).reshape(3, 4, 5)
-        check_specs([spec], {use["inputs"][0]: x, use["outputs"][0]: np.asarray(x[tuple(index)])})
+        symbols = dict.fromkeys(spec.meta["instances"][0].get("symbols", ()), 4)
+        np.testing.assert_array_equal(in_numpy(spec)([x], symbols)[0], x[tuple(index)], strict=True)
 
 
 @pytest.mark.parametrize("entry", [(1, 3, 1), (-3, 2, 1), (4, -3, -1), (1, 5, 2)])

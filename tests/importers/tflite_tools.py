@@ -1,9 +1,10 @@
-"""Small TFLite models, and every tensor of a model from LiteRT."""
+"""Small TFLite models."""
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+_DTYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
 
 
 class Builder:
@@ -65,36 +66,13 @@ class Builder:
         (folder / "m.tflite").write_bytes(builder.Output())
         return folder / "m.tflite"
 
-
-def all_tensors(path, dynamic=1):
-    """The tensors by name, for random inputs whose dynamic extents are all `dynamic`."""
-    interpreter = Interpreter(
-        model_content=path.read_bytes(),
-        experimental_preserve_all_tensors=True,
-        experimental_op_resolver_type=OpResolverType.BUILTIN_REF,
-    )
-    for detail in interpreter.get_input_details():
-        shape = [dynamic if extent == -1 else extent for extent in detail["shape_signature"]]
-        interpreter.resize_tensor_input(detail["index"], shape)
-    interpreter.allocate_tensors()
-    rng = np.random.default_rng(0)
-    for detail in interpreter.get_input_details():
-        shape, dtype = detail["shape"], np.dtype(detail["dtype"])
-        data = rng.normal(size=shape) if dtype.kind == "f" else rng.integers(0, 100, shape)
-        interpreter.set_tensor(detail["index"], data.astype(dtype))
-    interpreter.invoke()
-    return _Tensors(interpreter)
-
-
-class _Tensors:
-    def __init__(self, interpreter):
-        self._interpreter = interpreter
-        self._details = {}
-        for detail in interpreter.get_tensor_details():
-            self._details.setdefault(detail["name"], detail)
-
-    def __getitem__(self, name):
-        detail = self._details[name]
-        if 0 in detail["shape"]:
-            return np.zeros(detail["shape"], detail["dtype"])
-        return np.asarray(self._interpreter.get_tensor(detail["index"]))
+    def random_inputs(self, dynamic):
+        """With `dynamic` for each dynamic extent."""
+        rng, feeds = np.random.default_rng(0), {}
+        for index in self.graph.inputs:
+            tensor = self.graph.tensors[index]
+            shape = [dynamic if n == -1 else n for n in tensor.shapeSignature or tensor.shape]
+            dtype = _DTYPES[tensor.type]
+            data = rng.normal(size=shape) if "float" in dtype else rng.integers(0, 100, shape)
+            feeds[index] = np.asarray(data, dtype)
+        return feeds
