@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 from clgen.importers import import_model
 
 from .checks import check_specs, groups, reasons
-from .onnx_tools import all_tensors, import_and_check, parse, save
+from .onnx_tools import import_and_check, parse, save
 
 HUGE = 2**63 - 1
 
@@ -276,7 +276,7 @@ def test_unsorted_nodes(tmp_path):
     model = parse("g (float[2,3] x) => (float[] y) { y = Flatten(a)\n a = Transpose(x) }")
     imported = import_model(save(tmp_path, model))
     assert groups(imported) == [["Transpose", "Flatten"]]
-    check_specs(imported.specs, all_tensors(model, {"x": np.ones((2, 3), np.float32)}))
+    check_specs(tmp_path / "m.onnx", imported.specs)
 
 
 def test_a_declared_type_and_rank_bridge_a_custom_op(tmp_path):
