@@ -43,7 +43,9 @@ def random_bytes(rng: np.random.Generator, count: int) -> Bytes:
     return words.view(np.uint8)[:count]
 
 
-def season(rng: np.random.Generator, buffer: Bytes, dtype: str, scales: Sequence[float], *, converted: bool) -> None:
+def season(
+    rng: np.random.Generator, buffer: Bytes, dtype: str, scales: Sequence[float], *, converted: bool
+) -> None:
     """Turn random bytes into good test values of a type, in place.
 
     Random bits are best for data that only moves. As numbers they are nearly all huge or tiny, so
