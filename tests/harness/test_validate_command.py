@@ -133,6 +133,14 @@ def test_oclgrind_sees_what_leaves_the_result_right(validate, fixed_kernel, expo
     assert read["command"].endswith("--oclgrind")
 
 
+@needs_oclgrind
+def test_oclgrind_passes_a_right_cast_of_wide_vectors(validate, tmp_path):
+    spec = {"inputs": [{"shape": [40], "dtype": "int64"}], "ops": [{"op": "cast", "dtype": "int8"}]}
+    (tmp_path / "cast.json").write_text(json.dumps(spec))
+    arguments = "--oclgrind", "--target", "cpu", "--no-fallback"
+    assert validate(tmp_path / "cast.json", *arguments)[0] == 0
+
+
 def test_cases_with_symbols_and_specs_that_are_refused(validate, tmp_path):
     symbolic = TRANSPOSE | {"inputs": [{"shape": ["n", 3], "dtype": "int32"}]}
     impossible = TRANSPOSE | {"ops": [{"op": "reshape", "shape": [7]}]}

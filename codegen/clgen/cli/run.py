@@ -41,6 +41,7 @@ def command(
     from clgen.cli.npy_files import NPY, load_array, result_paths, save_arrays
     from clgen.cli.selection import select_specs, symbol_values
     from clgen.export.ownership import check_replaceable
+    from clgen.manifest import Manifest
     from clgen.runtime import Kernel, queue_for, select_device
     from clgen.spec import SpecError
     from clgen.spec.errors import counted, show
@@ -57,7 +58,8 @@ def command(
     arrays = [load_array(path, x.dtype) for path, x in zip(inputs, spec.inputs, strict=True)]
 
     kernel = Kernel(spec, queue_for(select_device(device)), records)
-    paths = result_paths(out, [output["name"] for output in kernel.manifest["outputs"]])
+    outputs = Manifest.from_dict(kernel.manifest).outputs
+    paths = result_paths(out, [output.name for output in outputs])
     for path in paths:
         check_replaceable(path, NPY, [file, *inputs])
     try:

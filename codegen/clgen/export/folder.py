@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from clgen.emit import Artifact
 from clgen.emit.json_text import readable_json
 from clgen.manifest import Manifest
-from clgen.spec import SpecError, parse_spec
+from clgen.spec import SpecError, load_specs, parse_spec
 from clgen.spec.fields import read_name
 from clgen.spec.files import is_manifest
 
@@ -124,7 +124,7 @@ def _replaced(out: Path, new: Sequence[Artifact], unnamed: Collection[str]) -> d
         content, source = _read_json(path), path.with_suffix(".cl")
         if not _is_manifest(content, path):
             continue
-        if _has_spec(content, kernel):
+        if _has_spec(path, kernel):
             if source.is_file() and source.read_bytes() != kernel.source.encode():
                 found[kernel.name] = "source"
         elif kernel.name in unnamed:
@@ -138,9 +138,9 @@ def _replaced(out: Path, new: Sequence[Artifact], unnamed: Collection[str]) -> d
     return found
 
 
-def _has_spec(manifest: dict[str, Any], kernel: Artifact) -> bool:
+def _has_spec(path: Path, kernel: Artifact) -> bool:
     try:
-        return parse_spec(manifest.get("spec", {})).same_kernel_as(parse_spec(kernel.manifest.spec))
+        return load_specs(path)[0].same_kernel_as(parse_spec(kernel.manifest.spec))
     except SpecError:
         return False
 
