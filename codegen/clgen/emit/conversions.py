@@ -18,7 +18,8 @@ class ValueFunction:
     @property
     def text(self) -> str:
         head = f"static inline {self.result} {self.name}({', '.join(self.parameters)})"
-        return "\n".join([head, "{", *(f"    {line}" for line in self.statements), "}"])
+        lines = (line if line.startswith("#") else f"    {line}" for line in self.statements)
+        return "\n".join([head, "{", *lines, "}"])
 
 
 _FIXED_POINT_RATIO = ValueFunction(
@@ -41,6 +42,22 @@ _FIXED_POINT_RATIO = ValueFunction(
         "return shift < -31 ? (int2)(0) : (int2)((int)digits, min(shift, 31));",
     ),
 )
+
+
+def _multiply_add(lanes: int) -> ValueFunction:
+    number = vector("float", lanes)
+    parts = [f".s{lane:x}" for lane in range(lanes)] if lanes > 1 else [""]
+    each = ", ".join(f"__builtin_fmaf(a{part}, b, c{part})" for part in parts)
+    statements = (
+        "#if defined(__clang__) && defined(__FMA__)",
+        "/* Some CPU drivers would call `fma`, even in the innermost loops. */",
+        f"return ({number})({each});",
+        "#else",
+        f"return fma(a, ({number})(b), c);",
+        "#endif",
+    )
+    parameters = (f"{number} a", "float b", f"{number} c")
+    return ValueFunction(f"multiply_add_{number}", number, parameters, statements)
 
 
 def value_functions(fn: Function, lanes: int) -> list[ValueFunction]:
@@ -90,7 +107,9 @@ def _conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunct
         verb += "" if conversion.precision == "float32" else "_in_half"
         parameters += (f"float {name}" for name in scale_parameters(conversion))
         parameters.append(f"{number_type(dtype)} new_zero_point")
-        called = [_FIXED_POINT_RATIO] if conversion.rounding == "fixed_point" else []
+        called = (
+            [_FIXED_POINT_RATIO] if conversion.rounding == "fixed_point" else [_multiply_add(lanes)]
+        )
         number = writer.quantize(conversion)
     else:
         if conversion.dequantize:
@@ -185,10 +204,13 @@ class _Writer:
         """
         self.let("float", "boosted", f"{self.converted('float')} * boost")
         self._hold(dtype, " * divisor")
-        divisor, reciprocal = (f"({self.vector('float')})({x})" for x in ("divisor", "reciprocal"))
         self.statements.append("/* held / divisor, correctly rounded on any device. */")
         self.let("float", "rough", "held * reciprocal")
-        self.let("float", "steps", f"fma(fma(-rough, {divisor}, held), {reciprocal}, rough)")
+        self.let("float", "rest", self._fma("-rough", "divisor", "held"))
+        self.let("float", "steps", self._fma("rest", "reciprocal", "rough"))
+
+    def _fma(self, *operands: str) -> str:
+        return f"{_multiply_add(self.lanes).name}({', '.join(operands)})"
 
     def _hold(self, dtype: str, unit: str = "") -> None:
         """Clamp to what `dtype` can hold, with NaN as 0. A wide type only needs it to be finite."""
@@ -198,8 +220,8 @@ class _Writer:
             low, high = (f"({limit}.0f - new_zero_point)" for limit in DTYPES[dtype].limits)
             self.let("float", "number", f"{self.name} == {self.name} ? {self.name} : 0.0f")
         self.statements += (f"const float low = {low}{unit};", f"const float high = {high}{unit};")
-        x = self.name
-        self.let("float", "held", f"{x} < low ? low : {x} > high ? high : {x}")
+        self.let("float", "raised", f"{self.name} < low ? low : {self.name}")
+        self.let("float", "held", "raised > high ? high : raised")
 
     def _divide_in_half(self) -> None:
         """float32 has so many more bits that a corrected quotient rounds to the right half."""
@@ -210,9 +232,10 @@ class _Writer:
             f"{self.vector('ushort')} halves;",
         )
         self._round_to_half("dividend")
-        scale = f"({self.vector('float')})(divisor)"
         self.let("float", "rough", "dividend / divisor")
-        self.let("float", "exact", f"rough + fma(-rough, {scale}, dividend) / divisor")
+        self.let(
+            "float", "exact", f"rough + {self._fma('-rough', 'divisor', 'dividend')} / divisor"
+        )
         self.let("float", "steps", "isfinite(exact) ? exact : rough")
         self._round_to_half("quotient")
 
@@ -223,12 +246,11 @@ class _Writer:
 
     def _rescale(self) -> None:
         """Each product is an `fma` of its own, which no compiler can fuse with the sum."""
-        self.statements += (
-            "const float ratio = scale * inverse;",
-            "const float bias = fma(zero_point, ratio, 0.0f);",
-        )
-        ratio, zero = (f"({self.vector('float')})({x})" for x in ("ratio", "0.0f"))
-        self.let("float", "scaled", f"fma({self.converted('float')}, {ratio}, {zero})")
+        real = self.converted("float")
+        point, zero = (f"({self.vector('float')})({x})" for x in ("zero_point", "0.0f"))
+        self.statements.append("const float ratio = scale * inverse;")
+        self.let("float", "bias", self._fma(point, "ratio", zero))
+        self.let("float", "scaled", self._fma(real, "ratio", zero))
         self.let("float", "steps", "scaled - bias")
 
     def _fixed_point(self, dtype: str) -> str:
