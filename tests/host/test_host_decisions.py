@@ -62,6 +62,8 @@ CASES = {
     "embedded, no int64 at all": (EMBEDDED, "long_both", "!!!!", "cles_khr_int64"),
     "embedded, with int64": (EMBEDDED | WITH_INT64, "long_both", "TTTp", "PARAMETER_SIZE"),
     "embedded, int64 in the fallback": (EMBEDDED, "long_fallback", "TTT!", "cles_khr_int64"),
+    "embedded, 32 bits serve": (EMBEDDED, "narrow", "ppp!", "cles_khr_int64"),
+    "64 bits in the fallback": (POCL | {"GROUP": 1}, "narrow", "pppp", "GROUP_SIZE"),
     "full profile, int64": (POCL, "long_both", "TTTT", ""),
     "doubles": (POCL, "doubles", "TTTT", ""),
     "no doubles": (POCL | {"EXTENSIONS": "cl_khr_fp64x"}, "doubles", "!!!!", "cl_khr_fp64"),
@@ -69,7 +71,7 @@ CASES = {
 CALLS = [{"n": n} for n in (1, 2, 3, 4)] * 2
 
 
-def kernel(tools, name, tuned_int64=False, fallback_int64=False, extensions=()):
+def kernel(tools, name, tuned_int64=False, fallback_int64=False, extensions=(), int32_when=0):
     artifact = tools.artifact(name, ["n"], {"op": "reverse", "axes": [0]})
 
     def launches(function, group, local_bytes, scalars):
@@ -87,6 +89,8 @@ def kernel(tools, name, tuned_int64=False, fallback_int64=False, extensions=()):
         for n, needs in enumerate(VARIANTS, 1)
     ]
     manifest["fallback"] |= {"int64": fallback_int64, "launches": launches("portable", None, 0, 1)}
+    manifest["fallback"]["int32_when"] = int32_when
+    manifest["fallback"]["launches"][0]["args"][-1] = {"type": "long", "value": "n"}
     return replace(artifact, manifest=Manifest.from_dict(manifest))
 
 
@@ -99,6 +103,7 @@ def outputs(tools, tmp_path_factory):
         kernel(tools, "long_tuned", True),
         kernel(tools, "long_fallback", False, True),
         kernel(tools, "long_both", True, True),
+        kernel(tools, "narrow", True, True, int32_when=["<", "n", 4]),
         kernel(tools, "doubles", extensions=["cl_khr_fp64"]),
     ]
     send = tools.driver(folder, kernels)
@@ -111,6 +116,7 @@ def outputs(tools, tmp_path_factory):
         commands = [f"call {name} - {values['n']}" for values in CALLS]
         created, *calls = send(f"create {name}", *commands, REASONS=1, **environment)
         found[case]["C"] = [created] * len(CALLS) if outcome(created) == "!" else calls
+        calls[0][:0] = starting(created, "build")
 
     fake = folder / "fake.so"
     tools.compile(fake, "-shared", "-fPIC", tools.programs / "fake_opencl.c", sanitize=False)
@@ -150,9 +156,23 @@ def test_a_refused_function_is_not_tried_again(outputs):
         assert [len(starting(lines, "refuse")) for lines in calls] == [0, 1, 0, 0, 0, 0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("case", "build", "argument"),
+    [
+        ("embedded, 32 bits serve", "build source portable 32", "arg 01000000"),
+        ("64 bits in the fallback", "build source portable", "arg 0100000000000000"),
+    ],
+)
+def test_the_fallback_is_as_wide_as_the_device(outputs, case, build, argument):
+    for host in ("C", "Python"):
+        first_call = outputs[case][host][0]
+        assert starting(first_call, "build") == [build] and argument in first_call
+
+
 def test_the_manual_states_the_rules(tools):
     page = (tools.root / "docs/manifest.md").read_text().split("## The fallback")[1]
     rows = re.findall(r"^\| `(\w+)` \| `(\w+)` \| (?:`(\w+)` )?\|$", page, re.MULTILINE)
     assert rows == [(each.need, each.most, each.except_vendor) for each in rules.LIMITS]
     words = *rules.REFUSALS, rules.INT64_PROFILE, rules.INT64_EXTENSION, f"{rules.ALIGNMENT} bytes"
+    assert rules.INT32_OPTION in page
     assert [word for word in words if word not in page] == []

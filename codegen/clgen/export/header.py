@@ -56,8 +56,8 @@ def fields_of(manifest: Manifest) -> Fields:
 def kernel_header(manifest: Manifest, source: str) -> str:
     fields = fields_of(manifest)
     groups = [*(variant.launches for variant in manifest.variants), manifest.fallback.launches]
-    builds = dict(zip(("tuned", "fallback"), rules.builds_of(manifest), strict=True))
-    for function in (name for build in builds.values() for name in build.functions):
+    tuned, fallback, narrow = rules.builds_of(manifest)
+    for function in [*tuned.functions, *fallback.functions]:
         if not function.startswith(f"clgen_{manifest.name}"):
             raise ValueError(f"the function {function!r} does not start with the kernel's name")
     kinds = ["input"] * len(manifest.inputs) + ["output"] * len(manifest.outputs)
@@ -68,7 +68,8 @@ def kernel_header(manifest: Manifest, source: str) -> str:
         fingerprint=fingerprint(manifest.to_dict(), source),
         source=strings(_embedded(source) or "\n", f"clgen_{manifest.name}"),
         extensions=[string(extension) for extension in manifest.extensions],
-        builds=builds,
+        entries={"tuned": tuned.functions, "fallback": fallback.functions},
+        builds=[("tuned", tuned), ("fallback", fallback), ("fallback", narrow)],
         inputs=manifest.inputs,
         outputs=manifest.outputs,
         ports=[_port(*each, fields) for each in zip(manifest.tensors, kinds, assumed, strict=True)],

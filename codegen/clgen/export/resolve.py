@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from clgen.manifest import BufferArgument, Form, LaunchForm, Manifest, ScalarForm, TensorForm
-from clgen.manifest.rules import builds_of
+from clgen.manifest.rules import TOO_LARGE_FOR_INT32, builds_of
 from clgen.manifest.scope import symbols_in
 
 from .formulas import (
@@ -25,7 +25,7 @@ from .text import identifiers, integer, string
 _LOCALS = ("args", "call", "given", "tensor")
 _LONGEST_INLINE = 120  # characters of a definition; this also bounds how deeply calls nest
 _LONGEST_NAME = 20
-_PASS = {"int": "32", "uint": "32", "long": "64", "ulong": "64", "float": "float"}
+_PASS = {"int": "32", "uint": "32", "long": "long", "ulong": "64", "float": "float"}
 
 
 def resolve_body(manifest: Manifest, fields: Mapping[str, str]) -> list[str]:
@@ -69,8 +69,13 @@ class _Body:
         self._tensors("inputs", self._manifest.inputs)
         self._scratch()
 
-        tuned, fallback = builds_of(self._manifest)
+        tuned, fallback, _ = builds_of(self._manifest)
         with self._block("if (call->portable) {"):
+            if fits := self._manifest.fallback.int32_when:
+                with self._block("if (call->lacks_int64) {"):
+                    self._add(self._test(fits, "if (!(", "))"))
+                    self._add(f"    return {string(TOO_LARGE_FOR_INT32)};")
+                    self._add("call->long_size = sizeof(cl_int);")
             self._launches(self._manifest.fallback.launches, list(fallback.functions))
         variants = self._manifest.variants
         kernels = list(tuned.functions)
@@ -225,7 +230,7 @@ class _Body:
 
     def _pass(self, kind: str, arguments: Sequence[Any]) -> None:
         function = f"clgenrt_pass_{kind}"
-        if kind in ("32", "64"):
+        if kind in ("32", "64", "long"):
             values = [self._value(argument.value) for argument in arguments]
             array = self._fresh("values")
             self._add(Group(f"const int64_t {array}[] = {{", values, ",", "};"))

@@ -6,9 +6,10 @@ tables in docs/manifest.md.
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
-from .model import LaunchForm, Manifest, ScalarForm
+from .model import BufferArgument, LaunchForm, Manifest, ScalarForm
 
 # The driver's answer to a query such as "CL_DEVICE_VENDOR", or None if it has none.
 Ask: TypeAlias = Callable[[str], Any]
@@ -36,6 +37,10 @@ LIMITS = (
 # Only in this profile are 64-bit integers an extension.
 INT64_PROFILE, INT64_EXTENSION = "EMBEDDED_PROFILE", "cles_khr_int64"
 
+# Without them, a fallback that has `int32_when` is built with this, and takes `long` as `int`.
+INT32_OPTION = "-DCLGEN_INT32"
+TOO_LARGE_FOR_INT32 = f"a call this large needs {INT64_EXTENSION}, which the device lacks"
+
 # The errors with which a driver turns down a launch that its reported limits admit.
 REFUSALS = ("CL_INVALID_WORK_GROUP_SIZE", "CL_INVALID_WORK_ITEM_SIZE", "CL_OUT_OF_RESOURCES")
 
@@ -61,12 +66,11 @@ class Build(NamedTuple):
 
     def misfit(self, function: str, ask: Ask) -> str | None:
         """Why the device cannot run a function. A query without an answer rules nothing out."""
-        needed = list(self.extensions)
-        if self.int64 and ask("CL_DEVICE_PROFILE") == INT64_PROFILE:
-            needed.append(INT64_EXTENSION)
-        for extension in needed:
-            if extension not in ask("CL_DEVICE_EXTENSIONS").split():
-                return f"{function} needs {extension}, which the device lacks"
+        missing = [x for x in self.extensions if x not in ask("CL_DEVICE_EXTENSIONS").split()]
+        if self.int64 and lacks_int64(ask):
+            missing.append(INT64_EXTENSION)
+        if missing:
+            return f"{function} needs {missing[0]}, which the device lacks"
 
         needs = self.functions[function]._asdict()
         for limit in LIMITS:
@@ -79,13 +83,33 @@ class Build(NamedTuple):
         return None
 
 
-def builds_of(manifest: Manifest) -> tuple[Build, Build]:
-    """The tuned build, and the fallback."""
+def lacks_int64(ask: Ask) -> bool:
+    is_optional = ask("CL_DEVICE_PROFILE") == INT64_PROFILE
+    return is_optional and INT64_EXTENSION not in ask("CL_DEVICE_EXTENSIONS").split()
+
+
+def builds_of(manifest: Manifest) -> tuple[Build, Build, Build]:
+    """The tuned build, the fallback, and the fallback for a device that lacks 64-bit integers."""
     tuned, fallback = (
         Build(part.build_options, manifest.extensions, part.int64, _functions(part.launches))
         for part in (manifest, manifest.fallback)
     )
-    return tuned, fallback
+    narrow = fallback._replace(options=f"{fallback.options} {INT32_OPTION}", int64=False)
+    return tuned, fallback, narrow if manifest.fallback.int32_when else fallback
+
+
+def narrowed(manifest: Manifest) -> Manifest:
+    """The manifest as a device that lacks 64-bit integers takes its fallback's arguments."""
+    if not manifest.fallback.int32_when:
+        return manifest
+    launches = [replace(x, args=list(map(_as_int, x.args))) for x in manifest.fallback.launches]
+    return replace(manifest, fallback=replace(manifest.fallback, launches=launches))
+
+
+def _as_int(argument: BufferArgument | ScalarForm) -> BufferArgument | ScalarForm:
+    if isinstance(argument, ScalarForm) and argument.type == "long":
+        return ScalarForm("int", argument.value)
+    return argument
 
 
 def _functions(launches: Sequence[LaunchForm]) -> dict[str, Needs]:

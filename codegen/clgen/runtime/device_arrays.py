@@ -28,6 +28,7 @@ _SIZE = cl.mem_info.SIZE
 _FLAGS = cl.mem_info.FLAGS
 _CONTEXT = cl.mem_info.CONTEXT
 _IN_HOST_MEMORY = cl.mem_flags.USE_HOST_PTR
+_READ_ONLY, _WRITE_ONLY = cl.mem_flags.READ_ONLY, cl.mem_flags.WRITE_ONLY
 _HOST = -1  # the owner of every buffer in the caller's own memory
 _MAX_SHARINGS = 64
 
@@ -53,7 +54,7 @@ class DeviceCall:
         call = self._bound.call
         self._tensors = [*call.inputs, *call.outputs]
         self._needs = [
-            (slot, each.name, each.bytes, "WRITE_ONLY" if slot < len(inputs) else "READ_ONLY")
+            (slot, each.name, each.bytes, _WRITE_ONLY if slot < len(inputs) else _READ_ONLY)
             for slot, each in enumerate(self._tensors)
             if each.bytes
         ]
@@ -101,8 +102,9 @@ class DeviceCall:
             size, flags = buffer.get_info(_SIZE), buffer.get_info(_FLAGS)
             if size < needed:
                 raise SpecError(f"{name} reaches {needed:,} bytes into a buffer of {size:,}")
-            if flags & getattr(cl.mem_flags, barred):
-                raise SpecError(f"{name} must not lie in a {barred} buffer")
+            if flags & barred:
+                kind = "READ_ONLY" if barred == _READ_ONLY else "WRITE_ONLY"
+                raise SpecError(f"{name} must not lie in a {kind} buffer")
             if buffer.get_info(_CONTEXT) != self._context:
                 raise SpecError(f"{name} is in another OpenCL context than the queue that runs it")
             owner, origin = places[slot] = _place(buffer, flags)

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
+from typing import Any
 
-from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scratch, Tensor, resolve
-from clgen.manifest.rules import builds_of
+from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scope, Scratch, Tensor, resolve
+from clgen.manifest.rules import TOO_LARGE_FOR_INT32, builds_of, narrowed
 from clgen.runtime import memory
 from clgen.runtime.errors import DeviceError, driver_errors
-from clgen.runtime.limits import REFUSALS, DeviceBuild, Fallbacks
+from clgen.runtime.limits import REFUSALS, DeviceBuild, Fallbacks, lacks_int64
 from clgen.runtime.opencl import Program, cl
 from clgen.runtime.program import build_program
 from clgen.spec.errors import SpecError
@@ -35,11 +36,14 @@ class Executable:
         cache: bool = True,
         fallbacks: Fallbacks | None = None,
     ) -> None:
-        self.manifest = manifest
+        is_narrow = lacks_int64(queue.device)
+        self.manifest = narrowed(manifest) if is_narrow else manifest
+        self._portable_when = manifest.fallback.int32_when if is_narrow else 0
         self.queue = queue
         self.fallbacks = fallbacks
         self._compile = partial(build_program, queue, source, cached=cache)
-        tuned, self._portable_build = builds_of(manifest)
+        tuned, wide, narrow = builds_of(manifest)
+        self._portable_build = narrow if is_narrow else wide
         self._tuned = DeviceBuild(tuned, queue.device, self._compile)
         # A compiler may refuse a whole program for one function that is past a limit.
         if self._tuned.failure and not (fallbacks or self._tuned.ruled_out):
@@ -84,6 +88,8 @@ class Executable:
         self, values: Mapping[str, object] | None = None, variant: Choice | None = None
     ) -> "BoundCall":
         """All of a call that does not depend on its buffers. `.call.variant` says what runs."""
+        if variant == "fallback":
+            return self.bind_portable(values, None)
         call = resolve(self.manifest, values, variant)
         reason = self.misfit(call)
         if reason and variant is None:
@@ -91,8 +97,11 @@ class Executable:
         self._require(reason)
         return BoundCall(self, call, values, None)
 
-    def bind_portable(self, values: Mapping[str, object] | None, reason: str) -> "BoundCall":
+    def bind_portable(self, values: Mapping[str, Any] | None, reason: str | None) -> "BoundCall":
         call = resolve(self.manifest, values, "fallback")
+        scope = Scope(values or {}, self.manifest.definitions)
+        if self._portable_when and not scope.value(self._portable_when):
+            self._require(TOO_LARGE_FOR_INT32)
         self._require(self.misfit(call))
         return BoundCall(self, call, values, reason)
 

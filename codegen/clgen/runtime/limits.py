@@ -75,6 +75,10 @@ class DeviceBuild:
             return self._functions[name]
 
 
+def lacks_int64(device: cl.Device) -> bool:
+    return rules.lacks_int64(partial(_ask, device, None))
+
+
 def _ask(device: cl.Device, kernel: cl.Kernel | None, query: str) -> Any:
     _, subject, name = query.split("_", 2)
     try:

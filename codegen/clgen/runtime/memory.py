@@ -9,6 +9,7 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from clgen.manifest import Scratch, Tensor
+from clgen.manifest.rules import ALIGNMENT
 from clgen.runtime.errors import DeviceError, driver_errors
 from clgen.runtime.opencl import cl
 
@@ -18,8 +19,6 @@ Buffer: TypeAlias = cl.Buffer
 # NVIDIA's driver faults on a fill that reaches 2^31 bytes into a buffer.
 _FILLABLE_BYTES = 1 << 30
 _WRITTEN_PIECE = 1 << 26
-# Kernels assume that a buffer starts at a multiple of this.
-_VECTOR_BYTES = 16
 _WORTH_SHARING = 1 << 16
 
 
@@ -56,7 +55,7 @@ def allocate(queue: Queue, nbytes: int) -> Buffer | None:
 
 def _can_share(queue: Queue, array: NDArray[Any]) -> bool:
     """Whether the device can work on the array where it lies."""
-    is_plain = array.flags.c_contiguous and array.ctypes.data % _VECTOR_BYTES == 0
+    is_plain = array.flags.c_contiguous and array.ctypes.data % ALIGNMENT == 0
     return is_plain and array.nbytes >= _WORTH_SHARING and queue.device.type == cl.device_type.CPU
 
 

@@ -184,8 +184,8 @@ cl_int clBuildProgram(cl_program handle, cl_uint n, const cl_device_id *devices,
     static int builds;
     char line[1024];
     program->is_portable = strstr(options, "-DCLGEN_PORTABLE") != NULL;
-    snprintf(line, sizeof line, "build %s %s", program->text,
-             program->is_portable ? "portable" : "tuned");
+    snprintf(line, sizeof line, "build %s %s%s", program->text,
+             program->is_portable ? "portable" : "tuned", strstr(options, "-DCLGEN_INT32") ? " 32" : "");
     puts(line);
     if (builds++ < number("FAKE_RACES", "0")) return CL_BUILD_PROGRAM_FAILURE;
     return strstr(line, setting("FAKE_REFUSE", "nothing")) ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;

@@ -9,11 +9,12 @@ import json
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pyopencl as cl
 
-from clgen.manifest import Manifest, Scalar, resolve
+from clgen.manifest import Manifest, Scalar, Scope, resolve
 from clgen.runtime import DeviceError, Executable
 from clgen.runtime.limits import Fallbacks
 
@@ -21,6 +22,7 @@ PAGE = Path(sys.argv[1]).read_text().split("## The fallback")[1].split("\n## ")[
 LIMITS = re.findall(r"^\| `(\w+)` \| `(\w+)` \| (?:`(\w+)` )?\|$", PAGE, re.MULTILINE)
 PROFILE, INT64 = re.search(r"PROFILE` is `(\w+)` and the device lacks `(\w+)`", PAGE).groups()
 REFUSALS = re.findall(r"`CL_(\w+)`", re.search(r"Kernel` gives(.*?)\.", PAGE, re.DOTALL)[1])
+INT32 = re.search(r"append `(\S+)` to its options", PAGE)[1]
 
 say = ctypes.CDLL(None).puts  # in order with what the driver prints
 context = cl.Context(cl.get_platforms()[0].get_devices())
@@ -43,7 +45,12 @@ def runtime(source, manifest):
 
 def page(source, manifest):
     """Takes its rules from the page. It borrows only the evaluation of expressions."""
-    programs, refused = {}, set()
+    programs, refused, fits = {}, set(), 1
+    lacks_int64 = device.profile == PROFILE and INT64 not in device.extensions.split()
+    if lacks_int64 and manifest.fallback.int32_when:
+        fits, options = manifest.fallback.int32_when, f"{manifest.fallback.build_options} {INT32}"
+        narrow = replace(manifest.fallback, build_options=options, int64=False)
+        manifest = replace(manifest, fallback=narrow)
 
     def function_for(launch, variant):
         part = manifest.fallback if variant == "fallback" else manifest
@@ -76,7 +83,7 @@ def page(source, manifest):
                 break
         else:
             return None
-        if variant:
+        if variant or not Scope(values, manifest.definitions).value(fits):
             raise DeviceError
         return call(values, "fallback")
 
@@ -93,7 +100,9 @@ def keeps_limits(launch, function):
         if name.startswith("CL_KERNEL_"):
             what = getattr(cl.kernel_work_group_info, name[10:])
             return function.get_work_group_info(what, device)
-        value = facts[name] if name in facts else getattr(device, name[10:].lower())
+        value = (
+            facts[name] if name in facts else device.get_info(getattr(cl.device_info, name[10:]))
+        )
         return value if isinstance(value, int) else value[0]
 
     return all(
