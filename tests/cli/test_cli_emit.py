@@ -113,7 +113,7 @@ def test_emit_validates_and_names_the_device(clgen, queue):
 
 
 def test_a_wrong_kernel_is_not_written(clgen, queue, monkeypatch):
-    def mirrored(spec, target):
+    def mirrored(spec, target, records):
         wrong = parse_spec({**spec.to_dict(), "ops": [{"op": "reverse", "axes": [0]}]})
         artifact = generate(wrong, target)
         return replace(artifact, manifest=replace(artifact.manifest, spec=spec.to_dict()))
