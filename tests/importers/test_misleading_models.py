@@ -295,6 +295,14 @@ def test_movement_after_an_op_of_onnx_runtime(node, tmp_path):
     assert groups(checked_onnx(tmp_path, text)) == [["Transpose"]]
 
 
+def test_an_op_that_onnx_runtime_has_before_its_opset(tmp_path):
+    text = """g (float[n,2] x) => (float[] y) <float[2] g = {1, 2}> {
+        a = LayerNormalization(x, g)
+        y = Transpose(a)
+    }"""
+    assert groups(checked_onnx(tmp_path, text, opset=11)) == [["Transpose"]]
+
+
 def test_an_unknown_type_comes_with_a_remedy_that_works(tmp_path):
     model = parse(
         "g (float[2,2] x) => (float[] y) { a = com.microsoft.Inverse(x)\n y = Transpose(a) }"

@@ -50,6 +50,8 @@ def analyse(model: Model, dimensions: Dimensions) -> Analysis:
                 reason = str(error)
         for tensor, shape in zip(node.outputs, shapes, strict=True):
             _set_shape(tensor, shape, dimensions)
+            lost = (x.lost_at or x for x in node.reads if x.shape is None or x.dtype is None)
+            tensor.lost_at = next(lost, None)
 
         if can_fold(model, node):
             fold(model, node, dimensions)

@@ -18,7 +18,7 @@ def input_form(tensor: Tensor, quant: Quant | None) -> dict[str, Any]:
 
 def dtype_of(tensor: Tensor) -> str:
     if tensor.dtype is None:
-        raise Unknown(f"the type of {tensor.name!r} is unknown")
+        raise Unknown(f"the type of {(tensor.lost_at or tensor).name!r} is unknown")
     if tensor.dtype not in DTYPES:
         raise Unsupported(f"{tensor.name!r} has the unsupported type {tensor.dtype}")
     return tensor.dtype

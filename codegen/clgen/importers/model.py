@@ -41,7 +41,8 @@ class Quant(NamedTuple):
 class Tensor:
     """A tensor of the model. `compute` gives its value, if that does not depend on input data.
 
-    `declared` is what the file claims about its shape, and `shape` what has been derived.
+    `declared` is what the file claims about its shape, and `shape` what has been derived. If
+    its type or rank is unknown because that of an earlier tensor is, that one is `lost_at`.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Tensor:
     declared: PartialShape | None = None
     quant: Quant | None = None
     producer: Node | None = field(default=None, repr=False)
+    lost_at: Tensor | None = field(default=None, repr=False)
     compute: Callable[[], Value] | None = None
     needs: list[Tensor] = field(default_factory=list, repr=False)
     _value: Value | Unsupported | None = None
@@ -63,7 +65,7 @@ class Tensor:
     @property
     def dims(self) -> Shape:
         if self.shape is None:
-            raise Unknown(f"the rank of {self.name!r} is unknown")
+            raise Unknown(f"the rank of {(self.lost_at or self).name!r} is unknown")
         return self.shape
 
     def value(self) -> Value:

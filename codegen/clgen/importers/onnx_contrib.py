@@ -57,6 +57,7 @@ _KINDS: list[tuple[Rule, int, str]] = [
     (_product, 2, "MatMulIntegerToFloat"),
     (lambda node: [*node.input(0).dims[:-1], node.attribute("N")], 0, "MatMulNBits"),
     (lambda node: common_shape(node.input(0).dims, node.input(3).dims), 0, "QLinearAdd QLinearMul"),
+    (lambda node: [None, None], 8, "QGemm"),
     (lambda node: [None] * len(node.input(2).dims), 2, "QLinearConcat"),
 ]
 RULES = {_DOMAIN + kind: (rule, like) for rule, like, kinds in _KINDS for kind in kinds.split()}

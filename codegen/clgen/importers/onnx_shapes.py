@@ -21,7 +21,6 @@ _CODES = {name: code for code, name in _NAMES.items()}
 # Only short lists can bear on a shape, and only for these nodes can floats. The rest are weights.
 _MAX_PARAMETER = 64
 _FLOAT_PARAMETERS = {"Range": (0, 1, 2), "OneHot": (1,)}
-_POOL_OPSET = 22
 _WEIGHT_READERS = ("QuantizeLinear", "DequantizeLinear", "QLinearConv", "QLinearMatMul")
 
 
@@ -63,9 +62,11 @@ class ShapeInference:
         if node.kind in onnx_contrib.ALIASES:
             model.graph.node[0].domain = ""
             model.graph.node[0].op_type = onnx_contrib.ALIASES[node.kind]
-        if node.attributes.get("ceil_mode") and not proto.domain:
-            # Runtimes have always dropped a last window that starts in the padding.
-            next(entry for entry in model.opset_import if not entry.domain).version = _POOL_OPSET
+        for opset in model.opset_import if not proto.domain else ():
+            # ONNX Runtime has always pooled as the newest opset says, and has some ops early.
+            is_early = not opset.domain and not onnx.defs.has(proto.op_type, opset.version)
+            if not opset.domain and (is_early or node.attributes.get("ceil_mode")):
+                opset.version = onnx.defs.onnx_opset_version()
         if proto.domain in self._function_domains or bodies(proto):
             model.functions.extend(self._model.functions)
         for owner in (model.graph, *model.functions):
