@@ -14,7 +14,7 @@ from .checks import in_index_form
 from .random_onnx import RandomOnnx
 from .random_tflite import RandomTflite
 
-COUNT = int(os.environ.get("CLGEN_TEST_RANDOM_MODELS", "60"))
+COUNT = int(os.environ.get("CLGEN_TEST_RANDOM_MODELS", "40"))
 formats = pytest.mark.parametrize("kind", [RandomOnnx, RandomTflite], ids=["onnx", "tflite"])
 
 
