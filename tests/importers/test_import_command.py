@@ -14,6 +14,7 @@ from clgen.importers import import_model
 from clgen.spec import SpecError, load_specs
 
 from .onnx_tools import parse, save
+from .test_stored_imports import STORED
 from .tflite_tools import Builder
 
 MODEL = """g (float[N,3,4] x, int64[2] s) => (float[] y, float[] z) <int64[1] axes = {1}> {
@@ -174,9 +175,9 @@ def test_damaged_files_give_specs_or_a_message(kind, request):
 )
 def test_a_wrong_file_leaves_earlier_output_whole(name, content, words, clgen, tmp_path):
     (tmp_path / name).write_bytes(content)
-    (tmp_path / "s.jsonl").write_text("earlier")
+    (tmp_path / "s.jsonl").write_text(STORED)
     status, text = clgen("import", tmp_path / name, "--out", tmp_path / "s.jsonl")
-    assert (status, (tmp_path / "s.jsonl").read_text()) == (2, "earlier")
+    assert (status, (tmp_path / "s.jsonl").read_text()) == (2, STORED)
     assert words in text
 
 
@@ -186,10 +187,10 @@ def test_a_full_disk_leaves_earlier_output_whole(clgen, onnx_file, tmp_path, mon
         raise OSError(errno.ENOSPC, "No space left on device")
 
     out = tmp_path / "s.jsonl"
-    out.write_text("earlier")
+    out.write_text(STORED)
     monkeypatch.setattr(Path, "write_text", write_half)
     status, text = clgen("import", onnx_file, "--out", out)
-    assert (status, out.read_text()) == (2, "earlier")
+    assert (status, out.read_text()) == (2, STORED)
     assert "s.jsonl: No space left" in text
     assert set(tmp_path.iterdir()) == {onnx_file, out}
 
