@@ -150,7 +150,7 @@ def test_other_files_are_not_replaced_or_passed_over(out, kernels, name, text, m
         ('"offset": 0', '"offset": "0); abort("', "cannot use"),
         ('"offset": 0', '"offset": ["system", 0]', "not an operator"),
         ('"uint32"', '"*/ uint32"', "cannot use"),
-        ('"clgen_b"', '"other"', "does not start with clgen_b"),
+        ('"clgen_b"', '"other"', "does not start with"),
     ],
 )
 def test_an_unusable_manifest_is_named(out, kernels, old, new, message):
