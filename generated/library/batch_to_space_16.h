@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_batch_to_space_16
-#define CLGENRT_HAS_batch_to_space_16 0xdea215b0659f35e
+#define CLGENRT_HAS_batch_to_space_16 0x7b3d0737b9d82ae
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 2
+#if CLGENRT_REVISION != 3
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -65,24 +65,25 @@ static inline cl_int clgen_batch_to_space_16_bind(
 
 /* batch_to_space_16.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_batch_to_space_16_source[] = {
-    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
-    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\nstatic inline int floor_div_int(int x, int d)\n{\n",
+    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\nstatic inline long floor_div_long(long x, long d)\n{\n",
     "return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n}\n\n",
-    "static inline long floor_div_long(long x, long d)\n{\n",
+    "static inline long floor_mod_long(long x, long d)\n{\nconst long rest = d == 0 ? 0 : x % d;\n",
+    "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
+    "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "static inline int floor_div_int(int x, int d)\n{\n",
     "return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n}\n\n",
     "static inline int floor_mod_int(int x, int d)\n{\nconst int rest = d == 0 ? 0 : x % d;\n",
     "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n",
-    "static inline long floor_mod_long(long x, long d)\n{\nconst long rest = d == 0 ? 0 : x % d;\n",
-    "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_16_dense_vector8(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_top,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_top,\n",
     "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
     "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
     "const int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_i1_stride2,\nconst int rt_c,\n",
     "const int rt_x_offset,\nconst int rt_i0_stride2,\nconst int rt_i1_stride3,\nconst int rt_y_offset,\n",
-    "const int rt_end,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
-    "const int rt_i2_extent,\nconst int rt_i1_extent)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const int rt_i1_extent,\nconst int rt_i2_extent,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
+    "const int rt_i3_extent)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int item = group * 64 + lid;\nif (item < rt_end) {\n",
     "const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
     "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
     "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
@@ -95,17 +96,17 @@ static const char *const clgen_batch_to_space_16_source[] = {
     "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2 + rt_left,\n",
     "rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 8 + rt_x_offset];\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_16_dense_vector2(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_top,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_top,\n",
     "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
     "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
     "const int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_i1_stride2,\nconst int rt_c,\n",
-    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
-    "const int rt_i3_extent,\nconst int rt_i2_extent,\nconst int rt_i1_extent,\nconst int rt_i0_stride2,\n",
-    "const int rt_i1_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
-    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
-    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_i3_extent_magic,\n",
-    "rt_i3_extent_shift) * rt_i3_extent;\nint rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int rt_x_offset,\nconst int rt_i1_extent,\nconst int rt_i2_extent,\nconst uint rt_i3_extent_magic,\n",
+    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst int rt_i0_stride2,\nconst int rt_i1_stride3,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
     "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
     "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
     "held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
@@ -122,13 +123,13 @@ static const char *const clgen_batch_to_space_16_source[] = {
     "*(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 2\n",
     "+ rt_y_offset] = held[step];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_batch_to_space_16_rows_vector8(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\n",
-    "const int rt_i1_stride,\nconst int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
-    "const int rt_block_w,\nconst int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
-    "const int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_offset,\nconst int rt_end,\nconst uint rt_i3_extent_magic,\n",
-    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst int rt_i2_extent,\nconst int rt_i1_extent)\n{\n",
-    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
+    "const int rt_end,\nconst int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\n",
+    "const int rt_block_h,\nconst int rt_i1_stride,\nconst int rt_left,\nconst uint rt_block_w_magic,\n",
+    "const uint rt_block_w_shift,\nconst int rt_block_w,\nconst int rt_i2_stride,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\nconst int rt_i1_extent,\n",
+    "const int rt_i2_extent,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent)\n",
+    "{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
     "if (item < rt_end) {\n",
     "const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
     "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
@@ -142,13 +143,13 @@ static const char *const clgen_batch_to_space_16_source[] = {
     "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left,\n",
     "rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 8 + rt_x_offset];\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_16_rows_vector2(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_top,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_top,\n",
     "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
     "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
     "const int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
-    "const int rt_i3_extent,\nconst int rt_i2_extent,\nconst int rt_i1_extent,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int rt_x_offset,\nconst int rt_i1_extent,\nconst int rt_i2_extent,\nconst uint rt_i3_extent_magic,\n",
+    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
     "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
     "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
     "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_i3_extent_magic,\n",
@@ -168,14 +169,14 @@ static const char *const clgen_batch_to_space_16_source[] = {
     "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
     "*(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_16_scalar(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_top,\n",
-    "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
-    "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
-    "const int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_x_stride3,\nconst int rt_x_offset,\nconst int rt_end,\nconst uint rt_c_magic,\n",
-    "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_i2_extent,\nconst int rt_i1_extent,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__kernel void clgen_batch_to_space_16_scalar(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\n",
+    "const int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\n",
+    "const int rt_i1_stride,\nconst int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
+    "const int rt_block_w,\nconst int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_offset,\nconst int rt_i1_extent,\n",
+    "const int rt_i2_extent,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "/* Every load is under way before the first store. */\nushort held[8];\n#pragma unroll\n",
     "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
@@ -196,11 +197,11 @@ static const char *const clgen_batch_to_space_16_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n/* For any call, any work-group size and any device. */\n",
     "__kernel void clgen_batch_to_space_16_portable(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const long rt_count,\nconst long rt_c,\nconst long rt_i2_extent,\nconst long rt_i1_extent,\n",
-    "const long rt_y_stride0,\nconst long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\n",
-    "const long rt_y_offset,\nconst long rt_top,\nconst long rt_block_h,\nconst long rt_i1_stride,\n",
-    "const long rt_left,\nconst long rt_block_w,\nconst long rt_i2_stride,\nconst long rt_x_stride0,\n",
-    "const long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_offset)\n{\n",
+    "const long rt_count,\nconst long rt_top,\nconst long rt_block_h,\nconst long rt_i1_stride,\nconst long rt_left,\n",
+    "const long rt_block_w,\nconst long rt_i2_stride,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\n",
+    "const long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_offset,\nconst long rt_y_stride0,\n",
+    "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\n",
+    "const long rt_i1_extent,\nconst long rt_i2_extent,\nconst long rt_c)\n{\n",
     "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
     "const long i3 = item % rt_c;\nlong rest = item / rt_c;\nconst long i2 = floor_mod_long(rest, rt_i2_extent);\n",
     "rest = floor_div_long(rest, rt_i2_extent);\nconst long i1 = floor_mod_long(rest, rt_i1_extent);\n",
@@ -215,21 +216,23 @@ static const char *const clgen_batch_to_space_16_source[] = {
 static const char *const clgen_batch_to_space_16_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_batch_to_space_16_tuned[] = {
-    {"_dense_vector8", 64, 0},
-    {"_dense_vector2", 64, 0},
-    {"_rows_vector8", 64, 0},
-    {"_rows_vector2", 64, 0},
-    {"_scalar", 64, 0},
-    {"_portable", 64, 0},
+    {"_dense_vector8", 64, 0, 108},
+    {"_dense_vector2", 64, 0, 108},
+    {"_rows_vector8", 64, 0, 112},
+    {"_rows_vector2", 64, 0, 112},
+    {"_scalar", 64, 0, 120},
+    {"_portable", 64, 0, 176},
 };
 
 static const clgenrt_entry clgen_batch_to_space_16_fallback[] = {
-    {"_portable", 0, 0},
+    {"_portable", 0, 0, 176},
 };
 
 static const clgenrt_port clgen_batch_to_space_16_ports[] = {
-    {"x", offsetof(clgen_batch_to_space_16_args, x), 2},
-    {"y", offsetof(clgen_batch_to_space_16_args, y), 2},
+    {"x", offsetof(clgen_batch_to_space_16_args, x), 2, "uint16",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+    {"y", offsetof(clgen_batch_to_space_16_args, y), 2, "uint16",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
 };
 
 static const clgenrt_symbol clgen_batch_to_space_16_symbols[] = {
@@ -349,58 +352,52 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
         clgenrt_add3(call, args->y_offset, part_15, part_16) <=
         clgenrt_add3(call, part_17, part_18, INT64_C(281474976710655))))
         return "output y: shape [n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
-    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
-    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
-    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
-    const int64_t part_19 = clgenrt_add(call, abs_y_stride0, 1);
-    const int64_t part_7_abs_y_stride1 = clgenrt_mul(call, part_7, abs_y_stride1);
-    const int term_24 = part_8 <= 1 || part_19 <= abs_y_stride1 ||
-        0 <= clgenrt_add(call, part_7_abs_y_stride1, abs_y_stride0) ||
-        clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
-    const int64_t abs_y_stride2_part_9 = clgenrt_mul(call, abs_y_stride2, part_9);
-    const int term_27 = part_8 <= 1 || part_19 <= abs_y_stride2 ||
-        0 <= clgenrt_add(call, abs_y_stride2_part_9, abs_y_stride0) ||
-        clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
-    const int64_t c_abs_y_stride3 = clgenrt_mul(call, args->c, abs_y_stride3);
-    const int term_28 = part_8 <= 1 || part_19 <= abs_y_stride3 ||
-        c_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
-    const int64_t part_20 = clgenrt_add(call, abs_y_stride1, 1);
-    const int64_t abs_y_stride0_part_8 = clgenrt_mul(call, abs_y_stride0, part_8);
-    const int term_30 = block_h_h <= part_11 || part_20 <= abs_y_stride0 ||
-        abs_y_stride0_part_8 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
-    const int term_33 = block_h_h <= part_11 || part_20 <= abs_y_stride2 ||
-        0 <= clgenrt_add(call, abs_y_stride2_part_9, abs_y_stride1) ||
-        clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
-    const int term_34 = block_h_h <= part_11 || part_20 <= abs_y_stride3 ||
-        c_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
-    const int64_t part_21 = clgenrt_add(call, abs_y_stride2, 1);
-    const int term_36 = block_w_w <= part_13 || part_21 <= abs_y_stride0 ||
-        abs_y_stride0_part_8 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
-    const int term_39 = block_w_w <= part_13 || part_21 <= abs_y_stride1 ||
-        0 <= clgenrt_add(call, abs_y_stride2, part_7_abs_y_stride1) ||
-        clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
-    const int term_40 = block_w_w <= part_13 || part_21 <= abs_y_stride3 ||
-        c_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
-    const int64_t part_22 = clgenrt_add(call, abs_y_stride3, 1);
-    const int term_42 = args->c <= 1 || part_22 <= abs_y_stride0 ||
-        abs_y_stride0_part_8 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
-    const int term_45 = args->c <= 1 || part_22 <= abs_y_stride1 ||
-        0 <= clgenrt_add(call, abs_y_stride3, part_7_abs_y_stride1) ||
-        clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
-    const int term_48 = args->c <= 1 || part_22 <= abs_y_stride2 ||
-        0 <= clgenrt_add(call, abs_y_stride2_part_9, abs_y_stride3) ||
-        clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
-    const int64_t part_23 = clgenrt_mul(call, part_14, abs_y_stride2);
-    const int64_t part_24 = clgenrt_mul(call, abs_y_stride1, part_12);
-    const int64_t part_25 = clgenrt_mul(call, abs_y_stride0, part_8_less_1);
-    const int64_t part_26 = clgenrt_mul(call, abs_y_stride3, c_less_1);
-    const int term_52 = (part_8 <= 1 || 1 <= abs_y_stride0) &&
-        (block_h_h <= part_11 || 1 <= abs_y_stride1) &&
-        (block_w_w <= part_13 || 1 <= abs_y_stride2) && (args->c <= 1 || 1 <= abs_y_stride3) &&
-        term_24 && term_27 && term_28 && term_30 && term_33 && term_34 && term_36 && term_39 &&
-        term_40 && term_42 && term_45 && term_48 &&
-        clgenrt_add3(call, part_10, part_23, part_24) <= clgenrt_add3(call, part_25, part_26, 1);
+    const int64_t part_19 = clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0));
+    const int64_t part_20 = clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1));
+    const int64_t part_21 = clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2));
+    const int64_t part_22 = clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3));
+    const int64_t part_23 = clgenrt_add(call, part_19, 1);
+    const int64_t part_7_part_20 = clgenrt_mul(call, part_7, part_20);
+    const int term_24 = part_8 <= 1 || part_23 <= part_20 ||
+        0 <= clgenrt_add(call, part_7_part_20, part_19) || clgenrt_mod(part_19, part_20) != 0;
+    const int64_t part_21_part_9 = clgenrt_mul(call, part_21, part_9);
+    const int term_27 = part_8 <= 1 || part_23 <= part_21 ||
+        0 <= clgenrt_add(call, part_21_part_9, part_19) || clgenrt_mod(part_19, part_21) != 0;
+    const int64_t c_part_22 = clgenrt_mul(call, args->c, part_22);
+    const int term_28 = part_8 <= 1 || part_23 <= part_22 || c_part_22 <= part_19 ||
+        clgenrt_mod(part_19, part_22) != 0;
+    const int64_t part_24 = clgenrt_add(call, part_20, 1);
+    const int64_t part_19_part_8 = clgenrt_mul(call, part_19, part_8);
+    const int term_30 = block_h_h <= part_11 || part_24 <= part_19 || part_19_part_8 <= part_20 ||
+        clgenrt_mod(part_20, part_19) != 0;
+    const int term_33 = block_h_h <= part_11 || part_24 <= part_21 ||
+        0 <= clgenrt_add(call, part_21_part_9, part_20) || clgenrt_mod(part_20, part_21) != 0;
+    const int term_34 = block_h_h <= part_11 || part_24 <= part_22 || c_part_22 <= part_20 ||
+        clgenrt_mod(part_20, part_22) != 0;
+    const int64_t part_25 = clgenrt_add(call, part_21, 1);
+    const int term_36 = block_w_w <= part_13 || part_25 <= part_19 || part_19_part_8 <= part_21 ||
+        clgenrt_mod(part_21, part_19) != 0;
+    const int term_39 = block_w_w <= part_13 || part_25 <= part_20 ||
+        0 <= clgenrt_add(call, part_21, part_7_part_20) || clgenrt_mod(part_21, part_20) != 0;
+    const int term_40 = block_w_w <= part_13 || part_25 <= part_22 || c_part_22 <= part_21 ||
+        clgenrt_mod(part_21, part_22) != 0;
+    const int64_t part_26 = clgenrt_add(call, part_22, 1);
+    const int term_42 = args->c <= 1 || part_26 <= part_19 || part_19_part_8 <= part_22 ||
+        clgenrt_mod(part_22, part_19) != 0;
+    const int term_45 = args->c <= 1 || part_26 <= part_20 ||
+        0 <= clgenrt_add(call, part_22, part_7_part_20) || clgenrt_mod(part_22, part_20) != 0;
+    const int term_48 = args->c <= 1 || part_26 <= part_21 ||
+        0 <= clgenrt_add(call, part_21_part_9, part_22) || clgenrt_mod(part_22, part_21) != 0;
+    const int64_t part_14_part_21 = clgenrt_mul(call, part_14, part_21);
+    const int64_t part_20_part_12 = clgenrt_mul(call, part_20, part_12);
+    const int64_t part_27 = clgenrt_mul(call, part_19, part_8_less_1);
+    const int64_t part_22_c_less_1 = clgenrt_mul(call, part_22, c_less_1);
+    const int term_52 = (part_8 <= 1 || 1 <= part_19) && (block_h_h <= part_11 || 1 <= part_20) &&
+        (block_w_w <= part_13 || 1 <= part_21) && (args->c <= 1 || 1 <= part_22) && term_24 &&
+        term_27 && term_28 && term_30 && term_33 && term_34 && term_36 && term_39 && term_40 &&
+        term_42 && term_45 && term_48 &&
+        clgenrt_add3(call, part_10, part_14_part_21, part_20_part_12) <=
+        clgenrt_add3(call, part_27, part_22_c_less_1, 1);
     if (!call->shapes_only && !(part_10 <= 1 || term_52))
         return "output y: shape [n // (block_h * block_w), block_h * h - bottom - top, block_w * w - left - right, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] must not overlap itself";
     const int64_t term_62 =
@@ -410,10 +407,10 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
             0);
     tensor = clgenrt_view(&call->outputs[0], args->y_offset, clgenrt_mul(call, term_62, 2));
     clgenrt_axis(tensor, part_8, args->y_stride0);
-    const int64_t part_27 = clgenrt_sub(call, block_h_h, part_5);
-    clgenrt_axis(tensor, part_27, args->y_stride1);
-    const int64_t part_28 = clgenrt_sub(call, block_w_w, part_6);
-    clgenrt_axis(tensor, part_28, args->y_stride2);
+    const int64_t part_28 = clgenrt_sub(call, block_h_h, part_5);
+    clgenrt_axis(tensor, part_28, args->y_stride1);
+    const int64_t part_29 = clgenrt_sub(call, block_w_w, part_6);
+    clgenrt_axis(tensor, part_29, args->y_stride2);
     clgenrt_axis(tensor, args->c, args->y_stride3);
     if (call->shapes_only) return NULL;
     const int64_t term_56 =
@@ -428,59 +425,107 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
     clgenrt_axis(tensor, args->c, args->x_stride3);
 
     if (call->portable) {
+        if (call->lacks_int64) {
+            const int term_90 =
+                clgenrt_add3(call, part_22_c_less_1, part_27,
+                    clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))) <=
+                clgenrt_add3(call, part_20_part_12, part_14_part_21, 2143289344);
+            const int64_t part_30 = clgenrt_mul3(call, args->block_w, args->x_stride0, part_8);
+            const int64_t x_stride0_part_8 = clgenrt_mul(call, args->x_stride0, part_8);
+            const int64_t term_93 =
+                clgenrt_add(call,
+                    clgenrt_add4(call,
+                        clgenrt_mul(call, args->block_h,
+                            clgenrt_max(part_30, clgenrt_sub(call, 0, part_30))),
+                        clgenrt_mul(call, args->block_w,
+                            clgenrt_max(x_stride0_part_8, clgenrt_sub(call, 0, x_stride0_part_8))),
+                        clgenrt_mul(call,
+                            clgenrt_add(call, args->w,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, 0, clgenrt_add(call, args->right, 1)),
+                                    args->block_w)),
+                            clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                        clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset))),
+                    clgenrt_add3(call,
+                        clgenrt_mul(call, c_less_1,
+                            clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                        clgenrt_mul(call,
+                            clgenrt_add(call, args->h,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, 0, clgenrt_add(call, args->bottom, 1)),
+                                    args->block_h)),
+                            clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1))),
+                        clgenrt_mul(call, part_8_less_1,
+                            clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0)))));
+            if (!(part_10 <= 2143289344 && term_56 <= 2143289344 && term_62 <= 2143289344 &&
+                term_90 && block_h_h <= clgenrt_add(call, args->bottom, 2143289345) &&
+                args->block_h <= 2143289344 &&
+                block_w_w <= clgenrt_add(call, args->right, 2143289345) &&
+                args->block_w <= 2143289344 && term_93 <= 2143289344))
+                return "a call this large needs cles_khr_int64, which the device lacks";
+            call->long_size = sizeof(cl_int);
+        }
         clgenrt_start(call, 0,
             clgenrt_mul(call,
-                clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 262144), 64),
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 32768), 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_1[] = {part_10, args->c, part_28, part_27, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->top,
-            args->block_h, clgenrt_mul3(call, args->block_w, args->x_stride0, part_8), args->left,
-            args->block_w, clgenrt_mul(call, args->x_stride0, part_8), args->x_stride0,
-            args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
-        clgenrt_pass_64(call, values_1, 20);
+        const int64_t values_1[] = {part_10, args->top, args->block_h,
+            clgenrt_mul3(call, args->block_w, args->x_stride0, part_8), args->left, args->block_w,
+            clgenrt_mul(call, args->x_stride0, part_8), args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_offset, args->y_stride0, args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_offset, part_28, part_29, args->c};
+        clgenrt_pass_long(call, values_1, 20);
         return NULL;
     }
-    const int64_t part_29 = clgenrt_mul3(call, args->block_w, args->x_stride0, part_8);
-    const int64_t x_stride0_part_8 = clgenrt_mul(call, args->x_stride0, part_8);
+    const int term_90 =
+        clgenrt_add3(call, part_22_c_less_1, part_27,
+            clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))) <=
+        clgenrt_add3(call, part_20_part_12, part_14_part_21, 2143289344);
+    const int64_t part_31 = clgenrt_mul3(call, args->block_w, args->x_stride0, part_8);
+    const int64_t x_stride0_part_8_1 = clgenrt_mul(call, args->x_stride0, part_8);
     const int64_t term_93 =
         clgenrt_add(call,
-            clgenrt_add4(call, clgenrt_mul(call, args->block_h, clgenrt_abs(call, part_29)),
-                clgenrt_mul(call, args->block_w, clgenrt_abs(call, x_stride0_part_8)),
+            clgenrt_add4(call,
+                clgenrt_mul(call, args->block_h,
+                    clgenrt_max(part_31, clgenrt_sub(call, 0, part_31))),
+                clgenrt_mul(call, args->block_w,
+                    clgenrt_max(x_stride0_part_8_1, clgenrt_sub(call, 0, x_stride0_part_8_1))),
                 clgenrt_mul(call,
                     clgenrt_add(call, args->w,
                         clgenrt_div(call, clgenrt_sub(call, 0, clgenrt_add(call, args->right, 1)),
                             args->block_w)),
-                    clgenrt_abs(call, args->x_stride2)),
-                clgenrt_abs(call, args->x_offset)),
-            clgenrt_add3(call, clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3)),
+                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset))),
+            clgenrt_add3(call,
+                clgenrt_mul(call, c_less_1,
+                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
                 clgenrt_mul(call,
                     clgenrt_add(call, args->h,
                         clgenrt_div(call, clgenrt_sub(call, 0, clgenrt_add(call, args->bottom, 1)),
                             args->block_h)),
-                    clgenrt_abs(call, args->x_stride1)),
-                clgenrt_mul(call, part_8_less_1, clgenrt_abs(call, args->x_stride0))));
+                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1))),
+                clgenrt_mul(call, part_8_less_1,
+                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0)))));
     const int in_common = part_10 <= 2143289344 && term_56 <= 2143289344 && term_62 <= 2143289344 &&
-        clgenrt_add3(call, part_26, part_25, clgenrt_abs(call, args->y_offset)) <=
-        clgenrt_add3(call, part_24, part_23, 2143289344) &&
-        block_h_h <= clgenrt_add(call, args->bottom, 2143289345) && args->block_h <= 2143289344 &&
-        block_w_w <= clgenrt_add(call, args->right, 2143289345) && args->block_w <= 2143289344 &&
-        term_93 <= 2143289344;
+        term_90 && block_h_h <= clgenrt_add(call, args->bottom, 2143289345) &&
+        args->block_h <= 2143289344 && block_w_w <= clgenrt_add(call, args->right, 2143289345) &&
+        args->block_w <= 2143289344 && term_93 <= 2143289344;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
     const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
     const int64_t c_w = clgenrt_mul(call, args->c, args->w);
     const int test_2 = args->x_stride1 == c_w || args->h <= 1;
     const int test_3 = args->x_stride2 == args->c || args->w <= 1;
     const int test_4 = args->x_stride3 == 1 || args->c <= 1;
-    const int64_t term_67 = clgenrt_mul3(call, args->c, part_7, part_9);
-    const int term_81 = args->y_stride0 == term_67 || part_8 <= 1;
+    const int64_t term_68 = clgenrt_mul3(call, args->c, part_7, part_9);
+    const int term_81 = args->y_stride0 == term_68 || part_8 <= 1;
     const int64_t c_part_9 = clgenrt_mul(call, args->c, part_9);
     const int term_82 = clgenrt_add(call, c_part_9, args->y_stride1) == 0 || block_h_h <= part_11;
     const int test_5 = args->y_stride2 == args->c || block_w_w <= part_13;
     const int test_6 = args->y_stride3 == 1 || args->c <= 1;
     const int test_7 = clgenrt_mod(args->c, 8) == 0;
-    const int64_t part_30 = clgenrt_sub(call, 0, c_part_9);
+    const int64_t part_32 = clgenrt_sub(call, 0, c_part_9);
     const int test_8 = clgenrt_mod(args->y_offset, 8) == 0;
     const int64_t block_w_c_h_w_part_8 =
         clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->h),
@@ -488,21 +533,38 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
     const int64_t c_h_w_part_8 = clgenrt_mul4(call, args->c, args->h, args->w, part_8);
     const int test_9 = clgenrt_mod(args->x_offset, 8) == 0;
     if (in_common && test_1 && test_2 && test_3 && test_4 && term_81 && term_82 && test_5 &&
-        test_6 && test_7 && clgenrt_mod(term_67, 8) == 0 && clgenrt_mod(part_30, 8) == 0 &&
+        test_6 && test_7 && clgenrt_mod(term_68, 8) == 0 && clgenrt_mod(part_32, 8) == 0 &&
         test_8 && clgenrt_mod(block_w_c_h_w_part_8, 8) == 0 && clgenrt_mod(c_h_w_part_8, 8) == 0 &&
         clgenrt_mod(c_h_w, 8) == 0 && clgenrt_mod(c_w, 8) == 0 && test_9) {
-        const int64_t part_31 = clgenrt_div(call, args->c, 8);
-        const int64_t part_32 = clgenrt_mul4(call, part_7, part_8, part_31, part_9);
+        const int64_t part_33 = clgenrt_div(call, args->c, 8);
+        const int64_t part_34 = clgenrt_mul4(call, part_7, part_8, part_33, part_9);
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_32, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_34, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_2[] = {args->top, clgenrt_magic(call, args->block_h),
-            clgenrt_log2(args->block_h), args->block_h, block_w_c_h_w_part_8, args->left,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
-            c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset, term_67, part_30, args->y_offset,
-            part_32, clgenrt_magic(call, part_31), clgenrt_log2(part_31), part_31, part_28,
-            part_27};
+        const int64_t log2_block_h = clgenrt_log2(args->block_h);
+        const int64_t log2_block_w = clgenrt_log2(args->block_w);
+        const int64_t log2_part_33 = clgenrt_log2(part_33);
+        const int64_t values_2[] = {part_34, args->top,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h, 31)), 1),
+                    clgenrt_max(args->block_h, 1)),
+                1),
+            log2_block_h, args->block_h, block_w_c_h_w_part_8, args->left,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w, 31)), 1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w, args->block_w, c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset, term_68,
+            part_32, args->y_offset, part_28, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_33, 31)), 1),
+                    clgenrt_max(part_33, 1)),
+                1),
+            log2_part_33, part_33};
         clgenrt_pass_32(call, values_2, 23);
         return NULL;
     }
@@ -510,61 +572,120 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
     const int test_11 = clgenrt_mod(args->y_offset, 2) == 0;
     const int test_12 = clgenrt_mod(args->x_offset, 2) == 0;
     if (in_common && test_1 && test_2 && test_3 && test_4 && term_81 && term_82 && test_5 &&
-        test_6 && test_10 && clgenrt_mod(term_67, 2) == 0 && clgenrt_mod(part_30, 2) == 0 &&
+        test_6 && test_10 && clgenrt_mod(term_68, 2) == 0 && clgenrt_mod(part_32, 2) == 0 &&
         test_11 && clgenrt_mod(block_w_c_h_w_part_8, 2) == 0 && clgenrt_mod(c_h_w_part_8, 2) == 0 &&
         clgenrt_mod(c_h_w, 2) == 0 && clgenrt_mod(c_w, 2) == 0 && test_12) {
-        const int64_t part_33 = clgenrt_div(call, args->c, 2);
-        const int64_t part_34 = clgenrt_mul4(call, part_7, part_33, part_8, part_9);
+        const int64_t part_35 = clgenrt_div(call, args->c, 2);
+        const int64_t part_36 = clgenrt_mul4(call, part_7, part_35, part_8, part_9);
         clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_34, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_36, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_3[] = {args->top, clgenrt_magic(call, args->block_h),
-            clgenrt_log2(args->block_h), args->block_h, block_w_c_h_w_part_8, args->left,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
-            c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset, part_34,
-            clgenrt_magic(call, part_33), clgenrt_log2(part_33), part_33, part_28, part_27, term_67,
-            part_30, args->y_offset};
+        const int64_t log2_block_h_1 = clgenrt_log2(args->block_h);
+        const int64_t log2_block_w_1 = clgenrt_log2(args->block_w);
+        const int64_t log2_part_35 = clgenrt_log2(part_35);
+        const int64_t values_3[] = {part_36, args->top,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_1, 31)),
+                        1),
+                    clgenrt_max(args->block_h, 1)),
+                1),
+            log2_block_h_1, args->block_h, block_w_c_h_w_part_8, args->left,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_1, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_1, args->block_w, c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset,
+            part_28, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_35, 31)), 1),
+                    clgenrt_max(part_35, 1)),
+                1),
+            log2_part_35, part_35, term_68, part_32, args->y_offset};
         clgenrt_pass_32(call, values_3, 23);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_7 && test_8 &&
         clgenrt_mod(args->y_stride0, 8) == 0 && clgenrt_mod(args->y_stride1, 8) == 0 &&
-        clgenrt_mod(args->y_stride2, 8) == 0 && clgenrt_mod(part_29, 8) == 0 && test_9 &&
-        clgenrt_mod(x_stride0_part_8, 8) == 0 && clgenrt_mod(args->x_stride0, 8) == 0 &&
+        clgenrt_mod(args->y_stride2, 8) == 0 && clgenrt_mod(part_31, 8) == 0 && test_9 &&
+        clgenrt_mod(x_stride0_part_8_1, 8) == 0 && clgenrt_mod(args->x_stride0, 8) == 0 &&
         clgenrt_mod(args->x_stride1, 8) == 0 && clgenrt_mod(args->x_stride2, 8) == 0) {
-        const int64_t part_35 = clgenrt_div(call, args->c, 8);
-        const int64_t part_36 = clgenrt_mul4(call, part_7, part_8, part_35, part_9);
+        const int64_t part_37 = clgenrt_div(call, args->c, 8);
+        const int64_t part_38 = clgenrt_mul4(call, part_7, part_8, part_37, part_9);
         clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_36, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_38, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_4[] = {args->top, clgenrt_magic(call, args->block_h),
-            clgenrt_log2(args->block_h), args->block_h, part_29, args->left,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
-            x_stride0_part_8, args->x_stride0, args->x_stride1, args->x_stride2, args->x_offset,
-            args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset, part_36,
-            clgenrt_magic(call, part_35), clgenrt_log2(part_35), part_35, part_28, part_27};
+        const int64_t log2_block_h_2 = clgenrt_log2(args->block_h);
+        const int64_t log2_block_w_2 = clgenrt_log2(args->block_w);
+        const int64_t log2_part_37 = clgenrt_log2(part_37);
+        const int64_t values_4[] = {part_38, args->top,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_2, 31)),
+                        1),
+                    clgenrt_max(args->block_h, 1)),
+                1),
+            log2_block_h_2, args->block_h, part_31, args->left,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_2, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_2, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_offset, part_28, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_37, 31)), 1),
+                    clgenrt_max(part_37, 1)),
+                1),
+            log2_part_37, part_37};
         clgenrt_pass_32(call, values_4, 24);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_10 && test_11 &&
         clgenrt_mod(args->y_stride0, 2) == 0 && clgenrt_mod(args->y_stride1, 2) == 0 &&
-        clgenrt_mod(args->y_stride2, 2) == 0 && clgenrt_mod(part_29, 2) == 0 && test_12 &&
-        clgenrt_mod(x_stride0_part_8, 2) == 0 && clgenrt_mod(args->x_stride0, 2) == 0 &&
+        clgenrt_mod(args->y_stride2, 2) == 0 && clgenrt_mod(part_31, 2) == 0 && test_12 &&
+        clgenrt_mod(x_stride0_part_8_1, 2) == 0 && clgenrt_mod(args->x_stride0, 2) == 0 &&
         clgenrt_mod(args->x_stride1, 2) == 0 && clgenrt_mod(args->x_stride2, 2) == 0) {
-        const int64_t part_37 = clgenrt_div(call, args->c, 2);
-        const int64_t part_38 = clgenrt_mul4(call, part_7, part_37, part_8, part_9);
+        const int64_t part_39 = clgenrt_div(call, args->c, 2);
+        const int64_t part_40 = clgenrt_mul4(call, part_7, part_39, part_8, part_9);
         clgenrt_start(call, 3,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_38, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_40, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_5[] = {args->top, clgenrt_magic(call, args->block_h),
-            clgenrt_log2(args->block_h), args->block_h, part_29, args->left,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
-            x_stride0_part_8, args->x_stride0, args->x_stride1, args->x_stride2, args->x_offset,
-            part_38, clgenrt_magic(call, part_37), clgenrt_log2(part_37), part_37, part_28, part_27,
-            args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset};
+        const int64_t log2_block_h_3 = clgenrt_log2(args->block_h);
+        const int64_t log2_block_w_3 = clgenrt_log2(args->block_w);
+        const int64_t log2_part_39 = clgenrt_log2(part_39);
+        const int64_t values_5[] = {part_40, args->top,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_3, 31)),
+                        1),
+                    clgenrt_max(args->block_h, 1)),
+                1),
+            log2_block_h_3, args->block_h, part_31, args->left,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_3, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_3, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_offset, part_28, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_39, 31)), 1),
+                    clgenrt_max(part_39, 1)),
+                1),
+            log2_part_39, part_39, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_offset};
         clgenrt_pass_32(call, values_5, 24);
         return NULL;
     }
@@ -573,36 +694,58 @@ static inline const char *clgen_batch_to_space_16_resolve(const void *given, clg
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_10, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_6[] = {args->top, clgenrt_magic(call, args->block_h),
-            clgenrt_log2(args->block_h), args->block_h, part_29, args->left,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), args->block_w,
-            x_stride0_part_8, args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3,
-            args->x_offset, part_10, clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
-            part_28, part_27, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+        const int64_t log2_block_h_4 = clgenrt_log2(args->block_h);
+        const int64_t log2_block_w_4 = clgenrt_log2(args->block_w);
+        const int64_t log2_c = clgenrt_log2(args->c);
+        const int64_t values_6[] = {part_10, args->top,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_4, 31)),
+                        1),
+                    clgenrt_max(args->block_h, 1)),
+                1),
+            log2_block_h_4, args->block_h, part_31, args->left,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_4, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_4, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_offset, part_28, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c, args->c, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
             args->y_offset};
         clgenrt_pass_32(call, values_6, 26);
         return NULL;
     }
     clgenrt_start(call, 5,
-        clgenrt_mul(call,
-            clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 262144), 64),
+        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 32768),
+            64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_7[] = {part_10, args->c, part_28, part_27, args->y_stride0,
-        args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->top, args->block_h,
-        part_29, args->left, args->block_w, x_stride0_part_8, args->x_stride0, args->x_stride1,
-        args->x_stride2, args->x_stride3, args->x_offset};
-    clgenrt_pass_64(call, values_7, 20);
+    const int64_t values_7[] = {part_10, args->top, args->block_h, part_31, args->left,
+        args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1, args->x_stride2,
+        args->x_stride3, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
+        args->y_stride3, args->y_offset, part_28, part_29, args->c};
+    clgenrt_pass_long(call, values_7, 20);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_batch_to_space_16_recipe = {
-    "batch_to_space_16", "clgen_batch_to_space_16", UINT64_C(0xdea215b0659f35e),
-    clgen_batch_to_space_16_source, 145,
+    "batch_to_space_16", "clgen_batch_to_space_16", UINT64_C(0x7b3d0737b9d82ae),
+    clgen_batch_to_space_16_source, 146,
     clgen_batch_to_space_16_extensions,
-    {"-cl-std=CL1.2", clgen_batch_to_space_16_tuned, 6},
-    {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_batch_to_space_16_fallback, 1},
+    {
+        {"-cl-std=CL1.2", clgen_batch_to_space_16_tuned, 6, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_batch_to_space_16_fallback, 1, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_batch_to_space_16_fallback, 1, 0},
+    },
     clgen_batch_to_space_16_ports, 1, 1,
     clgen_batch_to_space_16_symbols, 20,
     0, 1, 28,
@@ -637,7 +780,7 @@ static inline cl_int clgen_batch_to_space_16_bind(
     return clgenrt_take_tensors(&clgen_batch_to_space_16_recipe, kernel, args, tensors, error);
 }
 
-#ifdef CLGENRT_CPP
+#ifdef __cplusplus
 extern "C++" {
 static inline clgen::Kernel<clgen_batch_to_space_16_args> clgen_batch_to_space_16_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
@@ -652,6 +795,6 @@ static inline clgen::Kernel<clgen_batch_to_space_16_args> clgen_batch_to_space_1
 }
 #endif
 
-#elif CLGENRT_HAS_batch_to_space_16 != 0xdea215b0659f35e
+#elif CLGENRT_HAS_batch_to_space_16 != 0x7b3d0737b9d82ae
 #error "Another kernel named batch_to_space_16 is already included in this translation unit."
 #endif

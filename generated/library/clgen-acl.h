@@ -11,7 +11,8 @@
 #define CLGEN_ACL_MAX_DIMENSIONS 6
 
 /* Padding shows in the strides and the offset. A sub-tensor has its parent's buffer and strides.
- * Outer dimensions of extent 1 may be left out, and the stride of such a dimension is ignored. */
+ * Outer dimensions of extent 1 may be left out, and the stride of such a dimension is ignored. With
+ * no dimensions, shape[0] is 1 for a scalar, and 0 for an empty tensor, which has no buffer. */
 typedef struct clgen_acl_tensor {
     cl_mem buffer;
     size_t element_size;
@@ -46,11 +47,16 @@ static inline cl_int clgen_from_acl(const clgen_acl_tensor *from, clgen_tensor *
     const char *const who = "clgen_from_acl";
     clgenrt_call sums;
     int64_t last;
-    size_t i, size, rest;
+    size_t i, count, size, rest;
     int empty = 0;
     if (!from || !to || !from->element_size || from->num_dimensions > CLGEN_ACL_MAX_DIMENSIONS)
         return clgenrt_fail(error, CL_INVALID_VALUE, who,
                             "needs an element size, and at most 6 dimensions");
+    count = from->num_dimensions > 0 ? from->num_dimensions : from->shape[0] == 0;
+    if (count != from->num_dimensions && from->buffer)
+        return clgenrt_fail(error, CL_INVALID_VALUE, who,
+                            "with no dimensions, set shape[0] to 1 for a scalar, or the buffer to "
+                            "NULL for an empty tensor");
     size = from->element_size;
     rest = from->offset_first_element_in_bytes % size;
     last = to->offset = (int64_t)(from->offset_first_element_in_bytes / size % limit);
@@ -58,9 +64,9 @@ static inline cl_int clgen_from_acl(const clgen_acl_tensor *from, clgen_tensor *
 
     to->buffer = from->buffer;
     to->element_size = size;
-    to->rank = (int)from->num_dimensions;
-    for (i = 0; i < from->num_dimensions; i++) {
-        const size_t axis = from->num_dimensions - 1 - i;
+    to->rank = (int)count;
+    for (i = 0; i < count; i++) {
+        const size_t axis = count - 1 - i;
         const size_t stride = from->shape[i] > 1 ? from->strides_in_bytes[i] : 0;
         rest |= stride % size;
         empty |= from->shape[i] == 0;

@@ -13,55 +13,218 @@
 #include <arm_compute/runtime/CL/CLScheduler.h>
 #include <arm_compute/runtime/IFunction.h>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "clgen-acl.h"
 
 namespace clgen {
-inline namespace revision2 {
+inline namespace CLGENRT_NAMESPACE {
 
-inline clgen_tensor from_acl(const arm_compute::ICLTensor &tensor)
+using AclTensors = std::vector<const arm_compute::ICLTensor *>;
+
+/* ACL drops every dimension of an empty tensor. Here that gives the shape [0]. */
+inline cl_int clgenrt_view_of(const arm_compute::ICLTensor &tensor, clgen_tensor *view,
+                              clgen_error *error)
 {
     const arm_compute::ITensorInfo &info = *tensor.info();
     clgen_acl_tensor described{};
     described.buffer = tensor.cl_buffer().get();
     described.element_size = info.element_size();
-    described.num_dimensions = info.num_dimensions();
+    described.num_dimensions = std::max<size_t>(info.num_dimensions(), 1);
     described.offset_first_element_in_bytes = info.offset_first_element_in_bytes();
-    for (size_t i = 0; i < info.num_dimensions() && i < CLGEN_ACL_MAX_DIMENSIONS; i++) {
+    for (size_t i = 0; i < described.num_dimensions && i < CLGEN_ACL_MAX_DIMENSIONS; i++) {
         described.shape[i] = info.dimension(i);
         described.strides_in_bytes[i] = info.strides_in_bytes()[i];
     }
+    return clgen_from_acl(&described, view, error);
+}
 
+inline clgen_tensor from_acl(const arm_compute::ICLTensor &tensor)
+{
     clgen_tensor view;
     clgen_error error;
-    clgenrt_check(clgen_from_acl(&described, &view, &error), error);
+    clgenrt_check(clgenrt_view_of(tensor, &view, &error), error);
     return view;
+}
+
+/* ---- What a tensor's bits mean --------------------------------------------------------------- */
+
+struct clgenrt_meaning {
+    const char *dtype = "another type";
+    bool is_quantised = false;
+    arm_compute::QuantizationInfo quantisation;
+
+    explicit clgenrt_meaning(const arm_compute::ITensorInfo &info)
+    {
+        using T = arm_compute::DataType;
+        static const struct {
+            T type;
+            const char *dtype;
+            bool is_quantised;
+        } types[] = {
+            {T::QASYMM8, "uint8", true}, {T::QASYMM8_SIGNED, "int8", true},
+            {T::QSYMM8, "int8", true}, {T::QSYMM8_PER_CHANNEL, "int8", true},
+            {T::QASYMM16, "uint16", true}, {T::QSYMM16, "int16", true},
+            {T::U8, "uint8", false}, {T::S8, "int8", false},
+            {T::U16, "uint16", false}, {T::S16, "int16", false},
+            {T::U32, "uint32", false}, {T::S32, "int32", false},
+            {T::U64, "uint64", false}, {T::S64, "int64", false},
+            {T::F16, "float16", false}, {T::BFLOAT16, "bfloat16", false},
+            {T::F32, "float32", false}, {T::F64, "float64", false},
+        };
+        for (const auto &each : types) {
+            if (each.type != info.data_type()) continue;
+            dtype = each.dtype;
+            if (each.is_quantised) quantisation = info.quantization_info();
+        }
+        is_quantised = !quantisation.scale().empty();
+    }
+
+    /* As the kernel counts it: one that only moves bytes may take signed ones for unsigned. */
+    double zero_point(const clgenrt_port &port) const
+    {
+        const int64_t offset = quantisation.uniform().offset;
+        const int64_t range = INT64_C(1) << 8 * std::min<size_t>(port.element_size, 4);
+        const int64_t least = port.dtype[0] == 'u' ? 0 : -range / 2;
+        return static_cast<double>(clgenrt_mod(offset - least, range) + least);
+    }
+
+    bool is_like(const clgenrt_meaning &other) const
+    {
+        return !strcmp(dtype, other.dtype) && quantisation.scale() == other.quantisation.scale() &&
+               quantisation.uniform().offset == other.quantisation.uniform().offset;
+    }
+};
+
+inline double clgenrt_get(const clgenrt_recipe *recipe, clgenrt_parameter which, const void *args)
+{
+    if (which.symbol < 0) return which.constant;
+    const clgenrt_symbol &symbol = recipe->symbols[which.symbol];
+    const void *field = static_cast<const char *>(args) + symbol.field;
+    if (symbol.role == CLGENRT_FLOAT) return *static_cast<const double *>(field);
+    return static_cast<double>(*static_cast<const int64_t *>(field));
+}
+
+inline void clgenrt_set_if_zero(const clgenrt_recipe *recipe, clgenrt_parameter which, void *args,
+                                double value)
+{
+    if (which.symbol < 0 || clgenrt_get(recipe, which, args) != 0) return;
+    const clgenrt_symbol &symbol = recipe->symbols[which.symbol];
+    void *field = static_cast<char *>(args) + symbol.field;
+    if (symbol.role == CLGENRT_FLOAT)
+        *static_cast<double *>(field) = value;
+    else
+        *static_cast<int64_t *>(field) = static_cast<int64_t>(value);
+}
+
+inline cl_int clgenrt_expect(const clgen_kernel *kernel, int port, const char *what, double actual,
+                             double used, clgen_error *error)
+{
+    if (static_cast<float>(actual) == static_cast<float>(used)) return CL_SUCCESS;
+    clgenrt_refuse(kernel, port, 0, what, error);
+    clgenrt_append(error, " %.9g, but the kernel uses %.9g", actual, used);
+    return CL_INVALID_VALUE;
+}
+
+/* Whether the kernel, with these arguments, reads or writes a tensor as ACL means it. */
+inline cl_int clgenrt_check_meaning(const clgen_kernel *kernel, int index,
+                                    const clgenrt_meaning &meaning, const void *given,
+                                    const void *args, clgen_error *error)
+{
+    const clgenrt_recipe *recipe = kernel->recipe;
+    const clgenrt_port &port = recipe->ports[index];
+    const char *dtype = strcmp(port.dtype, "bool") ? port.dtype : "uint8";
+    if (port.converts && strcmp(dtype, meaning.dtype) != 0) {
+        clgenrt_refuse(kernel, index, 0, "must hold", error);
+        clgenrt_append(error, " %s, but holds %s", dtype, meaning.dtype);
+        return CL_INVALID_VALUE;
+    }
+    if (!meaning.is_quantised || port.zero_point.symbol == CLGENRT_UNUSED) return CL_SUCCESS;
+
+    if (port.scale.symbol != CLGENRT_UNUSED) {
+        if (meaning.quantisation.scale().size() > 1)
+            return clgenrt_refuse(kernel, index, CL_INVALID_VALUE,
+                                  "has a scale for each channel, but the kernel uses one", error);
+        if (clgenrt_expect(kernel, index, "has the scale", meaning.quantisation.scale()[0],
+                           clgenrt_get(recipe, port.scale, args), error))
+            return CL_INVALID_VALUE;
+    } else if (port.zero_point.symbol >= 0 && clgenrt_get(recipe, port.zero_point, given) != 0) {
+        return CL_SUCCESS; /* The caller has chosen what to pad with. */
+    }
+    return clgenrt_expect(kernel, index, "has the zero point", meaning.zero_point(port),
+                          clgenrt_get(recipe, port.zero_point, args), error);
+}
+
+/* Sets the scales and zero points that `given` leaves at 0, and checks all of them. */
+inline cl_int clgenrt_take_quantisation(const clgen_kernel *kernel, const AclTensors &tensors,
+                                        const void *given, void *args, clgen_error *error)
+{
+    const clgenrt_recipe *recipe = kernel->recipe;
+    const clgenrt_port *ports = recipe->ports;
+    std::vector<clgenrt_meaning> meanings;
+    for (const arm_compute::ICLTensor *tensor : tensors) {
+        const clgenrt_port &port = ports[meanings.size()];
+        const clgenrt_meaning &meaning = meanings.emplace_back(*tensor->info());
+        if (!meaning.is_quantised) continue;
+        clgenrt_set_if_zero(recipe, port.scale, args, meaning.quantisation.scale()[0]);
+        clgenrt_set_if_zero(recipe, port.zero_point, args, meaning.zero_point(port));
+    }
+    for (size_t i = 0; i < meanings.size(); i++) {
+        const int index = static_cast<int>(i);
+        for (size_t other = 0; meanings[i].is_quantised && other < i; other++) {
+            if (ports[other].family != ports[i].family || !meanings[other].is_quantised) continue;
+            if (meanings[i].is_like(meanings[other])) break;
+            clgenrt_refuse(kernel, index, 0, "is quantised otherwise than", error);
+            clgenrt_append(error, " %s, and the kernel does not requantise", ports[other].name);
+            return CL_INVALID_VALUE;
+        }
+        if (clgenrt_check_meaning(kernel, index, meanings[i], given, args, error))
+            return CL_INVALID_VALUE;
+    }
+    return CL_SUCCESS;
 }
 
 template <typename Args> class AclFunction : public arm_compute::IFunction {
 public:
     /* Builds the kernel for the scheduler's queue. `tensors` lists the inputs, then the outputs;
-     * they must outlive this object. `args` holds the values that are not in the tensors' shapes
-     * and strides, such as block sizes. */
-    AclFunction(Kernel<Args> (*make)(cl_context, cl_device_id, Cache *),
-                std::vector<const arm_compute::ICLTensor *> tensors, const Args &args = Args{},
-                Cache *cache = nullptr)
+     * they must outlive this object. `args` holds the values that are not in the tensors, such as
+     * block sizes. A scale or zero point that is left at 0 comes from its tensor. */
+    AclFunction(Kernel<Args> (*make)(cl_context, cl_device_id, Cache *), AclTensors tensors,
+                const Args &args = Args{}, Cache *cache = nullptr)
         : kernel_(make(scheduler().context().get(), device(), cache)),
-          tensors_(std::move(tensors)), views_(tensors_.size()), args_(args)
+          tensors_(std::move(tensors)), views_(tensors_.size()), given_(args)
     {
+    }
+
+    /* Whether the tensors, as they are now, fit the kernel. They need no buffers yet. */
+    arm_compute::Status validate()
+    {
+        clgen_error error;
+        Args args = given_;
+        if (bind(args, &error) == CL_SUCCESS) return {};
+        return arm_compute::Status(arm_compute::ErrorCode::RUNTIME_ERROR, error.message);
     }
 
     /* Padding can grow and buffers can change after configuring, so both are read at each run.
      * ACL's own enqueue may replace the work-group size, so this uses the queue directly. */
     void run() override
     {
-        for (size_t i = 0; i < tensors_.size(); i++) views_[i] = from_acl(*tensors_[i]);
-        kernel_.bind(args_, views_.data(), views_.size());
-        kernel_.enqueue(scheduler().queue().get(), args_);
-        clFlush(scheduler().queue().get());
+        clgen_kernel *kernel = get();
+        cl_command_queue queue = scheduler().queue().get();
+        clgen_error error;
+        Args args = given_;
+        clgenrt_check(bind(args, &error), error);
+        if (has_no_elements()) return;
+        clgenrt_check(clgenrt_get_set(kernel->recipe, kernel, &args, &error), error);
+        if (clgenrt_must_await_scratch(kernel, queue)) clWaitForEvents(1, &kernel->scratch_event);
+        clgenrt_check(clgenrt_dispatch_all(kernel, queue, &args, 0, nullptr, nullptr, &error),
+                      error);
+        clFlush(queue);
     }
+
+    clgen_kernel *get() const noexcept { return kernel_.get(); }
 
 private:
     static arm_compute::CLScheduler &scheduler() { return arm_compute::CLScheduler::get(); }
@@ -73,13 +236,31 @@ private:
         return id;
     }
 
+    bool has_no_elements() const
+    {
+        return std::all_of(views_.begin(), views_.end(),
+                           [](const clgen_tensor &view) { return clgenrt_is_empty(&view); });
+    }
+
+    cl_int bind(Args &args, clgen_error *error)
+    {
+        const clgenrt_recipe *recipe = get()->recipe;
+        cl_int status = clgenrt_check_count(recipe, tensors_.size(), error);
+        for (size_t i = 0; status == CL_SUCCESS && i < tensors_.size(); i++)
+            status = clgenrt_view_of(*tensors_[i], &views_[i], error);
+        /* With only empty tensors the extents are lost, and there is nothing to do. */
+        if (status != CL_SUCCESS || (recipe->symbol_count > 0 && has_no_elements())) return status;
+        status = clgenrt_take_quantisation(get(), tensors_, &given_, &args, error);
+        return status ? status : clgenrt_take_tensors(recipe, get(), &args, views_.data(), error);
+    }
+
     Kernel<Args> kernel_;
-    std::vector<const arm_compute::ICLTensor *> tensors_;
+    AclTensors tensors_;
     std::vector<clgen_tensor> views_;
-    Args args_;
+    Args given_;
 };
 
-} // namespace revision2
+} // namespace CLGENRT_NAMESPACE
 } // namespace clgen
 
 #endif /* CLGENRT_ACL_HPP */

@@ -2,10 +2,10 @@
 #
 #   clgen_add_kernels(<target> SPECS <file>... [OPTIONS <option of clgen build>...])
 #
-# Runs `clgen build` on the spec files, and again whenever one changes. If <target> exists, it can
-# then include the kernels' headers; if not, it is made as an interface library. If the project
-# enables C, the target <target>_selftest is built on request. CLGEN_EXECUTABLE says where clgen
-# is, if not on the PATH. This file can be copied into a project by itself.
+# Runs `clgen build` on the spec files, and again whenever they or the tuning records change. If
+# <target> exists, it can then include the kernels' headers; if not, it is made as an interface
+# library. The target <target>_selftest is built on request. CLGEN_EXECUTABLE says where clgen is,
+# if not on the PATH. This file can be copied into a project by itself.
 
 function(_clgen_use_folder target scope folder)
   find_package(OpenCL REQUIRED)
@@ -26,11 +26,31 @@ endfunction()
 
 function(_clgen_add_selftest target folder)
   add_executable(${target} EXCLUDE_FROM_ALL "${folder}/clgen-selftest.c")
-  target_compile_features(${target} PRIVATE c_std_99)
+  if(CMAKE_C_COMPILER_LOADED)
+    target_compile_features(${target} PRIVATE c_std_99)
+  else()
+    set_source_files_properties("${folder}/clgen-selftest.c" PROPERTIES LANGUAGE CXX)
+    target_compile_features(${target} PRIVATE cxx_std_17)
+  endif()
   if(NOT MSVC)
     target_compile_options(${target} PRIVATE $<$<CONFIG:>:-O2>)
   endif()
   _clgen_use_folder(${target} PRIVATE "${folder}")
+endfunction()
+
+# The tuning records that `clgen build` reads with these options; empty while there are none. CMake
+# looks again at each build.
+function(_clgen_find_records result)
+  set(path clgen-tuning.json)
+  if("${ARGN}" MATCHES "(^|.*;)--records[;=]([^;]+)")
+    set(path "${CMAKE_MATCH_2}")
+  elseif(NOT "$ENV{CLGEN_RECORDS}" STREQUAL "")
+    set(path "$ENV{CLGEN_RECORDS}")
+  endif()
+  get_filename_component(path "${path}" ABSOLUTE)
+  string(REGEX REPLACE "([[*?])" "[\\1]" pattern "${path}")
+  file(GLOB found CONFIGURE_DEPENDS "${pattern}")
+  set(${result} "${found}" PARENT_SCOPE)
 endfunction()
 
 function(clgen_add_kernels target)
@@ -52,11 +72,14 @@ function(clgen_add_kernels target)
   # The kernels' names are not known yet, but each of their headers includes the support header.
   # The folder starts afresh, so that file is always new and a removed kernel does not linger.
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/clgen-${target}")
+  # The list changes when a file comes or goes, however old that file is.
+  _clgen_find_records(records ${arg_OPTIONS})
+  file(GENERATE OUTPUT "${folder}-inputs.txt" CONTENT "${specs};${records}")
   add_custom_command(
     OUTPUT "${folder}/clgen-support.h" "${folder}/clgen-selftest.c"
     COMMAND "${CMAKE_COMMAND}" -E remove_directory "${folder}"
     COMMAND "${CLGEN_EXECUTABLE}" build ${specs} --out "${folder}" ${arg_OPTIONS}
-    DEPENDS ${specs} "${CLGEN_EXECUTABLE}"
+    DEPENDS ${specs} ${records} "${folder}-inputs.txt" "${CLGEN_EXECUTABLE}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     COMMENT "Generating the kernels of ${target}"
     VERBATIM)
@@ -73,7 +96,7 @@ function(clgen_add_kernels target)
   endif()
   add_dependencies(${target} ${target}_generate)
 
-  if(CMAKE_C_COMPILER_LOADED)
+  if(CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED)
     _clgen_add_selftest(${target}_selftest "${folder}")
     add_dependencies(${target}_selftest ${target}_generate)
   endif()

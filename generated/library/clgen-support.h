@@ -9,7 +9,7 @@
  * Names that begin with clgenrt_ or CLGENRT_ are private, and may change in any release.
  */
 #ifndef CLGENRT_REVISION
-#define CLGENRT_REVISION 2
+#define CLGENRT_REVISION 3
 
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
@@ -69,7 +69,11 @@ static inline clgen_cache *clgen_cache_open(const char *directory);
 /* Kernels stay valid after their cache is closed. */
 static inline void clgen_cache_close(clgen_cache *cache);
 
-/* Whether the device could not run the tuned kernel, so that the portable one is in use. */
+/* Why the latest call ran the portable form, and not the tuned one; NULL if it did not. Before any
+ * call, why some call would. The text lasts until the kernel is released. */
+static inline const char *clgen_portable_reason(const clgen_kernel *kernel);
+
+/* Whether there is such a reason. */
 static inline int clgen_is_portable(const clgen_kernel *kernel);
 
 /* Calls that are already enqueued still complete. NULL is ignored. */
@@ -79,11 +83,23 @@ static inline void clgen_release(clgen_kernel *kernel);
 
 typedef struct clgenrt_call clgenrt_call;
 
+/* A scale or zero point that a kernel counts on: a symbol by its index, or one of these. */
+enum { CLGENRT_UNUSED = -2, CLGENRT_CONSTANT };
+
+typedef struct clgenrt_parameter {
+    int symbol;
+    double constant;
+} clgenrt_parameter;
+
 /* An input or output. `field` is the place of its buffer in the kernel's arguments. */
 typedef struct clgenrt_port {
     const char *name;
     size_t field;
     size_t element_size;
+    const char *dtype;
+    int family;   /* ports with one number hold the same bits */
+    int converts; /* whether those are read or written as numbers of the dtype */
+    clgenrt_parameter scale, zero_point;
 } clgenrt_port;
 
 typedef enum clgenrt_role {
@@ -105,14 +121,14 @@ typedef struct clgenrt_symbol {
 /* A __kernel function, named by what follows the recipe's prefix, and what it needs. */
 typedef struct clgenrt_entry {
     const char *suffix;
-    size_t local_size;
-    cl_ulong local_bytes;
+    int64_t local_size, local_bytes, argument_bytes;
 } clgenrt_entry;
 
 typedef struct clgenrt_build {
     const char *options;
     const clgenrt_entry *entries;
     int entry_count;
+    int int64; /* whether it uses 64-bit integers */
 } clgenrt_build;
 
 typedef struct clgenrt_recipe {
@@ -122,7 +138,7 @@ typedef struct clgenrt_recipe {
     const char *const *lines;
     int line_count;
     const char *const *extensions; /* ends with NULL */
-    clgenrt_build tuned, portable;
+    clgenrt_build builds[3];       /* tuned, portable, and portable without 64-bit integers */
     const clgenrt_port *ports;
     int input_count, output_count;
     const clgenrt_symbol *symbols;
@@ -133,6 +149,21 @@ typedef struct clgenrt_recipe {
 } clgenrt_recipe;
 
 /* ---- A kernel's state ------------------------------------------------------------------------ */
+
+typedef struct clgenrt_function {
+    const clgenrt_entry *entry;
+    cl_kernel handle;
+    cl_int status; /* CL_SUCCESS if the device can run it */
+    clgen_error why;
+} clgenrt_function;
+
+/* A build on the device. */
+typedef struct clgenrt_form {
+    const clgenrt_build *build;
+    int is_tried;
+    cl_program program;
+    clgenrt_function *functions; /* one for each entry */
+} clgenrt_form;
 
 typedef struct clgenrt_launch {
     int entry;
@@ -157,16 +188,18 @@ typedef struct clgenrt_scratch {
     int64_t capacity, needed;
 } clgenrt_scratch;
 
-/* The bytes from a tensor's first to its last, in the buffer that owns the memory. */
+/* The bytes from a tensor's first to its last, in the buffer that owns the memory. Buffers in the
+ * caller's own memory have the context as their root, and count bytes by address. */
 typedef struct clgenrt_range {
-    cl_mem root;
+    const void *root;
     int64_t first, last;
     int bucket, next; /* a hash table of the ranges by root; -1 ends a chain */
 } clgenrt_range;
 
 /* One call, worked out. With `shapes_only`, nothing but `outputs` has storage. */
 struct clgenrt_call {
-    int shapes_only, portable, overflow;
+    int shapes_only, portable, lacks_int64, overflow;
+    size_t long_size; /* of an argument that the manifest calls long */
     clgen_tensor *inputs, *outputs;
     clgenrt_scratch *scratch;
     clgenrt_launch *launches;
@@ -178,12 +211,12 @@ struct clgen_kernel {
     const clgenrt_recipe *recipe;
     cl_context context;
     cl_device_id device;
-    cl_program program;
-    cl_kernel *functions;
-    int function_count;
+    clgenrt_form forms[2]; /* tuned, then portable */
     clgenrt_call call; /* its outputs follow its inputs in one array */
     int64_t *symbols;  /* the bits of each symbol in the last call */
     int is_worked_out; /* whether `call` holds for those */
+    const clgenrt_function *obstacle; /* what keeps those from the tuned form, or NULL */
+    const char *reason;               /* for clgen_portable_reason */
     clgenrt_range *ranges;
     cl_event scratch_event; /* the last call that used the scratch buffers, and its queue */
     cl_command_queue scratch_queue;
@@ -288,11 +321,6 @@ static inline int64_t clgenrt_mul4(clgenrt_call *call, int64_t a, int64_t b, int
     return clgenrt_mul(call, clgenrt_mul3(call, a, b, c), d);
 }
 
-static inline int64_t clgenrt_abs(clgenrt_call *call, int64_t a)
-{
-    return a < 0 ? clgenrt_sub(call, 0, a) : a;
-}
-
 /* Division and remainder round down, and give 0 for a divisor of 0. */
 CLGENRT_SHARED int64_t clgenrt_div(clgenrt_call *call, int64_t a, int64_t b)
 {
@@ -329,13 +357,6 @@ CLGENRT_SHARED int64_t clgenrt_log2(int64_t a)
     int64_t bits = 0, rest = a > 1 ? a - 1 : 0;
     for (; rest > 15; rest >>= 4) bits += 4;
     return bits + (rest > 0) + (rest > 1) + (rest > 3) + (rest > 7);
-}
-
-/* The multiplier with which a kernel divides by `a`. */
-CLGENRT_SHARED int64_t clgenrt_magic(clgenrt_call *call, int64_t a)
-{
-    const int64_t power = clgenrt_shl(call, 1, clgenrt_log2(a) + 31);
-    return clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, power, 1), clgenrt_max(a, 1)), 1);
 }
 
 static inline int64_t clgenrt_f64bits(double a)
@@ -396,6 +417,11 @@ CLGENRT_SHARED void clgenrt_pass_64(clgenrt_call *call, const int64_t *values, i
     while (count-- > 0) clgenrt_pass(call, sizeof(cl_ulong))->scalar.u64 = (cl_ulong)*values++;
 }
 
+static inline void clgenrt_pass_long(clgenrt_call *call, const int64_t *values, int count)
+{
+    (call->long_size == sizeof(cl_long) ? clgenrt_pass_64 : clgenrt_pass_32)(call, values, count);
+}
+
 static inline void clgenrt_pass_float(clgenrt_call *call, double value)
 {
     clgenrt_pass(call, sizeof(cl_float))->scalar.f32 = (cl_float)value;
@@ -407,10 +433,14 @@ static inline cl_int clgenrt_evaluate(const clgenrt_recipe *recipe, const void *
                                       clgenrt_call *call, clgen_error *error)
 {
     const char *broken;
-    int i;
+    int i, kept = 0;
     call->overflow = call->launch_count = call->value_count = 0;
+    call->long_size = sizeof(cl_long);
     broken = recipe->resolve(args, call);
     if (call->overflow) broken = "a size is too large for 64 bits";
+    for (i = 0; i < call->launch_count; i++)
+        if (call->launches[i].global_size != 0) call->launches[kept++] = call->launches[i];
+    call->launch_count = kept;
     if (!broken) return CL_SUCCESS;
 
     clgenrt_fail(error, CL_INVALID_VALUE, recipe->name, broken);
@@ -445,11 +475,22 @@ static inline cl_int clgenrt_output_shapes_of(const clgenrt_recipe *recipe, cons
     return clgenrt_evaluate(recipe, args, &call, error);
 }
 
+/* The first function of the call that the device cannot run, or NULL. */
+static inline const clgenrt_function *clgenrt_obstacle(const clgen_kernel *kernel)
+{
+    const clgenrt_call *call = &kernel->call;
+    const clgenrt_function *functions = kernel->forms[call->portable].functions;
+    int i;
+    for (i = 0; i < call->launch_count; i++)
+        if (functions[call->launches[i].entry].status) return &functions[call->launches[i].entry];
+    return NULL;
+}
+
 /* Checks that the kernel is this recipe's, and brings its call up to date with the arguments. */
 static inline cl_int clgenrt_prepare(const clgenrt_recipe *recipe, clgen_kernel *kernel,
                                      const void *args, clgen_error *error)
 {
-    cl_int status = CL_SUCCESS;
+    cl_int status;
     int i;
     if (!kernel || kernel->recipe->fingerprint != recipe->fingerprint)
         return clgenrt_fail(error, CL_INVALID_KERNEL, recipe->name,
@@ -465,7 +506,10 @@ static inline cl_int clgenrt_prepare(const clgenrt_recipe *recipe, clgen_kernel 
         kernel->is_worked_out &= bits == kernel->symbols[i];
         kernel->symbols[i] = bits;
     }
-    if (!kernel->is_worked_out) status = clgenrt_evaluate(recipe, args, &kernel->call, error);
+    if (kernel->is_worked_out) return CL_SUCCESS;
+    kernel->call.portable = 0;
+    status = clgenrt_evaluate(recipe, args, &kernel->call, error);
+    kernel->obstacle = clgenrt_obstacle(kernel);
     kernel->is_worked_out = status == CL_SUCCESS;
     return status;
 }
@@ -489,28 +533,55 @@ static inline int64_t clgenrt_stride(const clgen_tensor *tensor, int depth)
     return clgenrt_mul_overflows(stride, extent, &stride) ? 0 : stride;
 }
 
-static inline void clgenrt_describe(clgen_error *error, const clgen_tensor *tensor)
+static inline int clgenrt_is_empty(const clgen_tensor *tensor)
 {
     int i;
-    clgenrt_append(error, "%d-byte elements, shape [", (int)tensor->element_size);
     for (i = 0; i < tensor->rank; i++)
-        clgenrt_append(error, "%s%lld", i ? ", " : "", (long long)tensor->shape[i]);
-    clgenrt_append(error, "], strides [");
-    for (i = 0; i < tensor->rank; i++)
-        clgenrt_append(error, "%s%lld", i ? ", " : "", (long long)tensor->strides[i]);
-    clgenrt_append(error, "] and offset %lld", (long long)tensor->offset);
+        if (tensor->shape[i] == 0) return 1;
+    return 0;
 }
 
-static inline int clgenrt_same_view(const clgen_tensor *a, const clgen_tensor *b)
+typedef enum clgenrt_property {
+    CLGENRT_ITS_ELEMENTS,
+    CLGENRT_ITS_SHAPE,
+    CLGENRT_ITS_STRIDES,
+    CLGENRT_ITS_OFFSET,
+    CLGENRT_NOTHING
+} clgenrt_property;
+
+static inline void clgenrt_describe(clgen_error *error, const clgen_tensor *tensor,
+                                    clgenrt_property property)
 {
-    int depth, empty = 0, same_places = a->offset == b->offset;
-    for (depth = 0; depth < a->rank || depth < b->rank; depth++) {
-        const int64_t extent = clgenrt_extent(a, depth);
-        if (extent != clgenrt_extent(b, depth)) return 0;
-        if (extent == 0) empty = 1;
-        if (extent > 1 && clgenrt_stride(a, depth) != clgenrt_stride(b, depth)) same_places = 0;
+    const int64_t *list = property == CLGENRT_ITS_SHAPE ? tensor->shape : tensor->strides;
+    int i;
+    if (property == CLGENRT_ITS_ELEMENTS) {
+        clgenrt_append(error, "%d-byte elements", (int)tensor->element_size);
+    } else if (property == CLGENRT_ITS_OFFSET) {
+        clgenrt_append(error, "offset %lld", (long long)tensor->offset);
+    } else {
+        clgenrt_append(error, property == CLGENRT_ITS_SHAPE ? "shape [" : "strides [");
+        for (i = 0; i < tensor->rank; i++)
+            clgenrt_append(error, "%s%lld", i ? ", " : "", (long long)list[i]);
+        clgenrt_append(error, "]");
     }
-    return a->element_size == b->element_size && (same_places || empty);
+}
+
+/* The first property in which a tensor differs from the one needed. Shape [0] is any empty one. */
+static inline clgenrt_property clgenrt_difference(const clgen_tensor *given,
+                                                  const clgen_tensor *needed)
+{
+    const int is_empty = clgenrt_is_empty(given) && clgenrt_is_empty(needed);
+    int depth;
+    if (given->element_size != needed->element_size) return CLGENRT_ITS_ELEMENTS;
+    if (is_empty && given->rank == 1) return CLGENRT_NOTHING;
+    for (depth = 0; depth < given->rank || depth < needed->rank; depth++)
+        if (clgenrt_extent(given, depth) != clgenrt_extent(needed, depth)) return CLGENRT_ITS_SHAPE;
+    if (is_empty) return CLGENRT_NOTHING;
+    for (depth = 0; depth < given->rank; depth++)
+        if (clgenrt_extent(given, depth) > 1 &&
+            clgenrt_stride(given, depth) != clgenrt_stride(needed, depth))
+            return CLGENRT_ITS_STRIDES;
+    return given->offset == needed->offset ? CLGENRT_NOTHING : CLGENRT_ITS_OFFSET;
 }
 
 static inline cl_int clgenrt_take_tensors(const clgenrt_recipe *recipe, clgen_kernel *kernel,
@@ -538,12 +609,13 @@ static inline cl_int clgenrt_take_tensors(const clgenrt_recipe *recipe, clgen_ke
 
     status = clgenrt_prepare(recipe, kernel, args, error);
     for (i = 0; status == CL_SUCCESS && i < count; i++) {
-        if (clgenrt_same_view(&tensors[i], &kernel->call.inputs[i])) continue;
+        const clgenrt_property property = clgenrt_difference(&tensors[i], &kernel->call.inputs[i]);
+        if (property == CLGENRT_NOTHING) continue;
         status = clgenrt_fail(error, CL_INVALID_VALUE, recipe->name, recipe->ports[i].name);
         clgenrt_append(error, " must have ");
-        clgenrt_describe(error, &kernel->call.inputs[i]);
+        clgenrt_describe(error, &kernel->call.inputs[i], property);
         clgenrt_append(error, ", but has ");
-        clgenrt_describe(error, &tensors[i]);
+        clgenrt_describe(error, &tensors[i], property);
     }
     return status;
 }
@@ -644,52 +716,99 @@ static inline int clgenrt_overlap(const clgen_kernel *kernel, int a, int b)
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
 
-/* Checks that a tensor lies inside its buffer, and finds its range; an empty one has no root. */
-static inline cl_int clgenrt_locate(clgen_kernel *kernel, int index, clgen_error *error)
+static inline cl_int clgenrt_refuse(const clgen_kernel *kernel, int port, cl_int code,
+                                    const char *reason, clgen_error *error)
 {
-    const clgenrt_recipe *recipe = kernel->recipe;
-    const clgen_tensor *tensor = &kernel->call.inputs[index];
-    clgenrt_range *range = &kernel->ranges[index];
-    int64_t first = tensor->offset;
-    size_t size = 0, origin = 0;
-    cl_mem buffer = tensor->buffer, parent = NULL;
-    int i;
+    clgenrt_fail(error, 0, kernel->recipe->name, kernel->recipe->ports[port].name);
+    clgenrt_append(error, " %s", reason);
+    return code;
+}
 
-    range->root = NULL;
-    for (i = 0; i < tensor->rank; i++)
-        if (tensor->shape[i] == 0) return CL_SUCCESS;
-    if (!buffer || clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL)) {
-        clgenrt_fail(error, 0, recipe->name, recipe->ports[index].name);
-        clgenrt_append(error, " is NULL or not a buffer");
-        return CL_INVALID_MEM_OBJECT;
+#define CLGENRT_READ(buffer, what, value) \
+    clGetMemObjectInfo(buffer, what, sizeof value, &value, NULL)
+
+/* Checks that the kernel may use a tensor's buffer. */
+static inline cl_int clgenrt_admit(const clgen_kernel *kernel, int port, cl_mem_flags *access,
+                                   clgen_error *error)
+{
+    const clgen_tensor *tensor = &kernel->call.inputs[port];
+    const int is_input = port < kernel->recipe->input_count;
+    cl_mem_object_type type = 0;
+    cl_context context = kernel->context;
+    cl_mem_flags flags = 0;
+    size_t size = 0;
+    if (tensor->buffer) CLGENRT_READ(tensor->buffer, CL_MEM_TYPE, type);
+    if (type != CL_MEM_OBJECT_BUFFER)
+        return clgenrt_refuse(kernel, port, CL_INVALID_MEM_OBJECT,
+                              type ? "is an image, not a buffer" : "is NULL or not a buffer",
+                              error);
+    CLGENRT_READ(tensor->buffer, CL_MEM_CONTEXT, context);
+    CLGENRT_READ(tensor->buffer, CL_MEM_FLAGS, flags);
+    CLGENRT_READ(tensor->buffer, CL_MEM_SIZE, size);
+    *access = flags;
+    if (context != kernel->context)
+        return clgenrt_refuse(kernel, port, CL_INVALID_CONTEXT, "is in another context", error);
+    if (flags & (is_input ? CL_MEM_WRITE_ONLY : CL_MEM_READ_ONLY))
+        return clgenrt_refuse(kernel, port, CL_INVALID_MEM_OBJECT,
+                              is_input ? "is an input, but its buffer is CL_MEM_WRITE_ONLY"
+                                       : "is an output, but its buffer is CL_MEM_READ_ONLY",
+                              error);
+    if ((uint64_t)tensor->bytes <= size) return CL_SUCCESS;
+    clgenrt_refuse(kernel, port, 0, "needs a buffer of", error);
+    clgenrt_append(error, " %lld bytes, but has one of %llu", (long long)tensor->bytes,
+                   (unsigned long long)size);
+    return CL_INVALID_BUFFER_SIZE;
+}
+
+/* Finds a tensor's range. Sets `reason` if only the portable form can use its memory. */
+static inline cl_int clgenrt_locate(clgen_kernel *kernel, int port, const char **reason,
+                                    clgen_error *error)
+{
+    const clgen_tensor *tensor = &kernel->call.inputs[port];
+    clgenrt_range *range = &kernel->ranges[port];
+    cl_mem_flags flags = 0;
+    cl_mem parent = NULL, root;
+    int64_t first = tensor->offset;
+    size_t origin = 0;
+    void *host = NULL;
+    int i;
+    const cl_int status = clgenrt_admit(kernel, port, &flags, error);
+    if (status != CL_SUCCESS) return status;
+
+    CLGENRT_READ(tensor->buffer, CL_MEM_ASSOCIATED_MEMOBJECT, parent);
+    root = parent ? parent : tensor->buffer;
+    if (parent) {
+        CLGENRT_READ(tensor->buffer, CL_MEM_OFFSET, origin);
+        CLGENRT_READ(parent, CL_MEM_FLAGS, flags);
     }
-    if ((uint64_t)tensor->bytes > size) {
-        clgenrt_fail(error, 0, recipe->name, recipe->ports[index].name);
-        clgenrt_append(error, " needs a buffer of %lld bytes, but has one of %llu",
-                       (long long)tensor->bytes, (unsigned long long)size);
-        return CL_INVALID_BUFFER_SIZE;
+    if (flags & CL_MEM_USE_HOST_PTR) CLGENRT_READ(root, CL_MEM_HOST_PTR, host);
+    origin += (uintptr_t)host;
+    if (origin % 16 != 0) {
+        if (origin % tensor->element_size != 0)
+            return clgenrt_refuse(kernel, port, CL_INVALID_MEM_OBJECT,
+                                  "lies in memory that is not aligned to its elements", error);
+        *reason = "a buffer's host pointer is not aligned to 16 bytes";
     }
-    clGetMemObjectInfo(buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent, NULL);
-    if (parent) clGetMemObjectInfo(buffer, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
 
     /* The kernel's requirements keep the view between the buffer's start and `bytes`. */
     for (i = 0; i < tensor->rank; i++)
         if (tensor->strides[i] < 0) first += (tensor->shape[i] - 1) * tensor->strides[i];
-    range->root = parent ? parent : buffer;
+    range->root = host ? (const void *)kernel->context : (const void *)root;
     range->first = (int64_t)origin + first * (int64_t)tensor->element_size;
     range->last = (int64_t)origin + tensor->bytes - 1;
     return CL_SUCCESS;
 }
 
-static inline cl_int clgenrt_refuse_overlap(const clgenrt_recipe *recipe, int output, int other,
+static inline cl_int clgenrt_refuse_overlap(const clgen_kernel *kernel, int output, int other,
                                             clgen_error *error)
 {
-    clgenrt_fail(error, 0, recipe->name, recipe->ports[output].name);
-    clgenrt_append(error, " overlaps %s", other == output ? "itself" : recipe->ports[other].name);
+    clgenrt_refuse(kernel, output, 0, "overlaps ", error);
+    clgenrt_append(error, "%s", other == output ? "itself" : kernel->recipe->ports[other].name);
     return CL_MEM_COPY_OVERLAP;
 }
 
-static inline cl_int clgenrt_check_buffers(clgen_kernel *kernel, clgen_error *error)
+static inline cl_int clgenrt_check_buffers(clgen_kernel *kernel, const char **reason,
+                                           clgen_error *error)
 {
     const clgenrt_recipe *recipe = kernel->recipe;
     const int count = recipe->input_count + recipe->output_count;
@@ -698,170 +817,22 @@ static inline cl_int clgenrt_check_buffers(clgen_kernel *kernel, clgen_error *er
 
     for (i = 0; i < count; i++) ranges[i].bucket = -1;
     for (i = 0; i < count; i++) {
-        const cl_int status = clgenrt_locate(kernel, i, error);
+        cl_int status;
         int *bucket;
+        if (clgenrt_is_empty(&kernel->call.inputs[i])) continue;
+        status = clgenrt_locate(kernel, i, reason, error);
         if (status != CL_SUCCESS) return status;
-        if (!ranges[i].root) continue;
         bucket = &ranges[(uint32_t)((uintptr_t)ranges[i].root >> 4) % (uint32_t)count].bucket;
         ranges[i].next = *bucket;
         *bucket = i;
         if (i < recipe->input_count) continue;
 
         if (recipe->symbol_count > 0 && clgenrt_overlaps_itself(&kernel->call.inputs[i]))
-            return clgenrt_refuse_overlap(recipe, i, i, error);
+            return clgenrt_refuse_overlap(kernel, i, i, error);
         for (other = ranges[i].next; other >= 0; other = ranges[other].next)
             if (clgenrt_overlap(kernel, i, other))
-                return clgenrt_refuse_overlap(recipe, i, other, error);
+                return clgenrt_refuse_overlap(kernel, i, other, error);
     }
-    return CL_SUCCESS;
-}
-
-/* ---- Scratch buffers ------------------------------------------------------------------------- */
-
-/* Scratch buffers only grow. OpenCL keeps a replaced one until the calls that use it are done. */
-static inline cl_int clgenrt_reserve(clgen_kernel *kernel, clgen_error *error)
-{
-    int i;
-    for (i = 0; i < kernel->recipe->scratch_count; i++) {
-        clgenrt_scratch *scratch = &kernel->call.scratch[i];
-        const size_t size = (size_t)scratch->needed;
-        cl_int status = CL_INVALID_BUFFER_SIZE;
-        cl_mem buffer = NULL;
-        if (scratch->needed <= scratch->capacity) continue;
-        if ((int64_t)size == scratch->needed)
-            buffer = clCreateBuffer(kernel->context, CL_MEM_READ_WRITE, size, NULL, &status);
-        if (status != CL_SUCCESS)
-            return clgenrt_driver_failed(error, status, kernel->recipe->name, "clCreateBuffer");
-        if (scratch->buffer) clReleaseMemObject(scratch->buffer);
-        scratch->buffer = buffer;
-        scratch->capacity = scratch->needed;
-    }
-    return CL_SUCCESS;
-}
-
-/* Notes which event ends the use of the scratch buffers; NULL for none. */
-static inline void clgenrt_hold_scratch(clgen_kernel *kernel, cl_command_queue queue, cl_event end)
-{
-    if (end) {
-        clRetainEvent(end);
-        clRetainCommandQueue(queue);
-    }
-    if (kernel->scratch_event) {
-        clReleaseEvent(kernel->scratch_event);
-        clReleaseCommandQueue(kernel->scratch_queue);
-    }
-    kernel->scratch_event = end;
-    kernel->scratch_queue = queue;
-}
-
-/* Holds the queue back until an earlier call is done with the scratch buffers. */
-static inline cl_int clgenrt_await_scratch(clgen_kernel *kernel, cl_command_queue queue,
-                                           int in_order)
-{
-    cl_int state = CL_QUEUED;
-    if (!kernel->scratch_event || (in_order && queue == kernel->scratch_queue)) return CL_SUCCESS;
-    clGetEventInfo(kernel->scratch_event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                   NULL);
-    if (state <= CL_COMPLETE) return CL_SUCCESS;
-    if (queue != kernel->scratch_queue) clFlush(kernel->scratch_queue);
-    return clEnqueueBarrierWithWaitList(queue, 1, &kernel->scratch_event, NULL);
-}
-
-/* ---- Enqueueing ------------------------------------------------------------------------------ */
-
-static inline cl_int clgenrt_dispatch(const clgen_kernel *kernel, const clgenrt_launch *launch,
-                                      cl_command_queue queue, cl_uint wait_count,
-                                      const cl_event *wait_list, cl_event *event,
-                                      clgen_error *error)
-{
-    const char *name = kernel->recipe->name;
-    const clgenrt_value *values = kernel->call.values + launch->first_value;
-    const size_t global_size = (size_t)launch->global_size;
-    const size_t *local_size = launch->local_size ? &launch->local_size : NULL;
-    cl_kernel function = kernel->functions[launch->entry];
-    cl_int status;
-    int i;
-    for (i = 0; i < launch->value_count; i++) {
-        status = clSetKernelArg(function, (cl_uint)i, values[i].size, values[i].pointer);
-        if (status != CL_SUCCESS)
-            return clgenrt_driver_failed(error, status, name, "clSetKernelArg");
-    }
-    status = clEnqueueNDRangeKernel(queue, function, 1, NULL, &global_size, local_size, wait_count,
-                                    wait_list, event);
-    if (status != CL_SUCCESS)
-        return clgenrt_driver_failed(error, status, name, "clEnqueueNDRangeKernel");
-    return CL_SUCCESS;
-}
-
-/* Runs the launches up to `last` in order, with an event between them where the queue needs it. */
-static inline cl_int clgenrt_dispatch_all(clgen_kernel *kernel, int last, cl_command_queue queue,
-                                          cl_uint wait_count, const cl_event *wait_list,
-                                          cl_event *event, clgen_error *error)
-{
-    const char *name = kernel->recipe->name;
-    const int has_scratch = kernel->recipe->scratch_count > 0;
-    cl_command_queue_properties properties = 0;
-    cl_event previous = NULL;
-    cl_int status;
-    int i, in_order;
-
-    status = clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
-    if (status != CL_SUCCESS)
-        return clgenrt_driver_failed(error, status, name, "clGetCommandQueueInfo");
-    in_order = !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-    status = clgenrt_await_scratch(kernel, queue, in_order);
-    if (status != CL_SUCCESS)
-        return clgenrt_driver_failed(error, status, name, "clEnqueueBarrierWithWaitList");
-
-    for (i = 0; i <= last; i++) {
-        const int needs_event = i < last ? !in_order : event || has_scratch;
-        cl_event done = NULL;
-        if (kernel->call.launches[i].global_size == 0) continue;
-        status = clgenrt_dispatch(kernel, &kernel->call.launches[i], queue, wait_count, wait_list,
-                                  needs_event ? &done : NULL, error);
-        if (status != CL_SUCCESS) break;
-        if (previous) clReleaseEvent(previous);
-        previous = done;
-        wait_count = previous ? 1 : 0;
-        wait_list = previous ? &previous : NULL;
-    }
-    if (has_scratch && previous) clgenrt_hold_scratch(kernel, queue, previous);
-    if (event && status == CL_SUCCESS)
-        *event = previous;
-    else if (previous)
-        clReleaseEvent(previous);
-    return status;
-}
-
-static inline cl_int clgenrt_run(const clgenrt_recipe *recipe, clgen_kernel *kernel,
-                                 cl_command_queue queue, const void *args, cl_uint wait_count,
-                                 const cl_event *wait_list, cl_event *event, clgen_error *error)
-{
-    cl_int status = clgenrt_prepare(recipe, kernel, args, error);
-    int i, last = -1;
-    if (status == CL_SUCCESS) status = clgenrt_check_buffers(kernel, error);
-    if (status == CL_SUCCESS) status = clgenrt_reserve(kernel, error);
-    if (status != CL_SUCCESS) return status;
-    if (!queue) return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, recipe->name, "queue is NULL");
-
-    for (i = 0; i < kernel->call.launch_count; i++) {
-        const int64_t size = kernel->call.launches[i].global_size;
-        if (size < 0 || (int64_t)(size_t)size != size)
-            return clgenrt_fail(error, CL_INVALID_GLOBAL_WORK_SIZE, recipe->name,
-                                "a launch is too large for size_t");
-        if (size > 0) last = i;
-    }
-    if (last == 0 && recipe->scratch_count == 0)
-        return clgenrt_dispatch(kernel, kernel->call.launches, queue, wait_count, wait_list, event,
-                                error);
-    if (last >= 0)
-        return clgenrt_dispatch_all(kernel, last, queue, wait_count, wait_list, event, error);
-
-    /* The result is empty, but the caller's events must still follow one another. */
-    if (wait_count > 0 || event)
-        status = clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event);
-    if (status != CL_SUCCESS)
-        return clgenrt_driver_failed(error, status, recipe->name, "clEnqueueMarkerWithWaitList");
     return CL_SUCCESS;
 }
 
@@ -930,16 +901,16 @@ static inline const clgenrt_program *clgenrt_recall(const clgen_cache *cache,
 }
 
 static inline void clgenrt_remember(clgen_cache *cache, const clgen_kernel *kernel,
-                                    const char *options)
+                                    const clgenrt_form *form)
 {
     clgenrt_program *known = cache ? (clgenrt_program *)malloc(sizeof *known) : NULL;
     if (!known) return;
-    clRetainProgram(kernel->program);
+    clRetainProgram(form->program);
     known->recipe = kernel->recipe;
-    known->options = options;
+    known->options = form->build->options;
     known->context = kernel->context;
     known->device = kernel->device;
-    known->program = kernel->program;
+    known->program = form->program;
     known->next = cache->programs;
     cache->programs = known;
 }
@@ -1031,6 +1002,17 @@ static inline clgenrt_bytes clgenrt_read_file(const char *path)
     return bytes;
 }
 
+/* While another process builds the same source, PoCL can give a binary without its LLVM bitcode,
+ * and crashes on loading it. */
+static inline int clgenrt_is_whole(const unsigned char *binary, size_t size)
+{
+    size_t at;
+    if (size < 7 || memcmp(binary, "poclbin", 7) != 0) return 1;
+    for (at = 0; at + 4 <= size; at++)
+        if (!memcmp(binary + at, "BC\xC0\xDE", 4)) return 1;
+    return 0;
+}
+
 /* The program from the stored binary, not yet built; NULL on a miss. */
 static inline cl_program clgenrt_load_binary(const char *directory, const clgen_kernel *kernel,
                                              const char *options)
@@ -1043,7 +1025,7 @@ static inline cl_program clgenrt_load_binary(const char *directory, const clgen_
         const uint64_t checksum = clgenrt_hash(file.data, file.size - 8);
         const unsigned char *binary = file.data + key.size;
         const size_t size = file.size - key.size - 8;
-        if (!memcmp(binary + size, &checksum, 8))
+        if (!memcmp(binary + size, &checksum, 8) && clgenrt_is_whole(binary, size))
             program = clCreateProgramWithBinary(kernel->context, 1, &kernel->device, &size, &binary,
                                                 NULL, NULL);
     }
@@ -1054,16 +1036,15 @@ static inline cl_program clgenrt_load_binary(const char *directory, const clgen_
 }
 
 /* A program lists a binary for each device of its context; this adds the kernel's own. */
-static inline void clgenrt_put_binary(clgenrt_bytes *bytes, const clgen_kernel *kernel)
+static inline void clgenrt_put_binary(clgenrt_bytes *bytes, cl_program program, cl_device_id device)
 {
     enum { most = 64 };
     cl_device_id devices[most];
     size_t sizes[most] = {0}, listed = 0, count, own = 0;
     unsigned char *binaries[most] = {NULL};
-    cl_program program = kernel->program;
     if (clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof devices, devices, &listed)) listed = 0;
     count = listed / sizeof *devices;
-    while (own < count && devices[own] != kernel->device) own++;
+    while (own < count && devices[own] != device) own++;
     if (own == count ||
         clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes, sizes, NULL) ||
         sizes[own] == 0 || (binaries[own] = clgenrt_grow(bytes, sizes[own])) == NULL ||
@@ -1087,15 +1068,15 @@ static inline void clgenrt_write_file(const char *path, const char *draft,
 }
 
 static inline void clgenrt_store_binary(const char *directory, const clgen_kernel *kernel,
-                                        const char *options)
+                                        const clgenrt_form *form)
 {
-    clgenrt_bytes bytes = clgenrt_key(kernel, options);
+    clgenrt_bytes bytes = clgenrt_key(kernel, form->build->options);
     char unique[80], *path, *draft;
     snprintf(unique, sizeof unique, ".%llx-%llx-%llx.tmp", (unsigned long long)time(NULL),
              (unsigned long long)clock(), (unsigned long long)(uintptr_t)kernel);
     path = clgenrt_path(directory, &bytes, ".bin");
     draft = clgenrt_path(directory, &bytes, unique);
-    clgenrt_put_binary(&bytes, kernel);
+    clgenrt_put_binary(&bytes, form->program, kernel->device);
     if (!bytes.failed) {
         const uint64_t checksum = clgenrt_hash(bytes.data, bytes.size);
         clgenrt_put(&bytes, &checksum, 8);
@@ -1111,41 +1092,166 @@ static inline void clgenrt_store_binary(const char *directory, const clgen_kerne
     free(bytes.data);
 }
 
+/* ---- What a device can run ------------------------------------------------------------------- */
+
+/* Sizes of memory come as a cl_ulong, and other limits as one or more size_t. */
+typedef union clgenrt_answer {
+    size_t counts[16];
+    cl_ulong bytes;
+} clgenrt_answer;
+
+/* These two give -1 if there is no answer. */
+static inline int64_t clgenrt_ask_device(const clgen_kernel *kernel, cl_device_info what)
+{
+    clgenrt_answer answer;
+    if (clGetDeviceInfo(kernel->device, what, sizeof answer, &answer, NULL)) return -1;
+    return (int64_t)(what == CL_DEVICE_LOCAL_MEM_SIZE ? answer.bytes : answer.counts[0]);
+}
+
+static inline int64_t clgenrt_ask_kernel(const clgen_kernel *kernel,
+                                         const clgenrt_function *function,
+                                         cl_kernel_work_group_info what)
+{
+    clgenrt_answer answer;
+    if (!function->handle || clGetKernelWorkGroupInfo(function->handle, kernel->device, what,
+                                                      sizeof answer, &answer, NULL))
+        return -1;
+    return (int64_t)(what == CL_KERNEL_LOCAL_MEM_SIZE ? answer.bytes : answer.counts[0]);
+}
+
+/* Whether a text of the device's has this word in it or, if `as_prefix`, starts with it. */
+static inline int clgenrt_says(const clgen_kernel *kernel, cl_device_info what, const char *word,
+                               int as_prefix)
+{
+    const size_t length = strlen(word);
+    clgenrt_bytes text = {NULL, 0, 0};
+    const char *at;
+    int found = 0;
+    clgenrt_put_device_info(&text, kernel->device, what);
+    for (at = text.failed ? "" : (const char *)text.data; *at && !found; at += strspn(at, " ")) {
+        const size_t size = strcspn(at, " ");
+        found = (as_prefix || size == length) && !strncmp(at, word, length);
+        at += as_prefix ? strlen(at) : size;
+    }
+    free(text.data);
+    return found;
+}
+
+static inline int clgenrt_lacks_int64(const clgen_kernel *kernel)
+{
+    return clgenrt_says(kernel, CL_DEVICE_PROFILE, "EMBEDDED_PROFILE", 0) &&
+           !clgenrt_says(kernel, CL_DEVICE_EXTENSIONS, "cles_khr_int64", 0);
+}
+
+/* Starts the reason why a function cannot run, unless it has one already. */
+static inline clgen_error *clgenrt_rule_out(const clgen_kernel *kernel, clgenrt_function *function)
+{
+    if (function->status != CL_SUCCESS) return NULL;
+    function->status = clgenrt_fail(&function->why, CL_INVALID_DEVICE, kernel->recipe->name,
+                                    kernel->recipe->prefix);
+    clgenrt_append(&function->why, "%s needs ", function->entry->suffix);
+    return &function->why;
+}
+
+static inline void clgenrt_lack(const clgen_kernel *kernel, clgenrt_function *function,
+                                const char *extension)
+{
+    clgenrt_append(clgenrt_rule_out(kernel, function), "%s, which the device lacks", extension);
+}
+
+static inline void clgenrt_limit(const clgen_kernel *kernel, clgenrt_function *function,
+                                 int64_t need, const char *unit, int64_t most, const char *query)
+{
+    if (most >= 0 && need > most)
+        clgenrt_append(clgenrt_rule_out(kernel, function), "%lld %s, and %s is %lld",
+                       (long long)need, unit, query, (long long)most);
+}
+
+/* Rules out a function that is past the device's limits or, once it is built, its own. */
+static inline void clgenrt_apply_rules(const clgen_kernel *kernel, const clgenrt_build *build,
+                                       clgenrt_function *function)
+{
+    const clgenrt_entry *entry = function->entry;
+    const char *const *extension;
+    for (extension = kernel->recipe->extensions; *extension; extension++)
+        if (!clgenrt_says(kernel, CL_DEVICE_EXTENSIONS, *extension, 0))
+            clgenrt_lack(kernel, function, *extension);
+    if (build->int64 && kernel->call.lacks_int64)
+        clgenrt_lack(kernel, function, "cles_khr_int64");
+    clgenrt_limit(kernel, function, entry->local_size,
+                  "work-items in a group",
+                  clgenrt_ask_device(kernel, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+                  "CL_DEVICE_MAX_WORK_GROUP_SIZE");
+    clgenrt_limit(kernel, function, entry->local_size,
+                  "work-items in a group",
+                  clgenrt_ask_device(kernel, CL_DEVICE_MAX_WORK_ITEM_SIZES),
+                  "CL_DEVICE_MAX_WORK_ITEM_SIZES");
+    clgenrt_limit(kernel, function, entry->local_bytes,
+                  "bytes of local memory",
+                  clgenrt_ask_device(kernel, CL_DEVICE_LOCAL_MEM_SIZE),
+                  "CL_DEVICE_LOCAL_MEM_SIZE");
+    clgenrt_limit(kernel, function, entry->argument_bytes,
+                  "bytes of arguments",
+                  clgenrt_ask_device(kernel, CL_DEVICE_MAX_PARAMETER_SIZE),
+                  "CL_DEVICE_MAX_PARAMETER_SIZE");
+    clgenrt_limit(kernel, function, clgenrt_ask_kernel(kernel, function, CL_KERNEL_LOCAL_MEM_SIZE),
+                  "bytes of local memory",
+                  clgenrt_ask_device(kernel, CL_DEVICE_LOCAL_MEM_SIZE),
+                  "CL_DEVICE_LOCAL_MEM_SIZE");
+    if (!clgenrt_says(kernel, CL_DEVICE_VENDOR, "NVIDIA", 1))
+        clgenrt_limit(kernel, function, entry->local_size,
+                      "work-items in a group",
+                      clgenrt_ask_kernel(kernel, function, CL_KERNEL_WORK_GROUP_SIZE),
+                      "CL_KERNEL_WORK_GROUP_SIZE");
+}
+
+/* Whether the driver has turned down a launch that its reported limits admit. */
+static inline int clgenrt_is_refusal(cl_int status)
+{
+    return status == CL_INVALID_WORK_GROUP_SIZE ||
+           status == CL_INVALID_WORK_ITEM_SIZE ||
+           status == CL_OUT_OF_RESOURCES;
+}
+
 /* ---- Building -------------------------------------------------------------------------------- */
 
-static inline void clgenrt_unload(clgen_kernel *kernel)
+static inline void clgenrt_unload(clgenrt_form *form)
 {
-    while (kernel->function_count > 0) clReleaseKernel(kernel->functions[--kernel->function_count]);
-    if (kernel->program) clReleaseProgram(kernel->program);
-    kernel->program = NULL;
+    int i;
+    for (i = 0; form->functions && i < form->build->entry_count; i++) {
+        if (form->functions[i].handle) clReleaseKernel(form->functions[i].handle);
+        form->functions[i].handle = NULL;
+    }
+    if (form->program) clReleaseProgram(form->program);
+    form->program = NULL;
 }
 
 /* `prefix` is that of the recipe from which the program was built. */
-static inline cl_int clgenrt_find_functions(clgen_kernel *kernel, const clgenrt_build *build,
+static inline cl_int clgenrt_find_functions(const clgen_kernel *kernel, clgenrt_form *form,
                                             const char *prefix, clgen_error *error)
 {
-    while (kernel->function_count < build->entry_count) {
+    int i;
+    for (i = 0; i < form->build->entry_count; i++) {
         char name[512];
         cl_int status;
-        snprintf(name, sizeof name, "%s%s", prefix, build->entries[kernel->function_count].suffix);
-        kernel->functions[kernel->function_count] = clCreateKernel(kernel->program, name, &status);
+        snprintf(name, sizeof name, "%s%s", prefix, form->build->entries[i].suffix);
+        form->functions[i].handle = clCreateKernel(form->program, name, &status);
         if (status != CL_SUCCESS)
             return clgenrt_driver_failed(error, status, kernel->recipe->name, "clCreateKernel");
-        kernel->function_count++;
     }
     return CL_SUCCESS;
 }
 
-static inline cl_int clgenrt_compile(clgen_kernel *kernel, const clgenrt_build *build,
+static inline cl_int clgenrt_compile(const clgen_kernel *kernel, clgenrt_form *form,
                                      clgen_error *error)
 {
-    cl_program program = kernel->program;
+    cl_program program = form->program;
     cl_device_id device = kernel->device;
-    const cl_int status = clBuildProgram(program, 1, &device, build->options, NULL, NULL);
+    const cl_int status = clBuildProgram(program, 1, &device, form->build->options, NULL, NULL);
     size_t size = 0;
     char *text;
     if (status == CL_SUCCESS)
-        return clgenrt_find_functions(kernel, build, kernel->recipe->prefix, error);
+        return clgenrt_find_functions(kernel, form, kernel->recipe->prefix, error);
 
     clgenrt_driver_failed(error, status, kernel->recipe->name, "clBuildProgram");
     clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
@@ -1156,96 +1262,291 @@ static inline cl_int clgenrt_compile(clgen_kernel *kernel, const clgenrt_build *
     return status;
 }
 
-/* Takes the program from memory, or else from disk, or else from the source. */
-static inline cl_int clgenrt_load(clgen_kernel *kernel, const clgenrt_build *build,
-                                  clgen_cache *cache, clgen_error *error)
+/* PoCL fails, with these words, if another process rewrites its cache entry at that moment. */
+static inline cl_int clgenrt_from_source(const clgen_kernel *kernel, clgenrt_form *form,
+                                         clgen_error *error)
 {
     const clgenrt_recipe *recipe = kernel->recipe;
-    const clgenrt_program *known = clgenrt_recall(cache, kernel, build->options);
-    const char *directory = cache ? cache->directory : NULL;
+    const char **lines = (const char **)(uintptr_t)recipe->lines;
     cl_int status;
-
-    clgenrt_unload(kernel);
-    if (build->entry_count == 0) return CL_SUCCESS;
-    if (known) {
-        kernel->program = known->program;
-        clRetainProgram(kernel->program);
-        return clgenrt_find_functions(kernel, build, known->recipe->prefix, error);
-    }
-    if (directory) kernel->program = clgenrt_load_binary(directory, kernel, build->options);
-    if (!kernel->program || clgenrt_compile(kernel, build, NULL) != CL_SUCCESS) {
-        clgenrt_unload(kernel);
-        kernel->program = clCreateProgramWithSource(kernel->context, (cl_uint)recipe->line_count,
-                                                    (const char **)(uintptr_t)recipe->lines, NULL,
-                                                    &status);
+    int attempts = 4;
+    do {
+        clgenrt_unload(form);
+        form->program = clCreateProgramWithSource(kernel->context, (cl_uint)recipe->line_count,
+                                                  lines, NULL, &status);
         if (status != CL_SUCCESS)
             return clgenrt_driver_failed(error, status, recipe->name, "clCreateProgramWithSource");
-        status = clgenrt_compile(kernel, build, error);
+        status = clgenrt_compile(kernel, form, error);
+    } while (status && --attempts && strstr(error->message, "failed to build the program"));
+    return status;
+}
+
+/* Takes the program from memory, or else from disk, or else from the source. */
+static inline cl_int clgenrt_load(const clgen_kernel *kernel, clgenrt_form *form,
+                                  clgen_cache *cache, clgen_error *error)
+{
+    const clgenrt_program *known = clgenrt_recall(cache, kernel, form->build->options);
+    const char *directory = cache ? cache->directory : NULL;
+    if (known) {
+        form->program = known->program;
+        clRetainProgram(form->program);
+        return clgenrt_find_functions(kernel, form, known->recipe->prefix, error);
+    }
+    if (directory) form->program = clgenrt_load_binary(directory, kernel, form->build->options);
+    if (!form->program || clgenrt_compile(kernel, form, NULL) != CL_SUCCESS) {
+        const cl_int status = clgenrt_from_source(kernel, form, error);
         if (status != CL_SUCCESS) return status;
         /* Only now that the kernels exist: some drivers compile late. */
-        if (directory) clgenrt_store_binary(directory, kernel, build->options);
+        if (directory) clgenrt_store_binary(directory, kernel, form);
     }
-    clgenrt_remember(cache, kernel, build->options);
+    clgenrt_remember(cache, kernel, form);
     return CL_SUCCESS;
 }
 
-/* Whether the tuned build is within the device's limits and, once loaded, its functions' own. */
-static inline int clgenrt_tuned_fits(const clgen_kernel *kernel)
+/* Leaves each function ready to run, or with the reason why not. Gives the number ready. */
+static inline int clgenrt_make_ready(const clgen_kernel *kernel, clgenrt_form *form,
+                                     clgen_cache *cache)
 {
-    const clgenrt_build *build = &kernel->recipe->tuned;
-    cl_device_id device = kernel->device;
-    size_t items[16] = {0}, group = 0;
-    cl_ulong memory = 0;
-    int i;
-    clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof items, items, NULL);
-    clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof group, &group, NULL);
-    clGetDeviceInfo(device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof memory, &memory, NULL);
-    for (i = 0; i < build->entry_count; i++) {
-        const size_t size = build->entries[i].local_size;
-        cl_ulong used = build->entries[i].local_bytes;
-        size_t limit = group;
-        if (i < kernel->function_count) {
-            clGetKernelWorkGroupInfo(kernel->functions[i], device, CL_KERNEL_WORK_GROUP_SIZE,
-                                     sizeof limit, &limit, NULL);
-            clGetKernelWorkGroupInfo(kernel->functions[i], device, CL_KERNEL_LOCAL_MEM_SIZE,
-                                     sizeof used, &used, NULL);
-        }
-        if (size > items[0] || size > limit || used > memory) return 0;
+    clgenrt_function *const end = form->functions + form->build->entry_count, *each;
+    clgen_error failure;
+    cl_int status;
+    int ready = 0;
+    form->is_tried = 1;
+    for (each = form->functions; each < end; each++) {
+        each->entry = &form->build->entries[each - form->functions];
+        clgenrt_apply_rules(kernel, form->build, each);
+        ready += each->status == CL_SUCCESS;
     }
-    return 1;
+    if (ready == 0) return 0;
+
+    status = clgenrt_load(kernel, form, cache, &failure);
+    for (each = form->functions; each < end; each++) {
+        if (each->status != CL_SUCCESS) continue;
+        each->status = status;
+        if (status == CL_SUCCESS)
+            clgenrt_apply_rules(kernel, form->build, each);
+        else
+            each->why = failure;
+        ready -= each->status != CL_SUCCESS;
+    }
+    return ready;
 }
 
-static inline cl_int clgenrt_check_extensions(const clgen_kernel *kernel, clgen_error *error)
+/* ---- Scratch buffers ------------------------------------------------------------------------- */
+
+/* Scratch buffers only grow. OpenCL keeps a replaced one until the calls that use it are done. */
+static inline cl_int clgenrt_reserve(clgen_kernel *kernel, clgen_error *error)
 {
-    const char *const *needed;
-    clgenrt_bytes present = {NULL, 0, 0};
-    clgenrt_put_device_info(&present, kernel->device, CL_DEVICE_EXTENSIONS);
-    for (needed = kernel->recipe->extensions; *needed; needed++)
-        if (!present.failed && !strstr((const char *)present.data, *needed)) break;
-    free(present.data);
-    if (!*needed) return CL_SUCCESS;
-    clgenrt_fail(error, 0, kernel->recipe->name, "the device lacks the extension ");
-    clgenrt_append(error, "%s", *needed);
-    return CL_INVALID_DEVICE;
+    int i;
+    for (i = 0; i < kernel->recipe->scratch_count; i++) {
+        clgenrt_scratch *scratch = &kernel->call.scratch[i];
+        const size_t size = (size_t)scratch->needed;
+        cl_int status = CL_INVALID_BUFFER_SIZE;
+        cl_mem buffer = NULL;
+        if (scratch->needed <= scratch->capacity) continue;
+        if ((int64_t)size == scratch->needed)
+            buffer = clCreateBuffer(kernel->context, CL_MEM_READ_WRITE, size, NULL, &status);
+        if (status != CL_SUCCESS)
+            return clgenrt_driver_failed(error, status, kernel->recipe->name, "clCreateBuffer");
+        if (scratch->buffer) clReleaseMemObject(scratch->buffer);
+        scratch->buffer = buffer;
+        scratch->capacity = scratch->needed;
+    }
+    return CL_SUCCESS;
+}
+
+/* Notes which event ends the use of the scratch buffers; NULL for none. */
+static inline void clgenrt_hold_scratch(clgen_kernel *kernel, cl_command_queue queue, cl_event end)
+{
+    if (end) {
+        clRetainEvent(end);
+        clRetainCommandQueue(queue);
+    }
+    if (kernel->scratch_event) {
+        clReleaseEvent(kernel->scratch_event);
+        clReleaseCommandQueue(kernel->scratch_queue);
+    }
+    kernel->scratch_event = end;
+    kernel->scratch_queue = queue;
+}
+
+static inline int clgenrt_is_in_order(cl_command_queue queue)
+{
+    cl_command_queue_properties properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof properties, &properties, NULL);
+    return !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+}
+
+static inline int clgenrt_must_await_scratch(const clgen_kernel *kernel, cl_command_queue queue)
+{
+    return kernel->scratch_event && (queue != kernel->scratch_queue || !clgenrt_is_in_order(queue));
+}
+
+/* Holds the queue back until an earlier call is done with the scratch buffers. */
+static inline cl_int clgenrt_await_scratch(clgen_kernel *kernel, cl_command_queue queue)
+{
+    cl_int state = CL_QUEUED;
+    if (!clgenrt_must_await_scratch(kernel, queue)) return CL_SUCCESS;
+    clGetEventInfo(kernel->scratch_event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
+                   NULL);
+    if (state <= CL_COMPLETE) return CL_SUCCESS;
+    if (queue != kernel->scratch_queue) clFlush(kernel->scratch_queue);
+    return clEnqueueBarrierWithWaitList(queue, 1, &kernel->scratch_event, NULL);
+}
+
+/* ---- Enqueueing ------------------------------------------------------------------------------ */
+
+/* Gives the call the portable form if there is a reason, and else the tuned one. */
+static inline cl_int clgenrt_take_form(clgen_kernel *kernel, const void *args, const char *reason,
+                                       clgen_error *error)
+{
+    clgenrt_call *call = &kernel->call;
+    const clgenrt_function *obstacle;
+    int i;
+    kernel->reason = reason;
+    if (call->portable != (reason != NULL)) {
+        call->portable = reason != NULL;
+        kernel->is_worked_out = clgenrt_evaluate(kernel->recipe, args, call, error) == CL_SUCCESS;
+        if (!kernel->is_worked_out) return CL_INVALID_VALUE;
+    }
+    for (i = 0; i < call->launch_count; i++) {
+        const int64_t size = call->launches[i].global_size;
+        if (size < 0 || (int64_t)(size_t)size != size)
+            return clgenrt_fail(error, CL_INVALID_GLOBAL_WORK_SIZE, kernel->recipe->name,
+                                "a launch is too large for size_t");
+    }
+    if (!reason) return CL_SUCCESS;
+    if (!kernel->forms[1].is_tried) clgenrt_make_ready(kernel, &kernel->forms[1], NULL);
+    obstacle = clgenrt_obstacle(kernel);
+    if (obstacle && error) *error = obstacle->why;
+    return obstacle ? obstacle->status : CL_SUCCESS;
+}
+
+/* All of a call that comes before its first command. */
+static inline cl_int clgenrt_get_set(const clgenrt_recipe *recipe, clgen_kernel *kernel,
+                                     const void *args, clgen_error *error)
+{
+    const char *reason = NULL;
+    cl_int status = clgenrt_prepare(recipe, kernel, args, error);
+    if (status == CL_SUCCESS) status = clgenrt_check_buffers(kernel, &reason, error);
+    if (status != CL_SUCCESS) return status;
+    if (kernel->obstacle) reason = kernel->obstacle->why.message;
+    status = clgenrt_take_form(kernel, args, reason, error);
+    return status == CL_SUCCESS ? clgenrt_reserve(kernel, error) : status;
+}
+
+/* A tuned function whose launch the driver refuses becomes the kernel's obstacle. */
+static inline cl_int clgenrt_dispatch(clgen_kernel *kernel, const clgenrt_launch *launch,
+                                      cl_command_queue queue, cl_uint wait_count,
+                                      const cl_event *wait_list, cl_event *event,
+                                      clgen_error *error)
+{
+    const char *name = kernel->recipe->name;
+    const clgenrt_value *values = kernel->call.values + launch->first_value;
+    const size_t global_size = (size_t)launch->global_size;
+    const size_t *local_size = launch->local_size ? &launch->local_size : NULL;
+    clgenrt_function *function = &kernel->forms[kernel->call.portable].functions[launch->entry];
+    cl_int status;
+    int i;
+    for (i = 0; i < launch->value_count; i++) {
+        status = clSetKernelArg(function->handle, (cl_uint)i, values[i].size, values[i].pointer);
+        if (status != CL_SUCCESS)
+            return clgenrt_driver_failed(error, status, name, "clSetKernelArg");
+    }
+    status = clEnqueueNDRangeKernel(queue, function->handle, 1, NULL, &global_size, local_size,
+                                    wait_count, wait_list, event);
+    if (status == CL_SUCCESS) return status;
+    if (!kernel->call.portable && clgenrt_is_refusal(status)) {
+        kernel->obstacle = function;
+        function->status = status;
+        error = &function->why;
+    }
+    return clgenrt_driver_failed(error, status, name, "clEnqueueNDRangeKernel");
+}
+
+/* Runs the launches in order, with an event between them where the queue needs it. Like
+ * clgenrt_get_set, it calls only functions that the Arm Compute Library's OpenCL stubs have. */
+static inline cl_int clgenrt_dispatch_all(clgen_kernel *kernel, cl_command_queue queue,
+                                          const void *args, cl_uint wait_count,
+                                          const cl_event *wait_list, cl_event *event,
+                                          clgen_error *error)
+{
+    const clgenrt_call *call = &kernel->call;
+    const int has_scratch = kernel->recipe->scratch_count > 0;
+    cl_event previous = NULL;
+    cl_int status = CL_SUCCESS;
+    int next = 0;
+    while (status == CL_SUCCESS && next < call->launch_count) {
+        const clgenrt_launch *launch = &call->launches[next++];
+        const int needs_event =
+            next < call->launch_count ? !clgenrt_is_in_order(queue) : event || has_scratch;
+        cl_event done = NULL;
+        status = clgenrt_dispatch(kernel, launch, queue, wait_count, wait_list,
+                                  needs_event ? &done : NULL, error);
+        if (status == CL_SUCCESS) {
+            if (previous) clReleaseEvent(previous);
+            previous = done;
+            wait_count = previous ? 1 : 0;
+            wait_list = previous ? &previous : NULL;
+        } else if (kernel->obstacle && !call->portable) {
+            status = clgenrt_take_form(kernel, args, kernel->obstacle->why.message, error);
+            next = 0;
+        }
+    }
+    if (has_scratch && previous) clgenrt_hold_scratch(kernel, queue, previous);
+    if (event && previous && status == CL_SUCCESS)
+        *event = previous;
+    else if (previous)
+        clReleaseEvent(previous);
+    return status;
+}
+
+static inline cl_int clgenrt_run(const clgenrt_recipe *recipe, clgen_kernel *kernel,
+                                 cl_command_queue queue, const void *args, cl_uint wait_count,
+                                 const cl_event *wait_list, cl_event *event, clgen_error *error)
+{
+    cl_int status = clgenrt_get_set(recipe, kernel, args, error);
+    if (status != CL_SUCCESS) return status;
+    if (!queue) return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, recipe->name, "queue is NULL");
+
+    if (kernel->call.launch_count > 0) status = clgenrt_await_scratch(kernel, queue);
+    if (status != CL_SUCCESS)
+        return clgenrt_driver_failed(error, status, recipe->name, "clEnqueueBarrierWithWaitList");
+    status = clgenrt_dispatch_all(kernel, queue, args, wait_count, wait_list, event, error);
+    if (status != CL_SUCCESS || kernel->call.launch_count > 0) return status;
+
+    /* The result is empty, but the caller's events must still follow one another. */
+    if (wait_count > 0 || event)
+        status = clEnqueueMarkerWithWaitList(queue, wait_count, wait_list, event);
+    if (status != CL_SUCCESS)
+        return clgenrt_driver_failed(error, status, recipe->name, "clEnqueueMarkerWithWaitList");
+    return CL_SUCCESS;
 }
 
 /* ---- Creating and releasing ------------------------------------------------------------------ */
 
+static inline const char *clgen_portable_reason(const clgen_kernel *kernel)
+{
+    return kernel ? kernel->reason : NULL;
+}
+
 static inline int clgen_is_portable(const clgen_kernel *kernel)
 {
-    return kernel && kernel->call.portable;
+    return clgen_portable_reason(kernel) != NULL;
 }
 
 static inline void clgen_release(clgen_kernel *kernel)
 {
     int i;
     if (!kernel) return;
-    clgenrt_unload(kernel);
+    for (i = 0; i < 2; i++) {
+        clgenrt_unload(&kernel->forms[i]);
+        free(kernel->forms[i].functions);
+    }
     clgenrt_hold_scratch(kernel, NULL, NULL);
     for (i = 0; kernel->call.scratch && i < kernel->recipe->scratch_count; i++)
         if (kernel->call.scratch[i].buffer) clReleaseMemObject(kernel->call.scratch[i].buffer);
     if (kernel->context) clReleaseContext(kernel->context);
-    free(kernel->functions);
     free(kernel->symbols);
     free(kernel->ranges);
     free(kernel->call.inputs);
@@ -1266,14 +1567,17 @@ static inline void *clgenrt_array(int count, size_t size, int *failed)
 static inline clgen_kernel *clgenrt_allocate(const clgenrt_recipe *recipe)
 {
     const int ports = recipe->input_count + recipe->output_count;
-    const int entries = recipe->tuned.entry_count + recipe->portable.entry_count;
     clgen_kernel *kernel = (clgen_kernel *)calloc(1, sizeof *kernel);
     clgenrt_call *call;
     int i, failed = 0;
     if (!kernel) return NULL;
     call = &kernel->call;
     kernel->recipe = recipe;
-    kernel->functions = (cl_kernel *)clgenrt_array(entries, sizeof(cl_kernel), &failed);
+    for (i = 0; i < 2; i++) {
+        kernel->forms[i].build = &recipe->builds[i];
+        kernel->forms[i].functions = (clgenrt_function *)clgenrt_array(
+            recipe->builds[i].entry_count, sizeof(clgenrt_function), &failed);
+    }
     kernel->symbols = (int64_t *)clgenrt_array(recipe->symbol_count, sizeof(int64_t), &failed);
     kernel->ranges = (clgenrt_range *)clgenrt_array(ports, sizeof(clgenrt_range), &failed);
     call->inputs = (clgen_tensor *)clgenrt_array(ports, sizeof(clgen_tensor), &failed);
@@ -1292,21 +1596,33 @@ static inline clgen_kernel *clgenrt_allocate(const clgenrt_recipe *recipe)
     return kernel;
 }
 
+/* The first function of a form that the device cannot run, or NULL. */
+static inline const clgenrt_function *clgenrt_first_unfit(const clgenrt_form *form)
+{
+    int i;
+    for (i = 0; i < form->build->entry_count; i++)
+        if (form->functions[i].status != CL_SUCCESS) return &form->functions[i];
+    return NULL;
+}
+
+/* Builds the portable form too if some call would need it. Fails only if no call could run. */
 static inline cl_int clgenrt_set_up(clgen_kernel *kernel, clgen_cache *cache, clgen_error *error)
 {
-    const clgenrt_recipe *recipe = kernel->recipe;
-    cl_int status = clgenrt_check_extensions(kernel, error);
-    if (status != CL_SUCCESS) return status;
-
-    /* Some compilers refuse a kernel that is past a limit, so a failed build falls back too. */
-    kernel->call.portable = !clgenrt_tuned_fits(kernel) ||
-                            clgenrt_load(kernel, &recipe->tuned, cache, NULL) != CL_SUCCESS ||
-                            !clgenrt_tuned_fits(kernel);
-    if (kernel->call.portable) status = clgenrt_load(kernel, &recipe->portable, cache, error);
-    if (status != CL_SUCCESS || recipe->symbol_count > 0) return status;
-
-    status = clgenrt_evaluate(recipe, NULL, &kernel->call, error);
-    kernel->is_worked_out = status == CL_SUCCESS;
+    const int is_fixed = kernel->recipe->symbol_count == 0;
+    const int ready = clgenrt_make_ready(kernel, &kernel->forms[0], cache);
+    const clgenrt_function *unfit = clgenrt_first_unfit(&kernel->forms[0]);
+    cl_int status;
+    if (unfit) {
+        kernel->reason = unfit->why.message;
+        clgenrt_make_ready(kernel, &kernel->forms[1], cache);
+        unfit = clgenrt_first_unfit(&kernel->forms[1]);
+    }
+    if (unfit && (is_fixed || ready == 0)) {
+        if (error) *error = unfit->why;
+        return unfit->status;
+    }
+    if (!is_fixed) return CL_SUCCESS;
+    status = clgenrt_evaluate(kernel->recipe, NULL, &kernel->call, error);
     return status == CL_SUCCESS ? clgenrt_reserve(kernel, error) : status;
 }
 
@@ -1325,6 +1641,8 @@ static inline cl_int clgenrt_new(const clgenrt_recipe *recipe, clgen_kernel **re
     clRetainContext(context);
     kernel->context = context;
     kernel->device = device;
+    kernel->call.lacks_int64 = clgenrt_lacks_int64(kernel);
+    if (kernel->call.lacks_int64) kernel->forms[1].build = &recipe->builds[2];
     status = clgenrt_set_up(kernel, cache, error);
     if (status == CL_SUCCESS)
         *result = kernel;
@@ -1333,17 +1651,23 @@ static inline cl_int clgenrt_new(const clgenrt_recipe *recipe, clgen_kernel **re
     return status;
 }
 
-/* ---- C++: owners that throw. Without exceptions, use the C functions. ------------------------ */
+/* ---- C++: owners that throw or, without exceptions, print the reason and abort --------------- */
 
-#if defined(__cplusplus) && (defined(__cpp_exceptions) || defined(_CPPUNWIND))
-#define CLGENRT_CPP 1
+#ifdef __cplusplus
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define CLGENRT_NAMESPACE revision3
+#define CLGENRT_RAISE(code, message) throw Error(code, message)
+#else
+#define CLGENRT_NAMESPACE revision3_aborting
+#define CLGENRT_RAISE(code, message) (fprintf(stderr, "%s\n", message), abort())
+#endif
 
 extern "C++" {
 #include <memory>
 #include <stdexcept>
 
 namespace clgen {
-inline namespace revision2 {
+inline namespace CLGENRT_NAMESPACE {
 
 class Error : public std::runtime_error {
 public:
@@ -1356,7 +1680,14 @@ private:
 
 inline void clgenrt_check(cl_int status, const clgen_error &error)
 {
-    if (status != CL_SUCCESS) throw Error(status, error.message);
+    if (status != CL_SUCCESS) CLGENRT_RAISE(status, error.message);
+}
+
+inline cl_int clgenrt_check_count(const clgenrt_recipe *recipe, size_t count, clgen_error *error)
+{
+    if (count == static_cast<size_t>(recipe->input_count + recipe->output_count)) return CL_SUCCESS;
+    return clgenrt_fail(error, CL_INVALID_VALUE, recipe->name,
+                        "needs one tensor for each input and output");
 }
 
 class Cache {
@@ -1391,10 +1722,7 @@ public:
     void bind(Args &args, const clgen_tensor *tensors, size_t count)
     {
         clgen_error error;
-        if (count != static_cast<size_t>(recipe_->input_count + recipe_->output_count))
-            clgenrt_check(clgenrt_fail(&error, CL_INVALID_VALUE, recipe_->name,
-                                       "needs one tensor for each input and output"),
-                          error);
+        clgenrt_check(clgenrt_check_count(recipe_, count, &error), error);
         clgenrt_check(clgenrt_take_tensors(recipe_, get(), &args, tensors, &error), error);
     }
 
@@ -1405,7 +1733,7 @@ private:
     std::unique_ptr<clgen_kernel, void (*)(clgen_kernel *)> kernel_;
 };
 
-} // namespace revision2
+} // namespace CLGENRT_NAMESPACE
 } // namespace clgen
 } // extern "C++"
 #endif

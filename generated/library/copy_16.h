@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_16
-#define CLGENRT_HAS_copy_16 0x95ab619a13eadbb
+#define CLGENRT_HAS_copy_16 0xbe10cda124e7bc9
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 2
+#if CLGENRT_REVISION != 3
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -65,8 +65,9 @@ static inline cl_int clgen_copy_16_bind(
 
 /* copy_16.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_copy_16_source[] = {
-    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
-    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
+    "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
     "static inline uint4 load_last_ushort_uint4_int(const __global ushort *src, int at, int span)\n{\n",
     "ushort lanes[8];\n#pragma unroll\nfor (int lane = 0; lane < 8; ++lane)\n",
@@ -83,13 +84,13 @@ static const char *const clgen_copy_16_source[] = {
     "/* Shifts, since some compilers split the store of a vector of small elements. */\n",
     "static inline uint4 pack_ushort_8(const ushort *lanes)\n{\nreturn (uint4)(\nlanes[0] | (uint)lanes[1] << 16,\n",
     "lanes[2] | (uint)lanes[3] << 16,\nlanes[4] | (uint)lanes[5] << 16,\nlanes[6] | (uint)lanes[7] << 16);\n}\n\n",
-    "#ifndef CLGEN_PORTABLE\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_dense_vector8(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_offset,\n",
-    "const int rt_y_offset,\nconst int rt_end)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i0 = item;\n*(__global uint4 *)&dst[i0 * 8 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 8\n",
-    "+ rt_x_offset];\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_dense_vector2(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_offset,\nconst int rt_end,\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_dense_vector8(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_x_offset,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int item = group * 64 + lid;\nif (item < rt_end) {\nconst int i0 = item;\n",
+    "*(__global uint4 *)&dst[i0 * 8 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 8\n+ rt_x_offset];\n}\n}\n\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_dense_vector2(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_x_offset,\n",
     "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
     "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
@@ -97,15 +98,15 @@ static const char *const clgen_copy_16_source[] = {
     "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i0 = item;\n*(__global uint *)&dst[i0 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_rows_vector8(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
     "const int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
-    "const int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_end,\n",
-    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_d4_magic,\n",
-    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
-    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
+    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\n",
+    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\n",
+    "const int rt_i5_extent)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int item = group * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
@@ -121,18 +122,18 @@ static const char *const clgen_copy_16_source[] = {
     "*(const __global uint4 *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
     "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 8 + rt_x_offset];\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_rows_vector2(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_x_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
-    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\n",
-    "const int rt_i5_extent,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
-    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
-    "const uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
-    "const int rt_y_stride4,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
-    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
-    "if (item < rt_end) {\nconst int i5 = item - divide(item, rt_i5_extent_magic,\n",
-    "rt_i5_extent_shift) * rt_i5_extent;\nint rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
+    "const int rt_x_offset,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\n",
+    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\n",
+    "const uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
+    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
     "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
     "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
@@ -157,18 +158,18 @@ static const char *const clgen_copy_16_source[] = {
     "*(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 2 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis0_unaligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i0_tiles_magic,\n",
-    "const uint rt_i0_tiles_shift,\nconst int rt_i0_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
-    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
-    "const uint rt_d2_shift,\nconst int rt_d2,\nconst int rt_d0,\nconst int rt_d5,\nconst int rt_x_stride1,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride1,\n",
     "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
     "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_i0_tile_stride,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_d0,\nconst int rt_i0_tile_stride,\n",
     "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
     "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
     "const int rt_i1_stride,\nconst int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
-    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i0_tiles_magic,\n",
+    "const uint rt_i0_tiles_shift,\nconst int rt_i0_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[326];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -230,18 +231,18 @@ static const char *const clgen_copy_16_source[] = {
     "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
     "+ position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i0];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis1_unaligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
-    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
-    "const uint rt_d2_shift,\nconst int rt_d2,\nconst int rt_d1,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
     "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
-    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\n",
-    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_d1,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_lid_stride,\n",
+    "const int rt_step_stride,\nconst int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[326];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -303,18 +304,18 @@ static const char *const clgen_copy_16_source[] = {
     "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 64\n",
     "+ position + rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i1];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis2_unaligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i2_tiles_magic,\n",
-    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
-    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d2,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
     "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_i2_tile_stride,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
-    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_lid_stride,\n",
-    "const int rt_step_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\n",
-    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_d2,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_i2_tile_stride,\nconst int rt_y_stride3,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
+    "const int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[326];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -377,18 +378,18 @@ static const char *const clgen_copy_16_source[] = {
     "+ i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
     "+ i5_tile * 64 + position + rt_y_offset] = tile[position * 32\n+ (position >> 1) * 2 + i2];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis3_unaligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i3_tiles_magic,\n",
-    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
-    "const int rt_d4,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d3,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
     "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_i3_tile_stride,\nconst int rt_y_stride4,\n",
-    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_i2_stride,\n",
-    "const int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\n",
-    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_d3,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_i3_tile_stride,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
+    "const int rt_i2_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
+    "const uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[326];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -451,18 +452,18 @@ static const char *const clgen_copy_16_source[] = {
     "+ i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4 + i5_tile * 64 + position\n",
     "+ rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i3];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_axis4_unaligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i4_tiles_magic,\n",
-    "const uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\n",
-    "const int rt_d3,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d4,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_i5_tile_stride,\n",
     "const int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_i4_tile_stride,\n",
-    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_i2_stride,\n",
-    "const int rt_i3_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_offset,\n",
-    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[326];\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_d4,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
+    "const int rt_i4_tile_stride,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
+    "const int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
+    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_i4_tiles_magic,\n",
+    "const uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[326];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -525,17 +526,17 @@ static const char *const clgen_copy_16_source[] = {
     "+ i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 64 + position\n",
     "+ rt_y_offset] = tile[position * 32 + (position >> 1) * 2 + i4];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_16_scalar(\nconst __global ushort *restrict src,\n",
-    "__global ushort *restrict dst,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_x_offset,\n",
-    "const int rt_end,\nconst uint rt_d5_magic,\nconst uint rt_d5_shift,\nconst int rt_d5,\nconst uint rt_d4_magic,\n",
-    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
-    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_stride5,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nushort held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
+    "__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\n",
+    "const int rt_x_offset,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\n",
+    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\n",
+    "const uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
+    "const uint rt_d5_magic,\nconst uint rt_d5_shift,\nconst int rt_d5,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
+    "const int rt_y_stride5,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nushort held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
     "int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
     "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
     "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
@@ -561,12 +562,13 @@ static const char *const clgen_copy_16_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
     "/* For any call, any work-group size and any device. */\n__kernel void clgen_copy_16_portable(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst long rt_count,\nconst long rt_d5,\n",
-    "const long rt_d4,\nconst long rt_d3,\nconst long rt_d2,\nconst long rt_d1,\nconst long rt_y_stride0,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst long rt_count,\n",
+    "const long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\n",
+    "const long rt_x_stride4,\nconst long rt_x_stride5,\nconst long rt_x_offset,\nconst long rt_y_stride0,\n",
     "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_stride4,\n",
-    "const long rt_y_stride5,\nconst long rt_y_offset,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\n",
-    "const long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_stride4,\nconst long rt_x_stride5,\n",
-    "const long rt_x_offset)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const long rt_y_stride5,\nconst long rt_y_offset,\nconst long rt_d1,\nconst long rt_d2,\nconst long rt_d3,\n",
+    "const long rt_d4,\nconst long rt_d5)\n{\n",
+    "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
     "const long i5 = item % rt_d5;\nlong rest = item / rt_d5;\nconst long i4 = rest % rt_d4;\nrest = rest / rt_d4;\n",
     "const long i3 = rest % rt_d3;\nrest = rest / rt_d3;\nconst long i2 = rest % rt_d2;\nrest = rest / rt_d2;\n",
     "const long i1 = rest % rt_d1;\nconst long i0 = rest / rt_d1;\n",
@@ -579,26 +581,28 @@ static const char *const clgen_copy_16_source[] = {
 static const char *const clgen_copy_16_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_copy_16_tuned[] = {
-    {"_dense_vector8", 64, 0},
-    {"_dense_vector2", 64, 0},
-    {"_rows_vector8", 64, 0},
-    {"_rows_vector2", 64, 0},
-    {"_axis0_unaligned", 64, 5212},
-    {"_axis1_unaligned", 64, 5212},
-    {"_axis2_unaligned", 64, 5212},
-    {"_axis3_unaligned", 64, 5212},
-    {"_axis4_unaligned", 64, 5212},
-    {"_scalar", 64, 0},
-    {"_portable", 64, 0},
+    {"_dense_vector8", 64, 0, 28},
+    {"_dense_vector2", 64, 0, 28},
+    {"_rows_vector8", 64, 0, 128},
+    {"_rows_vector2", 64, 0, 128},
+    {"_axis0_unaligned", 64, 5212, 196},
+    {"_axis1_unaligned", 64, 5212, 196},
+    {"_axis2_unaligned", 64, 5212, 196},
+    {"_axis3_unaligned", 64, 5212, 196},
+    {"_axis4_unaligned", 64, 5212, 196},
+    {"_scalar", 64, 0, 136},
+    {"_portable", 64, 0, 176},
 };
 
 static const clgenrt_entry clgen_copy_16_fallback[] = {
-    {"_portable", 0, 0},
+    {"_portable", 0, 0, 176},
 };
 
 static const clgenrt_port clgen_copy_16_ports[] = {
-    {"x", offsetof(clgen_copy_16_args, x), 2},
-    {"y", offsetof(clgen_copy_16_args, y), 2},
+    {"x", offsetof(clgen_copy_16_args, x), 2, "uint16",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+    {"y", offsetof(clgen_copy_16_args, y), 2, "uint16",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
 };
 
 static const clgenrt_symbol clgen_copy_16_symbols[] = {
@@ -698,101 +702,107 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
             clgenrt_add3(call, part_10, part_11, part_12)) <=
         INT64_C(281474976710655)))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
-    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
-    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
-    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
-    const int64_t abs_y_stride4 = clgenrt_abs(call, args->y_stride4);
-    const int64_t abs_y_stride5 = clgenrt_abs(call, args->y_stride5);
-    const int64_t part_13 = clgenrt_add(call, abs_y_stride0, 1);
-    const int64_t d1_abs_y_stride1 = clgenrt_mul(call, args->d1, abs_y_stride1);
-    const int term_13 = args->d0 <= 1 || part_13 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
-    const int64_t d2_abs_y_stride2 = clgenrt_mul(call, args->d2, abs_y_stride2);
-    const int term_14 = args->d0 <= 1 || part_13 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
-    const int64_t d3_abs_y_stride3 = clgenrt_mul(call, args->d3, abs_y_stride3);
-    const int term_15 = args->d0 <= 1 || part_13 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
-    const int64_t d4_abs_y_stride4 = clgenrt_mul(call, args->d4, abs_y_stride4);
-    const int term_16 = args->d0 <= 1 || part_13 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride4) != 0;
-    const int64_t d5_abs_y_stride5 = clgenrt_mul(call, args->d5, abs_y_stride5);
-    const int term_17 = args->d0 <= 1 || part_13 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride5) != 0;
-    const int64_t part_14 = clgenrt_add(call, abs_y_stride1, 1);
-    const int64_t d0_abs_y_stride0 = clgenrt_mul(call, args->d0, abs_y_stride0);
-    const int term_18 = args->d1 <= 1 || part_14 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
-    const int term_19 = args->d1 <= 1 || part_14 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
-    const int term_20 = args->d1 <= 1 || part_14 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
-    const int term_21 = args->d1 <= 1 || part_14 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride4) != 0;
-    const int term_22 = args->d1 <= 1 || part_14 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride5) != 0;
-    const int64_t part_15 = clgenrt_add(call, abs_y_stride2, 1);
-    const int term_23 = args->d2 <= 1 || part_15 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
-    const int term_24 = args->d2 <= 1 || part_15 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
-    const int term_25 = args->d2 <= 1 || part_15 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
-    const int term_26 = args->d2 <= 1 || part_15 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride4) != 0;
-    const int term_27 = args->d2 <= 1 || part_15 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride5) != 0;
-    const int64_t part_16 = clgenrt_add(call, abs_y_stride3, 1);
-    const int term_28 = args->d3 <= 1 || part_16 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
-    const int term_29 = args->d3 <= 1 || part_16 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
-    const int term_30 = args->d3 <= 1 || part_16 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
-    const int term_31 = args->d3 <= 1 || part_16 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride4) != 0;
-    const int term_32 = args->d3 <= 1 || part_16 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride5) != 0;
-    const int64_t part_17 = clgenrt_add(call, abs_y_stride4, 1);
-    const int term_33 = args->d4 <= 1 || part_17 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride0) != 0;
-    const int term_34 = args->d4 <= 1 || part_17 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride1) != 0;
-    const int term_35 = args->d4 <= 1 || part_17 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride2) != 0;
-    const int term_36 = args->d4 <= 1 || part_17 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride3) != 0;
-    const int term_37 = args->d4 <= 1 || part_17 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride5) != 0;
-    const int64_t part_18 = clgenrt_add(call, abs_y_stride5, 1);
-    const int term_38 = args->d5 <= 1 || part_18 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride0) != 0;
-    const int term_39 = args->d5 <= 1 || part_18 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride1) != 0;
-    const int term_40 = args->d5 <= 1 || part_18 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride2) != 0;
-    const int term_41 = args->d5 <= 1 || part_18 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride3) != 0;
-    const int term_42 = args->d5 <= 1 || part_18 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride4) != 0;
-    const int64_t part_19 = clgenrt_mul(call, d5_less_1, abs_y_stride5);
-    const int64_t part_20 = clgenrt_mul(call, d0_less_1, abs_y_stride0);
-    const int64_t part_21 = clgenrt_mul(call, d4_less_1, abs_y_stride4);
-    const int64_t part_22 = clgenrt_mul(call, abs_y_stride1, d1_less_1);
-    const int64_t part_23 = clgenrt_mul(call, d2_less_1, abs_y_stride2);
-    const int64_t part_24 = clgenrt_mul(call, d3_less_1, abs_y_stride3);
-    const int term_45 = (args->d0 <= 1 || 1 <= abs_y_stride0) &&
-        (args->d1 <= 1 || 1 <= abs_y_stride1) && (args->d2 <= 1 || 1 <= abs_y_stride2) &&
-        (args->d3 <= 1 || 1 <= abs_y_stride3) && (args->d4 <= 1 || 1 <= abs_y_stride4) &&
-        (args->d5 <= 1 || 1 <= abs_y_stride5) && term_13 && term_14 && term_15 && term_16 &&
-        term_17 && term_18 && term_19 && term_20 && term_21 && term_22 && term_23 && term_24 &&
-        term_25 && term_26 && term_27 && term_28 && term_29 && term_30 && term_31 && term_32 &&
-        term_33 && term_34 && term_35 && term_36 && term_37 && term_38 && term_39 && term_40 &&
-        term_41 && term_42 &&
-        d0_d1_d2_d3_d4_d5 <=
-        clgenrt_add(call, clgenrt_add4(call, part_19, part_20, part_21, part_22),
-            clgenrt_add3(call, part_23, part_24, 1));
+    const int64_t part_13 = clgenrt_sub(call, 0, args->y_stride0);
+    const int64_t part_14 = clgenrt_max(args->y_stride0, part_13);
+    const int64_t part_15 = clgenrt_sub(call, 0, args->y_stride1);
+    const int64_t part_16 = clgenrt_max(args->y_stride1, part_15);
+    const int64_t part_17 = clgenrt_sub(call, 0, args->y_stride2);
+    const int64_t part_18 = clgenrt_max(args->y_stride2, part_17);
+    const int64_t part_19 = clgenrt_sub(call, 0, args->y_stride3);
+    const int64_t part_20 = clgenrt_max(args->y_stride3, part_19);
+    const int64_t part_21 = clgenrt_sub(call, 0, args->y_stride4);
+    const int64_t part_22 = clgenrt_max(args->y_stride4, part_21);
+    const int64_t part_23 = clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5));
+    const int64_t part_24 = clgenrt_add(call, part_14, 1);
+    const int64_t d1_part_16 = clgenrt_mul(call, args->d1, part_16);
+    const int term_13 = args->d0 <= 1 || part_24 <= part_16 || d1_part_16 <= part_14 ||
+        clgenrt_mod(part_14, part_16) != 0;
+    const int64_t d2_part_18 = clgenrt_mul(call, args->d2, part_18);
+    const int term_14 = args->d0 <= 1 || part_24 <= part_18 || d2_part_18 <= part_14 ||
+        clgenrt_mod(part_14, part_18) != 0;
+    const int64_t d3_part_20 = clgenrt_mul(call, args->d3, part_20);
+    const int term_15 = args->d0 <= 1 || part_24 <= part_20 || d3_part_20 <= part_14 ||
+        clgenrt_mod(part_14, part_20) != 0;
+    const int64_t d4_part_22 = clgenrt_mul(call, args->d4, part_22);
+    const int term_16 = args->d0 <= 1 || part_24 <= part_22 || d4_part_22 <= part_14 ||
+        clgenrt_mod(part_14, part_22) != 0;
+    const int64_t d5_part_23 = clgenrt_mul(call, args->d5, part_23);
+    const int term_17 = args->d0 <= 1 || part_24 <= part_23 || d5_part_23 <= part_14 ||
+        clgenrt_mod(part_14, part_23) != 0;
+    const int64_t part_25 = clgenrt_add(call, part_16, 1);
+    const int64_t d0_part_14 = clgenrt_mul(call, args->d0, part_14);
+    const int term_18 = args->d1 <= 1 || part_25 <= part_14 || d0_part_14 <= part_16 ||
+        clgenrt_mod(part_16, part_14) != 0;
+    const int term_19 = args->d1 <= 1 || part_25 <= part_18 || d2_part_18 <= part_16 ||
+        clgenrt_mod(part_16, part_18) != 0;
+    const int term_20 = args->d1 <= 1 || part_25 <= part_20 || d3_part_20 <= part_16 ||
+        clgenrt_mod(part_16, part_20) != 0;
+    const int term_21 = args->d1 <= 1 || part_25 <= part_22 || d4_part_22 <= part_16 ||
+        clgenrt_mod(part_16, part_22) != 0;
+    const int term_22 = args->d1 <= 1 || part_25 <= part_23 || d5_part_23 <= part_16 ||
+        clgenrt_mod(part_16, part_23) != 0;
+    const int64_t part_26 = clgenrt_add(call, part_18, 1);
+    const int term_23 = args->d2 <= 1 || part_26 <= part_14 || d0_part_14 <= part_18 ||
+        clgenrt_mod(part_18, part_14) != 0;
+    const int term_24 = args->d2 <= 1 || part_26 <= part_16 || d1_part_16 <= part_18 ||
+        clgenrt_mod(part_18, part_16) != 0;
+    const int term_25 = args->d2 <= 1 || part_26 <= part_20 || d3_part_20 <= part_18 ||
+        clgenrt_mod(part_18, part_20) != 0;
+    const int term_26 = args->d2 <= 1 || part_26 <= part_22 || d4_part_22 <= part_18 ||
+        clgenrt_mod(part_18, part_22) != 0;
+    const int term_27 = args->d2 <= 1 || part_26 <= part_23 || d5_part_23 <= part_18 ||
+        clgenrt_mod(part_18, part_23) != 0;
+    const int64_t part_27 = clgenrt_add(call, part_20, 1);
+    const int term_28 = args->d3 <= 1 || part_27 <= part_14 || d0_part_14 <= part_20 ||
+        clgenrt_mod(part_20, part_14) != 0;
+    const int term_29 = args->d3 <= 1 || part_27 <= part_16 || d1_part_16 <= part_20 ||
+        clgenrt_mod(part_20, part_16) != 0;
+    const int term_30 = args->d3 <= 1 || part_27 <= part_18 || d2_part_18 <= part_20 ||
+        clgenrt_mod(part_20, part_18) != 0;
+    const int term_31 = args->d3 <= 1 || part_27 <= part_22 || d4_part_22 <= part_20 ||
+        clgenrt_mod(part_20, part_22) != 0;
+    const int term_32 = args->d3 <= 1 || part_27 <= part_23 || d5_part_23 <= part_20 ||
+        clgenrt_mod(part_20, part_23) != 0;
+    const int64_t part_28 = clgenrt_add(call, part_22, 1);
+    const int term_33 = args->d4 <= 1 || part_28 <= part_14 || d0_part_14 <= part_22 ||
+        clgenrt_mod(part_22, part_14) != 0;
+    const int term_34 = args->d4 <= 1 || part_28 <= part_16 || d1_part_16 <= part_22 ||
+        clgenrt_mod(part_22, part_16) != 0;
+    const int term_35 = args->d4 <= 1 || part_28 <= part_18 || d2_part_18 <= part_22 ||
+        clgenrt_mod(part_22, part_18) != 0;
+    const int term_36 = args->d4 <= 1 || part_28 <= part_20 || d3_part_20 <= part_22 ||
+        clgenrt_mod(part_22, part_20) != 0;
+    const int term_37 = args->d4 <= 1 || part_28 <= part_23 || d5_part_23 <= part_22 ||
+        clgenrt_mod(part_22, part_23) != 0;
+    const int64_t part_29 = clgenrt_add(call, part_23, 1);
+    const int term_38 = args->d5 <= 1 || part_29 <= part_14 || d0_part_14 <= part_23 ||
+        clgenrt_mod(part_23, part_14) != 0;
+    const int term_39 = args->d5 <= 1 || part_29 <= part_16 || d1_part_16 <= part_23 ||
+        clgenrt_mod(part_23, part_16) != 0;
+    const int term_40 = args->d5 <= 1 || part_29 <= part_18 || d2_part_18 <= part_23 ||
+        clgenrt_mod(part_23, part_18) != 0;
+    const int term_41 = args->d5 <= 1 || part_29 <= part_20 || d3_part_20 <= part_23 ||
+        clgenrt_mod(part_23, part_20) != 0;
+    const int term_42 = args->d5 <= 1 || part_29 <= part_22 || d4_part_22 <= part_23 ||
+        clgenrt_mod(part_23, part_22) != 0;
+    const int64_t d5_less_1_part_23 = clgenrt_mul(call, d5_less_1, part_23);
+    const int64_t d0_less_1_part_14 = clgenrt_mul(call, d0_less_1, part_14);
+    const int64_t d4_less_1_part_22 = clgenrt_mul(call, d4_less_1, part_22);
+    const int64_t part_16_d1_less_1 = clgenrt_mul(call, part_16, d1_less_1);
+    const int64_t d2_less_1_part_18 = clgenrt_mul(call, d2_less_1, part_18);
+    const int64_t d3_less_1_part_20 = clgenrt_mul(call, d3_less_1, part_20);
+    const int64_t term_43 =
+        clgenrt_add(call,
+            clgenrt_add4(call, d5_less_1_part_23, d0_less_1_part_14, d4_less_1_part_22,
+                part_16_d1_less_1),
+            clgenrt_add3(call, d2_less_1_part_18, d3_less_1_part_20, 1));
+    const int term_45 = (args->d0 <= 1 || 1 <= part_14) && (args->d1 <= 1 || 1 <= part_16) &&
+        (args->d2 <= 1 || 1 <= part_18) && (args->d3 <= 1 || 1 <= part_20) &&
+        (args->d4 <= 1 || 1 <= part_22) && (args->d5 <= 1 || 1 <= part_23) && term_13 && term_14 &&
+        term_15 && term_16 && term_17 && term_18 && term_19 && term_20 && term_21 && term_22 &&
+        term_23 && term_24 && term_25 && term_26 && term_27 && term_28 && term_29 && term_30 &&
+        term_31 && term_32 && term_33 && term_34 && term_35 && term_36 && term_37 && term_38 &&
+        term_39 && term_40 && term_41 && term_42 && d0_d1_d2_d3_d4_d5 <= term_43;
     if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 <= 1 || term_45))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] must not overlap itself";
     const int term_47 = 1 <= args->d0 && 1 <= args->d1 && 1 <= args->d2 && 1 <= args->d3 &&
@@ -824,35 +834,76 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
     clgenrt_axis(tensor, args->d5, args->x_stride5);
 
     if (call->portable) {
+        if (call->lacks_int64) {
+            const int64_t term_63 =
+                clgenrt_add(call,
+                    clgenrt_add4(call, d3_less_1_part_20, d2_less_1_part_18, part_16_d1_less_1,
+                        d4_less_1_part_22),
+                    clgenrt_add3(call, d0_less_1_part_14, d5_less_1_part_23,
+                        clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
+            const int64_t term_65 =
+                clgenrt_add(call,
+                    clgenrt_add4(call,
+                        clgenrt_mul(call,
+                            clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5)),
+                            d5_less_1),
+                        clgenrt_mul(call, d3_less_1,
+                            clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                        clgenrt_mul(call, d2_less_1,
+                            clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                        clgenrt_mul(call, d4_less_1,
+                            clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4)))),
+                    clgenrt_add3(call,
+                        clgenrt_mul(call, d0_less_1,
+                            clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                        clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
+                        clgenrt_mul(call, d1_less_1,
+                            clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
+            if (!(d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
+                term_52 <= 2143289344 && term_63 <= 2143289344 && term_65 <= 2143289344))
+                return "a call this large needs cles_khr_int64, which the device lacks";
+            call->long_size = sizeof(cl_int);
+        }
         clgenrt_start(call, 0,
             clgenrt_mul(call,
-                clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 262144),
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 32768),
                 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_1[] = {d0_d1_d2_d3_d4_d5, args->d5, args->d4, args->d3, args->d2,
-            args->d1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
-            args->y_stride4, args->y_stride5, args->y_offset, args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset};
-        clgenrt_pass_64(call, values_1, 20);
+        const int64_t values_1[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
+            args->y_stride5, args->y_offset, args->d1, args->d2, args->d3, args->d4, args->d5};
+        clgenrt_pass_long(call, values_1, 20);
         return NULL;
     }
+    const int64_t part_30 = clgenrt_sub(call, 0, args->y_offset);
+    const int64_t term_63 =
+        clgenrt_add(call,
+            clgenrt_add4(call, d3_less_1_part_20, d2_less_1_part_18, part_16_d1_less_1,
+                d4_less_1_part_22),
+            clgenrt_add3(call, d0_less_1_part_14, d5_less_1_part_23,
+                clgenrt_max(args->y_offset, part_30)));
     const int64_t term_65 =
         clgenrt_add(call,
-            clgenrt_add4(call, clgenrt_mul(call, clgenrt_abs(call, args->x_stride5), d5_less_1),
-                clgenrt_mul(call, d3_less_1, clgenrt_abs(call, args->x_stride3)),
-                clgenrt_mul(call, d2_less_1, clgenrt_abs(call, args->x_stride2)),
-                clgenrt_mul(call, d4_less_1, clgenrt_abs(call, args->x_stride4))),
-            clgenrt_add3(call, clgenrt_mul(call, d0_less_1, clgenrt_abs(call, args->x_stride0)),
-                clgenrt_abs(call, args->x_offset),
-                clgenrt_mul(call, d1_less_1, clgenrt_abs(call, args->x_stride1))));
+            clgenrt_add4(call,
+                clgenrt_mul(call,
+                    clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5)), d5_less_1),
+                clgenrt_mul(call, d3_less_1,
+                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                clgenrt_mul(call, d2_less_1,
+                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                clgenrt_mul(call, d4_less_1,
+                    clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4)))),
+            clgenrt_add3(call,
+                clgenrt_mul(call, d0_less_1,
+                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
+                clgenrt_mul(call, d1_less_1,
+                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
     const int in_common = d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
-        term_52 <= 2143289344 &&
-        clgenrt_add(call, clgenrt_add4(call, part_24, part_23, part_22, part_21),
-            clgenrt_add3(call, part_20, part_19, clgenrt_abs(call, args->y_offset))) <=
-        2143289344 &&
-        term_65 <= 2143289344;
+        term_52 <= 2143289344 && term_63 <= 2143289344 && term_65 <= 2143289344;
     const int64_t d1_d2_d3_d4_d5 =
         clgenrt_mul(call, clgenrt_mul3(call, args->d1, args->d2, args->d3),
             clgenrt_mul(call, args->d4, args->d5));
@@ -876,12 +927,12 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
         test_9 && test_10 && test_11 && test_12 && clgenrt_mod(d0_d1_d2_d3_d4_d5, 8) == 0 &&
         test_13 && test_14) {
-        const int64_t part_25 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 8);
+        const int64_t part_31 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 8);
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_25, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_31, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_2[] = {args->x_offset, args->y_offset, part_25};
+        const int64_t values_2[] = {part_31, args->x_offset, args->y_offset};
         clgenrt_pass_32(call, values_2, 3);
         return NULL;
     }
@@ -890,12 +941,12 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
         test_9 && test_10 && test_11 && test_12 && clgenrt_mod(d0_d1_d2_d3_d4_d5, 2) == 0 &&
         test_15 && test_16) {
-        const int64_t part_26 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 2);
+        const int64_t part_32 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 2);
         clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_26, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_32, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_3[] = {args->x_offset, part_26, args->y_offset};
+        const int64_t values_3[] = {part_32, args->x_offset, args->y_offset};
         clgenrt_pass_32(call, values_3, 3);
         return NULL;
     }
@@ -906,22 +957,52 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_mod(args->x_stride0, 8) == 0 && clgenrt_mod(args->x_stride1, 8) == 0 &&
         clgenrt_mod(args->x_stride2, 8) == 0 && clgenrt_mod(args->x_stride3, 8) == 0 &&
         clgenrt_mod(args->x_stride4, 8) == 0) {
-        const int64_t part_27 = clgenrt_div(call, args->d5, 8);
-        const int64_t part_28 =
+        const int64_t part_33 = clgenrt_div(call, args->d5, 8);
+        const int64_t part_34 =
             clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
-                clgenrt_mul3(call, args->d3, args->d4, part_27));
+                clgenrt_mul3(call, args->d3, args->d4, part_33));
         clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_28, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_34, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_4[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t log2_d1 = clgenrt_log2(args->d1);
+        const int64_t log2_d2 = clgenrt_log2(args->d2);
+        const int64_t log2_d3 = clgenrt_log2(args->d3);
+        const int64_t log2_d4 = clgenrt_log2(args->d4);
+        const int64_t log2_part_33 = clgenrt_log2(part_33);
+        const int64_t values_4[] = {part_34, args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride3, args->x_stride4, args->x_offset, args->y_stride0, args->y_stride1,
-            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_28,
-            clgenrt_magic(call, part_27), clgenrt_log2(part_27), part_27,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1};
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_33, 31)), 1),
+                    clgenrt_max(part_33, 1)),
+                1),
+            log2_part_33, part_33};
         clgenrt_pass_32(call, values_4, 28);
         return NULL;
     }
@@ -932,21 +1013,52 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_mod(args->x_stride0, 2) == 0 && clgenrt_mod(args->x_stride1, 2) == 0 &&
         clgenrt_mod(args->x_stride2, 2) == 0 && clgenrt_mod(args->x_stride3, 2) == 0 &&
         clgenrt_mod(args->x_stride4, 2) == 0) {
-        const int64_t part_29 = clgenrt_div(call, args->d5, 2);
-        const int64_t part_30 =
+        const int64_t part_35 = clgenrt_div(call, args->d5, 2);
+        const int64_t part_36 =
             clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
-                clgenrt_mul3(call, args->d3, args->d4, part_29));
+                clgenrt_mul3(call, args->d3, args->d4, part_35));
         clgenrt_start(call, 3,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_30, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_36, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_5[] = {args->x_stride0, args->x_stride1, args->x_stride2,
-            args->x_stride3, args->x_stride4, args->x_offset, part_30, clgenrt_magic(call, part_29),
-            clgenrt_log2(part_29), part_29, clgenrt_magic(call, args->d4), clgenrt_log2(args->d4),
-            args->d4, clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset};
+        const int64_t log2_d1_1 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_1 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_1 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_1 = clgenrt_log2(args->d4);
+        const int64_t log2_part_35 = clgenrt_log2(part_35);
+        const int64_t values_5[] = {part_36, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_stride4, args->x_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_1, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_1, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_1, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_1, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_1, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_1, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_1, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_1, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_35, 31)), 1),
+                    clgenrt_max(part_35, 1)),
+                1),
+            log2_part_35, part_35, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_stride3, args->y_stride4, args->y_offset};
         clgenrt_pass_32(call, values_5, 28);
         return NULL;
     }
@@ -962,25 +1074,51 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t values_6[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i0_tiles), clgenrt_log2(i0_tiles), i0_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2, args->d0, args->d5,
-            args->x_stride1, args->x_stride2, args->x_stride3, args->x_stride4,
-            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
-            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+        const int64_t log2_d2_2 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_2 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_2 = clgenrt_log2(args->d4);
+        const int64_t log2_i0_tiles = clgenrt_log2(i0_tiles);
+        const int64_t log2_i5_tiles = clgenrt_log2(i5_tiles);
+        const int64_t values_6[] = {args->d5, args->x_stride1, args->x_stride2, args->x_stride3,
+            args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
             clgenrt_sub(call, term_58, 7),
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49, args->d0,
             clgenrt_mul(call, args->y_stride0, 32), args->y_stride0, args->y_stride1,
-            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 8)),
-            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
-            clgenrt_sub(call, 0, args->y_stride3), clgenrt_sub(call, 0, args->y_stride4),
-            clgenrt_sub(call, 0, args->y_offset),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 4)),
-            clgenrt_sub(call, args->d5, 79)};
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_13,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 8)), part_15, part_17, part_19,
+            part_21, part_30, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 4)),
+            clgenrt_sub(call, args->d5, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_2, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_2, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_2, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_2, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_2, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_2, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i0_tiles, 31)), 1),
+                    clgenrt_max(i0_tiles, 1)),
+                1),
+            log2_i0_tiles, i0_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles, 31)), 1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles, i5_tiles};
         clgenrt_pass_32(call, values_6, 45);
         return NULL;
     }
@@ -996,24 +1134,52 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t values_7[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2, args->d1, args->d5,
-            args->x_stride0, args->x_stride2, args->x_stride3, args->x_stride4,
-            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
-            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+        const int64_t log2_d2_3 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_3 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_3 = clgenrt_log2(args->d4);
+        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
+        const int64_t log2_i5_tiles_1 = clgenrt_log2(i5_tiles);
+        const int64_t values_7[] = {args->d5, args->x_stride0, args->x_stride2, args->x_stride3,
+            args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
             clgenrt_sub(call, term_58, 7),
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49, args->d1,
             args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride1, 32),
-            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 8)),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
-            clgenrt_sub(call, 0, args->y_stride4), clgenrt_sub(call, 0, args->y_offset),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)),
-            clgenrt_sub(call, args->d5, 79)};
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_13, part_15,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 8)), part_17, part_19, part_21,
+            part_30, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)),
+            clgenrt_sub(call, args->d5, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_3, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_3, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_3, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_3, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_3, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_3, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_1, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_1, i5_tiles};
         clgenrt_pass_32(call, values_7, 45);
         return NULL;
     }
@@ -1029,25 +1195,53 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t values_8[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d2, args->d5,
-            args->x_stride0, args->x_stride1, args->x_stride3, args->x_stride4,
-            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
-            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+        const int64_t log2_d1_2 = clgenrt_log2(args->d1);
+        const int64_t log2_d3_4 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_4 = clgenrt_log2(args->d4);
+        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
+        const int64_t log2_i5_tiles_2 = clgenrt_log2(i5_tiles);
+        const int64_t values_8[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride3,
+            args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
             clgenrt_sub(call, term_58, 7),
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49, args->d2,
             args->y_stride0, args->y_stride1, args->y_stride2,
             clgenrt_mul(call, args->y_stride2, 32), args->y_stride3, args->y_stride4,
-            args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 8)),
-            clgenrt_sub(call, 0, args->y_stride3), clgenrt_sub(call, 0, args->y_stride4),
-            clgenrt_sub(call, 0, args->y_offset),
+            args->y_offset, part_13, part_15, part_17,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 8)), part_19, part_21, part_30,
             clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 4)),
-            clgenrt_sub(call, args->d5, 79)};
+            clgenrt_sub(call, args->d5, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_2, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_2, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_4, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_4, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_4, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_4, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles, 31)), 1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles, i2_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_2, i5_tiles};
         clgenrt_pass_32(call, values_8, 45);
         return NULL;
     }
@@ -1063,24 +1257,52 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t values_9[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d3, args->d5,
-            args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride4,
-            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
-            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+        const int64_t log2_d1_3 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_4 = clgenrt_log2(args->d2);
+        const int64_t log2_d4_5 = clgenrt_log2(args->d4);
+        const int64_t log2_i3_tiles = clgenrt_log2(i3_tiles);
+        const int64_t log2_i5_tiles_3 = clgenrt_log2(i5_tiles);
+        const int64_t values_9[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
             clgenrt_sub(call, term_58, 7),
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49, args->d3,
             args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
-            clgenrt_mul(call, args->y_stride3, 32), args->y_stride4, args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 8)),
-            clgenrt_sub(call, 0, args->y_stride4), clgenrt_sub(call, 0, args->y_offset),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 4)),
-            clgenrt_sub(call, args->d5, 79)};
+            clgenrt_mul(call, args->y_stride3, 32), args->y_stride4, args->y_offset, part_13,
+            part_15, part_17, part_19, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 8)),
+            part_21, part_30, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 4)),
+            clgenrt_sub(call, args->d5, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_3, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_3, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_4, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_4, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_5, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_5, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles, i3_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_3, i5_tiles};
         clgenrt_pass_32(call, values_9, 45);
         return NULL;
     }
@@ -1096,25 +1318,52 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_54 = clgenrt_div(call, term_49, 8);
         const int64_t term_58 = clgenrt_mul(call, term_54, 8);
-        const int64_t values_10[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles),
-            i5_tiles, clgenrt_magic(call, i4_tiles), clgenrt_log2(i4_tiles), i4_tiles,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d4, args->d5,
-            args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3,
-            clgenrt_mul(call, args->x_stride5, 64), args->x_stride5, args->x_offset,
-            clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
+        const int64_t log2_d1_4 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_5 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_5 = clgenrt_log2(args->d3);
+        const int64_t log2_i4_tiles = clgenrt_log2(i4_tiles);
+        const int64_t log2_i5_tiles_4 = clgenrt_log2(i5_tiles);
+        const int64_t values_10[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_54, 1), (int64_t)(clgenrt_mod(term_49, 8) != 0),
             clgenrt_sub(call, term_58, 7),
-            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49,
+            clgenrt_sub(call, term_58, clgenrt_add(call, args->x_offset, 7)), term_49, args->d4,
             args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
-            clgenrt_mul(call, args->y_stride4, 32), args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
-            clgenrt_sub(call, 0, args->y_stride4),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 8)),
-            clgenrt_sub(call, 0, args->y_offset),
+            clgenrt_mul(call, args->y_stride4, 32), args->y_offset, part_13, part_15, part_17,
+            part_19, part_21, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 8)), part_30,
             clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 4)),
-            clgenrt_sub(call, args->d5, 79)};
+            clgenrt_sub(call, args->d5, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_4, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_4, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_5, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_5, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_5, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_5, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_tiles, 31)), 1),
+                    clgenrt_max(i4_tiles, 1)),
+                1),
+            log2_i4_tiles, i4_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_4, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_4, i5_tiles};
         clgenrt_pass_32(call, values_10, 45);
         return NULL;
     }
@@ -1124,39 +1373,70 @@ static inline const char *clgen_copy_16_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_11[] = {args->x_stride0, args->x_stride1, args->x_stride2,
-            args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset, d0_d1_d2_d3_d4_d5,
-            clgenrt_magic(call, args->d5), clgenrt_log2(args->d5), args->d5,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4, args->y_stride5,
-            args->y_offset};
+        const int64_t log2_d1_5 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_6 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_6 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_6 = clgenrt_log2(args->d4);
+        const int64_t log2_d5 = clgenrt_log2(args->d5);
+        const int64_t values_11[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_5, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_5, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_6, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_6, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_6, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_6, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_6, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_6, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d5, 31)), 1),
+                    clgenrt_max(args->d5, 1)),
+                1),
+            log2_d5, args->d5, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            args->y_stride4, args->y_stride5, args->y_offset};
         clgenrt_pass_32(call, values_11, 30);
         return NULL;
     }
     clgenrt_start(call, 10,
         clgenrt_mul(call,
-            clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 262144),
-            64),
+            clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 32768), 64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_12[] = {d0_d1_d2_d3_d4_d5, args->d5, args->d4, args->d3, args->d2,
-        args->d1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
-        args->y_stride4, args->y_stride5, args->y_offset, args->x_stride0, args->x_stride1,
-        args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset};
-    clgenrt_pass_64(call, values_12, 20);
+    const int64_t values_12[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+        args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
+        args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
+        args->y_stride5, args->y_offset, args->d1, args->d2, args->d3, args->d4, args->d5};
+    clgenrt_pass_long(call, values_12, 20);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_copy_16_recipe = {
-    "copy_16", "clgen_copy_16", UINT64_C(0x95ab619a13eadbb),
-    clgen_copy_16_source, 509,
+    "copy_16", "clgen_copy_16", UINT64_C(0xbe10cda124e7bc9),
+    clgen_copy_16_source, 511,
     clgen_copy_16_extensions,
-    {"-cl-std=CL1.2", clgen_copy_16_tuned, 11},
-    {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_copy_16_fallback, 1},
+    {
+        {"-cl-std=CL1.2", clgen_copy_16_tuned, 11, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_copy_16_fallback, 1, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_copy_16_fallback, 1, 0},
+    },
     clgen_copy_16_ports, 1, 1,
     clgen_copy_16_symbols, 20,
     0, 1, 47,
@@ -1191,7 +1471,7 @@ static inline cl_int clgen_copy_16_bind(
     return clgenrt_take_tensors(&clgen_copy_16_recipe, kernel, args, tensors, error);
 }
 
-#ifdef CLGENRT_CPP
+#ifdef __cplusplus
 extern "C++" {
 static inline clgen::Kernel<clgen_copy_16_args> clgen_copy_16_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
@@ -1206,6 +1486,6 @@ static inline clgen::Kernel<clgen_copy_16_args> clgen_copy_16_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_16 != 0x95ab619a13eadbb
+#elif CLGENRT_HAS_copy_16 != 0xbe10cda124e7bc9
 #error "Another kernel named copy_16 is already included in this translation unit."
 #endif

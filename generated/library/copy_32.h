@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_32
-#define CLGENRT_HAS_copy_32 0x3c929490db2a5a8
+#define CLGENRT_HAS_copy_32 0x15a31aef40a9335
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 2
+#if CLGENRT_REVISION != 3
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -65,23 +65,24 @@ static inline cl_int clgen_copy_32_bind(
 
 /* copy_32.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_copy_32_source[] = {
-    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
-    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
+    "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_32_dense_vector4(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_x_offset,\nconst int rt_y_offset,\n",
-    "const int rt_end)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\nconst int rt_x_offset,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "const int item = group * 64 + lid;\nif (item < rt_end) {\nconst int i0 = item;\n",
     "*(__global uint4 *)&dst[i0 * 4 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 4\n+ rt_x_offset];\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_32_rows_vector4(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_x_stride0,\n",
+    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
     "const int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
-    "const int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_end,\n",
-    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_d4_magic,\n",
-    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
-    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
+    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\n",
+    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\n",
+    "const int rt_i5_extent)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int item = group * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
@@ -97,16 +98,16 @@ static const char *const clgen_copy_32_source[] = {
     "*(const __global uint4 *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
     "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 4 + rt_x_offset];\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_32_axis0_unaligned(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i0_tiles_magic,\n",
-    "const uint rt_i0_tiles_shift,\nconst int rt_i0_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
-    "const int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\n",
-    "const uint rt_d2_shift,\nconst int rt_d2,\nconst int rt_d0,\nconst int rt_d5,\nconst int rt_x_stride1,\n",
+    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride1,\n",
     "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\n",
-    "const int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_i0_tile_stride,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
-    "const int rt_y_offset,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i1_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset)\n{\n",
+    "const int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_d0,\nconst int rt_i0_tile_stride,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
+    "const int rt_i1_stride,\nconst int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_offset,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\n",
+    "const uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
+    "const uint rt_i0_tiles_magic,\nconst uint rt_i0_tiles_shift,\nconst int rt_i0_tiles,\n",
+    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n",
     "__local uint4 storage[322];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local uint *tile = (__local uint *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -147,17 +148,18 @@ static const char *const clgen_copy_32_source[] = {
     "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 32\n",
     "+ column + rt_y_offset] = tile[column * 33 + i0];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_copy_32_axis1_unaligned(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
-    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\n",
-    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_d4_magic,\n",
-    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
-    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst int rt_d1,\nconst int rt_d5,\n",
-    "const int rt_x_stride0,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
-    "const int rt_x_stride5,\nconst int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
-    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_lid_stride,\n",
-    "const int rt_step_stride,\nconst int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
-    "const int rt_offset)\n{\n__local uint4 storage[322];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uint *tile = (__local uint *)storage;\n",
+    "const int rt_d5,\nconst int rt_x_stride0,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
+    "const int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_i5_tile_stride,\nconst int rt_x_offset,\n",
+    "const int rt_d1,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[322];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uint *tile = (__local uint *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
     "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
@@ -196,17 +198,18 @@ static const char *const clgen_copy_32_source[] = {
     "+ i2 * rt_y_stride2 + i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5_tile * 32\n",
     "+ column + rt_y_offset] = tile[column * 33 + i1];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_copy_32_axis2_unaligned(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
-    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\n",
-    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_d4_magic,\n",
-    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
-    "const uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d2,\nconst int rt_d5,\n",
-    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
-    "const int rt_x_stride5,\nconst int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_i2_tile_stride,\nconst int rt_y_stride3,\n",
-    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
-    "const int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
-    "const int rt_offset)\n{\n__local uint4 storage[322];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uint *tile = (__local uint *)storage;\n",
+    "const int rt_d5,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride3,\n",
+    "const int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_i5_tile_stride,\nconst int rt_x_offset,\n",
+    "const int rt_d2,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_i2_tile_stride,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
+    "const int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_offset,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
+    "const uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[322];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uint *tile = (__local uint *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
     "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
     "const int i2_tile = rest - divide(rest, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
@@ -245,16 +248,16 @@ static const char *const clgen_copy_32_source[] = {
     "+ i2_tile * rt_i2_tile_stride + i3 * rt_y_stride3 + i4 * rt_y_stride4\n",
     "+ i5_tile * 32 + column + rt_y_offset] = tile[column * 33 + i2];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_32_axis3_unaligned(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst uint rt_i5_tiles_magic,\n",
-    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\nconst uint rt_i3_tiles_magic,\n",
-    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\n",
-    "const int rt_d4,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d3,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
+    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\n",
-    "const int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_i3_tile_stride,\nconst int rt_y_stride4,\n",
-    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_i2_stride,\n",
-    "const int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i4_stride,\nconst int rt_offset)\n{\n",
+    "const int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_d3,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_i3_tile_stride,\n",
+    "const int rt_y_stride4,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
+    "const int rt_i2_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_offset,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\n",
+    "const uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
+    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n",
     "__local uint4 storage[322];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local uint *tile = (__local uint *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
@@ -295,17 +298,18 @@ static const char *const clgen_copy_32_source[] = {
     "+ i3_tile * rt_i3_tile_stride + i4 * rt_y_stride4 + i5_tile * 32 + column\n",
     "+ rt_y_offset] = tile[column * 33 + i3];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_copy_32_axis4_unaligned(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
-    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles,\n",
-    "const uint rt_i4_tiles_magic,\nconst uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\nconst uint rt_d3_magic,\n",
-    "const uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
-    "const uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_d4,\nconst int rt_d5,\n",
-    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
-    "const int rt_x_stride5,\nconst int rt_i5_tile_stride,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
-    "const int rt_i4_tile_stride,\nconst int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_i3_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
-    "const int rt_offset)\n{\n__local uint4 storage[322];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uint *tile = (__local uint *)storage;\n",
+    "const int rt_d5,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_stride3,\nconst int rt_x_stride5,\nconst int rt_i5_tile_stride,\nconst int rt_x_offset,\n",
+    "const int rt_d4,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_i4_tile_stride,\nconst int rt_y_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_i2_stride,\nconst int rt_i3_stride,\n",
+    "const int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_offset,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
+    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_i4_tiles_magic,\n",
+    "const uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\nconst uint rt_i5_tiles_magic,\n",
+    "const uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n__local uint4 storage[322];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local uint *tile = (__local uint *)storage;\n",
     "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
     "int rest = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
     "const int i4_tile = rest - divide(rest, rt_i4_tiles_magic, rt_i4_tiles_shift) * rt_i4_tiles;\n",
@@ -343,18 +347,17 @@ static const char *const clgen_copy_32_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 32 + column\n",
     "+ rt_y_offset] = tile[column * 33 + i4];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_copy_32_scalar(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
+    "__kernel void clgen_copy_32_scalar(\nconst __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\n",
     "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
-    "const int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_x_offset,\nconst int rt_end,\n",
-    "const uint rt_d5_magic,\nconst uint rt_d5_shift,\nconst int rt_d5,\nconst uint rt_d4_magic,\n",
-    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\n",
-    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d1_magic,\n",
-    "const uint rt_d1_shift,\nconst int rt_d1,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\nconst int rt_y_stride5,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
+    "const int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_x_offset,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst int rt_d1,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\n",
+    "const uint rt_d3_magic,\nconst uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\n",
+    "const uint rt_d4_shift,\nconst int rt_d4,\nconst uint rt_d5_magic,\nconst uint rt_d5_shift,\nconst int rt_d5,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_stride4,\nconst int rt_y_stride5,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
     "int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
     "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
     "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
@@ -380,12 +383,12 @@ static const char *const clgen_copy_32_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
     "/* For any call, any work-group size and any device. */\n__kernel void clgen_copy_32_portable(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst long rt_count,\nconst long rt_d5,\n",
-    "const long rt_d4,\nconst long rt_d3,\nconst long rt_d2,\nconst long rt_d1,\nconst long rt_y_stride0,\n",
-    "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_stride4,\n",
-    "const long rt_y_stride5,\nconst long rt_y_offset,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\n",
-    "const long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_stride4,\nconst long rt_x_stride5,\n",
-    "const long rt_x_offset)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst long rt_count,\nconst long rt_x_stride0,\n",
+    "const long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_stride4,\n",
+    "const long rt_x_stride5,\nconst long rt_x_offset,\nconst long rt_y_stride0,\nconst long rt_y_stride1,\n",
+    "const long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_stride4,\nconst long rt_y_stride5,\n",
+    "const long rt_y_offset,\nconst long rt_d1,\nconst long rt_d2,\nconst long rt_d3,\nconst long rt_d4,\n",
+    "const long rt_d5)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
     "const long i5 = item % rt_d5;\nlong rest = item / rt_d5;\nconst long i4 = rest % rt_d4;\nrest = rest / rt_d4;\n",
     "const long i3 = rest % rt_d3;\nrest = rest / rt_d3;\nconst long i2 = rest % rt_d2;\nrest = rest / rt_d2;\n",
     "const long i1 = rest % rt_d1;\nconst long i0 = rest / rt_d1;\n",
@@ -398,24 +401,26 @@ static const char *const clgen_copy_32_source[] = {
 static const char *const clgen_copy_32_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_copy_32_tuned[] = {
-    {"_dense_vector4", 64, 0},
-    {"_rows_vector4", 64, 0},
-    {"_axis0_unaligned", 64, 5148},
-    {"_axis1_unaligned", 64, 5148},
-    {"_axis2_unaligned", 64, 5148},
-    {"_axis3_unaligned", 64, 5148},
-    {"_axis4_unaligned", 64, 5148},
-    {"_scalar", 64, 0},
-    {"_portable", 64, 0},
+    {"_dense_vector4", 64, 0, 28},
+    {"_rows_vector4", 64, 0, 128},
+    {"_axis0_unaligned", 64, 5148, 168},
+    {"_axis1_unaligned", 64, 5148, 168},
+    {"_axis2_unaligned", 64, 5148, 168},
+    {"_axis3_unaligned", 64, 5148, 168},
+    {"_axis4_unaligned", 64, 5148, 168},
+    {"_scalar", 64, 0, 136},
+    {"_portable", 64, 0, 176},
 };
 
 static const clgenrt_entry clgen_copy_32_fallback[] = {
-    {"_portable", 0, 0},
+    {"_portable", 0, 0, 176},
 };
 
 static const clgenrt_port clgen_copy_32_ports[] = {
-    {"x", offsetof(clgen_copy_32_args, x), 4},
-    {"y", offsetof(clgen_copy_32_args, y), 4},
+    {"x", offsetof(clgen_copy_32_args, x), 4, "uint32",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+    {"y", offsetof(clgen_copy_32_args, y), 4, "uint32",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
 };
 
 static const clgenrt_symbol clgen_copy_32_symbols[] = {
@@ -515,101 +520,107 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             clgenrt_add3(call, part_10, part_11, part_12)) <=
         INT64_C(281474976710655)))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
-    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
-    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
-    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
-    const int64_t abs_y_stride4 = clgenrt_abs(call, args->y_stride4);
-    const int64_t abs_y_stride5 = clgenrt_abs(call, args->y_stride5);
-    const int64_t part_13 = clgenrt_add(call, abs_y_stride0, 1);
-    const int64_t d1_abs_y_stride1 = clgenrt_mul(call, args->d1, abs_y_stride1);
-    const int term_13 = args->d0 <= 1 || part_13 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
-    const int64_t d2_abs_y_stride2 = clgenrt_mul(call, args->d2, abs_y_stride2);
-    const int term_14 = args->d0 <= 1 || part_13 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
-    const int64_t d3_abs_y_stride3 = clgenrt_mul(call, args->d3, abs_y_stride3);
-    const int term_15 = args->d0 <= 1 || part_13 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
-    const int64_t d4_abs_y_stride4 = clgenrt_mul(call, args->d4, abs_y_stride4);
-    const int term_16 = args->d0 <= 1 || part_13 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride4) != 0;
-    const int64_t d5_abs_y_stride5 = clgenrt_mul(call, args->d5, abs_y_stride5);
-    const int term_17 = args->d0 <= 1 || part_13 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride5) != 0;
-    const int64_t part_14 = clgenrt_add(call, abs_y_stride1, 1);
-    const int64_t d0_abs_y_stride0 = clgenrt_mul(call, args->d0, abs_y_stride0);
-    const int term_18 = args->d1 <= 1 || part_14 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
-    const int term_19 = args->d1 <= 1 || part_14 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
-    const int term_20 = args->d1 <= 1 || part_14 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
-    const int term_21 = args->d1 <= 1 || part_14 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride4) != 0;
-    const int term_22 = args->d1 <= 1 || part_14 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride5) != 0;
-    const int64_t part_15 = clgenrt_add(call, abs_y_stride2, 1);
-    const int term_23 = args->d2 <= 1 || part_15 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
-    const int term_24 = args->d2 <= 1 || part_15 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
-    const int term_25 = args->d2 <= 1 || part_15 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
-    const int term_26 = args->d2 <= 1 || part_15 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride4) != 0;
-    const int term_27 = args->d2 <= 1 || part_15 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride5) != 0;
-    const int64_t part_16 = clgenrt_add(call, abs_y_stride3, 1);
-    const int term_28 = args->d3 <= 1 || part_16 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
-    const int term_29 = args->d3 <= 1 || part_16 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
-    const int term_30 = args->d3 <= 1 || part_16 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
-    const int term_31 = args->d3 <= 1 || part_16 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride4) != 0;
-    const int term_32 = args->d3 <= 1 || part_16 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride5) != 0;
-    const int64_t part_17 = clgenrt_add(call, abs_y_stride4, 1);
-    const int term_33 = args->d4 <= 1 || part_17 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride0) != 0;
-    const int term_34 = args->d4 <= 1 || part_17 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride1) != 0;
-    const int term_35 = args->d4 <= 1 || part_17 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride2) != 0;
-    const int term_36 = args->d4 <= 1 || part_17 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride3) != 0;
-    const int term_37 = args->d4 <= 1 || part_17 <= abs_y_stride5 ||
-        d5_abs_y_stride5 <= abs_y_stride4 || clgenrt_mod(abs_y_stride4, abs_y_stride5) != 0;
-    const int64_t part_18 = clgenrt_add(call, abs_y_stride5, 1);
-    const int term_38 = args->d5 <= 1 || part_18 <= abs_y_stride0 ||
-        d0_abs_y_stride0 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride0) != 0;
-    const int term_39 = args->d5 <= 1 || part_18 <= abs_y_stride1 ||
-        d1_abs_y_stride1 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride1) != 0;
-    const int term_40 = args->d5 <= 1 || part_18 <= abs_y_stride2 ||
-        d2_abs_y_stride2 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride2) != 0;
-    const int term_41 = args->d5 <= 1 || part_18 <= abs_y_stride3 ||
-        d3_abs_y_stride3 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride3) != 0;
-    const int term_42 = args->d5 <= 1 || part_18 <= abs_y_stride4 ||
-        d4_abs_y_stride4 <= abs_y_stride5 || clgenrt_mod(abs_y_stride5, abs_y_stride4) != 0;
-    const int64_t part_19 = clgenrt_mul(call, d5_less_1, abs_y_stride5);
-    const int64_t part_20 = clgenrt_mul(call, d0_less_1, abs_y_stride0);
-    const int64_t part_21 = clgenrt_mul(call, d4_less_1, abs_y_stride4);
-    const int64_t part_22 = clgenrt_mul(call, abs_y_stride1, d1_less_1);
-    const int64_t part_23 = clgenrt_mul(call, d2_less_1, abs_y_stride2);
-    const int64_t part_24 = clgenrt_mul(call, d3_less_1, abs_y_stride3);
-    const int term_45 = (args->d0 <= 1 || 1 <= abs_y_stride0) &&
-        (args->d1 <= 1 || 1 <= abs_y_stride1) && (args->d2 <= 1 || 1 <= abs_y_stride2) &&
-        (args->d3 <= 1 || 1 <= abs_y_stride3) && (args->d4 <= 1 || 1 <= abs_y_stride4) &&
-        (args->d5 <= 1 || 1 <= abs_y_stride5) && term_13 && term_14 && term_15 && term_16 &&
-        term_17 && term_18 && term_19 && term_20 && term_21 && term_22 && term_23 && term_24 &&
-        term_25 && term_26 && term_27 && term_28 && term_29 && term_30 && term_31 && term_32 &&
-        term_33 && term_34 && term_35 && term_36 && term_37 && term_38 && term_39 && term_40 &&
-        term_41 && term_42 &&
-        d0_d1_d2_d3_d4_d5 <=
-        clgenrt_add(call, clgenrt_add4(call, part_19, part_20, part_21, part_22),
-            clgenrt_add3(call, part_23, part_24, 1));
+    const int64_t part_13 = clgenrt_sub(call, 0, args->y_stride0);
+    const int64_t part_14 = clgenrt_max(args->y_stride0, part_13);
+    const int64_t part_15 = clgenrt_sub(call, 0, args->y_stride1);
+    const int64_t part_16 = clgenrt_max(args->y_stride1, part_15);
+    const int64_t part_17 = clgenrt_sub(call, 0, args->y_stride2);
+    const int64_t part_18 = clgenrt_max(args->y_stride2, part_17);
+    const int64_t part_19 = clgenrt_sub(call, 0, args->y_stride3);
+    const int64_t part_20 = clgenrt_max(args->y_stride3, part_19);
+    const int64_t part_21 = clgenrt_sub(call, 0, args->y_stride4);
+    const int64_t part_22 = clgenrt_max(args->y_stride4, part_21);
+    const int64_t part_23 = clgenrt_max(args->y_stride5, clgenrt_sub(call, 0, args->y_stride5));
+    const int64_t part_24 = clgenrt_add(call, part_14, 1);
+    const int64_t d1_part_16 = clgenrt_mul(call, args->d1, part_16);
+    const int term_13 = args->d0 <= 1 || part_24 <= part_16 || d1_part_16 <= part_14 ||
+        clgenrt_mod(part_14, part_16) != 0;
+    const int64_t d2_part_18 = clgenrt_mul(call, args->d2, part_18);
+    const int term_14 = args->d0 <= 1 || part_24 <= part_18 || d2_part_18 <= part_14 ||
+        clgenrt_mod(part_14, part_18) != 0;
+    const int64_t d3_part_20 = clgenrt_mul(call, args->d3, part_20);
+    const int term_15 = args->d0 <= 1 || part_24 <= part_20 || d3_part_20 <= part_14 ||
+        clgenrt_mod(part_14, part_20) != 0;
+    const int64_t d4_part_22 = clgenrt_mul(call, args->d4, part_22);
+    const int term_16 = args->d0 <= 1 || part_24 <= part_22 || d4_part_22 <= part_14 ||
+        clgenrt_mod(part_14, part_22) != 0;
+    const int64_t d5_part_23 = clgenrt_mul(call, args->d5, part_23);
+    const int term_17 = args->d0 <= 1 || part_24 <= part_23 || d5_part_23 <= part_14 ||
+        clgenrt_mod(part_14, part_23) != 0;
+    const int64_t part_25 = clgenrt_add(call, part_16, 1);
+    const int64_t d0_part_14 = clgenrt_mul(call, args->d0, part_14);
+    const int term_18 = args->d1 <= 1 || part_25 <= part_14 || d0_part_14 <= part_16 ||
+        clgenrt_mod(part_16, part_14) != 0;
+    const int term_19 = args->d1 <= 1 || part_25 <= part_18 || d2_part_18 <= part_16 ||
+        clgenrt_mod(part_16, part_18) != 0;
+    const int term_20 = args->d1 <= 1 || part_25 <= part_20 || d3_part_20 <= part_16 ||
+        clgenrt_mod(part_16, part_20) != 0;
+    const int term_21 = args->d1 <= 1 || part_25 <= part_22 || d4_part_22 <= part_16 ||
+        clgenrt_mod(part_16, part_22) != 0;
+    const int term_22 = args->d1 <= 1 || part_25 <= part_23 || d5_part_23 <= part_16 ||
+        clgenrt_mod(part_16, part_23) != 0;
+    const int64_t part_26 = clgenrt_add(call, part_18, 1);
+    const int term_23 = args->d2 <= 1 || part_26 <= part_14 || d0_part_14 <= part_18 ||
+        clgenrt_mod(part_18, part_14) != 0;
+    const int term_24 = args->d2 <= 1 || part_26 <= part_16 || d1_part_16 <= part_18 ||
+        clgenrt_mod(part_18, part_16) != 0;
+    const int term_25 = args->d2 <= 1 || part_26 <= part_20 || d3_part_20 <= part_18 ||
+        clgenrt_mod(part_18, part_20) != 0;
+    const int term_26 = args->d2 <= 1 || part_26 <= part_22 || d4_part_22 <= part_18 ||
+        clgenrt_mod(part_18, part_22) != 0;
+    const int term_27 = args->d2 <= 1 || part_26 <= part_23 || d5_part_23 <= part_18 ||
+        clgenrt_mod(part_18, part_23) != 0;
+    const int64_t part_27 = clgenrt_add(call, part_20, 1);
+    const int term_28 = args->d3 <= 1 || part_27 <= part_14 || d0_part_14 <= part_20 ||
+        clgenrt_mod(part_20, part_14) != 0;
+    const int term_29 = args->d3 <= 1 || part_27 <= part_16 || d1_part_16 <= part_20 ||
+        clgenrt_mod(part_20, part_16) != 0;
+    const int term_30 = args->d3 <= 1 || part_27 <= part_18 || d2_part_18 <= part_20 ||
+        clgenrt_mod(part_20, part_18) != 0;
+    const int term_31 = args->d3 <= 1 || part_27 <= part_22 || d4_part_22 <= part_20 ||
+        clgenrt_mod(part_20, part_22) != 0;
+    const int term_32 = args->d3 <= 1 || part_27 <= part_23 || d5_part_23 <= part_20 ||
+        clgenrt_mod(part_20, part_23) != 0;
+    const int64_t part_28 = clgenrt_add(call, part_22, 1);
+    const int term_33 = args->d4 <= 1 || part_28 <= part_14 || d0_part_14 <= part_22 ||
+        clgenrt_mod(part_22, part_14) != 0;
+    const int term_34 = args->d4 <= 1 || part_28 <= part_16 || d1_part_16 <= part_22 ||
+        clgenrt_mod(part_22, part_16) != 0;
+    const int term_35 = args->d4 <= 1 || part_28 <= part_18 || d2_part_18 <= part_22 ||
+        clgenrt_mod(part_22, part_18) != 0;
+    const int term_36 = args->d4 <= 1 || part_28 <= part_20 || d3_part_20 <= part_22 ||
+        clgenrt_mod(part_22, part_20) != 0;
+    const int term_37 = args->d4 <= 1 || part_28 <= part_23 || d5_part_23 <= part_22 ||
+        clgenrt_mod(part_22, part_23) != 0;
+    const int64_t part_29 = clgenrt_add(call, part_23, 1);
+    const int term_38 = args->d5 <= 1 || part_29 <= part_14 || d0_part_14 <= part_23 ||
+        clgenrt_mod(part_23, part_14) != 0;
+    const int term_39 = args->d5 <= 1 || part_29 <= part_16 || d1_part_16 <= part_23 ||
+        clgenrt_mod(part_23, part_16) != 0;
+    const int term_40 = args->d5 <= 1 || part_29 <= part_18 || d2_part_18 <= part_23 ||
+        clgenrt_mod(part_23, part_18) != 0;
+    const int term_41 = args->d5 <= 1 || part_29 <= part_20 || d3_part_20 <= part_23 ||
+        clgenrt_mod(part_23, part_20) != 0;
+    const int term_42 = args->d5 <= 1 || part_29 <= part_22 || d4_part_22 <= part_23 ||
+        clgenrt_mod(part_23, part_22) != 0;
+    const int64_t d5_less_1_part_23 = clgenrt_mul(call, d5_less_1, part_23);
+    const int64_t d0_less_1_part_14 = clgenrt_mul(call, d0_less_1, part_14);
+    const int64_t d4_less_1_part_22 = clgenrt_mul(call, d4_less_1, part_22);
+    const int64_t part_16_d1_less_1 = clgenrt_mul(call, part_16, d1_less_1);
+    const int64_t d2_less_1_part_18 = clgenrt_mul(call, d2_less_1, part_18);
+    const int64_t d3_less_1_part_20 = clgenrt_mul(call, d3_less_1, part_20);
+    const int64_t term_43 =
+        clgenrt_add(call,
+            clgenrt_add4(call, d5_less_1_part_23, d0_less_1_part_14, d4_less_1_part_22,
+                part_16_d1_less_1),
+            clgenrt_add3(call, d2_less_1_part_18, d3_less_1_part_20, 1));
+    const int term_45 = (args->d0 <= 1 || 1 <= part_14) && (args->d1 <= 1 || 1 <= part_16) &&
+        (args->d2 <= 1 || 1 <= part_18) && (args->d3 <= 1 || 1 <= part_20) &&
+        (args->d4 <= 1 || 1 <= part_22) && (args->d5 <= 1 || 1 <= part_23) && term_13 && term_14 &&
+        term_15 && term_16 && term_17 && term_18 && term_19 && term_20 && term_21 && term_22 &&
+        term_23 && term_24 && term_25 && term_26 && term_27 && term_28 && term_29 && term_30 &&
+        term_31 && term_32 && term_33 && term_34 && term_35 && term_36 && term_37 && term_38 &&
+        term_39 && term_40 && term_41 && term_42 && d0_d1_d2_d3_d4_d5 <= term_43;
     if (!call->shapes_only && !(d0_d1_d2_d3_d4_d5 <= 1 || term_45))
         return "output y: shape [d0, d1, d2, d3, d4, d5] with strides [y_stride0, y_stride1, y_stride2, y_stride3, y_stride4, y_stride5] must not overlap itself";
     const int term_47 = 1 <= args->d0 && 1 <= args->d1 && 1 <= args->d2 && 1 <= args->d3 &&
@@ -641,35 +652,76 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
     clgenrt_axis(tensor, args->d5, args->x_stride5);
 
     if (call->portable) {
+        if (call->lacks_int64) {
+            const int64_t term_56 =
+                clgenrt_add(call,
+                    clgenrt_add4(call, d3_less_1_part_20, d2_less_1_part_18, part_16_d1_less_1,
+                        d4_less_1_part_22),
+                    clgenrt_add3(call, d0_less_1_part_14, d5_less_1_part_23,
+                        clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
+            const int64_t term_58 =
+                clgenrt_add(call,
+                    clgenrt_add4(call,
+                        clgenrt_mul(call,
+                            clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5)),
+                            d5_less_1),
+                        clgenrt_mul(call, d3_less_1,
+                            clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                        clgenrt_mul(call, d2_less_1,
+                            clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                        clgenrt_mul(call, d4_less_1,
+                            clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4)))),
+                    clgenrt_add3(call,
+                        clgenrt_mul(call, d0_less_1,
+                            clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                        clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
+                        clgenrt_mul(call, d1_less_1,
+                            clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
+            if (!(d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
+                term_52 <= 2143289344 && term_56 <= 2143289344 && term_58 <= 2143289344))
+                return "a call this large needs cles_khr_int64, which the device lacks";
+            call->long_size = sizeof(cl_int);
+        }
         clgenrt_start(call, 0,
             clgenrt_mul(call,
-                clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 262144),
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 32768),
                 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_1[] = {d0_d1_d2_d3_d4_d5, args->d5, args->d4, args->d3, args->d2,
-            args->d1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
-            args->y_stride4, args->y_stride5, args->y_offset, args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset};
-        clgenrt_pass_64(call, values_1, 20);
+        const int64_t values_1[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
+            args->y_stride5, args->y_offset, args->d1, args->d2, args->d3, args->d4, args->d5};
+        clgenrt_pass_long(call, values_1, 20);
         return NULL;
     }
+    const int64_t part_30 = clgenrt_sub(call, 0, args->y_offset);
+    const int64_t term_56 =
+        clgenrt_add(call,
+            clgenrt_add4(call, d3_less_1_part_20, d2_less_1_part_18, part_16_d1_less_1,
+                d4_less_1_part_22),
+            clgenrt_add3(call, d0_less_1_part_14, d5_less_1_part_23,
+                clgenrt_max(args->y_offset, part_30)));
     const int64_t term_58 =
         clgenrt_add(call,
-            clgenrt_add4(call, clgenrt_mul(call, clgenrt_abs(call, args->x_stride5), d5_less_1),
-                clgenrt_mul(call, d3_less_1, clgenrt_abs(call, args->x_stride3)),
-                clgenrt_mul(call, d2_less_1, clgenrt_abs(call, args->x_stride2)),
-                clgenrt_mul(call, d4_less_1, clgenrt_abs(call, args->x_stride4))),
-            clgenrt_add3(call, clgenrt_mul(call, d0_less_1, clgenrt_abs(call, args->x_stride0)),
-                clgenrt_abs(call, args->x_offset),
-                clgenrt_mul(call, d1_less_1, clgenrt_abs(call, args->x_stride1))));
+            clgenrt_add4(call,
+                clgenrt_mul(call,
+                    clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5)), d5_less_1),
+                clgenrt_mul(call, d3_less_1,
+                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                clgenrt_mul(call, d2_less_1,
+                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                clgenrt_mul(call, d4_less_1,
+                    clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4)))),
+            clgenrt_add3(call,
+                clgenrt_mul(call, d0_less_1,
+                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
+                clgenrt_mul(call, d1_less_1,
+                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
     const int in_common = d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
-        term_52 <= 2143289344 &&
-        clgenrt_add(call, clgenrt_add4(call, part_24, part_23, part_22, part_21),
-            clgenrt_add3(call, part_20, part_19, clgenrt_abs(call, args->y_offset))) <=
-        2143289344 &&
-        term_58 <= 2143289344;
+        term_52 <= 2143289344 && term_56 <= 2143289344 && term_58 <= 2143289344;
     const int64_t d1_d2_d3_d4_d5 =
         clgenrt_mul(call, clgenrt_mul3(call, args->d1, args->d2, args->d3),
             clgenrt_mul(call, args->d4, args->d5));
@@ -689,12 +741,12 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
         (args->y_stride3 == d4_d5 || args->d3 <= 1) &&
         (args->y_stride4 == args->d5 || args->d4 <= 1) && (args->y_stride5 == 1 || args->d5 <= 1) &&
         clgenrt_mod(d0_d1_d2_d3_d4_d5, 4) == 0 && test_1 && test_2) {
-        const int64_t part_25 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 4);
+        const int64_t part_31 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 4);
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_25, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_31, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_2[] = {args->x_offset, args->y_offset, part_25};
+        const int64_t values_2[] = {part_31, args->x_offset, args->y_offset};
         clgenrt_pass_32(call, values_2, 3);
         return NULL;
     }
@@ -705,22 +757,52 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
         clgenrt_mod(args->x_stride0, 4) == 0 && clgenrt_mod(args->x_stride1, 4) == 0 &&
         clgenrt_mod(args->x_stride2, 4) == 0 && clgenrt_mod(args->x_stride3, 4) == 0 &&
         clgenrt_mod(args->x_stride4, 4) == 0) {
-        const int64_t part_26 = clgenrt_div(call, args->d5, 4);
-        const int64_t part_27 =
+        const int64_t part_32 = clgenrt_div(call, args->d5, 4);
+        const int64_t part_33 =
             clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
-                clgenrt_mul3(call, args->d3, args->d4, part_26));
+                clgenrt_mul3(call, args->d3, args->d4, part_32));
         clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_27, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_33, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_3[] = {args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t log2_d1 = clgenrt_log2(args->d1);
+        const int64_t log2_d2 = clgenrt_log2(args->d2);
+        const int64_t log2_d3 = clgenrt_log2(args->d3);
+        const int64_t log2_d4 = clgenrt_log2(args->d4);
+        const int64_t log2_part_32 = clgenrt_log2(part_32);
+        const int64_t values_3[] = {part_33, args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride3, args->x_stride4, args->x_offset, args->y_stride0, args->y_stride1,
-            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_27,
-            clgenrt_magic(call, part_26), clgenrt_log2(part_26), part_26,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1};
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_32, 31)), 1),
+                    clgenrt_max(part_32, 1)),
+                1),
+            log2_part_32, part_32};
         clgenrt_pass_32(call, values_3, 28);
         return NULL;
     }
@@ -734,20 +816,47 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_4[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i0_tiles), clgenrt_log2(i0_tiles), i0_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2, args->d0, args->d5,
-            args->x_stride1, args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5,
-            clgenrt_mul(call, args->x_stride5, 32), args->x_offset,
-            clgenrt_mul(call, args->y_stride0, 32), args->y_stride0, args->y_stride1,
-            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 2)),
-            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
-            clgenrt_sub(call, 0, args->y_stride3), clgenrt_sub(call, 0, args->y_stride4),
-            clgenrt_sub(call, 0, args->y_offset)};
+        const int64_t log2_d2_1 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_1 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_1 = clgenrt_log2(args->d4);
+        const int64_t log2_i0_tiles = clgenrt_log2(i0_tiles);
+        const int64_t log2_i5_tiles = clgenrt_log2(i5_tiles);
+        const int64_t values_4[] = {args->d5, args->x_stride1, args->x_stride2, args->x_stride3,
+            args->x_stride4, args->x_stride5, clgenrt_mul(call, args->x_stride5, 32),
+            args->x_offset, args->d0, clgenrt_mul(call, args->y_stride0, 32), args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
+            part_13, clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride0, 2)), part_15, part_17,
+            part_19, part_21, part_30,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_1, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_1, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_1, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_1, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_1, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_1, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i0_tiles, 31)), 1),
+                    clgenrt_max(i0_tiles, 1)),
+                1),
+            log2_i0_tiles, i0_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles, 31)), 1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles, i5_tiles};
         clgenrt_pass_32(call, values_4, 38);
         return NULL;
     }
@@ -761,19 +870,49 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_5[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2, args->d1, args->d5,
-            args->x_stride0, args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5,
-            clgenrt_mul(call, args->x_stride5, 32), args->x_offset, args->y_stride0,
-            args->y_stride1, clgenrt_mul(call, args->y_stride1, 32), args->y_stride2,
-            args->y_stride3, args->y_stride4, args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 2)),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
-            clgenrt_sub(call, 0, args->y_stride4), clgenrt_sub(call, 0, args->y_offset)};
+        const int64_t log2_d2_2 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_2 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_2 = clgenrt_log2(args->d4);
+        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
+        const int64_t log2_i5_tiles_1 = clgenrt_log2(i5_tiles);
+        const int64_t values_5[] = {args->d5, args->x_stride0, args->x_stride2, args->x_stride3,
+            args->x_stride4, args->x_stride5, clgenrt_mul(call, args->x_stride5, 32),
+            args->x_offset, args->d1, args->y_stride0, args->y_stride1,
+            clgenrt_mul(call, args->y_stride1, 32), args->y_stride2, args->y_stride3,
+            args->y_stride4, args->y_offset, part_13, part_15,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 2)), part_17, part_19, part_21,
+            part_30,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_2, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_2, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_2, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_2, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_2, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_2, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_1, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_1, i5_tiles};
         clgenrt_pass_32(call, values_5, 38);
         return NULL;
     }
@@ -787,19 +926,48 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_6[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d2, args->d5,
-            args->x_stride0, args->x_stride1, args->x_stride3, args->x_stride4, args->x_stride5,
-            clgenrt_mul(call, args->x_stride5, 32), args->x_offset, args->y_stride0,
-            args->y_stride1, args->y_stride2, clgenrt_mul(call, args->y_stride2, 32),
-            args->y_stride3, args->y_stride4, args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, args->y_stride1), clgenrt_sub(call, 0, args->y_stride2),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 2)),
-            clgenrt_sub(call, 0, args->y_stride3), clgenrt_sub(call, 0, args->y_stride4),
-            clgenrt_sub(call, 0, args->y_offset)};
+        const int64_t log2_d1_1 = clgenrt_log2(args->d1);
+        const int64_t log2_d3_3 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_3 = clgenrt_log2(args->d4);
+        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
+        const int64_t log2_i5_tiles_2 = clgenrt_log2(i5_tiles);
+        const int64_t values_6[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride3,
+            args->x_stride4, args->x_stride5, clgenrt_mul(call, args->x_stride5, 32),
+            args->x_offset, args->d2, args->y_stride0, args->y_stride1, args->y_stride2,
+            clgenrt_mul(call, args->y_stride2, 32), args->y_stride3, args->y_stride4,
+            args->y_offset, part_13, part_15, part_17,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride2, 2)), part_19, part_21, part_30,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_1, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_1, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_3, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_3, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_3, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_3, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles, 31)), 1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles, i2_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_2, i5_tiles};
         clgenrt_pass_32(call, values_6, 38);
         return NULL;
     }
@@ -813,19 +981,48 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_7[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d3, args->d5,
-            args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride4, args->x_stride5,
-            clgenrt_mul(call, args->x_stride5, 32), args->x_offset, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3,
-            clgenrt_mul(call, args->y_stride3, 32), args->y_stride4, args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 2)),
-            clgenrt_sub(call, 0, args->y_stride4), clgenrt_sub(call, 0, args->y_offset)};
+        const int64_t log2_d1_2 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_3 = clgenrt_log2(args->d2);
+        const int64_t log2_d4_4 = clgenrt_log2(args->d4);
+        const int64_t log2_i3_tiles = clgenrt_log2(i3_tiles);
+        const int64_t log2_i5_tiles_3 = clgenrt_log2(i5_tiles);
+        const int64_t values_7[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride4, args->x_stride5, clgenrt_mul(call, args->x_stride5, 32),
+            args->x_offset, args->d3, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_stride3, clgenrt_mul(call, args->y_stride3, 32), args->y_stride4,
+            args->y_offset, part_13, part_15, part_17, part_19,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride3, 2)), part_21, part_30,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_2, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_2, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_3, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_3, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_4, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_4, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles, i3_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_3, i5_tiles};
         clgenrt_pass_32(call, values_7, 38);
         return NULL;
     }
@@ -839,20 +1036,48 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_8[] = {clgenrt_magic(call, i5_tiles), clgenrt_log2(i5_tiles), i5_tiles,
-            clgenrt_magic(call, i4_tiles), clgenrt_log2(i4_tiles), i4_tiles,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->d4, args->d5,
-            args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3, args->x_stride5,
-            clgenrt_mul(call, args->x_stride5, 32), args->x_offset, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
-            clgenrt_mul(call, args->y_stride4, 32), args->y_offset,
-            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_stride3),
-            clgenrt_sub(call, 0, args->y_stride4),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 2)),
-            clgenrt_sub(call, 0, args->y_offset)};
+        const int64_t log2_d1_3 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_4 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_4 = clgenrt_log2(args->d3);
+        const int64_t log2_i4_tiles = clgenrt_log2(i4_tiles);
+        const int64_t log2_i5_tiles_4 = clgenrt_log2(i5_tiles);
+        const int64_t values_8[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_stride5, clgenrt_mul(call, args->x_stride5, 32),
+            args->x_offset, args->d4, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_stride3, args->y_stride4, clgenrt_mul(call, args->y_stride4, 32),
+            args->y_offset, part_13, part_15, part_17, part_19, part_21,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride4, 2)), part_30,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_3, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_3, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_4, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_4, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_4, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_4, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_tiles, 31)), 1),
+                    clgenrt_max(i4_tiles, 1)),
+                1),
+            log2_i4_tiles, i4_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_4, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_4, i5_tiles};
         clgenrt_pass_32(call, values_8, 38);
         return NULL;
     }
@@ -862,39 +1087,70 @@ static inline const char *clgen_copy_32_resolve(const void *given, clgenrt_call 
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_9[] = {args->x_stride0, args->x_stride1, args->x_stride2,
-            args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset, d0_d1_d2_d3_d4_d5,
-            clgenrt_magic(call, args->d5), clgenrt_log2(args->d5), args->d5,
-            clgenrt_magic(call, args->d4), clgenrt_log2(args->d4), args->d4,
-            clgenrt_magic(call, args->d3), clgenrt_log2(args->d3), args->d3,
-            clgenrt_magic(call, args->d2), clgenrt_log2(args->d2), args->d2,
-            clgenrt_magic(call, args->d1), clgenrt_log2(args->d1), args->d1, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4, args->y_stride5,
-            args->y_offset};
+        const int64_t log2_d1_4 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_5 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_5 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_5 = clgenrt_log2(args->d4);
+        const int64_t log2_d5 = clgenrt_log2(args->d5);
+        const int64_t values_9[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_4, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_4, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_5, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_5, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_5, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_5, args->d3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_5, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_5, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d5, 31)), 1),
+                    clgenrt_max(args->d5, 1)),
+                1),
+            log2_d5, args->d5, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            args->y_stride4, args->y_stride5, args->y_offset};
         clgenrt_pass_32(call, values_9, 30);
         return NULL;
     }
     clgenrt_start(call, 8,
         clgenrt_mul(call,
-            clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 262144),
-            64),
+            clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 32768), 64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_10[] = {d0_d1_d2_d3_d4_d5, args->d5, args->d4, args->d3, args->d2,
-        args->d1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
-        args->y_stride4, args->y_stride5, args->y_offset, args->x_stride0, args->x_stride1,
-        args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset};
-    clgenrt_pass_64(call, values_10, 20);
+    const int64_t values_10[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+        args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
+        args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
+        args->y_stride5, args->y_offset, args->d1, args->d2, args->d3, args->d4, args->d5};
+    clgenrt_pass_long(call, values_10, 20);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_copy_32_recipe = {
-    "copy_32", "clgen_copy_32", UINT64_C(0x3c929490db2a5a8),
-    clgen_copy_32_source, 328,
+    "copy_32", "clgen_copy_32", UINT64_C(0x15a31aef40a9335),
+    clgen_copy_32_source, 331,
     clgen_copy_32_extensions,
-    {"-cl-std=CL1.2", clgen_copy_32_tuned, 9},
-    {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_copy_32_fallback, 1},
+    {
+        {"-cl-std=CL1.2", clgen_copy_32_tuned, 9, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_copy_32_fallback, 1, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_copy_32_fallback, 1, 0},
+    },
     clgen_copy_32_ports, 1, 1,
     clgen_copy_32_symbols, 20,
     0, 1, 40,
@@ -929,7 +1185,7 @@ static inline cl_int clgen_copy_32_bind(
     return clgenrt_take_tensors(&clgen_copy_32_recipe, kernel, args, tensors, error);
 }
 
-#ifdef CLGENRT_CPP
+#ifdef __cplusplus
 extern "C++" {
 static inline clgen::Kernel<clgen_copy_32_args> clgen_copy_32_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
@@ -944,6 +1200,6 @@ static inline clgen::Kernel<clgen_copy_32_args> clgen_copy_32_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_32 != 0x3c929490db2a5a8
+#elif CLGENRT_HAS_copy_32 != 0x15a31aef40a9335
 #error "Another kernel named copy_32 is already included in this translation unit."
 #endif

@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nhwc_to_nchw_16
-#define CLGENRT_HAS_nhwc_to_nchw_16 0xeabfdddf9ca25cd
+#define CLGENRT_HAS_nhwc_to_nchw_16 0x32097e9d37b6c3b
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 2
+#if CLGENRT_REVISION != 3
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -59,8 +59,9 @@ static inline cl_int clgen_nhwc_to_nchw_16_bind(
 
 /* nhwc_to_nchw_16.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_nhwc_to_nchw_16_source[] = {
-    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
-    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
+    "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
     "static inline uint4 load_last_ushort_uint4_int(const __global ushort *src, int at, int span)\n{\n",
     "ushort lanes[8];\n#pragma unroll\nfor (int lane = 0; lane < 8; ++lane)\n",
@@ -74,6 +75,7 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
     "const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
     "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n",
+    "static inline int modulo(int x, uint magic, uint shift, int d)\n{\nreturn x - divide(x, magic, shift) * d;\n}\n\n",
     "/* Shifts, since some compilers split the store of a vector of small elements. */\n",
     "static inline uint4 pack_ushort_8(const ushort *lanes)\n{\nreturn (uint4)(\nlanes[0] | (uint)lanes[1] << 16,\n",
     "lanes[2] | (uint)lanes[3] << 16,\nlanes[4] | (uint)lanes[5] << 16,\nlanes[6] | (uint)lanes[7] << 16);\n}\n\n",
@@ -83,41 +85,41 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "if (count > 2) tile[place[2]] = vector.y;\nif (count > 3) tile[place[3]] = vector.y >> 16;\n",
     "if (count > 4) tile[place[4]] = vector.z;\nif (count > 5) tile[place[5]] = vector.z >> 16;\n",
     "if (count > 6) tile[place[6]] = vector.w;\nif (count > 7) tile[place[7]] = vector.w >> 16;\n}\n\n",
-    "#ifndef CLGEN_PORTABLE\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_dense_aligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
-    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
-    "const int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
-    "const int rt_y_offset)\n{\n__local uint4 storage[264];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_dense_aligned(\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_i0_stride,\n",
+    "const int rt_i2_tile_stride,\nconst int rt_c,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_y_offset,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
+    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n",
+    "__local uint4 storage[264];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
     "const int read_length = min(32, rt_c - i1_tile * 32);\n",
-    "const int write_length = min(64, rt_offset - i2_tile * 64);\n\n",
+    "const int write_length = min(64, rt_end - i2_tile * 64);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
     "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
-    "const int i2 = step * 16 + (lid >> 2);\nif (i2_tile * 64 + i2 < rt_offset && column * 8 < read_length) {\n",
+    "const int i2 = step * 16 + (lid >> 2);\nif (i2_tile * 64 + i2 < rt_end && column * 8 < read_length) {\n",
     "held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride\n",
     "+ i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 32 + column * 8\n+ rt_x_offset];\n}\n}\n#pragma unroll\n",
     "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
-    "if (i2_tile * 64 + i2 < rt_offset && column * 8 < read_length) {\n",
+    "if (i2_tile * 64 + i2 < rt_end && column * 8 < read_length) {\n",
     "*(__local uint4 *)&tile[i2 * 32 + (i2 >> 3) * 8 + column * 8] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
     "\n/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "if (i1_tile * 32 + i1 < rt_c && column * 8 + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
     "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
     "lanes[word * 2 + lane] = tile[column * 264 + word * 64 + lane * 32 + i1];\n}\n}\n",
-    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride\n",
     "+ i2_tile * 64 + column * 8 + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_dense_aligned_output(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
-    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
-    "const int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_i0_stride,\n",
+    "const int rt_i2_tile_stride,\nconst int rt_c,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
     "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_y_offset)\n{\n__local uint4 storage[264];\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_offset,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_i2_tiles_magic,\n",
+    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n__local uint4 storage[264];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
@@ -125,11 +127,11 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
     "const int read_length = min(32, rt_c - i1_tile * 32);\n",
-    "const int write_length = min(64, rt_offset - i2_tile * 64);\n\n",
+    "const int write_length = min(64, rt_end - i2_tile * 64);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
     "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
     "const int i2 = step * 16 + (lid >> 2);\n",
-    "const int at = i2_tile * 64 + i2 < rt_offset && column * 8 < read_length ? i0 * rt_i0_stride\n",
+    "const int at = i2_tile * 64 + i2 < rt_end && column * 8 < read_length ? i0 * rt_i0_stride\n",
     "+ i2_tile * rt_i2_tile_stride + i2 * rt_c + i1_tile * 32 + column * 8 + rt_x_offset\n: 0;\n",
     "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
     "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 3;\n",
@@ -137,7 +139,7 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "*(__local uint4 *)&tile[i2 * 32 + (i2 >> 3) * 8 + column * 8] = held[step];\n}\n",
     "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 4; ++step) {\n",
     "const int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
-    "if (i2_tile * 64 + i2 < rt_offset && column * 8 < read_length) {\n",
+    "if (i2_tile * 64 + i2 < rt_end && column * 8 < read_length) {\n",
     "if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c\n",
     "+ i1_tile * 32 + column * 8 >= rt_start2) {\n",
     "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_i0_stride\n",
@@ -148,21 +150,21 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "if (i1_tile * 32 + i1 < rt_c && column * 8 + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
     "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
     "lanes[word * 2 + lane] = tile[column * 264 + word * 64 + lane * 32 + i1];\n}\n}\n",
-    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride\n",
     "+ i2_tile * 64 + column * 8 + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_dense_narrow_input(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
-    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst int rt_read_length,\nconst int rt_offset,\n",
-    "const int rt_c,\nconst int rt_end,\nconst int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const int rt_column_stride,\nconst int rt_word_stride,\nconst int rt_y_offset,\nconst uint rt_i2_vectors_magic,\n",
-    "const int rt_i2_vectors,\nconst int rt_offset2,\nconst int rt_edge_steps)\n{\n__local uint4 storage[132];\n",
-    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_i0_stride,\n",
+    "const int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_column_stride,\nconst int rt_c,\n",
+    "const int rt_word_stride,\nconst int rt_i1_stride,\nconst int rt_i2_tile_stride2,\nconst int rt_y_offset,\n",
+    "const int rt_offset,\nconst uint rt_i2_vectors_magic,\nconst int rt_i2_vectors,\nconst int rt_edge_steps,\n",
+    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n",
+    "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "const int read_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length) * rt_c;\n",
-    "const int write_length = min(rt_read_length, rt_offset - i2_tile * rt_read_length);\n\n",
+    "const int read_length = min(rt_i2_tile_stride2, rt_i1_stride\n- i2_tile * rt_i2_tile_stride2) * rt_c;\n",
+    "const int write_length = min(rt_i2_tile_stride2, rt_i1_stride - i2_tile * rt_i2_tile_stride2);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
     "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
     "const int at = step * 64 + lid < rt_end && column * 8 < read_length ? i0 * rt_i0_stride\n",
@@ -181,47 +183,46 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "for (int step = 0; step < 2; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,\n0) * rt_i2_vectors;\n",
     "const int i1 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride - divide(step * 64 + lid,\n",
-    "rt_i2_vectors_magic, 0) * rt_offset) & 7;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride - divide(step * 64 + lid,\n",
+    "rt_i2_vectors_magic, 0) * rt_i1_stride) & 7;\n",
     "if (step * 64 + lid < rt_end && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
     "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
     "lanes[word * 2 + lane] = tile[column * rt_column_stride + head * rt_c\n",
     "+ lane * rt_c + word * rt_word_stride + ((column * rt_column_stride\n",
     "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n",
-    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length\n",
-    "+ column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride\n",
+    "+ i2_tile * rt_i2_tile_stride2 + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_i1_stride) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + column\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2_tile * rt_i2_tile_stride2 + column\n",
     "+ rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n\n",
     "for (int step = 0; step < rt_edge_steps; ++step) {\nconst int column = lid & 7;\n",
     "const int i1 = step * 8 + (lid >> 3);\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset) & 7;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_i1_stride) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1 * rt_offset + i2_tile * rt_read_length + position\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2_tile * rt_i2_tile_stride2 + position\n",
     "+ rt_y_offset] = tile[position * rt_c + ((position * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_dense_unaligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
-    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_c,\nconst int rt_offset,\n",
-    "const int rt_i0_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\nconst int rt_i0_stride,\n",
+    "const int rt_i2_tile_stride,\nconst int rt_c,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
     "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_y_offset,\nconst int rt_offset2,\nconst int rt_step_stride,\n",
-    "const int rt_step_stride2,\nconst int rt_start3)\n{\n__local uint4 storage[346];\n",
-    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int rt_i1_tile_stride,\nconst int rt_y_offset,\nconst int rt_offset,\nconst int rt_step_stride,\n",
+    "const int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\n",
+    "const int rt_i1_tiles,\nconst uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n",
+    "__local uint4 storage[346];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
     "const int read_length = min(32, rt_c - i1_tile * 32);\n",
-    "const int write_length = min(79, rt_offset - i2_tile * 64);\n\n",
+    "const int write_length = min(79, rt_end - i2_tile * 64);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[5];\n",
     "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 5; ++step) {\nconst int column = lid & 3;\n",
-    "const int i2 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_offset\n",
+    "const int i2 = step * 16 + (lid >> 2);\nconst int at = step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_end\n",
     "&& column * 8 < read_length ? i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride\n",
     "+ i2 * rt_c + i1_tile * 32 + column * 8 + rt_x_offset : 0;\n",
     "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
@@ -230,7 +231,7 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "vstore4(held[step], 0, (__local uint *)&tile[i2 * 34 + column * 8 + (i2 >> 1) * 2]);\n}\n}\n",
     "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 5; ++step) {\n",
     "const int column = lid & 3;\nconst int i2 = step * 16 + (lid >> 2);\n",
-    "if (step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_offset\n&& column * 8 < read_length) {\n",
+    "if (step * 64 + lid < 316 && i2_tile * 64 + i2 < rt_end && column * 8 < read_length) {\n",
     "if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride + i2 * rt_c\n",
     "+ i1_tile * 32 + column * 8 >= rt_start2) {\n",
     "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_i0_stride\n",
@@ -238,43 +239,42 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "vstore4(last, 0, (__local uint *)&tile[i2 * 34 + column * 8 + (i2 >> 1) * 2]);\n}\n}\n}\n}\n",
     "barrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n#pragma unroll\n",
     "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset\n- step * rt_step_stride) & 15;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_end\n- step * rt_step_stride) & 15;\n",
     "if (i1_tile * 32 + i1 < rt_c && column * 8 + head + 7 < write_length) {\nushort lanes[8];\n#pragma unroll\n",
     "for (int word = 0; word < 4; ++word) {\n#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\n",
     "lanes[word * 2 + lane] = tile[column * 280 + word * 70 + head * 34 + lane * 34\n",
     "+ ((head + lane) >> 1) * 2 + i1];\n}\n}\n",
-    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride\n",
+    "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride\n",
     "+ i2_tile * 64 + column * 8 + head + rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\nif (i2_tile == 0) {\n#pragma unroll\n",
     "for (int step = 0; step < 8; ++step) {\nconst int column = lid & 15;\nconst int i1 = step * 4 + (lid >> 4);\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 4) * rt_offset\n- step * rt_step_stride2) & 15;\n",
+    "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_end\n- step * rt_step_stride2) & 15;\n",
     "if (i1_tile * 32 + i1 < rt_c && column < head && column < write_length) {\n",
-    "dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride + i2_tile * 64\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride + i2_tile * 64\n",
     "+ column + rt_y_offset] = tile[column * 34 + (column >> 1) * 2 + i1];\n}\n}\n}\n\nif (i2_tile * 64 >= rt_start3) {\n",
     "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
-    "const int i1 = step * 8 + (lid >> 3);\n",
-    "const int head = (rt_offset2 - i0 * rt_i0_stride - (lid >> 3) * rt_offset\n- step * rt_step_stride) & 15;\n",
-    "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
+    "const int i1 = step * 8 + (lid >> 3);\nconst int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_end\n",
+    "- step * rt_step_stride) & 15;\nconst int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
     "if (i1_tile * 32 + i1 < rt_c && position < write_length && head >= position - 63) {\n",
-    "dst[i0 * rt_i0_stride + i1 * rt_offset + i1_tile * rt_i1_tile_stride + i2_tile * 64\n",
+    "dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride + i2_tile * 64\n",
     "+ position + rt_y_offset] = tile[position * 34 + (position >> 1) * 2 + i1];\n}\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_dense_packed(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i2_tiles_magic,\n",
-    "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_i0_tile_stride,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_i2_tile,\nconst int rt_row_slots,\nconst uint rt_i2_rows_magic,\n",
-    "const int rt_i2_rows,\nconst uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\nconst int rt_i1_rows,\n",
-    "const int rt_i2_run,\nconst int rt_i1_run,\nconst int rt_i1_tile,\nconst int rt_i0_run,\nconst int rt_i0_tile,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_row_slots,\n",
     "const int rt_read_rows,\nconst int rt_end,\nconst int rt_c,\nconst int rt_n,\nconst int rt_i0_stride,\n",
     "const int rt_read_length,\nconst int rt_read_slab,\nconst uint rt_read_slab_magic,\n",
-    "const uint rt_read_slab_shift,\nconst int rt_x_offset,\nconst uint rt_i1_run_magic,\nconst uint rt_i2_run_magic,\n",
-    "const uint rt_i2_run_shift,\nconst uint rt_write_slab_magic,\nconst uint rt_write_slab_shift,\n",
+    "const uint rt_read_slab_shift,\nconst int rt_x_offset,\nconst int rt_i0_run,\nconst int rt_i0_tile,\n",
+    "const int rt_i1_run,\nconst int rt_i1_tile,\nconst int rt_i2_run,\nconst int rt_i2_tile,\n",
+    "const uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\nconst int rt_i1_rows,\nconst uint rt_i2_rows_magic,\n",
+    "const int rt_i2_rows,\nconst uint rt_write_slab_magic,\nconst uint rt_write_slab_shift,\n",
     "const int rt_write_slab,\nconst int rt_i0_row_step,\nconst int rt_i1_row_step,\nconst int rt_y_offset,\n",
-    "const int rt_row_stride,\nconst uint rt_columns_magic,\nconst int rt_first_row_stride,\n",
-    "const int rt_rows_per_step,\nconst int rt_last_vector,\nconst int rt_ragged_end,\nconst int rt_write_length,\n",
-    "const int rt_write_slots,\nconst uint rt_write_columns_magic,\nconst int rt_write_columns,\n",
-    "const int rt_has_edges,\nconst int rt_edge_slots)\n{\n__local uint4 storage[756];\n",
-    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int rt_row_stride,\nconst uint rt_i2_run_magic,\nconst uint rt_i2_run_shift,\nconst uint rt_i1_run_magic,\n",
+    "const uint rt_columns_magic,\nconst int rt_first_row_stride,\nconst int rt_rows_per_step,\n",
+    "const int rt_last_vector,\nconst int rt_ragged_end,\nconst int rt_write_length,\nconst int rt_write_slots,\n",
+    "const uint rt_write_columns_magic,\nconst int rt_write_columns,\nconst int rt_has_edges,\n",
+    "const int rt_edge_slots,\nconst int rt_i0_tile_stride,\nconst int rt_i1_tile_stride,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
+    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n",
+    "__local uint4 storage[756];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "/* A tile over all axes, for shapes whose inner ones are short. Along each axis it has some rows of\n",
     "* one run each. The storage holds the tile, and then three tables. */\n",
     "__local ushort *tile = (__local ushort *)storage;\n__local int2 *read_rows = (__local int2 *)&storage[640];\n",
@@ -344,12 +344,12 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "if (address >= 0 && lane < head && lane < length)\ndst[address + lane] = run[lane];\n",
     "if (address >= 0 && tail >= head && tail < length)\ndst[address + tail] = run[tail];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_rows_aligned(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i3_tiles_magic,\n",
-    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\n",
-    "const int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
-    "const int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_w,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride1,\nconst int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
+    "const int rt_c,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_y_stride2,\nconst int rt_y_offset,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles)\n{\n",
     "__local uint4 storage[264];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
@@ -376,14 +376,15 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "+ i1_tile * rt_i1_tile_stride + i2 * rt_y_stride2 + i3_tile * 64 + column * 8\n",
     "+ rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_nhwc_to_nchw_16_rows_aligned_output(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
-    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\n",
-    "const uint rt_h_shift,\nconst int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\n",
-    "const int rt_y_offset)\n{\n__local uint4 storage[264];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
+    "const int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_i3_tile_stride,\n",
+    "const int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_c,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
+    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i1_tiles_magic,\n",
+    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles)\n{\n__local uint4 storage[264];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
@@ -418,12 +419,12 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "+ i1_tile * rt_i1_tile_stride + i2 * rt_y_stride2 + i3_tile * 64 + column * 8\n",
     "+ rt_y_offset] = pack_ushort_8(lanes);\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_nhwc_to_nchw_16_rows_small_blocks(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\nconst int rt_x_stride0,\n",
-    "const int rt_i2_tile_stride,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
-    "const uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\n",
-    "const int rt_w,\nconst uint rt_extent_magic,\nconst uint rt_extent_shift,\nconst int rt_end,\n",
-    "const int rt_i2_tile_stride2,\nconst int rt_h,\nconst int rt_extent,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_i2_tile_stride3,\nconst int rt_y_stride2,\nconst int rt_y_offset)\n{\n",
+    "const int rt_end,\nconst int rt_i2_tile_stride,\nconst int rt_h,\nconst int rt_x_stride0,\n",
+    "const int rt_i2_tile_stride2,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_offset,\n",
+    "const uint rt_extent_magic,\nconst uint rt_extent_shift,\nconst int rt_w,\nconst uint rt_c_magic,\n",
+    "const uint rt_c_shift,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_c,\nconst int rt_extent,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_i2_tile_stride3,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset,\nconst uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n",
     "__local uint4 storage[128];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
@@ -431,52 +432,50 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "/* Read in the input's order. Every load is under way before the first is put down. */\nushort held[16];\n",
     "#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64\n",
-    "+ lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i3 = modulo(divide(step * 64 + lid, rt_c_magic, rt_c_shift), rt_w_magic,\nrt_w_shift, rt_w);\n",
     "const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
-    "held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride + i2 * rt_x_stride1\n",
+    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride + i2 < rt_h) {\n",
+    "held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride2 + i2 * rt_x_stride1\n",
     "+ i3 * rt_x_stride2 + column + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift) - divide(divide(step * 64\n",
-    "+ lid, rt_c_magic, rt_c_shift), rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int i3 = modulo(divide(step * 64 + lid, rt_c_magic, rt_c_shift), rt_w_magic,\nrt_w_shift, rt_w);\n",
     "const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
+    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride + i2 < rt_h) {\n",
     "tile[i2 * rt_extent + i3 * rt_c + column] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
     "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift) - divide(divide(step * 64\n",
-    "+ lid, rt_w_magic, rt_w_shift), rt_c_magic, rt_c_shift) * rt_c;\n",
+    "const int i1 = modulo(divide(step * 64 + lid, rt_w_magic, rt_w_shift), rt_c_magic,\nrt_c_shift, rt_c);\n",
     "const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride2 + i2 < rt_h) {\n",
+    "if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride + i2 < rt_h) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride3\n",
     "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[i2 * rt_extent\n+ column * rt_c + i1];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nhwc_to_nchw_16_rows_narrow_input(\n",
-    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst uint rt_i3_tiles_magic,\n",
-    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\n",
-    "const int rt_h,\nconst int rt_write_length,\nconst int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
-    "const int rt_i3_tile_stride,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst uint rt_c_magic,\n",
-    "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_end,\nconst int rt_column_stride,\n",
+    "const __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\n",
+    "const int rt_i3_tile_stride,\nconst int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_i3_tile_stride2,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst uint rt_c_magic,\n",
+    "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_end2,\nconst int rt_column_stride,\n",
     "const int rt_word_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
-    "const int rt_y_offset,\nconst uint rt_i3_vectors_magic,\nconst int rt_i3_vectors,\nconst int rt_i0_stride,\n",
-    "const int rt_lid_stride,\nconst int rt_i2_stride,\nconst int rt_offset,\nconst int rt_end2,\n",
-    "const int rt_edge_steps)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local ushort *tile = (__local ushort *)storage;\n",
+    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst uint rt_i3_vectors_magic,\nconst int rt_lid_stride,\n",
+    "const int rt_i2_stride,\nconst int rt_offset,\nconst int rt_i3_vectors,\nconst int rt_edge_steps,\n",
+    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles)\n{\n__local uint4 storage[132];\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
     "int rest = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
     "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
     "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "const int write_length = min(rt_write_length, rt_w - i3_tile * rt_write_length);\n\n",
+    "const int write_length = min(rt_i3_tile_stride, rt_w - i3_tile * rt_i3_tile_stride);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nushort held[16];\n",
     "#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
     "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
-    "if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {\n",
-    "held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride\n",
+    "if (step * 64 + lid < rt_end && i3_tile * rt_i3_tile_stride + i3 < rt_w) {\n",
+    "held[step] = src[i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3_tile * rt_i3_tile_stride2\n",
     "+ i3 * rt_x_stride2 + column + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
     "const int i3 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
-    "if (step * 64 + lid < rt_end && i3_tile * rt_write_length + i3 < rt_w) {\n",
+    "if (step * 64 + lid < rt_end && i3_tile * rt_i3_tile_stride + i3 < rt_w) {\n",
     "tile[i3 * rt_c + ((i3 * rt_c + column) >> 6) * 2 + column] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
     "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i3_vectors_magic,\n0) * rt_i3_vectors;\n",
@@ -489,30 +488,30 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "+ lane * rt_c + word * rt_word_stride + ((column * rt_column_stride\n",
     "+ head * rt_c + lane * rt_c + word * rt_word_stride + i1) >> 6) * 2\n+ i1];\n}\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "+ i3_tile * rt_write_length + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
+    "+ i3_tile * rt_i3_tile_stride + column * 8 + head + rt_y_offset] =\npack_ushort_8(lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 7;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "+ i3_tile * rt_write_length + column + rt_y_offset] = tile[column * rt_c\n",
+    "+ i3_tile * rt_i3_tile_stride + column + rt_y_offset] = tile[column * rt_c\n",
     "+ ((column * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n\nfor (int step = 0; step < rt_edge_steps; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (i0 * rt_i0_stride + (lid >> 3) * rt_lid_stride + i2 * rt_i2_stride\n+ rt_offset) & 7;\n",
     "const int position = (max(write_length - head, 0) >> 3) * 8 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "+ i3_tile * rt_write_length + position + rt_y_offset] = tile[position * rt_c\n",
+    "+ i3_tile * rt_i3_tile_stride + position + rt_y_offset] = tile[position * rt_c\n",
     "+ ((position * rt_c + i1) >> 6) * 2 + i1];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_nhwc_to_nchw_16_rows_unaligned(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
-    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_h_magic,\n",
-    "const uint rt_h_shift,\nconst int rt_h,\nconst int rt_c,\nconst int rt_w,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_i3_tile_stride,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\n",
-    "const int rt_y_offset,\nconst int rt_i0_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3)\n{\n",
+    "const int rt_w,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_i3_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
+    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_c,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_i1_tile_stride,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
+    "const int rt_i0_stride,\nconst int rt_lid_stride,\nconst int rt_step_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_offset,\nconst int rt_step_stride2,\nconst int rt_start3,\nconst uint rt_h_magic,\n",
+    "const uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\n",
+    "const int rt_i1_tiles,\nconst uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles)\n{\n",
     "__local uint4 storage[326];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
@@ -567,58 +566,58 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "+ i2 * rt_y_stride2 + i3_tile * 64 + position + rt_y_offset] =\n",
     "tile[position * 32 + (position >> 1) * 2 + i1];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_nhwc_to_nchw_16_rows_narrow_output(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i1_tiles_magic,\n",
-    "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst int rt_read_length,\nconst int rt_c,\n",
     "const int rt_end,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_x_offset,\nconst int rt_last_vector,\nconst uint rt_i1_vectors_magic,\nconst int rt_i1_vectors,\n",
-    "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_y_stride0,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
-    "const uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\nconst int rt_end2)\n{\n",
+    "const int rt_i1_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst uint rt_i1_vectors_magic,\n",
+    "const int rt_i1_vectors,\nconst int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
+    "const int rt_end2,\nconst int rt_c,\nconst int rt_y_stride0,\nconst int rt_i1_tile_stride2,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\nconst uint rt_w_magic,\n",
+    "const uint rt_w_shift,\nconst int rt_w,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\n",
+    "const int rt_i1_tiles,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h)\n{\n",
     "__local uint4 storage[132];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local ushort *tile = (__local ushort *)storage;\n",
     "const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;\n",
     "int rest = divide(group, rt_h_magic, rt_h_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "const int read_length = min(rt_read_length, rt_c - i1_tile * rt_read_length);\n\n",
+    "const int read_length = min(rt_i1_tile_stride, rt_c - i1_tile * rt_i1_tile_stride);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
     "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
     "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
     "const int at = step * 64 + lid < rt_end && column * 8 < read_length ? i0 * rt_x_stride0\n",
-    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length + column * 8\n+ rt_x_offset : 0;\n",
+    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_i1_tile_stride + column * 8\n+ rt_x_offset : 0;\n",
     "held[step] = load_unaligned_ushort_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
     "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
     "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
-    "vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_read_length + column * 8\n",
+    "vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_i1_tile_stride + column * 8\n",
     "+ ((i3 * rt_i1_vectors + column) >> 3) * 2]);\n}\n}\nif (rt_condition && furthest >= rt_start) {\n",
     "for (int step = 0; step < 2; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,\n0) * rt_i1_vectors;\n",
     "const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);\n",
     "if (step * 64 + lid < rt_end && column * 8 < read_length) {\n",
     "if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2\n",
-    "+ i1_tile * rt_read_length + column * 8 >= rt_start2) {\n",
+    "+ i1_tile * rt_i1_tile_stride + column * 8 >= rt_start2) {\n",
     "const uint4 last = load_last_ushort_uint4_int(src, i0 * rt_x_stride0\n",
-    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_read_length\n+ column * 8 + rt_x_offset, rt_span);\n",
-    "vstore4(last, 0, (__local uint *)&tile[i3 * rt_read_length + column * 8\n",
+    "+ i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_i1_tile_stride\n+ column * 8 + rt_x_offset, rt_span);\n",
+    "vstore4(last, 0, (__local uint *)&tile[i3 * rt_i1_tile_stride + column * 8\n",
     "+ ((i3 * rt_i1_vectors + column) >> 3) * 2]);\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
     "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 16; ++step) {\n",
     "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
     "const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift);\n",
-    "if (step * 64 + lid < rt_end2 && i1_tile * rt_read_length + i1 < rt_c) {\n",
-    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride + i1 * rt_y_stride1\n",
-    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_read_length\n",
-    "+ ((column * rt_read_length + i1) >> 6) * 2 + i1];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nhwc_to_nchw_16_scalar(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
+    "if (step * 64 + lid < rt_end2 && i1_tile * rt_i1_tile_stride + i1 < rt_c) {\n",
+    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride2 + i1 * rt_y_stride1\n",
+    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_i1_tile_stride\n",
+    "+ ((column * rt_i1_tile_stride + i1) >> 6) * 2 + i1];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_nhwc_to_nchw_16_scalar(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\nconst int rt_end,\n",
     "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
-    "const int rt_x_offset,\nconst int rt_end,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\n",
-    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\n",
-    "const int rt_c,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
-    "const int rt_y_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nushort held[8];\n",
-    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
-    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "const int rt_x_offset,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\nconst uint rt_h_magic,\n",
+    "const uint rt_h_shift,\nconst int rt_h,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\n",
+    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
+    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nushort held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;\n",
     "int rest = divide(item, rt_w_magic, rt_w_shift);\n",
     "const int i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
     "rest = divide(rest, rt_h_magic, rt_h_shift);\n",
@@ -636,10 +635,10 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n/* For any call, any work-group size and any device. */\n",
     "__kernel void clgen_nhwc_to_nchw_16_portable(\nconst __global ushort *restrict src,\n__global ushort *restrict dst,\n",
-    "const long rt_count,\nconst long rt_w,\nconst long rt_h,\nconst long rt_c,\nconst long rt_y_stride0,\n",
-    "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\n",
-    "const long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\n",
-    "const long rt_x_offset)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
+    "const long rt_count,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\n",
+    "const long rt_x_stride3,\nconst long rt_x_offset,\nconst long rt_y_stride0,\nconst long rt_y_stride1,\n",
+    "const long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\nconst long rt_c,\nconst long rt_h,\n",
+    "const long rt_w)\n{\nfor (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
     "const long i3 = item % rt_w;\nlong rest = item / rt_w;\nconst long i2 = rest % rt_h;\nrest = rest / rt_h;\n",
     "const long i1 = rest % rt_c;\nconst long i0 = rest / rt_c;\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
@@ -650,28 +649,30 @@ static const char *const clgen_nhwc_to_nchw_16_source[] = {
 static const char *const clgen_nhwc_to_nchw_16_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_nhwc_to_nchw_16_tuned[] = {
-    {"_dense_aligned", 64, 4224},
-    {"_dense_aligned_output", 64, 4224},
-    {"_dense_narrow_input", 64, 2112},
-    {"_dense_unaligned", 64, 5528},
-    {"_dense_packed", 64, 12096},
-    {"_rows_aligned", 64, 4224},
-    {"_rows_aligned_output", 64, 4224},
-    {"_rows_small_blocks", 64, 2048},
-    {"_rows_narrow_input", 64, 2112},
-    {"_rows_unaligned", 64, 5212},
-    {"_rows_narrow_output", 64, 2112},
-    {"_scalar", 64, 0},
-    {"_portable", 64, 0},
+    {"_dense_aligned", 64, 4224, 68},
+    {"_dense_aligned_output", 64, 4224, 88},
+    {"_dense_narrow_input", 64, 2112, 104},
+    {"_dense_unaligned", 64, 5528, 104},
+    {"_dense_packed", 64, 12096, 220},
+    {"_rows_aligned", 64, 4224, 100},
+    {"_rows_aligned_output", 64, 4224, 120},
+    {"_rows_small_blocks", 64, 2048, 116},
+    {"_rows_narrow_input", 64, 2112, 140},
+    {"_rows_unaligned", 64, 5212, 148},
+    {"_rows_narrow_output", 64, 2112, 132},
+    {"_scalar", 64, 0, 96},
+    {"_portable", 64, 0, 128},
 };
 
 static const clgenrt_entry clgen_nhwc_to_nchw_16_fallback[] = {
-    {"_portable", 0, 0},
+    {"_portable", 0, 0, 128},
 };
 
 static const clgenrt_port clgen_nhwc_to_nchw_16_ports[] = {
-    {"x", offsetof(clgen_nhwc_to_nchw_16_args, x), 2},
-    {"y", offsetof(clgen_nhwc_to_nchw_16_args, y), 2},
+    {"x", offsetof(clgen_nhwc_to_nchw_16_args, x), 2, "uint16",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+    {"y", offsetof(clgen_nhwc_to_nchw_16_args, y), 2, "uint16",
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
 };
 
 static const clgenrt_symbol clgen_nhwc_to_nchw_16_symbols[] = {
@@ -749,53 +750,56 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
             clgenrt_add(call, part_7, part_8)) <=
         INT64_C(281474976710655)))
         return "output y: shape [n, c, h, w] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
-    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
-    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
-    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
-    const int64_t part_9 = clgenrt_add(call, abs_y_stride0, 1);
-    const int64_t c_abs_y_stride1 = clgenrt_mul(call, args->c, abs_y_stride1);
-    const int term_13 = args->n <= 1 || part_9 <= abs_y_stride1 ||
-        c_abs_y_stride1 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
-    const int64_t h_abs_y_stride2 = clgenrt_mul(call, args->h, abs_y_stride2);
-    const int term_14 = args->n <= 1 || part_9 <= abs_y_stride2 ||
-        h_abs_y_stride2 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
-    const int64_t w_abs_y_stride3 = clgenrt_mul(call, args->w, abs_y_stride3);
-    const int term_15 = args->n <= 1 || part_9 <= abs_y_stride3 ||
-        w_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
-    const int64_t part_10 = clgenrt_add(call, abs_y_stride1, 1);
-    const int64_t n_abs_y_stride0 = clgenrt_mul(call, args->n, abs_y_stride0);
-    const int term_16 = args->c <= 1 || part_10 <= abs_y_stride0 ||
-        n_abs_y_stride0 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
-    const int term_17 = args->c <= 1 || part_10 <= abs_y_stride2 ||
-        h_abs_y_stride2 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
-    const int term_18 = args->c <= 1 || part_10 <= abs_y_stride3 ||
-        w_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
-    const int64_t part_11 = clgenrt_add(call, abs_y_stride2, 1);
-    const int term_19 = args->h <= 1 || part_11 <= abs_y_stride0 ||
-        n_abs_y_stride0 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
-    const int term_20 = args->h <= 1 || part_11 <= abs_y_stride1 ||
-        c_abs_y_stride1 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
-    const int term_21 = args->h <= 1 || part_11 <= abs_y_stride3 ||
-        w_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
-    const int64_t part_12 = clgenrt_add(call, abs_y_stride3, 1);
-    const int term_22 = args->w <= 1 || part_12 <= abs_y_stride0 ||
-        n_abs_y_stride0 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
-    const int term_23 = args->w <= 1 || part_12 <= abs_y_stride1 ||
-        c_abs_y_stride1 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
-    const int term_24 = args->w <= 1 || part_12 <= abs_y_stride2 ||
-        h_abs_y_stride2 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
-    const int64_t part_13 = clgenrt_mul(call, abs_y_stride0, n_less_1);
-    const int64_t part_14 = clgenrt_mul(call, abs_y_stride1, c_less_1);
-    const int64_t part_15 = clgenrt_mul(call, abs_y_stride3, w_less_1);
-    const int64_t part_16 = clgenrt_mul(call, abs_y_stride2, h_less_1);
-    const int term_27 = (args->n <= 1 || 1 <= abs_y_stride0) &&
-        (args->c <= 1 || 1 <= abs_y_stride1) && (args->h <= 1 || 1 <= abs_y_stride2) &&
-        (args->w <= 1 || 1 <= abs_y_stride3) && term_13 && term_14 && term_15 && term_16 &&
-        term_17 && term_18 && term_19 && term_20 && term_21 && term_22 && term_23 && term_24 &&
+    const int64_t part_9 = clgenrt_sub(call, 0, args->y_stride0);
+    const int64_t part_10 = clgenrt_max(args->y_stride0, part_9);
+    const int64_t part_11 = clgenrt_sub(call, 0, args->y_stride1);
+    const int64_t part_12 = clgenrt_max(args->y_stride1, part_11);
+    const int64_t part_13 = clgenrt_sub(call, 0, args->y_stride2);
+    const int64_t part_14 = clgenrt_max(args->y_stride2, part_13);
+    const int64_t part_15 = clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3));
+    const int64_t part_16 = clgenrt_add(call, part_10, 1);
+    const int64_t c_part_12 = clgenrt_mul(call, args->c, part_12);
+    const int term_13 = args->n <= 1 || part_16 <= part_12 || c_part_12 <= part_10 ||
+        clgenrt_mod(part_10, part_12) != 0;
+    const int64_t h_part_14 = clgenrt_mul(call, args->h, part_14);
+    const int term_14 = args->n <= 1 || part_16 <= part_14 || h_part_14 <= part_10 ||
+        clgenrt_mod(part_10, part_14) != 0;
+    const int64_t w_part_15 = clgenrt_mul(call, args->w, part_15);
+    const int term_15 = args->n <= 1 || part_16 <= part_15 || w_part_15 <= part_10 ||
+        clgenrt_mod(part_10, part_15) != 0;
+    const int64_t part_17 = clgenrt_add(call, part_12, 1);
+    const int64_t n_part_10 = clgenrt_mul(call, args->n, part_10);
+    const int term_16 = args->c <= 1 || part_17 <= part_10 || n_part_10 <= part_12 ||
+        clgenrt_mod(part_12, part_10) != 0;
+    const int term_17 = args->c <= 1 || part_17 <= part_14 || h_part_14 <= part_12 ||
+        clgenrt_mod(part_12, part_14) != 0;
+    const int term_18 = args->c <= 1 || part_17 <= part_15 || w_part_15 <= part_12 ||
+        clgenrt_mod(part_12, part_15) != 0;
+    const int64_t part_18 = clgenrt_add(call, part_14, 1);
+    const int term_19 = args->h <= 1 || part_18 <= part_10 || n_part_10 <= part_14 ||
+        clgenrt_mod(part_14, part_10) != 0;
+    const int term_20 = args->h <= 1 || part_18 <= part_12 || c_part_12 <= part_14 ||
+        clgenrt_mod(part_14, part_12) != 0;
+    const int term_21 = args->h <= 1 || part_18 <= part_15 || w_part_15 <= part_14 ||
+        clgenrt_mod(part_14, part_15) != 0;
+    const int64_t part_19 = clgenrt_add(call, part_15, 1);
+    const int term_22 = args->w <= 1 || part_19 <= part_10 || n_part_10 <= part_15 ||
+        clgenrt_mod(part_15, part_10) != 0;
+    const int term_23 = args->w <= 1 || part_19 <= part_12 || c_part_12 <= part_15 ||
+        clgenrt_mod(part_15, part_12) != 0;
+    const int term_24 = args->w <= 1 || part_19 <= part_14 || h_part_14 <= part_15 ||
+        clgenrt_mod(part_15, part_14) != 0;
+    const int64_t part_10_n_less_1 = clgenrt_mul(call, part_10, n_less_1);
+    const int64_t part_12_c_less_1 = clgenrt_mul(call, part_12, c_less_1);
+    const int64_t part_15_w_less_1 = clgenrt_mul(call, part_15, w_less_1);
+    const int64_t part_14_h_less_1 = clgenrt_mul(call, part_14, h_less_1);
+    const int term_27 = (args->n <= 1 || 1 <= part_10) && (args->c <= 1 || 1 <= part_12) &&
+        (args->h <= 1 || 1 <= part_14) && (args->w <= 1 || 1 <= part_15) && term_13 && term_14 &&
+        term_15 && term_16 && term_17 && term_18 && term_19 && term_20 && term_21 && term_22 &&
+        term_23 && term_24 &&
         c_h_n_w <=
-        clgenrt_add(call, clgenrt_add3(call, part_13, part_14, part_15),
-            clgenrt_add(call, part_16, 1));
+        clgenrt_add(call, clgenrt_add3(call, part_10_n_less_1, part_12_c_less_1, part_15_w_less_1),
+            clgenrt_add(call, part_14_h_less_1, 1));
     if (!call->shapes_only && !(c_h_n_w <= 1 || term_27))
         return "output y: shape [n, c, h, w] with strides [y_stride0, y_stride1, y_stride2, y_stride3] must not overlap itself";
     const int64_t term_35 =
@@ -821,30 +825,60 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
     clgenrt_axis(tensor, args->c, args->x_stride3);
 
     if (call->portable) {
+        if (call->lacks_int64) {
+            const int64_t term_53 =
+                clgenrt_add(call,
+                    clgenrt_add3(call, part_14_h_less_1, part_15_w_less_1, part_12_c_less_1),
+                    clgenrt_add(call, part_10_n_less_1,
+                        clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
+            const int64_t term_55 =
+                clgenrt_add(call,
+                    clgenrt_add3(call,
+                        clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
+                        clgenrt_mul(call, w_less_1,
+                            clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                        clgenrt_mul(call, c_less_1,
+                            clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3)))),
+                    clgenrt_add(call,
+                        clgenrt_mul(call, n_less_1,
+                            clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                        clgenrt_mul(call, h_less_1,
+                            clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
+            if (!(c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_35 <= 2143289344 &&
+                term_53 <= 2143289344 && term_55 <= 2143289344))
+                return "a call this large needs cles_khr_int64, which the device lacks";
+            call->long_size = sizeof(cl_int);
+        }
         clgenrt_start(call, 0,
             clgenrt_mul(call,
-                clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 262144), 64),
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 32768), 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_1[] = {c_h_n_w, args->w, args->h, args->c, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->x_stride0,
-            args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
-        clgenrt_pass_64(call, values_1, 14);
+        const int64_t values_1[] = {c_h_n_w, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_stride3, args->y_offset, args->c, args->h, args->w};
+        clgenrt_pass_long(call, values_1, 14);
         return NULL;
     }
-    const int64_t abs_y_offset = clgenrt_abs(call, args->y_offset);
-    const int64_t abs_x_offset = clgenrt_abs(call, args->x_offset);
+    const int64_t part_20 = clgenrt_sub(call, 0, args->y_offset);
+    const int64_t part_21 = clgenrt_max(args->y_offset, part_20);
+    const int64_t part_22 = clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset));
     const int64_t term_55 =
         clgenrt_add(call,
-            clgenrt_add3(call, abs_x_offset,
-                clgenrt_mul(call, w_less_1, clgenrt_abs(call, args->x_stride2)),
-                clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3))),
-            clgenrt_add(call, clgenrt_mul(call, n_less_1, clgenrt_abs(call, args->x_stride0)),
-                clgenrt_mul(call, h_less_1, clgenrt_abs(call, args->x_stride1))));
+            clgenrt_add3(call, part_22,
+                clgenrt_mul(call, w_less_1,
+                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                clgenrt_mul(call, c_less_1,
+                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3)))),
+            clgenrt_add(call,
+                clgenrt_mul(call, n_less_1,
+                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                clgenrt_mul(call, h_less_1,
+                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
     const int in_common = c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_35 <= 2143289344 &&
-        clgenrt_add(call, clgenrt_add3(call, part_16, part_15, part_14),
-            clgenrt_add(call, part_13, abs_y_offset)) <=
+        clgenrt_add(call, clgenrt_add3(call, part_14_h_less_1, part_15_w_less_1, part_12_c_less_1),
+            clgenrt_add(call, part_10_n_less_1, part_21)) <=
         2143289344 &&
         term_55 <= 2143289344;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
@@ -865,41 +899,68 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
     const int test_11 = clgenrt_mod(c_h_w, 8) == 0;
     const int test_12 = clgenrt_mod(args->x_offset, 8) == 0;
     const int test_13 = clgenrt_mod(h_w, 8) == 0;
-    const int64_t part_17 = clgenrt_mod(args->y_offset, 8);
+    const int64_t part_23 = clgenrt_mod(args->y_offset, 8);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
         16 <= args->c && 32 <= h_w && test_9 && test_10 && test_11 && test_12 && test_13 &&
-        part_17 == 0) {
+        part_23 == 0) {
         clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_2[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
-            clgenrt_mul(call, args->c, 64), args->x_offset,
-            clgenrt_mul3(call, args->h, args->w, 32), args->y_offset};
+        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
+        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
+        const int64_t values_2[] = {h_w, c_h_w, clgenrt_mul(call, args->c, 64), args->c,
+            args->x_offset, clgenrt_mul3(call, args->h, args->w, 32), args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles, 31)), 1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles, i2_tiles};
         clgenrt_pass_32(call, values_2, 13);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
         16 <= args->c && 32 <= h_w && test_9 && 8 <= term_31 && test_11 && test_13 &&
-        part_17 == 0) {
+        part_23 == 0) {
         clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, i2_tiles, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t term_41 = clgenrt_mul(call, term_37, 8);
-        const int64_t values_3[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
-            clgenrt_mul(call, args->c, 64), args->x_offset, clgenrt_sub(call, term_37, 1),
-            (int64_t)(clgenrt_mod(term_31, 8) != 0), clgenrt_sub(call, term_41, 7),
+        const int64_t log2_i1_tiles_1 = clgenrt_log2(i1_tiles);
+        const int64_t log2_i2_tiles_1 = clgenrt_log2(i2_tiles);
+        const int64_t values_3[] = {h_w, c_h_w, clgenrt_mul(call, args->c, 64), args->c,
+            args->x_offset, clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 8) != 0),
+            clgenrt_sub(call, term_41, 7),
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
-            clgenrt_mul3(call, args->h, args->w, 32), args->y_offset};
+            clgenrt_mul3(call, args->h, args->w, 32), args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_1, 31)),
+                        1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles_1, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_1, 31)),
+                        1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles_1, i2_tiles};
         clgenrt_pass_32(call, values_3, 18);
         return NULL;
     }
     const int64_t h_w_less_1 = clgenrt_sub(call, h_w, 1);
-    const int64_t part_18 = clgenrt_div(call, 128, args->c);
-    const int64_t part_19 = clgenrt_mul(call, part_18, 8);
-    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, h_w_less_1, part_19), 1);
+    const int64_t part_24 = clgenrt_div(call, 128, args->c);
+    const int64_t part_25 = clgenrt_mul(call, part_24, 8);
+    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, h_w_less_1, part_25), 1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
         1 <= args->c && args->c <= 20 && args->c <= h_w &&
         563 <= clgenrt_div(call, c_h_w, i2_tiles_2) && 8 <= term_31) {
@@ -908,15 +969,21 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t term_41 = clgenrt_mul(call, term_37, 8);
-        const int64_t values_4[] = {clgenrt_magic(call, i2_tiles_2), clgenrt_log2(i2_tiles_2),
-            i2_tiles_2, part_19, h_w, args->c, clgenrt_mul(call, args->c, part_18), c_h_w,
-            clgenrt_mul3(call, args->c, part_18, 8), args->x_offset, clgenrt_sub(call, term_37, 1),
+        const int64_t log2_i2_tiles_2 = clgenrt_log2(i2_tiles_2);
+        const int64_t values_4[] = {clgenrt_mul(call, args->c, part_24), c_h_w,
+            clgenrt_mul3(call, args->c, part_24, 8), args->x_offset, clgenrt_sub(call, term_37, 1),
             (int64_t)(clgenrt_mod(term_31, 8) != 0), clgenrt_sub(call, term_41, 7),
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
-            clgenrt_mul(call, args->c, 8), clgenrt_mul(call, args->c, 2), args->y_offset,
-            clgenrt_add(call, clgenrt_div(call, 2147483647, part_18), 1), part_18,
-            clgenrt_sub(call, 0, args->y_offset),
-            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 7), 8), 1)};
+            clgenrt_mul(call, args->c, 8), args->c, clgenrt_mul(call, args->c, 2), h_w, part_25,
+            args->y_offset, part_20, clgenrt_add(call, clgenrt_div(call, 2147483647, part_24), 1),
+            part_24, clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 7), 8), 1),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i2_tiles_2, 1)),
+                1),
+            log2_i2_tiles_2, i2_tiles_2};
         clgenrt_pass_32(call, values_4, 22);
         return NULL;
     }
@@ -927,14 +994,29 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t term_41 = clgenrt_mul(call, term_37, 8);
-        const int64_t values_5[] = {clgenrt_magic(call, i2_tiles), clgenrt_log2(i2_tiles), i2_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles, args->c, h_w, c_h_w,
-            clgenrt_mul(call, args->c, 64), args->x_offset, clgenrt_sub(call, term_37, 1),
-            (int64_t)(clgenrt_mod(term_31, 8) != 0), clgenrt_sub(call, term_41, 7),
+        const int64_t log2_i1_tiles_2 = clgenrt_log2(i1_tiles);
+        const int64_t log2_i2_tiles_3 = clgenrt_log2(i2_tiles);
+        const int64_t values_5[] = {h_w, c_h_w, clgenrt_mul(call, args->c, 64), args->c,
+            args->x_offset, clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 8) != 0),
+            clgenrt_sub(call, term_41, 7),
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
-            clgenrt_mul3(call, args->h, args->w, 32), args->y_offset,
-            clgenrt_sub(call, 0, args->y_offset), clgenrt_mul3(call, args->h, args->w, 8),
-            clgenrt_mul3(call, args->h, args->w, 4), clgenrt_sub(call, h_w, 79)};
+            clgenrt_mul3(call, args->h, args->w, 32), args->y_offset, part_20,
+            clgenrt_mul3(call, args->h, args->w, 8), clgenrt_mul3(call, args->h, args->w, 4),
+            clgenrt_sub(call, h_w, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles_2, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles_3, i2_tiles};
         clgenrt_pass_32(call, values_5, 22);
         return NULL;
     }
@@ -942,10 +1024,9 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
         1 <= c_h_n_w && 8 <= term_31 &&
         clgenrt_add4(call, c_h_w_n_less_1, h_w, clgenrt_mul3(call, args->h, args->w, c_less_1),
-            abs_y_offset) <=
+            part_21) <=
         2143289345 &&
-        clgenrt_add4(call, args->c, c_h_w_n_less_1, clgenrt_mul(call, args->c, h_w_less_1),
-            abs_x_offset) <=
+        clgenrt_add4(call, args->c, c_h_w_n_less_1, clgenrt_mul(call, args->c, h_w_less_1), part_22) <=
         2143289345) {
         const int64_t i1_most = (args->c <= 96 ? 96 : 64);
         const int64_t pieces = clgenrt_add(call, clgenrt_div(call, c_less_1, i1_most), 1);
@@ -973,30 +1054,30 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
                 (pieces_3 <= 8 ?
                     clgenrt_add(call, clgenrt_div(call, n_less_1, pieces_3), 1) : i0_most) :
                 1);
-        const int64_t part_20 =
+        const int64_t part_26 =
             clgenrt_sub(call, clgenrt_add(call, clgenrt_div(call, n_less_1, term_45), 1), 1);
         const int64_t read_length_2 = clgenrt_mul(call, term_45, read_length);
         const int64_t columns =
             clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, read_length_2, 1), 8), 1);
         const int64_t rows_per_step = clgenrt_min(clgenrt_div(call, 64, columns), 16);
-        const int64_t part_21 = clgenrt_mul(call, rows_per_step, 8);
+        const int64_t part_27 = clgenrt_mul(call, rows_per_step, 8);
         const int64_t rows_left =
-            clgenrt_min(part_21, clgenrt_sub(call, clgenrt_div(call, 5120, read_length_2), 16));
+            clgenrt_min(part_27, clgenrt_sub(call, clgenrt_div(call, 5120, read_length_2), 16));
         const int64_t i2_runs = clgenrt_add(call, clgenrt_div(call, h_w_less_1, term_44), 1);
         const int64_t rows_left_2 = clgenrt_div(call, rows_left, i2_runs);
         const int64_t i1_runs = clgenrt_add(call, clgenrt_div(call, c_less_1, i1_run), 1);
         const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i1_runs);
-        const int64_t part_22 = clgenrt_max(rows_left_3, 1);
-        const int64_t pieces_4 = clgenrt_add(call, clgenrt_div(call, part_20, part_22), 1);
+        const int64_t part_28 = clgenrt_max(rows_left_3, 1);
+        const int64_t pieces_4 = clgenrt_add(call, clgenrt_div(call, part_26, part_28), 1);
         const int64_t i0_rows =
-            (pieces_4 <= 8 ? clgenrt_add(call, clgenrt_div(call, part_20, pieces_4), 1) : part_22);
+            (pieces_4 <= 8 ? clgenrt_add(call, clgenrt_div(call, part_26, pieces_4), 1) : part_28);
         const int64_t i0_rows_term_45 = clgenrt_mul(call, i0_rows, term_45);
         const int64_t i1_runs_less_1 = clgenrt_sub(call, i1_runs, 1);
-        const int64_t part_23 = clgenrt_max(rows_left_2, 1);
-        const int64_t pieces_5 = clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, part_23), 1);
+        const int64_t part_29 = clgenrt_max(rows_left_2, 1);
+        const int64_t pieces_5 = clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, part_29), 1);
         const int64_t i1_rows =
             (pieces_5 <= 8 ?
-                clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, pieces_5), 1) : part_23);
+                clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, pieces_5), 1) : part_29);
         const int64_t i1_rows_i1_run = clgenrt_mul(call, i1_rows, i1_run);
         const int64_t i1_tiles_2 =
             clgenrt_add(call, clgenrt_div(call, c_less_1, i1_rows_i1_run), 1);
@@ -1014,10 +1095,10 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t log2_i1_rows = clgenrt_log2(i1_rows);
         const int64_t read_slab_2 =
             clgenrt_mul(call, read_slab, (read_slab == read_length ? args->n : 1));
-        const int64_t log2_term_44 = clgenrt_log2(term_44);
+        const int64_t log2_read_slab_2 = clgenrt_log2(read_slab_2);
+        const int64_t log2_i1_rows = clgenrt_log2(i1_rows);
         const int64_t term_46 =
             clgenrt_mul4(call, args->h, args->w, (1 <= rows_left_3 ? args->n : 1),
                 (1 <= rows_left_2 ? args->c : 1));
@@ -1029,29 +1110,29 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
                 clgenrt_min(i2_rows_term_44, h_w));
         const int64_t write_columns =
             clgenrt_add(call, clgenrt_div(call, clgenrt_add(call, term_47, 6), 8), 1);
+        const int64_t log2_term_44 = clgenrt_log2(term_44);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t write_rows_2 =
             clgenrt_mul(call, write_rows, (1 <= rows_left_3 ? 1 : term_45));
-        const int64_t values_6[] = {clgenrt_magic(call, i2_tiles_3), clgenrt_log2(i2_tiles_3),
-            i2_tiles_3, clgenrt_magic(call, i1_tiles_2), clgenrt_log2(i1_tiles_2), i1_tiles_2,
-            clgenrt_mul4(call, args->c, args->h, args->w, i0_rows_term_45),
-            clgenrt_mul3(call, args->h, args->w, i1_rows_i1_run), i2_rows_term_44, part_21,
-            clgenrt_add(call, clgenrt_div(call, 2147483647, i2_rows), 1), i2_rows,
+        const int64_t log2_i1_tiles_2_1 = clgenrt_log2(i1_tiles_2);
+        const int64_t log2_i2_tiles_3_1 = clgenrt_log2(i2_tiles_3);
+        const int64_t values_6[] = {part_27, clgenrt_mul3(call, i0_rows, i1_rows, i2_rows), h_w,
+            args->c, args->n, c_h_w, read_length_2, read_slab_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_read_slab_2, 31)),
+                        1),
+                    clgenrt_max(read_slab_2, 1)),
+                1),
+            log2_read_slab_2, args->x_offset, term_45, i0_rows_term_45, i1_run, i1_rows_i1_run,
+            term_44, i2_rows_term_44,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows, 31)), 1),
                     i1_rows),
                 1),
-            log2_i1_rows, i1_rows, term_44, i1_run, i1_rows_i1_run, term_45, i0_rows_term_45,
-            clgenrt_mul3(call, i0_rows, i1_rows, i2_rows), h_w, args->c, args->n, c_h_w,
-            read_length_2, read_slab_2, clgenrt_magic(call, read_slab_2), clgenrt_log2(read_slab_2),
-            args->x_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, i1_run), 1),
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_44, 31)), 1),
-                    term_44),
-                1),
-            log2_term_44,
+            log2_i1_rows, i1_rows, clgenrt_add(call, clgenrt_div(call, 2147483647, i2_rows), 1),
+            i2_rows,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_46, 31)), 1),
@@ -1059,14 +1140,36 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
                 1),
             log2_term_46, term_46, (1 <= rows_left_3 ? 0 : write_rows), (1 <= rows_left_2 ? 0 : 1),
             args->y_offset, clgenrt_mul(call, write_columns, 8),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_44, 31)), 1),
+                    term_44),
+                1),
+            log2_term_44, clgenrt_add(call, clgenrt_div(call, 2147483647, i1_run), 1),
             clgenrt_add(call, clgenrt_div(call, 2147483647, columns), 1),
             clgenrt_mul(call, columns, 8), rows_per_step, clgenrt_sub(call, term_37, 1),
             (clgenrt_mod(term_31, 8) == 0 ?
                 term_31 : clgenrt_sub(call, clgenrt_mul(call, term_37, 8), 7)),
             term_47, clgenrt_mul(call, write_columns, write_rows_2),
             clgenrt_add(call, clgenrt_div(call, 2147483647, write_columns), 1), write_columns,
-            (int64_t)(clgenrt_mod(term_47, 8) != 0 || clgenrt_mod(term_46, 8) != 0 || part_17 != 0),
-            clgenrt_mul(call, write_rows_2, 8)};
+            (int64_t)(clgenrt_mod(term_47, 8) != 0 || clgenrt_mod(term_46, 8) != 0 || part_23 != 0),
+            clgenrt_mul(call, write_rows_2, 8),
+            clgenrt_mul4(call, args->c, args->h, args->w, i0_rows_term_45),
+            clgenrt_mul3(call, args->h, args->w, i1_rows_i1_run),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call,
+                        clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_2_1, 31)), 1),
+                    clgenrt_max(i1_tiles_2, 1)),
+                1),
+            log2_i1_tiles_2_1, i1_tiles_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call,
+                        clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_3_1, 31)), 1),
+                    clgenrt_max(i2_tiles_3, 1)),
+                1),
+            log2_i2_tiles_3_1, i2_tiles_3};
         clgenrt_pass_32(call, values_6, 51);
         return NULL;
     }
@@ -1077,7 +1180,7 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 16 <= args->c &&
         32 <= args->w && test_10 && test_12 && clgenrt_mod(args->x_stride0, 8) == 0 &&
         clgenrt_mod(args->x_stride1, 8) == 0 && clgenrt_mod(args->x_stride2, 8) == 0 &&
-        part_17 == 0 && test_14 && test_15 && test_16 && test_17) {
+        part_23 == 0 && test_14 && test_15 && test_16 && test_17) {
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
         clgenrt_start(call, 5,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
@@ -1085,17 +1188,37 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_7[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
-            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
-            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
-            args->x_stride2, args->x_offset, args->y_stride0, args->y_stride1,
-            clgenrt_mul(call, args->y_stride1, 32), args->y_stride2, args->y_offset};
+        const int64_t log2_h = clgenrt_log2(args->h);
+        const int64_t log2_i1_tiles_3 = clgenrt_log2(i1_tiles);
+        const int64_t log2_i3_tiles = clgenrt_log2(i3_tiles);
+        const int64_t values_7[] = {args->w, args->x_stride0, args->x_stride1,
+            clgenrt_mul(call, args->x_stride2, 64), args->x_stride2, args->x_offset, args->c,
+            args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride1, 32),
+            args->y_stride2, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h, 31)), 1),
+                    clgenrt_max(args->h, 1)),
+                1),
+            log2_h, args->h,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles_3, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles, i3_tiles};
         clgenrt_pass_32(call, values_7, 21);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 16 <= args->c &&
-        32 <= args->w && 8 <= term_31 && part_17 == 0 && test_14 && test_15 && test_16 && test_17) {
+        32 <= args->w && 8 <= term_31 && part_23 == 0 && test_14 && test_15 && test_16 && test_17) {
         const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->w, 63), 64);
         clgenrt_start(call, 6,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i1_tiles),
@@ -1105,55 +1228,118 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t term_41 = clgenrt_mul(call, term_37, 8);
-        const int64_t values_8[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles), i3_tiles,
-            clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
-            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
-            args->x_stride0, args->x_stride1, clgenrt_mul(call, args->x_stride2, 64),
-            args->x_stride2, args->x_offset, clgenrt_sub(call, term_37, 1),
-            (int64_t)(clgenrt_mod(term_31, 8) != 0), clgenrt_sub(call, term_41, 7),
-            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
+        const int64_t log2_h_1 = clgenrt_log2(args->h);
+        const int64_t log2_i1_tiles_4 = clgenrt_log2(i1_tiles);
+        const int64_t log2_i3_tiles_1 = clgenrt_log2(i3_tiles);
+        const int64_t values_8[] = {args->w, args->x_stride0, args->x_stride1,
+            clgenrt_mul(call, args->x_stride2, 64), args->x_stride2, args->x_offset,
+            clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 8) != 0),
+            clgenrt_sub(call, term_41, 7),
+            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31, args->c,
             args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride1, 32),
-            args->y_stride2, args->y_offset};
+            args->y_stride2, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h_1, 31)), 1),
+                    clgenrt_max(args->h, 1)),
+                1),
+            log2_h_1, args->h,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_4, 31)),
+                        1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles_4, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles_1, 31)),
+                        1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles_1, i3_tiles};
         clgenrt_pass_32(call, values_8, 26);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= c_w && c_w <= 128) {
         const int64_t i2_vectors_2 = clgenrt_div(call, 128, c_w);
-        const int64_t part_24 = clgenrt_mul(call, i2_vectors_2, 8);
-        const int64_t i2_tiles_4 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_24), 1);
+        const int64_t part_30 = clgenrt_mul(call, i2_vectors_2, 8);
+        const int64_t i2_tiles_4 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_30), 1);
         clgenrt_start(call, 7, clgenrt_mul3(call, args->n, i2_tiles_4, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_9[] = {clgenrt_magic(call, i2_tiles_4), clgenrt_log2(i2_tiles_4),
-            i2_tiles_4, args->x_stride0, clgenrt_mul3(call, args->x_stride1, i2_vectors_2, 8),
-            args->x_stride1, args->x_stride2, args->x_offset, clgenrt_magic(call, args->c),
-            clgenrt_log2(args->c), args->c, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
-            args->w, clgenrt_magic(call, c_w), clgenrt_log2(c_w),
-            clgenrt_mul4(call, args->c, args->w, i2_vectors_2, 8), part_24, args->h, c_w,
-            args->y_stride0, args->y_stride1, clgenrt_mul3(call, args->y_stride2, i2_vectors_2, 8),
-            args->y_stride2, args->y_offset};
+        const int64_t log2_c_w = clgenrt_log2(c_w);
+        const int64_t log2_c = clgenrt_log2(args->c);
+        const int64_t log2_w = clgenrt_log2(args->w);
+        const int64_t log2_i2_tiles_4 = clgenrt_log2(i2_tiles_4);
+        const int64_t values_9[] = {clgenrt_mul4(call, args->c, args->w, i2_vectors_2, 8), part_30,
+            args->h, args->x_stride0, clgenrt_mul3(call, args->x_stride1, i2_vectors_2, 8),
+            args->x_stride1, args->x_stride2, args->x_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_w, 31)), 1),
+                    clgenrt_max(c_w, 1)),
+                1),
+            log2_c_w, args->w,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_w, 31)), 1),
+                    clgenrt_max(args->w, 1)),
+                1),
+            log2_w, args->c, c_w, args->y_stride0, args->y_stride1,
+            clgenrt_mul3(call, args->y_stride2, i2_vectors_2, 8), args->y_stride2, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_4, 31)),
+                        1),
+                    clgenrt_max(i2_tiles_4, 1)),
+                1),
+            log2_i2_tiles_4, i2_tiles_4};
         clgenrt_pass_32(call, values_9, 25);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->c &&
         args->c <= 20 && args->c <= args->w) {
-        const int64_t part_25 = clgenrt_mul(call, part_18, 8);
-        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_25), 1);
+        const int64_t part_31 = clgenrt_mul(call, part_24, 8);
+        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_31), 1);
         clgenrt_start(call, 8, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_10[] = {clgenrt_magic(call, i3_tiles_2), clgenrt_log2(i3_tiles_2),
-            i3_tiles_2, clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, part_25,
-            args->w, args->x_stride0, args->x_stride1,
-            clgenrt_mul3(call, args->x_stride2, part_18, 8), args->x_stride2, args->x_offset,
-            clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
-            clgenrt_mul3(call, args->c, part_18, 8), clgenrt_mul(call, args->c, 8),
+        const int64_t log2_c_1 = clgenrt_log2(args->c);
+        const int64_t log2_h_2 = clgenrt_log2(args->h);
+        const int64_t log2_i3_tiles_2 = clgenrt_log2(i3_tiles_2);
+        const int64_t values_10[] = {clgenrt_mul3(call, args->c, part_24, 8), part_31, args->w,
+            args->x_stride0, args->x_stride1, clgenrt_mul3(call, args->x_stride2, part_24, 8),
+            args->x_stride2, args->x_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_1, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c_1, args->c, clgenrt_mul(call, args->c, part_24), clgenrt_mul(call, args->c, 8),
             clgenrt_mul(call, args->c, 2), args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_offset, clgenrt_add(call, clgenrt_div(call, 2147483647, part_18), 1), part_18,
-            clgenrt_sub(call, 0, args->y_stride0), clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_offset),
-            clgenrt_mul(call, args->c, part_18),
-            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 7), 8), 1)};
+            args->y_offset, part_9, clgenrt_add(call, clgenrt_div(call, 2147483647, part_24), 1),
+            part_11, part_13, part_20, part_24,
+            clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 7), 8), 1),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h_2, 31)), 1),
+                    clgenrt_max(args->h, 1)),
+                1),
+            log2_h_2, args->h,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i3_tiles_2, 1)),
+                1),
+            log2_i3_tiles_2, i3_tiles_2};
         clgenrt_pass_32(call, values_10, 31);
         return NULL;
     }
@@ -1168,43 +1354,82 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t term_41 = clgenrt_mul(call, term_37, 8);
-        const int64_t values_11[] = {clgenrt_magic(call, i3_tiles), clgenrt_log2(i3_tiles),
-            i3_tiles, clgenrt_magic(call, i1_tiles), clgenrt_log2(i1_tiles), i1_tiles,
-            clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h, args->c, args->w,
-            args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t log2_h_3 = clgenrt_log2(args->h);
+        const int64_t log2_i1_tiles_5 = clgenrt_log2(i1_tiles);
+        const int64_t log2_i3_tiles_3 = clgenrt_log2(i3_tiles);
+        const int64_t values_11[] = {args->w, args->x_stride0, args->x_stride1, args->x_stride2,
             clgenrt_mul(call, args->x_stride2, 64), args->x_offset, clgenrt_sub(call, term_37, 1),
             (int64_t)(clgenrt_mod(term_31, 8) != 0), clgenrt_sub(call, term_41, 7),
-            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
+            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31, args->c,
             args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride1, 32),
-            args->y_stride2, args->y_offset, clgenrt_sub(call, 0, args->y_stride0),
-            clgenrt_sub(call, 0, args->y_stride1),
-            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 8)),
-            clgenrt_sub(call, 0, args->y_stride2), clgenrt_sub(call, 0, args->y_offset),
+            args->y_stride2, args->y_offset, part_9, part_11,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 8)), part_13, part_20,
             clgenrt_sub(call, 0, clgenrt_mul(call, args->y_stride1, 4)),
-            clgenrt_sub(call, args->w, 79)};
+            clgenrt_sub(call, args->w, 79),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h_3, 31)), 1),
+                    clgenrt_max(args->h, 1)),
+                1),
+            log2_h_3, args->h,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_5, 31)),
+                        1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles_5, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles_3, i3_tiles};
         clgenrt_pass_32(call, values_11, 33);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
         args->w <= 64 && 8 <= term_31) {
         const int64_t i1_vectors = clgenrt_div(call, 128, args->w);
-        const int64_t part_26 = clgenrt_mul(call, i1_vectors, 8);
-        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_26), 1);
+        const int64_t part_32 = clgenrt_mul(call, i1_vectors, 8);
+        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_32), 1);
         clgenrt_start(call, 10, clgenrt_mul4(call, args->h, args->n, i1_tiles_3, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 8);
         const int64_t term_41 = clgenrt_mul(call, term_37, 8);
-        const int64_t values_12[] = {clgenrt_magic(call, args->h), clgenrt_log2(args->h), args->h,
-            clgenrt_magic(call, i1_tiles_3), clgenrt_log2(i1_tiles_3), i1_tiles_3, part_26, args->c,
-            clgenrt_mul(call, args->w, i1_vectors), args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_offset, clgenrt_sub(call, term_37, 1),
+        const int64_t log2_w_1 = clgenrt_log2(args->w);
+        const int64_t log2_i1_tiles_3_1 = clgenrt_log2(i1_tiles_3);
+        const int64_t log2_h_4 = clgenrt_log2(args->h);
+        const int64_t values_12[] = {clgenrt_mul(call, args->w, i1_vectors), args->x_stride0,
+            args->x_stride1, args->x_stride2, part_32, args->x_offset,
+            clgenrt_sub(call, term_37, 1),
             clgenrt_add(call, clgenrt_div(call, 2147483647, i1_vectors), 1), i1_vectors,
             (int64_t)(clgenrt_mod(term_31, 8) != 0), clgenrt_sub(call, term_41, 7),
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 7)), term_31,
-            args->y_stride0, clgenrt_mul3(call, args->y_stride1, i1_vectors, 8), args->y_stride1,
-            args->y_stride2, args->y_offset, clgenrt_magic(call, args->w), clgenrt_log2(args->w),
-            args->w, clgenrt_mul3(call, args->w, i1_vectors, 8)};
+            clgenrt_mul3(call, args->w, i1_vectors, 8), args->c, args->y_stride0,
+            clgenrt_mul3(call, args->y_stride1, i1_vectors, 8), args->y_stride1, args->y_stride2,
+            args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_w_1, 31)), 1),
+                    clgenrt_max(args->w, 1)),
+                1),
+            log2_w_1, args->w,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call,
+                        clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_3_1, 31)), 1),
+                    clgenrt_max(i1_tiles_3, 1)),
+                1),
+            log2_i1_tiles_3_1, i1_tiles_3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h_4, 31)), 1),
+                    clgenrt_max(args->h, 1)),
+                1),
+            log2_h_4, args->h};
         clgenrt_pass_32(call, values_12, 29);
         return NULL;
     }
@@ -1213,33 +1438,55 @@ static inline const char *clgen_nhwc_to_nchw_16_resolve(const void *given, clgen
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, c_h_n_w, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_13[] = {args->x_stride0, args->x_stride1, args->x_stride2,
-            args->x_stride3, args->x_offset, c_h_n_w, clgenrt_magic(call, args->w),
-            clgenrt_log2(args->w), args->w, clgenrt_magic(call, args->h), clgenrt_log2(args->h),
-            args->h, clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset};
+        const int64_t log2_c_2 = clgenrt_log2(args->c);
+        const int64_t log2_h_5 = clgenrt_log2(args->h);
+        const int64_t log2_w_2 = clgenrt_log2(args->w);
+        const int64_t values_13[] = {c_h_n_w, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, args->x_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_2, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c_2, args->c,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h_5, 31)), 1),
+                    clgenrt_max(args->h, 1)),
+                1),
+            log2_h_5, args->h,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_w_2, 31)), 1),
+                    clgenrt_max(args->w, 1)),
+                1),
+            log2_w_2, args->w, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            args->y_offset};
         clgenrt_pass_32(call, values_13, 20);
         return NULL;
     }
     clgenrt_start(call, 12,
-        clgenrt_mul(call,
-            clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 262144), 64),
+        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 32768),
+            64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_14[] = {c_h_n_w, args->w, args->h, args->c, args->y_stride0,
-        args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->x_stride0,
-        args->x_stride1, args->x_stride2, args->x_stride3, args->x_offset};
-    clgenrt_pass_64(call, values_14, 14);
+    const int64_t values_14[] = {c_h_n_w, args->x_stride0, args->x_stride1, args->x_stride2,
+        args->x_stride3, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
+        args->y_stride3, args->y_offset, args->c, args->h, args->w};
+    clgenrt_pass_long(call, values_14, 14);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_nhwc_to_nchw_16_recipe = {
-    "nhwc_to_nchw_16", "clgen_nhwc_to_nchw_16", UINT64_C(0xeabfdddf9ca25cd),
-    clgen_nhwc_to_nchw_16_source, 586,
+    "nhwc_to_nchw_16", "clgen_nhwc_to_nchw_16", UINT64_C(0x32097e9d37b6c3b),
+    clgen_nhwc_to_nchw_16_source, 585,
     clgen_nhwc_to_nchw_16_extensions,
-    {"-cl-std=CL1.2", clgen_nhwc_to_nchw_16_tuned, 13},
-    {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_16_fallback, 1},
+    {
+        {"-cl-std=CL1.2", clgen_nhwc_to_nchw_16_tuned, 13, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nhwc_to_nchw_16_fallback, 1, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_nhwc_to_nchw_16_fallback, 1, 0},
+    },
     clgen_nhwc_to_nchw_16_ports, 1, 1,
     clgen_nhwc_to_nchw_16_symbols, 14,
     0, 1, 53,
@@ -1274,7 +1521,7 @@ static inline cl_int clgen_nhwc_to_nchw_16_bind(
     return clgenrt_take_tensors(&clgen_nhwc_to_nchw_16_recipe, kernel, args, tensors, error);
 }
 
-#ifdef CLGENRT_CPP
+#ifdef __cplusplus
 extern "C++" {
 static inline clgen::Kernel<clgen_nhwc_to_nchw_16_args> clgen_nhwc_to_nchw_16_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
@@ -1289,6 +1536,6 @@ static inline clgen::Kernel<clgen_nhwc_to_nchw_16_args> clgen_nhwc_to_nchw_16_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nhwc_to_nchw_16 != 0xeabfdddf9ca25cd
+#elif CLGENRT_HAS_nhwc_to_nchw_16 != 0x32097e9d37b6c3b
 #error "Another kernel named nhwc_to_nchw_16 is already included in this translation unit."
 #endif

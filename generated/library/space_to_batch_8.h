@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_space_to_batch_8
-#define CLGENRT_HAS_space_to_batch_8 0x4184ea7eaf07e5f
+#define CLGENRT_HAS_space_to_batch_8 0xd9df1d3f5cdc588
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 2
+#if CLGENRT_REVISION != 3
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -66,19 +66,21 @@ static inline cl_int clgen_space_to_batch_8_bind(
 
 /* space_to_batch_8.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_space_to_batch_8_source[] = {
-    "\n\n\n\n\n\n\n\n\n\n\nstatic inline int divide(int x, uint magic, uint shift)\n{\n",
-    "return mul_hi((uint)x << 1, magic) >> shift;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
+    "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_8_dense_vector16(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\n",
-    "const int rt_end,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\n",
-    "const int rt_i4_stride,\nconst int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_c,\nconst int rt_offset,\n",
-    "const uint rt_fill,\nconst int rt_i0_stride2,\nconst int rt_i1_stride,\nconst int rt_i2_stride2,\n",
-    "const int rt_i3_stride2,\nconst int rt_y_offset,\nconst int rt_end3,\nconst uint rt_i5_extent_magic,\n",
-    "const uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_i4_extent_magic,\n",
-    "const uint rt_i4_extent_shift,\nconst int rt_i4_extent,\nconst uint rt_i3_extent_magic,\n",
-    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\n",
-    "const int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_end3) {\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_block_h,\n",
+    "const int rt_top,\nconst int rt_end2,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end3,\n",
+    "const int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_i2_stride,\nconst int rt_i0_stride,\n",
+    "const int rt_c,\nconst int rt_offset,\nconst uint rt_fill,\nconst int rt_i0_stride2,\nconst int rt_i1_stride,\n",
+    "const int rt_i2_stride2,\nconst int rt_i3_stride2,\nconst int rt_y_offset,\nconst uint rt_block_w_magic,\n",
+    "const uint rt_block_w_shift,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\nconst int rt_n,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
+    "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
+    "if (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_i4_extent_magic, rt_i4_extent_shift) * rt_i4_extent;\n",
@@ -91,22 +93,22 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride + i2 * rt_i2_stride2\n",
     "+ i3 * rt_i3_stride2 + i4 * rt_c + i5 * 16 + rt_y_offset] = i3 * rt_block_h\n",
-    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
-    "&& i4 * rt_block_w + i1 < rt_end2 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
+    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end2 && i4 * rt_block_w + i1 >= rt_left\n",
+    "&& i4 * rt_block_w + i1 < rt_end3 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
     "+ i4 * rt_i4_stride + i2 * rt_i2_stride + i0 * rt_i0_stride + i1 * rt_c + i5 * 16\n",
     "+ rt_offset] : as_uint4((uchar16)((uchar)rt_fill));\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_space_to_batch_8_dense_vector4(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
-    "const int rt_block_h,\nconst int rt_top,\nconst int rt_end,\nconst int rt_block_w,\nconst int rt_left,\n",
-    "const int rt_end2,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_i2_stride,\n",
-    "const int rt_i0_stride,\nconst int rt_c,\nconst int rt_offset,\nconst uint rt_fill,\nconst int rt_end3,\n",
-    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\n",
+    "const int rt_end,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_end2,\nconst int rt_block_w,\n",
+    "const int rt_left,\nconst int rt_end3,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_i0_stride,\nconst int rt_c,\nconst int rt_offset,\nconst uint rt_fill,\nconst uint rt_block_w_magic,\n",
+    "const uint rt_block_w_shift,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\nconst int rt_n,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
     "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
-    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\n",
-    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\n",
     "const int rt_i0_stride2,\nconst int rt_i1_stride,\nconst int rt_i2_stride2,\nconst int rt_i3_stride2,\n",
     "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
@@ -117,12 +119,12 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
     "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
     "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
+    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end2\n",
+    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end3\n",
     "? *(const __global uint *)&src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
     "+ i2 * rt_i2_stride + i0 * rt_i0_stride + i1 * rt_c + i5 * 4 + rt_offset]\n",
     ": as_uint((uchar4)((uchar)rt_fill));\n}\n}\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
-    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
@@ -136,17 +138,17 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "*(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride + i2 * rt_i2_stride2\n",
     "+ i3 * rt_i3_stride2 + i4 * rt_c + i5 * 4 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_8_rows_vector16(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\n",
-    "const int rt_end,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\n",
-    "const int rt_i4_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_offset,\nconst uint rt_fill,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
-    "const int rt_end3,\nconst uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\n",
-    "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
-    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\n",
-    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift)\n{\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_block_h,\n",
+    "const int rt_top,\nconst int rt_end2,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end3,\n",
+    "const int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_offset,\nconst uint rt_fill,\nconst int rt_i0_stride,\n",
+    "const int rt_i1_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst uint rt_n_magic,\n",
+    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
+    "const int rt_i3_extent,\nconst uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent)\n{\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
-    "if (item < rt_end3) {\n",
+    "if (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic, rt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_i4_extent_magic, rt_i4_extent_shift) * rt_i4_extent;\n",
@@ -159,23 +161,23 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0\n",
     "+ i3 * rt_y_stride1 + i4 * rt_y_stride2 + i5 * 16 + rt_y_offset] = i3 * rt_block_h\n",
-    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
-    "&& i4 * rt_block_w + i1 < rt_end2 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
+    "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end2 && i4 * rt_block_w + i1 >= rt_left\n",
+    "&& i4 * rt_block_w + i1 < rt_end3 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
     "+ i4 * rt_i4_stride + i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2\n",
     "+ i5 * 16 + rt_offset] : as_uint4((uchar16)((uchar)rt_fill));\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_8_rows_vector4(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\n",
-    "const int rt_end,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\n",
-    "const int rt_i4_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_offset,\nconst uint rt_fill,\nconst int rt_end3,\nconst uint rt_i5_extent_magic,\n",
-    "const uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst uint rt_i4_extent_magic,\n",
-    "const uint rt_i4_extent_shift,\nconst int rt_i4_extent,\nconst uint rt_i3_extent_magic,\n",
-    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\n",
-    "const int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_i0_stride,\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_block_h,\n",
+    "const int rt_top,\nconst int rt_end2,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end3,\n",
+    "const int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_offset,\nconst uint rt_fill,\nconst uint rt_block_w_magic,\n",
+    "const uint rt_block_w_shift,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\nconst int rt_n,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
+    "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
+    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst int rt_i0_stride,\n",
     "const int rt_i1_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
     "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
@@ -186,12 +188,12 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
     "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
     "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
+    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end2\n",
+    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end3\n",
     "? *(const __global uint *)&src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
     "+ i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * 4\n",
     "+ rt_offset] : as_uint((uchar4)((uchar)rt_fill));\n}\n}\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
-    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "const int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
     "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
     "const int i4 = rest - divide(rest, rt_i4_extent_magic,\nrt_i4_extent_shift) * rt_i4_extent;\n",
@@ -205,18 +207,19 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "*(__global uint *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0\n",
     "+ i3 * rt_y_stride1 + i4 * rt_y_stride2 + i5 * 4 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_8_scalar(\nconst __global uchar *restrict src,\n",
-    "__global uchar *restrict dst,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_end,\nconst int rt_block_w,\n",
-    "const int rt_left,\nconst int rt_end2,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_offset,\n",
-    "const uint rt_fill,\nconst int rt_end3,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\n",
-    "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
-    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_n_magic,\n",
-    "const uint rt_n_shift,\nconst int rt_n,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
-    "const int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuchar held[8];\n",
-    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
-    "if (item < rt_end3) {\nconst int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_end2,\n",
+    "const int rt_block_w,\nconst int rt_left,\nconst int rt_end3,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
+    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
+    "const int rt_offset,\nconst uint rt_fill,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
+    "const uint rt_n_magic,\nconst uint rt_n_shift,\nconst int rt_n,\nconst uint rt_i3_extent_magic,\n",
+    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst uint rt_i4_extent_magic,\n",
+    "const uint rt_i4_extent_shift,\nconst int rt_i4_extent,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\n",
+    "const int rt_c,\nconst int rt_i0_stride,\nconst int rt_i1_stride,\nconst int rt_y_stride0,\n",
+    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "/* Every load is under way before the first store. */\nuchar held[8];\n#pragma unroll\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
+    "const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
     "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
     "rt_i4_extent_shift) * rt_i4_extent;\nrest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
     "const int i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
@@ -225,11 +228,11 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
     "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
     "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
-    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end\n",
-    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end2\n",
+    "held[step] = i3 * rt_block_h + i0 >= rt_top && i3 * rt_block_h + i0 < rt_end2\n",
+    "&& i4 * rt_block_w + i1 >= rt_left && i4 * rt_block_w + i1 < rt_end3\n",
     "? src[i3 * rt_i3_stride + i4 * rt_i4_stride + i2 * rt_x_stride0\n",
     "+ i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3 + rt_offset]\n: (uchar)rt_fill;\n}\n}\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end3) {\n",
+    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
     "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i4 = rest - divide(rest, rt_i4_extent_magic,\n",
     "rt_i4_extent_shift) * rt_i4_extent;\nrest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
@@ -242,13 +245,13 @@ static const char *const clgen_space_to_batch_8_source[] = {
     "dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
     "+ i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
     "/* For any call, any work-group size and any device. */\n__kernel void clgen_space_to_batch_8_portable(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst long rt_count,\nconst long rt_c,\n",
-    "const long rt_i4_extent,\nconst long rt_i3_extent,\nconst long rt_n,\nconst long rt_block_w,\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst long rt_count,\nconst long rt_block_h,\n",
+    "const long rt_top,\nconst long rt_end,\nconst long rt_block_w,\nconst long rt_left,\nconst long rt_end2,\n",
+    "const long rt_i3_stride,\nconst long rt_i4_stride,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\n",
+    "const long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_offset,\nconst uint rt_fill,\n",
     "const long rt_i0_stride,\nconst long rt_i1_stride,\nconst long rt_y_stride0,\nconst long rt_y_stride1,\n",
-    "const long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\nconst long rt_block_h,\n",
-    "const long rt_top,\nconst long rt_end,\nconst long rt_left,\nconst long rt_end2,\nconst long rt_i3_stride,\n",
-    "const long rt_i4_stride,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\n",
-    "const long rt_x_stride3,\nconst long rt_offset,\nconst uint rt_fill)\n{\n",
+    "const long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\nconst long rt_n,\n",
+    "const long rt_i3_extent,\nconst long rt_i4_extent,\nconst long rt_c)\n{\n",
     "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
     "const long i5 = item % rt_c;\nlong rest = item / rt_c;\nconst long i4 = rest % rt_i4_extent;\n",
     "rest = rest / rt_i4_extent;\nconst long i3 = rest % rt_i3_extent;\nrest = rest / rt_i3_extent;\n",
@@ -265,21 +268,23 @@ static const char *const clgen_space_to_batch_8_source[] = {
 static const char *const clgen_space_to_batch_8_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_space_to_batch_8_tuned[] = {
-    {"_dense_vector16", 64, 0},
-    {"_dense_vector4", 64, 0},
-    {"_rows_vector16", 64, 0},
-    {"_rows_vector4", 64, 0},
-    {"_scalar", 64, 0},
-    {"_portable", 64, 0},
+    {"_dense_vector16", 64, 0, 148},
+    {"_dense_vector4", 64, 0, 148},
+    {"_rows_vector16", 64, 0, 152},
+    {"_rows_vector4", 64, 0, 152},
+    {"_scalar", 64, 0, 160},
+    {"_portable", 64, 0, 224},
 };
 
 static const clgenrt_entry clgen_space_to_batch_8_fallback[] = {
-    {"_portable", 0, 0},
+    {"_portable", 0, 0, 224},
 };
 
 static const clgenrt_port clgen_space_to_batch_8_ports[] = {
-    {"x", offsetof(clgen_space_to_batch_8_args, x), 1},
-    {"y", offsetof(clgen_space_to_batch_8_args, y), 1},
+    {"x", offsetof(clgen_space_to_batch_8_args, x), 1, "uint8",
+     0, 0, {CLGENRT_UNUSED, 0}, {4, 0}},
+    {"y", offsetof(clgen_space_to_batch_8_args, y), 1, "uint8",
+     0, 0, {CLGENRT_UNUSED, 0}, {4, 0}},
 };
 
 static const clgenrt_symbol clgen_space_to_batch_8_symbols[] = {
@@ -399,54 +404,53 @@ static inline const char *clgen_space_to_batch_8_resolve(const void *given, clge
             clgenrt_add(call, part_13, part_14)) <=
         INT64_C(281474976710655)))
         return "output y: shape [block_h * block_w * n, (bottom + h + top) // block_h, (left + right + w) // block_w, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] and offset y_offset must keep within the limit of 2^48 elements";
-    const int64_t abs_y_stride0 = clgenrt_abs(call, args->y_stride0);
-    const int64_t abs_y_stride1 = clgenrt_abs(call, args->y_stride1);
-    const int64_t abs_y_stride2 = clgenrt_abs(call, args->y_stride2);
-    const int64_t abs_y_stride3 = clgenrt_abs(call, args->y_stride3);
-    const int64_t part_15 = clgenrt_add(call, abs_y_stride0, 1);
-    const int64_t abs_y_stride1_part_8 = clgenrt_mul(call, abs_y_stride1, part_8);
-    const int term_20 = block_h_block_w_n <= 1 || part_15 <= abs_y_stride1 ||
-        abs_y_stride1_part_8 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride1) != 0;
-    const int64_t abs_y_stride2_part_7 = clgenrt_mul(call, abs_y_stride2, part_7);
-    const int term_22 = block_h_block_w_n <= 1 || part_15 <= abs_y_stride2 ||
-        abs_y_stride2_part_7 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride2) != 0;
-    const int64_t c_abs_y_stride3 = clgenrt_mul(call, args->c, abs_y_stride3);
-    const int term_23 = block_h_block_w_n <= 1 || part_15 <= abs_y_stride3 ||
-        c_abs_y_stride3 <= abs_y_stride0 || clgenrt_mod(abs_y_stride0, abs_y_stride3) != 0;
-    const int64_t part_16 = clgenrt_add(call, abs_y_stride1, 1);
-    const int64_t part_17 =
-        clgenrt_mul4(call, args->block_h, args->block_w, args->n, abs_y_stride0);
-    const int term_25 = part_8 <= 1 || part_16 <= abs_y_stride0 || part_17 <= abs_y_stride1 ||
-        clgenrt_mod(abs_y_stride1, abs_y_stride0) != 0;
-    const int term_27 = part_8 <= 1 || part_16 <= abs_y_stride2 ||
-        abs_y_stride2_part_7 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride2) != 0;
-    const int term_28 = part_8 <= 1 || part_16 <= abs_y_stride3 ||
-        c_abs_y_stride3 <= abs_y_stride1 || clgenrt_mod(abs_y_stride1, abs_y_stride3) != 0;
-    const int64_t part_18 = clgenrt_add(call, abs_y_stride2, 1);
-    const int term_30 = part_7 <= 1 || part_18 <= abs_y_stride0 || part_17 <= abs_y_stride2 ||
-        clgenrt_mod(abs_y_stride2, abs_y_stride0) != 0;
-    const int term_32 = part_7 <= 1 || part_18 <= abs_y_stride1 ||
-        abs_y_stride1_part_8 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride1) != 0;
-    const int term_33 = part_7 <= 1 || part_18 <= abs_y_stride3 ||
-        c_abs_y_stride3 <= abs_y_stride2 || clgenrt_mod(abs_y_stride2, abs_y_stride3) != 0;
-    const int64_t part_19 = clgenrt_add(call, abs_y_stride3, 1);
-    const int term_35 = args->c <= 1 || part_19 <= abs_y_stride0 || part_17 <= abs_y_stride3 ||
-        clgenrt_mod(abs_y_stride3, abs_y_stride0) != 0;
-    const int term_37 = args->c <= 1 || part_19 <= abs_y_stride1 ||
-        abs_y_stride1_part_8 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride1) != 0;
-    const int term_39 = args->c <= 1 || part_19 <= abs_y_stride2 ||
-        abs_y_stride2_part_7 <= abs_y_stride3 || clgenrt_mod(abs_y_stride3, abs_y_stride2) != 0;
-    const int64_t part_20 = clgenrt_mul(call, abs_y_stride1, part_8_less_1);
-    const int64_t part_21 = clgenrt_mul(call, abs_y_stride3, c_less_1);
-    const int64_t part_22 = clgenrt_mul(call, abs_y_stride2, part_7_less_1);
-    const int term_42 = (block_h_block_w_n <= 1 || 1 <= abs_y_stride0) &&
-        (part_8 <= 1 || 1 <= abs_y_stride1) && (part_7 <= 1 || 1 <= abs_y_stride2) &&
-        (args->c <= 1 || 1 <= abs_y_stride3) && term_20 && term_22 && term_23 && term_25 &&
-        term_27 && term_28 && term_30 && term_32 && term_33 && term_35 && term_37 && term_39 &&
+    const int64_t part_15 = clgenrt_max(args->y_stride0, clgenrt_sub(call, 0, args->y_stride0));
+    const int64_t part_16 = clgenrt_max(args->y_stride1, clgenrt_sub(call, 0, args->y_stride1));
+    const int64_t part_17 = clgenrt_max(args->y_stride2, clgenrt_sub(call, 0, args->y_stride2));
+    const int64_t part_18 = clgenrt_max(args->y_stride3, clgenrt_sub(call, 0, args->y_stride3));
+    const int64_t part_19 = clgenrt_add(call, part_15, 1);
+    const int64_t part_16_part_8 = clgenrt_mul(call, part_16, part_8);
+    const int term_20 = block_h_block_w_n <= 1 || part_19 <= part_16 || part_16_part_8 <= part_15 ||
+        clgenrt_mod(part_15, part_16) != 0;
+    const int64_t part_17_part_7 = clgenrt_mul(call, part_17, part_7);
+    const int term_22 = block_h_block_w_n <= 1 || part_19 <= part_17 || part_17_part_7 <= part_15 ||
+        clgenrt_mod(part_15, part_17) != 0;
+    const int64_t c_part_18 = clgenrt_mul(call, args->c, part_18);
+    const int term_23 = block_h_block_w_n <= 1 || part_19 <= part_18 || c_part_18 <= part_15 ||
+        clgenrt_mod(part_15, part_18) != 0;
+    const int64_t part_20 = clgenrt_add(call, part_16, 1);
+    const int64_t part_21 = clgenrt_mul4(call, args->block_h, args->block_w, args->n, part_15);
+    const int term_25 = part_8 <= 1 || part_20 <= part_15 || part_21 <= part_16 ||
+        clgenrt_mod(part_16, part_15) != 0;
+    const int term_27 = part_8 <= 1 || part_20 <= part_17 || part_17_part_7 <= part_16 ||
+        clgenrt_mod(part_16, part_17) != 0;
+    const int term_28 = part_8 <= 1 || part_20 <= part_18 || c_part_18 <= part_16 ||
+        clgenrt_mod(part_16, part_18) != 0;
+    const int64_t part_22 = clgenrt_add(call, part_17, 1);
+    const int term_30 = part_7 <= 1 || part_22 <= part_15 || part_21 <= part_17 ||
+        clgenrt_mod(part_17, part_15) != 0;
+    const int term_32 = part_7 <= 1 || part_22 <= part_16 || part_16_part_8 <= part_17 ||
+        clgenrt_mod(part_17, part_16) != 0;
+    const int term_33 = part_7 <= 1 || part_22 <= part_18 || c_part_18 <= part_17 ||
+        clgenrt_mod(part_17, part_18) != 0;
+    const int64_t part_23 = clgenrt_add(call, part_18, 1);
+    const int term_35 = args->c <= 1 || part_23 <= part_15 || part_21 <= part_18 ||
+        clgenrt_mod(part_18, part_15) != 0;
+    const int term_37 = args->c <= 1 || part_23 <= part_16 || part_16_part_8 <= part_18 ||
+        clgenrt_mod(part_18, part_16) != 0;
+    const int term_39 = args->c <= 1 || part_23 <= part_17 || part_17_part_7 <= part_18 ||
+        clgenrt_mod(part_18, part_17) != 0;
+    const int64_t part_24 = clgenrt_mul(call, part_16, part_8_less_1);
+    const int64_t part_18_c_less_1 = clgenrt_mul(call, part_18, c_less_1);
+    const int64_t part_25 = clgenrt_mul(call, part_17, part_7_less_1);
+    const int term_42 = (block_h_block_w_n <= 1 || 1 <= part_15) && (part_8 <= 1 || 1 <= part_16) &&
+        (part_7 <= 1 || 1 <= part_17) && (args->c <= 1 || 1 <= part_18) && term_20 && term_22 &&
+        term_23 && term_25 && term_27 && term_28 && term_30 && term_32 && term_33 && term_35 &&
+        term_37 && term_39 &&
         part_9 <=
         clgenrt_add(call,
-            clgenrt_add3(call, clgenrt_mul(call, abs_y_stride0, part_10), part_20, part_21),
-            clgenrt_add(call, part_22, 1));
+            clgenrt_add3(call, clgenrt_mul(call, part_15, part_10), part_24, part_18_c_less_1),
+            clgenrt_add(call, part_25, 1));
     if (!call->shapes_only && !(part_9 <= 1 || term_42))
         return "output y: shape [block_h * block_w * n, (bottom + h + top) // block_h, (left + right + w) // block_w, c] with strides [y_stride0, y_stride1, y_stride2, y_stride3] must not overlap itself";
     const int64_t term_49 =
@@ -472,17 +476,74 @@ static inline const char *clgen_space_to_batch_8_resolve(const void *given, clge
     clgenrt_axis(tensor, args->c, args->x_stride3);
 
     if (call->portable) {
+        if (call->lacks_int64) {
+            const int64_t block_w_n_y_stride0 =
+                clgenrt_mul3(call, args->block_w, args->n, args->y_stride0);
+            const int64_t block_h_less_1 = clgenrt_sub(call, args->block_h, 1);
+            const int64_t block_w_less_1 = clgenrt_sub(call, args->block_w, 1);
+            const int64_t n_y_stride0 = clgenrt_mul(call, args->n, args->y_stride0);
+            const int64_t term_85 =
+                clgenrt_add(call,
+                    clgenrt_add4(call,
+                        clgenrt_mul(call,
+                            clgenrt_max(block_w_n_y_stride0,
+                                clgenrt_sub(call, 0, block_w_n_y_stride0)),
+                            block_h_less_1),
+                        part_25, part_18_c_less_1, part_24),
+                    clgenrt_add3(call,
+                        clgenrt_mul(call, block_w_less_1,
+                            clgenrt_max(n_y_stride0, clgenrt_sub(call, 0, n_y_stride0))),
+                        clgenrt_mul(call, part_15, n_less_1),
+                        clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
+            const int64_t block_h_x_stride1 = clgenrt_mul(call, args->block_h, args->x_stride1);
+            const int64_t block_w_x_stride2 = clgenrt_mul(call, args->block_w, args->x_stride2);
+            const int64_t part_26 =
+                clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
+                    clgenrt_mul(call, args->top, args->x_stride1));
+            const int64_t term_88 =
+                clgenrt_add(call,
+                    clgenrt_add4(call,
+                        clgenrt_mul(call, block_w_less_1,
+                            clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                        clgenrt_mul(call,
+                            clgenrt_max(block_h_x_stride1, clgenrt_sub(call, 0, block_h_x_stride1)),
+                            part_8_less_1),
+                        clgenrt_mul(call, part_7_less_1,
+                            clgenrt_max(block_w_x_stride2, clgenrt_sub(call, 0, block_w_x_stride2))),
+                        clgenrt_mul(call, block_h_less_1,
+                            clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))),
+                    clgenrt_add3(call,
+                        clgenrt_mul(call, c_less_1,
+                            clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                        clgenrt_mul(call, n_less_1,
+                            clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                        clgenrt_max(clgenrt_sub(call, args->x_offset, part_26),
+                            clgenrt_sub(call, part_26, args->x_offset))));
+            const int64_t part_27 = clgenrt_mul(call, args->block_h, part_8_less_1);
+            const int64_t part_28 = clgenrt_add(call, args->h, args->top);
+            const int64_t part_29 = clgenrt_mul(call, args->block_w, part_7_less_1);
+            const int64_t part_30 = clgenrt_add(call, args->left, args->w);
+            if (!(part_9 <= 2143289344 && term_46 <= 2143289344 && term_49 <= 2143289344 &&
+                term_85 <= 2143289344 && term_88 <= 2143289344 &&
+                clgenrt_add3(call, args->block_h, part_27, args->top) <= 2143289345 &&
+                clgenrt_add3(call, args->block_h, part_27,
+                    clgenrt_max(clgenrt_sub(call, part_28, 1), clgenrt_sub(call, 1, part_28))) <=
+                2143289345 &&
+                clgenrt_add3(call, args->block_w, part_29, args->left) <= 2143289345 &&
+                clgenrt_add3(call, args->block_w, part_29,
+                    clgenrt_max(clgenrt_sub(call, part_30, 1), clgenrt_sub(call, 1, part_30))) <=
+                2143289345))
+                return "a call this large needs cles_khr_int64, which the device lacks";
+            call->long_size = sizeof(cl_int);
+        }
         clgenrt_start(call, 0,
             clgenrt_mul(call,
-                clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 262144), 64),
+                clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 32768), 64),
             0);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_1[] = {part_9, args->c, part_7, part_8, args->n, args->block_w,
-            clgenrt_mul3(call, args->block_w, args->n, args->y_stride0),
-            clgenrt_mul(call, args->n, args->y_stride0), args->y_stride0, args->y_stride1,
-            args->y_stride2, args->y_stride3, args->y_offset, args->block_h, args->top,
-            clgenrt_add(call, args->h, args->top), args->left,
+        const int64_t values_1[] = {part_9, args->block_h, args->top,
+            clgenrt_add(call, args->h, args->top), args->block_w, args->left,
             clgenrt_add(call, args->left, args->w),
             clgenrt_mul(call, args->block_h, args->x_stride1),
             clgenrt_mul(call, args->block_w, args->x_stride2), args->x_stride0, args->x_stride1,
@@ -490,51 +551,69 @@ static inline const char *clgen_space_to_batch_8_resolve(const void *given, clge
             clgenrt_sub(call, args->x_offset,
                 clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
                     clgenrt_mul(call, args->top, args->x_stride1)))};
-        clgenrt_pass_64(call, values_1, 25);
+        clgenrt_pass_long(call, values_1, 14);
         const int64_t values_2[] = {args->fill};
         clgenrt_pass_32(call, values_2, 1);
+        const int64_t values_3[] = {clgenrt_mul3(call, args->block_w, args->n, args->y_stride0),
+            clgenrt_mul(call, args->n, args->y_stride0), args->y_stride0, args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_offset, args->n, part_8, part_7, args->c};
+        clgenrt_pass_long(call, values_3, 11);
         return NULL;
     }
-    const int64_t block_w_n_y_stride0 = clgenrt_mul3(call, args->block_w, args->n, args->y_stride0);
-    const int64_t block_h_less_1 = clgenrt_sub(call, args->block_h, 1);
-    const int64_t block_w_less_1 = clgenrt_sub(call, args->block_w, 1);
-    const int64_t n_y_stride0 = clgenrt_mul(call, args->n, args->y_stride0);
+    const int64_t block_w_n_y_stride0_1 =
+        clgenrt_mul3(call, args->block_w, args->n, args->y_stride0);
+    const int64_t block_h_less_1_1 = clgenrt_sub(call, args->block_h, 1);
+    const int64_t block_w_less_1_1 = clgenrt_sub(call, args->block_w, 1);
+    const int64_t n_y_stride0_1 = clgenrt_mul(call, args->n, args->y_stride0);
     const int64_t term_85 =
         clgenrt_add(call,
             clgenrt_add4(call,
-                clgenrt_mul(call, clgenrt_abs(call, block_w_n_y_stride0), block_h_less_1), part_22,
-                part_21, part_20),
-            clgenrt_add3(call, clgenrt_mul(call, block_w_less_1, clgenrt_abs(call, n_y_stride0)),
-                clgenrt_mul(call, abs_y_stride0, n_less_1), clgenrt_abs(call, args->y_offset)));
-    const int64_t block_h_x_stride1 = clgenrt_mul(call, args->block_h, args->x_stride1);
-    const int64_t block_w_x_stride2 = clgenrt_mul(call, args->block_w, args->x_stride2);
-    const int64_t part_23 =
+                clgenrt_mul(call,
+                    clgenrt_max(block_w_n_y_stride0_1, clgenrt_sub(call, 0, block_w_n_y_stride0_1)),
+                    block_h_less_1_1),
+                part_25, part_18_c_less_1, part_24),
+            clgenrt_add3(call,
+                clgenrt_mul(call, block_w_less_1_1,
+                    clgenrt_max(n_y_stride0_1, clgenrt_sub(call, 0, n_y_stride0_1))),
+                clgenrt_mul(call, part_15, n_less_1),
+                clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
+    const int64_t block_h_x_stride1_1 = clgenrt_mul(call, args->block_h, args->x_stride1);
+    const int64_t block_w_x_stride2_1 = clgenrt_mul(call, args->block_w, args->x_stride2);
+    const int64_t part_31 =
         clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
             clgenrt_mul(call, args->top, args->x_stride1));
-    const int64_t part_24 = clgenrt_sub(call, args->x_offset, part_23);
+    const int64_t part_32 = clgenrt_sub(call, args->x_offset, part_31);
     const int64_t term_88 =
         clgenrt_add(call,
             clgenrt_add4(call,
-                clgenrt_mul(call, block_w_less_1, clgenrt_abs(call, args->x_stride2)),
-                clgenrt_mul(call, clgenrt_abs(call, block_h_x_stride1), part_8_less_1),
-                clgenrt_mul(call, part_7_less_1, clgenrt_abs(call, block_w_x_stride2)),
-                clgenrt_mul(call, block_h_less_1, clgenrt_abs(call, args->x_stride1))),
-            clgenrt_add3(call, clgenrt_mul(call, c_less_1, clgenrt_abs(call, args->x_stride3)),
-                clgenrt_mul(call, n_less_1, clgenrt_abs(call, args->x_stride0)),
-                clgenrt_max(part_24, clgenrt_sub(call, part_23, args->x_offset))));
-    const int64_t part_25 = clgenrt_mul(call, args->block_h, part_8_less_1);
-    const int64_t part_26 = clgenrt_add(call, args->h, args->top);
-    const int64_t part_27 = clgenrt_mul(call, args->block_w, part_7_less_1);
-    const int64_t part_28 = clgenrt_add(call, args->left, args->w);
+                clgenrt_mul(call, block_w_less_1_1,
+                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                clgenrt_mul(call,
+                    clgenrt_max(block_h_x_stride1_1, clgenrt_sub(call, 0, block_h_x_stride1_1)),
+                    part_8_less_1),
+                clgenrt_mul(call, part_7_less_1,
+                    clgenrt_max(block_w_x_stride2_1, clgenrt_sub(call, 0, block_w_x_stride2_1))),
+                clgenrt_mul(call, block_h_less_1_1,
+                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))),
+            clgenrt_add3(call,
+                clgenrt_mul(call, c_less_1,
+                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+                clgenrt_mul(call, n_less_1,
+                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+                clgenrt_max(part_32, clgenrt_sub(call, part_31, args->x_offset))));
+    const int64_t part_33 = clgenrt_mul(call, args->block_h, part_8_less_1);
+    const int64_t part_34 = clgenrt_add(call, args->h, args->top);
+    const int64_t part_35 = clgenrt_mul(call, args->block_w, part_7_less_1);
+    const int64_t part_36 = clgenrt_add(call, args->left, args->w);
     const int in_common = part_9 <= 2143289344 && term_46 <= 2143289344 && term_49 <= 2143289344 &&
         term_85 <= 2143289344 && term_88 <= 2143289344 &&
-        clgenrt_add3(call, args->block_h, part_25, args->top) <= 2143289345 &&
-        clgenrt_add3(call, args->block_h, part_25,
-            clgenrt_max(clgenrt_sub(call, part_26, 1), clgenrt_sub(call, 1, part_26))) <=
+        clgenrt_add3(call, args->block_h, part_33, args->top) <= 2143289345 &&
+        clgenrt_add3(call, args->block_h, part_33,
+            clgenrt_max(clgenrt_sub(call, part_34, 1), clgenrt_sub(call, 1, part_34))) <=
         2143289345 &&
-        clgenrt_add3(call, args->block_w, part_27, args->left) <= 2143289345 &&
-        clgenrt_add3(call, args->block_w, part_27,
-            clgenrt_max(clgenrt_sub(call, part_28, 1), clgenrt_sub(call, 1, part_28))) <=
+        clgenrt_add3(call, args->block_w, part_35, args->left) <= 2143289345 &&
+        clgenrt_add3(call, args->block_w, part_35,
+            clgenrt_max(clgenrt_sub(call, part_36, 1), clgenrt_sub(call, 1, part_36))) <=
         2143289345;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
     const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
@@ -542,122 +621,248 @@ static inline const char *clgen_space_to_batch_8_resolve(const void *given, clge
     const int test_2 = args->x_stride1 == c_w || args->h <= 1;
     const int test_3 = args->x_stride2 == args->c || args->w <= 1;
     const int test_4 = args->x_stride3 == 1 || args->c <= 1;
-    const int64_t term_55 = clgenrt_mul3(call, args->c, part_7, part_8);
-    const int term_73 = args->y_stride0 == term_55 || block_h_block_w_n <= 1;
+    const int64_t term_56 = clgenrt_mul3(call, args->c, part_7, part_8);
+    const int term_73 = args->y_stride0 == term_56 || block_h_block_w_n <= 1;
     const int64_t c_part_7 = clgenrt_mul(call, args->c, part_7);
     const int term_74 = args->y_stride1 == c_part_7 || part_8 <= 1;
     const int term_75 = args->y_stride2 == args->c || part_7 <= 1;
     const int test_5 = args->y_stride3 == 1 || args->c <= 1;
     const int test_6 = clgenrt_mod(args->c, 16) == 0;
-    const int64_t term_53 =
+    const int64_t term_54 =
         clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->n),
             clgenrt_mul(call, part_7, part_8));
-    const int64_t term_54 = clgenrt_mul4(call, args->c, args->n, part_7, part_8);
+    const int64_t term_55 = clgenrt_mul4(call, args->c, args->n, part_7, part_8);
     const int test_7 = clgenrt_mod(args->y_offset, 16) == 0;
     const int64_t block_h_c_w = clgenrt_mul3(call, args->block_h, args->c, args->w);
     const int64_t block_w_c = clgenrt_mul(call, args->block_w, args->c);
-    const int64_t part_29 =
+    const int64_t part_37 =
         clgenrt_sub(call, args->x_offset,
             clgenrt_add(call, clgenrt_mul(call, args->c, args->left),
                 clgenrt_mul3(call, args->c, args->top, args->w)));
     if (in_common && test_1 && test_2 && test_3 && test_4 && term_73 && term_74 && term_75 &&
-        test_5 && test_6 && clgenrt_mod(term_53, 16) == 0 && clgenrt_mod(term_54, 16) == 0 &&
-        clgenrt_mod(term_55, 16) == 0 && clgenrt_mod(c_part_7, 16) == 0 && test_7 &&
+        test_5 && test_6 && clgenrt_mod(term_54, 16) == 0 && clgenrt_mod(term_55, 16) == 0 &&
+        clgenrt_mod(term_56, 16) == 0 && clgenrt_mod(c_part_7, 16) == 0 && test_7 &&
         clgenrt_mod(block_h_c_w, 16) == 0 && clgenrt_mod(block_w_c, 16) == 0 &&
-        clgenrt_mod(c_h_w, 16) == 0 && clgenrt_mod(part_29, 16) == 0 && clgenrt_mod(c_w, 16) == 0) {
-        const int64_t part_30 = clgenrt_div(call, args->c, 16);
-        const int64_t part_31 =
+        clgenrt_mod(c_h_w, 16) == 0 && clgenrt_mod(part_37, 16) == 0 && clgenrt_mod(c_w, 16) == 0) {
+        const int64_t part_38 = clgenrt_div(call, args->c, 16);
+        const int64_t part_39 =
             clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
-                clgenrt_mul3(call, part_30, part_7, part_8));
+                clgenrt_mul3(call, part_38, part_7, part_8));
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_31, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_39, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_3[] = {args->block_h, args->top, part_26, args->block_w, args->left,
-            part_28, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_29, args->fill, term_53,
-            term_54, term_55, c_part_7, args->y_offset, part_31, clgenrt_magic(call, part_30),
-            clgenrt_log2(part_30), part_30, clgenrt_magic(call, part_7), clgenrt_log2(part_7),
-            part_7, clgenrt_magic(call, part_8), clgenrt_log2(part_8), part_8,
-            clgenrt_magic(call, args->n), clgenrt_log2(args->n), args->n,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w)};
-        clgenrt_pass_32(call, values_3, 33);
+        const int64_t log2_block_w = clgenrt_log2(args->block_w);
+        const int64_t log2_n = clgenrt_log2(args->n);
+        const int64_t log2_part_8 = clgenrt_log2(part_8);
+        const int64_t log2_part_7 = clgenrt_log2(part_7);
+        const int64_t log2_part_38 = clgenrt_log2(part_38);
+        const int64_t values_4[] = {part_39, args->block_h, args->top, part_34, args->block_w,
+            args->left, part_36, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_37, args->fill,
+            term_54, term_55, term_56, c_part_7, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w, 31)), 1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n, 31)), 1),
+                    clgenrt_max(args->n, 1)),
+                1),
+            log2_n, args->n,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8, 31)), 1),
+                    clgenrt_max(part_8, 1)),
+                1),
+            log2_part_8, part_8,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7, 31)), 1),
+                    clgenrt_max(part_7, 1)),
+                1),
+            log2_part_7, part_7,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_38, 31)), 1),
+                    clgenrt_max(part_38, 1)),
+                1),
+            log2_part_38, part_38};
+        clgenrt_pass_32(call, values_4, 33);
         return NULL;
     }
     const int test_8 = clgenrt_mod(args->c, 4) == 0;
     const int test_9 = clgenrt_mod(args->y_offset, 4) == 0;
     if (in_common && test_1 && test_2 && test_3 && test_4 && term_73 && term_74 && term_75 &&
-        test_5 && test_8 && clgenrt_mod(term_53, 4) == 0 && clgenrt_mod(term_54, 4) == 0 &&
-        clgenrt_mod(term_55, 4) == 0 && clgenrt_mod(c_part_7, 4) == 0 && test_9 &&
+        test_5 && test_8 && clgenrt_mod(term_54, 4) == 0 && clgenrt_mod(term_55, 4) == 0 &&
+        clgenrt_mod(term_56, 4) == 0 && clgenrt_mod(c_part_7, 4) == 0 && test_9 &&
         clgenrt_mod(block_h_c_w, 4) == 0 && clgenrt_mod(block_w_c, 4) == 0 &&
-        clgenrt_mod(c_h_w, 4) == 0 && clgenrt_mod(part_29, 4) == 0 && clgenrt_mod(c_w, 4) == 0) {
-        const int64_t part_32 = clgenrt_div(call, args->c, 4);
-        const int64_t part_33 =
+        clgenrt_mod(c_h_w, 4) == 0 && clgenrt_mod(part_37, 4) == 0 && clgenrt_mod(c_w, 4) == 0) {
+        const int64_t part_40 = clgenrt_div(call, args->c, 4);
+        const int64_t part_41 =
             clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
-                clgenrt_mul3(call, part_7, part_8, part_32));
+                clgenrt_mul3(call, part_7, part_8, part_40));
         clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_33, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_41, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_4[] = {args->block_h, args->top, part_26, args->block_w, args->left,
-            part_28, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_29, args->fill, part_33,
-            clgenrt_magic(call, part_32), clgenrt_log2(part_32), part_32,
-            clgenrt_magic(call, part_7), clgenrt_log2(part_7), part_7, clgenrt_magic(call, part_8),
-            clgenrt_log2(part_8), part_8, clgenrt_magic(call, args->n), clgenrt_log2(args->n),
-            args->n, clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), term_53,
-            term_54, term_55, c_part_7, args->y_offset};
-        clgenrt_pass_32(call, values_4, 33);
+        const int64_t log2_block_w_1 = clgenrt_log2(args->block_w);
+        const int64_t log2_n_1 = clgenrt_log2(args->n);
+        const int64_t log2_part_8_1 = clgenrt_log2(part_8);
+        const int64_t log2_part_7_1 = clgenrt_log2(part_7);
+        const int64_t log2_part_40 = clgenrt_log2(part_40);
+        const int64_t values_5[] = {part_41, args->block_h, args->top, part_34, args->block_w,
+            args->left, part_36, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_37, args->fill,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_1, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n_1, 31)), 1),
+                    clgenrt_max(args->n, 1)),
+                1),
+            log2_n_1, args->n,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8_1, 31)), 1),
+                    clgenrt_max(part_8, 1)),
+                1),
+            log2_part_8_1, part_8,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7_1, 31)), 1),
+                    clgenrt_max(part_7, 1)),
+                1),
+            log2_part_7_1, part_7,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_40, 31)), 1),
+                    clgenrt_max(part_40, 1)),
+                1),
+            log2_part_40, part_40, term_54, term_55, term_56, c_part_7, args->y_offset};
+        clgenrt_pass_32(call, values_5, 33);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_6 &&
-        clgenrt_mod(block_w_n_y_stride0, 16) == 0 && clgenrt_mod(n_y_stride0, 16) == 0 && test_7 &&
-        clgenrt_mod(args->y_stride0, 16) == 0 && clgenrt_mod(args->y_stride1, 16) == 0 &&
-        clgenrt_mod(args->y_stride2, 16) == 0 && clgenrt_mod(block_h_x_stride1, 16) == 0 &&
-        clgenrt_mod(block_w_x_stride2, 16) == 0 && clgenrt_mod(part_24, 16) == 0 &&
+        clgenrt_mod(block_w_n_y_stride0_1, 16) == 0 && clgenrt_mod(n_y_stride0_1, 16) == 0 &&
+        test_7 && clgenrt_mod(args->y_stride0, 16) == 0 && clgenrt_mod(args->y_stride1, 16) == 0 &&
+        clgenrt_mod(args->y_stride2, 16) == 0 && clgenrt_mod(block_h_x_stride1_1, 16) == 0 &&
+        clgenrt_mod(block_w_x_stride2_1, 16) == 0 && clgenrt_mod(part_32, 16) == 0 &&
         clgenrt_mod(args->x_stride0, 16) == 0 && clgenrt_mod(args->x_stride1, 16) == 0 &&
         clgenrt_mod(args->x_stride2, 16) == 0) {
-        const int64_t part_34 = clgenrt_div(call, args->c, 16);
-        const int64_t part_35 =
+        const int64_t part_42 = clgenrt_div(call, args->c, 16);
+        const int64_t part_43 =
             clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
-                clgenrt_mul3(call, part_34, part_7, part_8));
+                clgenrt_mul3(call, part_42, part_7, part_8));
         clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_35, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_43, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_5[] = {args->block_h, args->top, part_26, args->block_w, args->left,
-            part_28, block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1,
-            args->x_stride2, part_24, args->fill, block_w_n_y_stride0, n_y_stride0, args->y_stride0,
-            args->y_stride1, args->y_stride2, args->y_offset, part_35, clgenrt_magic(call, part_34),
-            clgenrt_log2(part_34), part_34, clgenrt_magic(call, part_7), clgenrt_log2(part_7),
-            part_7, clgenrt_magic(call, part_8), clgenrt_log2(part_8), part_8,
-            clgenrt_magic(call, args->n), clgenrt_log2(args->n), args->n,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w)};
-        clgenrt_pass_32(call, values_5, 34);
+        const int64_t log2_block_w_2 = clgenrt_log2(args->block_w);
+        const int64_t log2_n_2 = clgenrt_log2(args->n);
+        const int64_t log2_part_8_2 = clgenrt_log2(part_8);
+        const int64_t log2_part_7_2 = clgenrt_log2(part_7);
+        const int64_t log2_part_42 = clgenrt_log2(part_42);
+        const int64_t values_6[] = {part_43, args->block_h, args->top, part_34, args->block_w,
+            args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
+            args->x_stride1, args->x_stride2, part_32, args->fill, block_w_n_y_stride0_1,
+            n_y_stride0_1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_2, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n_2, 31)), 1),
+                    clgenrt_max(args->n, 1)),
+                1),
+            log2_n_2, args->n,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8_2, 31)), 1),
+                    clgenrt_max(part_8, 1)),
+                1),
+            log2_part_8_2, part_8,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7_2, 31)), 1),
+                    clgenrt_max(part_7, 1)),
+                1),
+            log2_part_7_2, part_7,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_42, 31)), 1),
+                    clgenrt_max(part_42, 1)),
+                1),
+            log2_part_42, part_42};
+        clgenrt_pass_32(call, values_6, 34);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_8 &&
-        clgenrt_mod(block_w_n_y_stride0, 4) == 0 && clgenrt_mod(n_y_stride0, 4) == 0 && test_9 &&
-        clgenrt_mod(args->y_stride0, 4) == 0 && clgenrt_mod(args->y_stride1, 4) == 0 &&
-        clgenrt_mod(args->y_stride2, 4) == 0 && clgenrt_mod(block_h_x_stride1, 4) == 0 &&
-        clgenrt_mod(block_w_x_stride2, 4) == 0 && clgenrt_mod(part_24, 4) == 0 &&
+        clgenrt_mod(block_w_n_y_stride0_1, 4) == 0 && clgenrt_mod(n_y_stride0_1, 4) == 0 &&
+        test_9 && clgenrt_mod(args->y_stride0, 4) == 0 && clgenrt_mod(args->y_stride1, 4) == 0 &&
+        clgenrt_mod(args->y_stride2, 4) == 0 && clgenrt_mod(block_h_x_stride1_1, 4) == 0 &&
+        clgenrt_mod(block_w_x_stride2_1, 4) == 0 && clgenrt_mod(part_32, 4) == 0 &&
         clgenrt_mod(args->x_stride0, 4) == 0 && clgenrt_mod(args->x_stride1, 4) == 0 &&
         clgenrt_mod(args->x_stride2, 4) == 0) {
-        const int64_t part_36 = clgenrt_div(call, args->c, 4);
-        const int64_t part_37 =
+        const int64_t part_44 = clgenrt_div(call, args->c, 4);
+        const int64_t part_45 =
             clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
-                clgenrt_mul3(call, part_7, part_8, part_36));
+                clgenrt_mul3(call, part_7, part_8, part_44));
         clgenrt_start(call, 3,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_37, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_45, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_6[] = {args->block_h, args->top, part_26, args->block_w, args->left,
-            part_28, block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1,
-            args->x_stride2, part_24, args->fill, part_37, clgenrt_magic(call, part_36),
-            clgenrt_log2(part_36), part_36, clgenrt_magic(call, part_7), clgenrt_log2(part_7),
-            part_7, clgenrt_magic(call, part_8), clgenrt_log2(part_8), part_8,
-            clgenrt_magic(call, args->n), clgenrt_log2(args->n), args->n,
-            clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w), block_w_n_y_stride0,
-            n_y_stride0, args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset};
-        clgenrt_pass_32(call, values_6, 34);
+        const int64_t log2_block_w_3 = clgenrt_log2(args->block_w);
+        const int64_t log2_n_3 = clgenrt_log2(args->n);
+        const int64_t log2_part_8_3 = clgenrt_log2(part_8);
+        const int64_t log2_part_7_3 = clgenrt_log2(part_7);
+        const int64_t log2_part_44 = clgenrt_log2(part_44);
+        const int64_t values_7[] = {part_45, args->block_h, args->top, part_34, args->block_w,
+            args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
+            args->x_stride1, args->x_stride2, part_32, args->fill,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_3, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n_3, 31)), 1),
+                    clgenrt_max(args->n, 1)),
+                1),
+            log2_n_3, args->n,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8_3, 31)), 1),
+                    clgenrt_max(part_8, 1)),
+                1),
+            log2_part_8_3, part_8,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7_3, 31)), 1),
+                    clgenrt_max(part_7, 1)),
+                1),
+            log2_part_7_3, part_7,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_44, 31)), 1),
+                    clgenrt_max(part_44, 1)),
+                1),
+            log2_part_44, part_44, block_w_n_y_stride0_1, n_y_stride0_1, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_offset};
+        clgenrt_pass_32(call, values_7, 34);
         return NULL;
     }
     if (in_common) {
@@ -665,41 +870,77 @@ static inline const char *clgen_space_to_batch_8_resolve(const void *given, clge
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_9, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_7[] = {args->block_h, args->top, part_26, args->block_w, args->left,
-            part_28, block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_stride3, part_24, args->fill, part_9,
-            clgenrt_magic(call, args->c), clgenrt_log2(args->c), args->c,
-            clgenrt_magic(call, part_7), clgenrt_log2(part_7), part_7, clgenrt_magic(call, part_8),
-            clgenrt_log2(part_8), part_8, clgenrt_magic(call, args->n), clgenrt_log2(args->n),
-            args->n, clgenrt_magic(call, args->block_w), clgenrt_log2(args->block_w),
-            block_w_n_y_stride0, n_y_stride0, args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_stride3, args->y_offset};
-        clgenrt_pass_32(call, values_7, 36);
+        const int64_t log2_block_w_4 = clgenrt_log2(args->block_w);
+        const int64_t log2_n_4 = clgenrt_log2(args->n);
+        const int64_t log2_part_8_4 = clgenrt_log2(part_8);
+        const int64_t log2_part_7_4 = clgenrt_log2(part_7);
+        const int64_t log2_c = clgenrt_log2(args->c);
+        const int64_t values_8[] = {part_9, args->block_h, args->top, part_34, args->block_w,
+            args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
+            args->x_stride1, args->x_stride2, args->x_stride3, part_32, args->fill,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_4, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n_4, 31)), 1),
+                    clgenrt_max(args->n, 1)),
+                1),
+            log2_n_4, args->n,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8_4, 31)), 1),
+                    clgenrt_max(part_8, 1)),
+                1),
+            log2_part_8_4, part_8,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7_4, 31)), 1),
+                    clgenrt_max(part_7, 1)),
+                1),
+            log2_part_7_4, part_7,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c, args->c, block_w_n_y_stride0_1, n_y_stride0_1, args->y_stride0, args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_offset};
+        clgenrt_pass_32(call, values_8, 36);
         return NULL;
     }
     clgenrt_start(call, 5,
-        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 262144),
+        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 32768),
             64),
         64);
     clgenrt_pass_buffer(call, &call->inputs[0].buffer);
     clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_8[] = {part_9, args->c, part_7, part_8, args->n, args->block_w,
-        block_w_n_y_stride0, n_y_stride0, args->y_stride0, args->y_stride1, args->y_stride2,
-        args->y_stride3, args->y_offset, args->block_h, args->top, part_26, args->left, part_28,
-        block_h_x_stride1, block_w_x_stride2, args->x_stride0, args->x_stride1, args->x_stride2,
-        args->x_stride3, part_24};
-    clgenrt_pass_64(call, values_8, 25);
-    const int64_t values_9[] = {args->fill};
-    clgenrt_pass_32(call, values_9, 1);
+    const int64_t values_9[] = {part_9, args->block_h, args->top, part_34, args->block_w,
+        args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
+        args->x_stride1, args->x_stride2, args->x_stride3, part_32};
+    clgenrt_pass_long(call, values_9, 14);
+    const int64_t values_10[] = {args->fill};
+    clgenrt_pass_32(call, values_10, 1);
+    const int64_t values_11[] = {block_w_n_y_stride0_1, n_y_stride0_1, args->y_stride0,
+        args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->n, part_8, part_7,
+        args->c};
+    clgenrt_pass_long(call, values_11, 11);
     return NULL;
 }
 
 static const clgenrt_recipe clgen_space_to_batch_8_recipe = {
-    "space_to_batch_8", "clgen_space_to_batch_8", UINT64_C(0x4184ea7eaf07e5f),
-    clgen_space_to_batch_8_source, 194,
+    "space_to_batch_8", "clgen_space_to_batch_8", UINT64_C(0xd9df1d3f5cdc588),
+    clgen_space_to_batch_8_source, 197,
     clgen_space_to_batch_8_extensions,
-    {"-cl-std=CL1.2", clgen_space_to_batch_8_tuned, 6},
-    {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_space_to_batch_8_fallback, 1},
+    {
+        {"-cl-std=CL1.2", clgen_space_to_batch_8_tuned, 6, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_space_to_batch_8_fallback, 1, 1},
+        {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_space_to_batch_8_fallback, 1, 0},
+    },
     clgen_space_to_batch_8_ports, 1, 1,
     clgen_space_to_batch_8_symbols, 21,
     0, 1, 38,
@@ -734,7 +975,7 @@ static inline cl_int clgen_space_to_batch_8_bind(
     return clgenrt_take_tensors(&clgen_space_to_batch_8_recipe, kernel, args, tensors, error);
 }
 
-#ifdef CLGENRT_CPP
+#ifdef __cplusplus
 extern "C++" {
 static inline clgen::Kernel<clgen_space_to_batch_8_args> clgen_space_to_batch_8_make(
     cl_context context, cl_device_id device, clgen::Cache *cache = nullptr)
@@ -749,6 +990,6 @@ static inline clgen::Kernel<clgen_space_to_batch_8_args> clgen_space_to_batch_8_
 }
 #endif
 
-#elif CLGENRT_HAS_space_to_batch_8 != 0x4184ea7eaf07e5f
+#elif CLGENRT_HAS_space_to_batch_8 != 0xd9df1d3f5cdc588
 #error "Another kernel named space_to_batch_8 is already included in this translation unit."
 #endif
