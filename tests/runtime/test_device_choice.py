@@ -9,7 +9,7 @@ import pyopencl as cl
 import pytest
 
 from clgen.cli import main
-from clgen.cli.selection import choose_devices
+from clgen.harness.check.batch import choose_devices
 from clgen.runtime import DeviceError, devices, list_devices, pocl, resolve_target, select_device
 from clgen.spec import SpecError
 
