@@ -215,3 +215,9 @@ def test_a_missing_runtime(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(SpecError, match="pip install onnxruntime"):
         check(model)
+
+
+def test_a_large_input_outlives_the_run(run, tmp_path):
+    text = "g (float[n,43844,1] x) => (float[] y) { y = Transpose(x) }"
+    status, *_ = run(save(tmp_path, parse(text)))
+    assert status == 0

@@ -75,7 +75,8 @@ def _run(session: Any, names: list[str], feeds: Tensors) -> Tensors:
         results = session.run_with_ort_values(names, values)
     except Exception as error:
         raise CannotRun(str(error)) from None
-    return dict(zip(names, map(_from_runtime, results), strict=True))
+    # A result that is also an input points into the feed, and does not keep that alive.
+    return {**dict(zip(names, map(_from_runtime, results), strict=True)), **feeds}
 
 
 def _input(info: onnx.ValueInfoProto) -> Input:
