@@ -8,8 +8,9 @@ from clgen.emit import generate
 from clgen.harness.check.spread import Trial
 from clgen.harness.check.trial import Rig
 from clgen.manifest import resolve
+from clgen.ops import lower
 from clgen.runtime import Executable, device_of, memory
-from clgen.schedule import TARGETS
+from clgen.schedule import TARGETS, plan
 from clgen.spec import parse_spec
 
 DTYPES = {1: "uint8", 2: "float16", 4: "float32", 8: "float64"}
@@ -34,6 +35,7 @@ class Checker:
     def __init__(self, queue, document, target=CPU):
         spec = parse_spec(document)
         self.artifact = generate(spec, target)
+        self._plan = plan(lower(spec), target, spec.schedule)
         executable = Executable(self.artifact.source, self.artifact.manifest, queue)
         self._rig = Rig(executable, spec, device_of(queue), np.random.default_rng(0))
 
@@ -49,14 +51,11 @@ class Checker:
             raise
         return {launch.family for launch in call.launches}
 
-    def runs_code(self, text, **values):
-        """Check one call, and tell whether a kernel with this text in it served the call."""
+    def templates(self, **values):
+        """Check one call, and give the templates that laid out its kernels."""
         self.run(**values)
-        kernels = self.artifact.source.split("__kernel void ")[1:]
-        names = [kernel.partition("(")[0] for kernel in kernels if text in kernel]
-        return any(
-            each.kernel in names for each in resolve(self.artifact.manifest, values).launches
-        )
+        variant = self._plan.variants[resolve(self.artifact.manifest, values).variant]
+        return {part.template for kernel in variant.kernels for part in kernel.parts}
 
 
 def into_host_memory(queue, artifact, x, skipped):

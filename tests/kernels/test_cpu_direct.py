@@ -9,7 +9,6 @@ from .cpu_checks import DTYPES, Checker, around, into_host_memory, spec_of, tran
 
 DIRECT = {"direct"}
 BOX_BYTES = 8192
-IN_LINES = "no two work-items share one"
 
 
 @pytest.mark.parametrize("size", DTYPES)
@@ -46,6 +45,7 @@ def test_narrow_run_time_extents_get_kernels_of_their_own(queue, size):
         ([2, 3001, 3], 1, {"op": "transpose", "perm": [0, 2, 1]}),
         ([3, 4097], 2, {"op": "transpose", "perm": [1, 0]}),
         ([700, 3, 5], 4, {"op": "transpose", "perm": [0, 2, 1]}),
+        ([700, 3, 3], 4, {"op": "transpose", "perm": [0, 2, 1]}),
         ([700, 3, 3], 8, {"op": "transpose", "perm": [0, 2, 1]}),
         ([3, 2, 1025], 8, {"op": "transpose", "perm": [1, 0, 2]}),
         ([70, 63], 4, {"op": "pad", "paddings": [[2, 2], [3, 17]], "mode": "reflect"}),
@@ -58,12 +58,6 @@ def test_fixed_shapes(queue, shape, size, op):
     assert Checker(queue, spec_of(shape, DTYPES[size], op)).run() == DIRECT
 
 
-@pytest.mark.parametrize(("side", "is_plain"), [(2, False), (3, True)])
-def test_only_loops_that_would_scatter_are_kept_from_the_vectoriser(queue, side, is_plain):
-    kernel = Checker(queue, transpose([700, side, side], "float32", [0, 2, 1]))
-    assert ("vectorize(disable)" in kernel.artifact.source) == is_plain
-
-
 def test_two_staged_parts_share_a_kernel(queue):
     split = {"op": "split", "axis": 1, "sizes": [29, 35]}
     assert Checker(queue, spec_of([300, 64], "float16", split)).run() == DIRECT
@@ -73,9 +67,7 @@ def test_a_guarded_word_of_two_bytes_is_interleaved(queue):
     pad = {"op": "pad", "paddings": [[1, 1], [0, 0], [0, 0]]}
     turn = {"op": "transpose", "perm": [0, 2, 1]}
     spec = spec_of([3, 8, 2], "uint8", pad, turn)
-    kernel = Checker(queue, spec)
-    assert "as_uchar2" in kernel.artifact.source
-    assert kernel.run() == DIRECT
+    assert Checker(queue, spec).run() == DIRECT
 
 
 def test_the_gaps_of_a_padded_output_stay_untouched(queue):
@@ -93,17 +85,17 @@ def test_the_gaps_of_a_padded_output_stay_untouched(queue):
         ("int32", {"op": "cast", "dtype": "int64"}),
     ],
 )
-def test_run_time_rows_go_out_in_whole_lines(queue, dtype, op):
+def test_run_time_rows_that_are_one_vector_loop(queue, dtype, op):
     kernel = Checker(queue, spec_of("n", dtype, op))
     for n in around(2, 16, 64, 1024, 2048, BOX_BYTES, BOX_BYTES + 64, 3 * BOX_BYTES):
-        assert kernel.runs_code(IN_LINES, n=n)
+        assert kernel.run(n=n) == DIRECT
 
 
 @pytest.mark.parametrize(("size", "planes"), [(1, 3), (2, 2)])
 def test_planes_are_split_into_host_memory_at_any_alignment(queue, size, planes):
     length = 2 * BOX_BYTES + 37
     kernel = Checker(queue, transpose([length, planes], DTYPES[size], [1, 0]))
-    assert kernel.runs_code(IN_LINES)
+    assert kernel.run() == DIRECT
     x = np.random.default_rng(0).integers(1, 256, (length, planes), f"u{size}")
     for skipped in (0, size, 30, 64 - size):
         np.testing.assert_array_equal(into_host_memory(queue, kernel.artifact, x, skipped), x.T)

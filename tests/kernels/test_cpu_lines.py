@@ -11,7 +11,7 @@ from .cpu_checks import DTYPES, Checker, around, into_host_memory, transpose
 
 
 def takes_lines(kernel, **values):
-    return kernel.runs_code("write_line(", **values)
+    return kernel.templates(**values) == {"cpu/lines"}
 
 
 @pytest.mark.parametrize("size", DTYPES)
@@ -26,7 +26,7 @@ def test_run_time_matrices(queue, size):
 
 @pytest.mark.parametrize(
     ("size", "perm"),
-    [(1, [3, 2, 1, 0]), (2, [1, 3, 0, 2]), (4, [2, 0, 3, 1]), (8, [2, 1, 0, 3]), (4, [1, 0, 2, 3])],
+    [(1, [3, 2, 1, 0]), (2, [1, 3, 0, 2]), (4, [2, 0, 3, 1]), (8, [2, 1, 3, 0])],
 )
 def test_axes_change_sides_with_their_extents(queue, size, perm):
     kernel = Checker(queue, transpose("abcd", DTYPES[size], perm))
@@ -49,8 +49,6 @@ def test_axes_change_sides_with_their_extents(queue, size, perm):
         ([32, 71, 2], 1, [1, 0, 2]),
         ([48, 70, 4], 1, [1, 0, 2]),
         ([8, 70, 4], 2, [1, 0, 2]),
-        ([9, 131, 16], 4, [1, 0, 2]),
-        ([5, 3, 11, 192], 1, [2, 1, 0, 3]),
     ],
 )
 def test_fixed_shapes(queue, shape, size, perm):
@@ -74,9 +72,3 @@ def test_a_buffer_in_host_memory_may_start_inside_a_line(queue, skipped):
     assert takes_lines(kernel)
     x = np.arange(128 * 256, dtype=np.float32).reshape(128, 256)
     assert np.array_equal(into_host_memory(queue, kernel.artifact, x, skipped), x.T)
-
-
-def test_the_stack_is_aligned_for_spilled_vectors(queue):
-    kernel = Checker(queue, transpose([2, 128, 768], "float16", [0, 2, 1]))
-    assert takes_lines(kernel)
-    assert "volatile char anchor __attribute__((aligned(64)))" in kernel.artifact.source

@@ -11,7 +11,7 @@ from .cpu_checks import CPU, DTYPES, ROOMY, Checker, around, into_host_memory, t
 
 
 def shifts(kernel, **values):
-    return kernel.runs_code("both[", **values)
+    return kernel.templates(**values) == {"cpu/shifted"}
 
 
 @pytest.mark.parametrize(("size", "target"), [(1, ROOMY), (2, CPU), (4, ROOMY), (8, CPU)])

@@ -79,6 +79,7 @@ def test_run_time_cells(queue, size):
         ([190, 171, 3], 1, [1, 0, 2]),
         ([33, 70, 4], 1, [1, 0, 2]),
         ([21, 19, 25], 4, [1, 0, 2]),
+        ([5, 3, 11, 192], 1, [2, 1, 0, 3]),
     ],
 )
 def test_fixed_shapes(queue, shape, size, perm):

@@ -9,6 +9,7 @@ from clgen.schedule import Kernel, Plan
 from clgen.schedule.limits import fits_32_bits
 
 from .arguments import Arguments
+from .cpu import CpuWriter
 from .dispatch import dispatch
 from .environment import environment
 from .helpers import Helpers
@@ -63,6 +64,7 @@ def write_source(name: str, description: list[str], plan: Plan) -> Source:
             description=description,
             target=plan.target.name,
             helpers=helpers,
+            is_cpu=plan.target.is_cpu,
             shared=shared.values(),
             own=[text for name, text in helpers.definitions().items() if name not in shared],
             may_narrow=int32_when != 0,
@@ -94,7 +96,7 @@ def _int32_when(plan: Plan, helpers: Helpers) -> Int:
 
 
 def _write(name: str, kernel: Kernel, plan: Plan, helpers: Helpers) -> WrittenKernel:
-    writer = KernelWriter(plan.program, kernel, helpers)
+    writer = (CpuWriter if plan.target.is_cpu else KernelWriter)(plan.program, kernel, helpers)
     template = environment().get_template("kernels/body.cl.j2")
     body = template.render(k=writer, kernel=kernel, dispatch=dispatch(kernel))
     return WrittenKernel(name, kernel, writer.arguments, body.rstrip())

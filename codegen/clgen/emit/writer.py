@@ -3,7 +3,7 @@
 Templates reach a tensor only through this class, so how one is stored is known here alone.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from clgen.expr import Int, Substitution, Var, stride
 from clgen.expr.text import OR, PRIMARY
@@ -24,7 +24,6 @@ from clgen.ir import (
     split_epilogue,
 )
 from clgen.schedule import Kernel
-from clgen.schedule.parts import Digits
 from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
 
@@ -82,9 +81,6 @@ class KernelWriter:
     def let(self, name: str, value: Int) -> str:
         """A declaration that the template's own C reads."""
         return Assignment(name, value).text(self._print)
-
-    def digits(self, digits: Digits, rest: str = "rest") -> Iterator[str]:
-        return (each.text(self._print) for each in assignments(digits, rest, self._print))
 
     # Loads and stores
 

@@ -8,10 +8,8 @@ from clgen.schedule.parts import Let
 from clgen.schedule.targets import Target
 
 LINE_BYTES = 64
-WORD_BYTES = 32
+VECTOR_BYTES = 32
 """What one vector register holds."""
-ANY = ANY_INDEX
-"""The limit of an index that has none of its own."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +17,19 @@ class Range:
     start: Int
     end: Int
     step: Int = 1
+
+
+def count(name: str, value: Int, most: int = ANY_INDEX) -> Int:
+    """A host's size that is safe to divide by, even if the tensor is empty."""
+    return named(name, maximum(value, 1), at_most=most)
+
+
+def even(name: str, extent: Int, most: Int, multiple: Int = 1) -> Int:
+    """Up to `most`, cutting `extent` about equally, and a `multiple` if there is room for one."""
+    most = count(f"{name}_limit", most)
+    unit = count(f"{name}_unit", minimum(multiple, most))
+    pieces = count(f"{name}_pieces", ceil_div(extent, most // unit * unit))
+    return ceil_div(extent, pieces * unit) * unit
 
 
 def is_large(move: Move, target: Target) -> Int:

@@ -3,9 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from clgen.expr import Int, Var, ceil_div, high, maximum, minimum, product, stride, substitute
+from clgen.expr import (
+    ANY_INDEX,
+    Int,
+    Var,
+    ceil_div,
+    high,
+    maximum,
+    minimum,
+    product,
+    stride,
+    substitute,
+)
 from clgen.ir import Move, apparent_stride
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, Range, Scope, is_large
+from clgen.schedule.cpu.ranges import LINE_BYTES, Range, Scope, is_large
 from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import widest_element
@@ -25,11 +36,12 @@ _SCATTERED_RUN = 128
 
 @dataclass(frozen=True)
 class Stage:
-    """The inner `loops` fill the stage with the `size` elements that belong at `address`."""
+    """The inner `loops` fill the stage with the `size` bytes that belong at `address`."""
 
     loops: tuple[tuple[Var, Range], ...]
     address: Int
     size: Int
+    capacity: int
     streams: Int
 
 
@@ -60,13 +72,12 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
             numbers.append(number)
         else:
             numbers.append(each)
-    origin = Digits.of(Var("group", ANY), numbers[::-1])
+    origin = Digits.of(Var("group", ANY_INDEX), numbers[::-1])
     lanes, large = lanes or LINE_BYTES, is_large(move, target)
     row = Row(move, axis, lanes, large)
     statements = row.statements(ranges[axis])
     stage = None
-    may_stage = target.stages_copies and target.local_memory >= _BOX_BYTES
-    if may_stage and large != 0 and not _streams(statements):
+    if target.stages_copies and large != 0 and not _streams(statements):
         stage = _stage(move, axis, ranges, large)
     lines = None
     if stage and not stage.loops:
@@ -84,8 +95,7 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
         summary += ", with the narrow axes unrolled"
     if stage or lines:
         summary += ", staged" if stage else ", writing whole cache lines"
-    local_bytes = _BOX_BYTES if stage else 0
-    return Part("direct", "cpu_direct", move, body, origin.count, 1, summary, local_bytes, reason)
+    return Part("direct", "cpu/direct", move, body, origin.count, 1, summary, 0, reason)
 
 
 def _streams(statements: Sequence[Statement]) -> bool:
@@ -117,7 +127,8 @@ def _stage(move: Move, row: Var, ranges: dict[Var, Range], streams: Int) -> Stag
     if move.guard != 1 or row not in starts or not has_long_runs or may_have_gaps:
         return None
     loops = tuple(loop for loop in ranges.items() if loop[0] in starts and loop[0] != row)
-    return Stage(loops, substitute(move.address, starts), size, streams)
+    address, width = substitute(move.address, starts), move.target.width
+    return Stage(loops, address, size * width, _BOX_BYTES // width, streams)
 
 
 def _row_axis(move: Move) -> Var:

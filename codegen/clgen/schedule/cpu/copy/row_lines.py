@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
 
-from clgen.expr import Int, Substitution, Var, dot, substitute
-from clgen.ir import Load, dense_strides, rewrite
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, Range
+from clgen.expr import ANY_INDEX, Int, Substitution, Var, dot, gt, substitute
+from clgen.ir import Load, Value, dense_strides, rewrite
+from clgen.schedule.cpu.ranges import LINE_BYTES, Range
 from clgen.schedule.parts import Let
 
 from .prefetch import loads_ahead
@@ -18,16 +18,19 @@ _LEAST_PART_BYTES = 16
 
 @dataclass(frozen=True)
 class RowLines:
-    """Each line is stored whole. Its vectors are those of the `parts`.
+    """Each line is stored whole. It holds a vector of `lanes` for each of the `values`.
 
     The work-item moves both ends of its `range` up to a line of the row that starts at `address`.
     So only the row's own ends are left for the `edge` loop, which runs from `left` to `right`.
+    A `first_side` of 1 skips the row's start.
     """
 
     kind: ClassVar[str] = "lines"
     range: Range
     address: Int
-    parts: tuple[Loop, ...]
+    values: tuple[Value, ...]
+    lanes: int
+    first_side: Int
     edge: Loop
     lets: tuple[Let, ...]
     ahead: tuple[Load, ...]
@@ -49,7 +52,6 @@ def row_in_lines(
         return None
     along, steps = loop.range, LINE_BYTES // move.target.width
     shifts = (Substitution({axis: axis + skipped}) for skipped in range(0, steps, loop.lanes))
-    parts = (row.loop(along, loop.addresses, (rewrite(loop.values[0], by),)) for by in shifts)
     ends = Range(Var("left", axis.extent + 1), Var("right", axis.extent + 1))
 
     lets, turns = _shares(axis, along, size, passes)
@@ -57,7 +59,9 @@ def row_in_lines(
     return RowLines(
         range=along,
         address=substitute(move.address, {axis: 0}),
-        parts=tuple(parts),
+        values=tuple(rewrite(loop.values[0], shift) for shift in shifts),
+        lanes=loop.lanes,
+        first_side=gt(along.start, 0),
         edge=row.loop(ends, loop.addresses, loop.values),
         lets=lets,
         ahead=loads_ahead(loop.values, axis, {axis: later}, steps, turns),
@@ -73,6 +77,6 @@ def _shares(
     if not extents:
         return (), 1
     turn = dot(extents, dense_strides(list(extents.values())))
-    done, turns = Var("done", ANY), prod(extents.values())
+    done, turns = Var("done", ANY_INDEX), prod(extents.values())
     ahead = along.start + size + (turn * size + done) // turns
-    return (Let(done, axis - along.start), Let(Var("ahead", ANY), ahead)), turns
+    return (Let(done, axis - along.start), Let(Var("ahead", ANY_INDEX), ahead)), turns

@@ -6,6 +6,7 @@ from itertools import count
 from typing import ClassVar, TypeAlias
 
 from clgen.expr import (
+    ANY_INDEX,
     Expr,
     Int,
     Op,
@@ -33,11 +34,10 @@ from clgen.ir import (
     Value,
     dtype_of,
     rewrite,
-    side_operands,
     split_epilogue,
     subvalues,
 )
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, Range, Scope
+from clgen.schedule.cpu.ranges import LINE_BYTES, Range, Scope
 from clgen.schedule.parts import Let
 from clgen.schedule.vectors import MAX_LANES, halvings
 from clgen.spec.dtypes import DTYPES
@@ -54,16 +54,8 @@ _STREAM_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class Gather:
-    """A vector's lanes, `step` elements apart from the load's address on."""
-
-    load: Load
-    step: int
-
-
-@dataclass(frozen=True)
 class Copy:
-    """A run of `size` elements that is contiguous on both sides."""
+    """A run of `size` bytes that is contiguous on both sides."""
 
     kind: ClassVar[str] = "copy"
     address: Int
@@ -85,19 +77,13 @@ class Loop:
     fits: Int = 0
     position: Int = 0
     """Where a vector starts: the last one overlaps the one before it."""
-    gathers: tuple[Gather, ...] = ()
     ahead: tuple[Load, ...] = ()
     """What a step prefetches."""
-
-    dtype_of = staticmethod(dtype_of)
 
     @property
     def would_scatter(self) -> bool:
         """Whether a compiler could vectorise the loop only with gather and scatter instructions."""
         return len(self.values) > MAX_SHUFFLED
-
-    def step_of(self, load: Load) -> int:
-        return next(gather.step for gather in self.gathers if gather.load == load)
 
 
 @dataclass(frozen=True)
@@ -227,7 +213,7 @@ class Row:
             longest = length if isinstance(length, int) else axis.extent
             streams = all_of(self.is_large, ge(longest * width, _STREAM_BYTES))
             source = Load(value.buffer, substitute(value.address, start))
-            return Copy(substitute(address, start), source, length, streams)
+            return Copy(substitute(address, start), source, length * width, streams)
         return self.loop(along, (address,), (value,))
 
     def loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:
@@ -236,10 +222,8 @@ class Row:
         is_dense = all(address - addresses[0] == k for k, address in enumerate(addresses))
         if not is_dense or stride(addresses[0], axis) != len(values) or len(values) > MAX_SHUFFLED:
             return plain
-        if any(map(side_operands, values)):
-            return plain
         parts = [part for value in values for part in subvalues(value)]
-        gathers = []
+        steps = set()
         for part in parts:
             if isinstance(part, Select) and axis in variables(part.condition):
                 return plain
@@ -247,20 +231,20 @@ class Row:
                 step = stride(part.address, axis)
                 if not isinstance(step, int) or abs(step) > min(MAX_SHUFFLED, 16 // len(values)):
                     return plain
-                gathers.append(Gather(part, step))
+                steps.add(step)
         widest = max(DTYPES[dtype_of(part)].size for part in parts)
-        if widest > 4 and (len(values) > 1 or any(gather.step != 1 for gather in gathers)):
+        if widest > 4 and (len(values) > 1 or steps - {1}):
             return plain
         longest = length if isinstance(length, int) else axis.extent
         most = min(self._most_lanes, MAX_LANES, LINE_BYTES // widest)
         lanes = next(halvings(min(most, longest) if isinstance(longest, int) else most))
         if lanes == 1:
             return plain
-        position: Int = Var("next", ANY)
+        position: Int = Var("next", ANY_INDEX)
         if not isinstance(length, int) or length % lanes:
             position = minimum(position, along.end - lanes)
         fits = ge(length, lanes)
-        return replace(plain, lanes=lanes, fits=fits, position=position, gathers=tuple(gathers))
+        return replace(plain, lanes=lanes, fits=fits, position=position)
 
 
 def _replaced(x: Int, node: Expr, value: Int) -> Int:

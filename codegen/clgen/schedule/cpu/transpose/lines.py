@@ -7,6 +7,7 @@ strip after another, and each line goes from the registers straight past the cac
 from dataclasses import dataclass
 
 from clgen.expr import (
+    ANY_INDEX,
     Int,
     Var,
     all_of,
@@ -23,18 +24,17 @@ from clgen.expr import (
     variable,
 )
 from clgen.ir import Load
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, Range, Scope, is_large
+from clgen.schedule.cpu.ranges import LINE_BYTES, Range, Scope, is_large
 from clgen.schedule.parts import Digits, Let, Option, Part
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import is_multiple
 
 from .matrix import Matrix, line_sides, step_of
-from .table import Table
+from .table import ENTRY, Table, table_of
 from .tile import block_edge
 
 # Each column of a block writes to a page of its own, and the TLB must hold them all.
 MAX_BLOCK_COLUMNS = 1024
-_MAX_COPIED_LINES = 128
 PREFETCH_BYTES = 8192
 _PANEL_BYTES = 1 << 20
 PANELS_PER_CORE = 16
@@ -42,20 +42,18 @@ PANELS_PER_CORE = 16
 
 @dataclass(frozen=True)
 class Lines:
-    """A work-item takes `columns` columns of some `strips`, in blocks of `edge` columns.
+    """A work-item takes the columns in its table from some `strips`, in blocks of `edge` columns.
 
-    A column is `cell` elements wide; with an edge of 1 it is a line, copied as it is. `place` and
-    `ahead` give the position of the current strip and of the `later` one, which is prefetched.
+    A column is `cell` elements wide. `place` and `ahead` give the position of the current strip and
+    of the `later` one, which is prefetched.
     """
 
     origin: Digits
     lets: tuple[Let, ...]
-    first_column: Int
-    columns: Int
     column_table: Table
     strips: Range
     place: Digits
-    later: Int
+    later: Let
     ahead: Digits
     load: Load
     address: Int
@@ -67,60 +65,53 @@ class Lines:
 
 def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     """None if no call of the matrix is large and made of whole lines."""
-    if matrix.epilogue or not matrix.row_step == matrix.cell == matrix.column_step:
-        return None
     move, edge = matrix.move, block_edge(matrix)
-    lanes = LINE_BYTES // move.target.width
-    if edge > 1:
-        cell = high(matrix.cell)
-        cut, per_line, limit = matrix.writing[0], lanes // cell, MAX_BLOCK_COLUMNS
-    elif matrix.kept:
-        cell = lanes
-        cut, per_line, limit = matrix.kept, lanes, _MAX_COPIED_LINES
-    else:
+    if edge == 1 or matrix.epilogue or matrix.row_step != matrix.cell:
         return None
-    columns, strips = line_sides(matrix, cut, per_line)
+    lanes, cell, row = LINE_BYTES // move.target.width, high(matrix.cell), matrix.writing[0]
+    unit = lanes // cell
+    columns, strips = line_sides(matrix, unit)
     when = all_of(
         is_large(move, target),
-        eq(cut.extent % per_line, 0),
-        is_multiple(substitute(move.address, {cut: 0, matrix.kept or cut: 0}), lanes),
-        ge(columns.count * cell, lanes),
+        eq(row.extent % unit, 0),
+        is_multiple(substitute(move.address, {row: 0, matrix.kept or row: 0}), lanes),
+        ge(columns.count, unit),
     )
     if when == 0:
         return None
 
-    scope, unit = Scope(), lanes // cell
-    width, pieces, piece, own = column_pieces(scope, columns.count, unit, limit)
+    scope = Scope()
+    width, pieces, piece, own = column_pieces(scope, columns.count, unit, MAX_BLOCK_COLUMNS)
     first = scope.let("first_column", piece * width, width * pieces)
     total, strip_bytes = named("strips", maximum(strips.count, 1)), width * LINE_BYTES
     share = minimum(move.target.bytes // (PANELS_PER_CORE * target.compute_units), _PANEL_BYTES)
     panels = ceil_div(total, named("most_strips", ceil_div(maximum(share, 1), strip_bytes)))
     panel, along = scope.piece("strip", total, ceil_div(total, named("panels", panels)))
 
-    strip, index = Var("strip", total), Var("index", ANY)
+    strip, later = Var("strip", total), Var("later", ANY_INDEX)
     lead = named("lead_strips", ceil_div(PREFETCH_BYTES, strip_bytes))
     corner = dict.fromkeys(move.axes, 0)
     start = substitute(matrix.load.address, corner) + strips.input_offset + piece * width * cell
-    places = Digits(index, columns.digits)
+    last_strip = named("last_strip", total * pieces - 1)
     body = Lines(
-        origin=Digits.of(Var("group", ANY), [panel, piece]),
+        origin=Digits.of(Var("group", ANY_INDEX), [panel, piece]),
         lets=tuple(scope.lets),
-        first_column=first,
-        columns=own,
-        column_table=Table(high(width) + unit - 1, own, index.name, places, columns.output_offset),
+        column_table=table_of(
+            columns, first + ENTRY, columns.output_offset, own, high(width) + unit
+        ),
         strips=along,
         place=Digits(strip, strips.digits),
-        later=minimum(piece * total + strip + lead, named("last_strip", total * pieces - 1)),
-        ahead=Digits.of(Var("later", ANY), [*strips.digits, piece]),
+        later=Let(later, minimum(piece * total + strip + lead, last_strip)),
+        ahead=Digits.of(later, [*strips.digits, piece]),
         load=Load(matrix.load.buffer, start),
         address=substitute(move.address, corner) + strips.output_offset,
-        row_step=step_of(matrix.load.address, matrix.writing[0]),
+        row_step=step_of(matrix.load.address, row),
         edge=edge,
         cell=cell,
         is_ragged=exact_div(columns.count, edge) is None,
     )
     summary = "whole cache lines, written past the cache"
-    part = Part("register_tile", "cpu_lines", move, body, body.origin.count, 1, summary, 0, reason)
+    part = Part("register_tile", "cpu/lines", move, body, body.origin.count, 1, summary, 0, reason)
     return Option("lines", when, (part,))
 
 

@@ -2,8 +2,19 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Int, all_of, ceil_div, gt, high, le, maximum, minimum, named, select
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, WORD_BYTES, is_large
+from clgen.expr import (
+    Int,
+    all_of,
+    ceil_div,
+    gt,
+    high,
+    le,
+    maximum,
+    minimum,
+    named,
+    select,
+)
+from clgen.schedule.cpu.ranges import LINE_BYTES, VECTOR_BYTES, count, even, is_large
 from clgen.schedule.targets import Target
 from clgen.spec import SpecError
 
@@ -31,7 +42,7 @@ _PANEL_BYTES = 32768
 _PANELS_PER_CORE = 16
 _LEAST_BANDS = 4
 # A run in the stage has a line carried over before it, and room for a spilt word behind it.
-_MARGIN_BYTES = LINE_BYTES + WORD_BYTES
+_MARGIN_BYTES = LINE_BYTES + VECTOR_BYTES
 
 
 @dataclass(frozen=True)
@@ -58,71 +69,114 @@ class TileShape:
     stages: int
 
 
+@dataclass(frozen=True)
+class _Aims:
+    """A tile of `bytes` should be `wide` and `tall`, in cells of `size` bytes, and fit in `room`.
+
+    Columns of up to `whole` cells are staged whole.
+    """
+
+    size: Int
+    wide: Int
+    tall: Int
+    whole: Int
+    bytes: int
+    room: int
+
+
+@dataclass(frozen=True)
+class _Joint:
+    """If `is_joined`, `count` columns of `depth` rows make a run; if `is_cut`, more could have."""
+
+    is_joined: Int
+    is_cut: Int
+    count: Int
+    depth: Int
+
+
 def tile_shape(
     matrix: Matrix, edge: int, target: Target, pinned: tuple[int, int] | None
 ) -> TileShape:
     """Blocks have `edge` columns. `pinned` gives the elements per run of the input and output."""
-    room, large = _room(target), is_large(matrix.move, target)
+    large = is_large(matrix.move, target)
     has_two = large != 0 and target.local_memory >= _ROOM_FOR_TWO_BYTES
-    size = named("cell_bytes", maximum(matrix.cell_bytes, 1))
-    if pinned:
-        if not tile_fits(pinned, matrix.move.target.width, target):
-            raise SpecError(
-                f"schedule.tile: {pinned[0]} by {pinned[1]} elements do not fit the {room} bytes "
-                f"in which a tile is staged; use a smaller tile, with sides of at most {_MAX_SIDE}"
-            )
-        wide, tall = (ceil_div(length * matrix.move.target.width, size) for length in pinned)
-        tile_bytes, whole = 0, minimum(tall, _WHOLE_COLUMN_BYTES // size)
-    else:
-        run = select(all_of(int(has_two), large), _LONG_RUN_BYTES, _INPUT_RUN_BYTES)
-        wide = _count("run_cells", minimum(ceil_div(run, size), _INPUT_RUN_CELLS), _INPUT_RUN_CELLS)
-        tall = ceil_div(_OUTPUT_RUN_BYTES * (1 if edge > 1 else 2), size)
-        tile_bytes, whole = min(_TILE_BYTES, room // 2), _WHOLE_COLUMN_BYTES // size
+    aims = _aims(matrix, edge, target, pinned, all_of(int(has_two), large))
+    joint = _joint(matrix, edge, aims)
+    columns, rows, batch = sides(matrix, joint.is_joined, joint.is_cut)
+    column_count, row_count = count("columns", columns.count), count("rows", rows.count)
 
-    first, depth = matrix.reading[0], _count("depth", matrix.depth)
-    is_joined = named("is_joined", all_of(int(first in matrix.writing), le(depth, whole)))
-    fitting = (room - 2 * _MARGIN_BYTES) // (depth * size)
-    most = minimum(maximum(wide, tile_bytes // (depth * size)), fitting, _MAX_SIDE)
-    is_cut = named("is_cut", all_of(is_joined, gt(first.extent, most)))
-    joined = select(is_cut, _even("joined", first.extent, most, edge), first.extent)
-    joined = _count("joined", select(is_joined, joined, 1))
-    columns, rows, batch = sides(matrix, is_joined, is_cut)
-    column_count, row_count = _count("columns", columns.count), _count("rows", rows.count)
-
-    step = select(is_joined, depth, 2 * edge if edge > 1 else 1)
-    filling = tile_bytes // (minimum(column_count, maximum(wide, joined)) * size)
-    steps = maximum(filling // step, ceil_div(tall, joined * step))
-    band = minimum(steps, _MAX_SIDE // step) * step
-    is_whole = le(row_count * joined, whole)
-    band = _count("band_rows", select(is_whole, row_count, minimum(band, row_count)), _MAX_SIDE)
-    run_bytes = _count("run_bytes", band * joined * size)
-    # An odd number of words apart, the runs spread over all sets of the cache.
-    pitch = _count("pitch_words", ceil_div(run_bytes + _MARGIN_BYTES, WORD_BYTES) // 2 * 2 + 1)
-
-    runs = maximum(ceil_div(wide, joined), tile_bytes // run_bytes)
-    runs = minimum(runs, room // (pitch * WORD_BYTES), _MAX_SIDE // joined)
-    runs = _even("runs", ceil_div(column_count, joined), runs, select(is_joined, 1, edge))
-    runs = _count("runs", select(is_cut, 1, runs), _MAX_SIDE)
+    band = _band(column_count, row_count, edge, joint, aims)
+    run_bytes = count("run_bytes", band * joint.count * aims.size)
+    # An odd number of vectors apart, the runs spread over all sets of the cache.
+    pitch = count("pitch_words", ceil_div(run_bytes + _MARGIN_BYTES, VECTOR_BYTES) // 2 * 2 + 1)
+    runs = _runs(column_count, run_bytes, pitch * VECTOR_BYTES, edge, joint, aims)
     share = matrix.move.target.bytes // (_PANELS_PER_CORE * target.compute_units) // runs
-    bands = select(large, maximum(minimum(share, _PANEL_BYTES) // run_bytes, _LEAST_BANDS), 1)
-    bands = _even("bands", ceil_div(row_count, band), bands, 1)
+    most_bands = maximum(minimum(share, _PANEL_BYTES) // run_bytes, _LEAST_BANDS)
+    bands = even("bands", ceil_div(row_count, band), select(large, most_bands, 1))
+    depth = count("layer_rows", select(joint.is_joined, joint.depth, band), _MAX_SIDE)
     # A cell's word may spill into the next column, which must then be written later.
-    strip = select(is_joined, depth, minimum(band, CELL_STRIP))
+    strip = select(joint.is_joined, joint.depth, minimum(band, CELL_STRIP))
     return TileShape(
         columns,
         rows,
         batch,
-        width=_count("tile_columns", minimum(runs * joined, column_count), _MAX_SIDE),
-        panel=_count("panel_rows", minimum(bands * band, row_count)),
+        width=count("tile_columns", minimum(runs * joint.count, column_count), _MAX_SIDE),
+        panel=count("panel_rows", minimum(bands * band, row_count)),
         band=band,
-        joined=joined,
-        depth=_count("layer_rows", select(is_joined, depth, band), _MAX_SIDE),
-        strip=2 * edge if edge > 1 else _count("strip_rows", strip),
+        joined=joint.count,
+        depth=depth,
+        strip=2 * edge if edge > 1 else count("strip_rows", strip),
         runs=runs,
-        pitch=pitch * (WORD_BYTES // matrix.move.target.width),
-        stage_bytes=min(high(runs * pitch) * WORD_BYTES, room) + LINE_BYTES,
+        pitch=pitch * (VECTOR_BYTES // matrix.move.target.width),
+        stage_bytes=min(high(runs * pitch) * VECTOR_BYTES, aims.room) + LINE_BYTES,
         stages=2 if has_two and bands != 1 else 1,
     )
+
+
+def _aims(
+    matrix: Matrix, edge: int, target: Target, pinned: tuple[int, int] | None, reads_far: Int
+) -> _Aims:
+    size, room = count("cell_bytes", matrix.cell_bytes), _room(target)
+    whole, width = _WHOLE_COLUMN_BYTES // size, matrix.move.target.width
+    if pinned and not tile_fits(pinned, width, target):
+        raise SpecError(
+            f"schedule.tile: {pinned[0]} by {pinned[1]} elements do not fit the {room} bytes "
+            f"in which a tile is staged; use a smaller tile, with sides of at most {_MAX_SIDE}"
+        )
+    if pinned:
+        wide, tall = (ceil_div(length * width, size) for length in pinned)
+        return _Aims(size, wide, tall, minimum(tall, whole), 0, room)
+    run = select(reads_far, _LONG_RUN_BYTES, _INPUT_RUN_BYTES)
+    wide = count("run_cells", minimum(ceil_div(run, size), _INPUT_RUN_CELLS), _INPUT_RUN_CELLS)
+    tall = ceil_div(_OUTPUT_RUN_BYTES * (1 if edge > 1 else 2), size)
+    return _Aims(size, wide, tall, whole, min(_TILE_BYTES, room // 2), room)
+
+
+def _joint(matrix: Matrix, edge: int, aims: _Aims) -> _Joint:
+    first, depth = matrix.reading[0], count("depth", matrix.depth)
+    is_joined = named("is_joined", all_of(int(first in matrix.writing), le(depth, aims.whole)))
+    fitting = (aims.room - 2 * _MARGIN_BYTES) // (depth * aims.size)
+    most = minimum(maximum(aims.wide, aims.bytes // (depth * aims.size)), fitting, _MAX_SIDE)
+    is_cut = named("is_cut", all_of(is_joined, gt(first.extent, most)))
+    columns = select(is_cut, even("joined", first.extent, most, edge), first.extent)
+    return _Joint(is_joined, is_cut, count("joined", select(is_joined, columns, 1)), depth)
+
+
+def _band(columns: Int, rows: Int, edge: int, joint: _Joint, aims: _Aims) -> Int:
+    """How many rows are staged at a time."""
+    step = select(joint.is_joined, joint.depth, 2 * edge if edge > 1 else 1)
+    filling = aims.bytes // (minimum(columns, maximum(aims.wide, joint.count)) * aims.size)
+    steps = maximum(filling // step, ceil_div(aims.tall, joint.count * step))
+    most = minimum(minimum(steps, _MAX_SIDE // step) * step, rows)
+    return count("band_rows", select(le(rows * joint.count, aims.whole), rows, most), _MAX_SIDE)
+
+
+def _runs(columns: Int, size: Int, pitch: Int, edge: int, joint: _Joint, aims: _Aims) -> Int:
+    """How many runs of `size` bytes are staged, `pitch` bytes apart."""
+    wanted = maximum(ceil_div(aims.wide, joint.count), aims.bytes // size)
+    most = minimum(wanted, aims.room // pitch, _MAX_SIDE // joint.count)
+    runs = even("runs", ceil_div(columns, joint.count), most, select(joint.is_joined, 1, edge))
+    return count("runs", select(joint.is_cut, 1, runs), _MAX_SIDE)
 
 
 def tile_fits(tile: tuple[int, int], width: int, target: Target) -> bool:
@@ -135,16 +189,3 @@ def _room(target: Target) -> int:
     """The most bytes of one stage."""
     share = min(target.local_memory, max(target.local_memory, _ROOM_FOR_TWO_BYTES) // 4)
     return min(share, _MAX_STAGE_BYTES) - LINE_BYTES
-
-
-def _count(name: str, value: Int, most: int = ANY) -> Int:
-    """A size that is safe to divide by, even if the tensor is empty."""
-    return named(name, maximum(value, 1), at_most=most)
-
-
-def _even(name: str, extent: Int, most: Int, multiple: Int) -> Int:
-    """Up to `most`, cutting `extent` about equally, and a `multiple` if there is room for one."""
-    most = _count(f"{name}_limit", most)
-    unit = _count(f"{name}_unit", minimum(multiple, most))
-    pieces = _count(f"{name}_pieces", ceil_div(extent, most // unit * unit))
-    return ceil_div(extent, pieces * unit) * unit

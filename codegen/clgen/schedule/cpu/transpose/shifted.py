@@ -1,12 +1,13 @@
 """Large transposes on a CPU whose output rows are long, but start anywhere in a cache line.
 
-As in `cpu_lines`, a strip of the input gives 64 bytes of each row of the output. Together with the
+As in `lines`, a strip of the input gives 64 bytes of each row of the output. Together with the
 64 that the previous strip left, they hold one whole line, which goes past the cache at once.
 """
 
 from dataclasses import dataclass
 
 from clgen.expr import (
+    ANY_INDEX,
     Int,
     Var,
     all_of,
@@ -20,13 +21,13 @@ from clgen.expr import (
     substitute,
 )
 from clgen.ir import Load
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, Range, Scope, is_large
+from clgen.schedule.cpu.ranges import LINE_BYTES, Range, Scope, is_large
 from clgen.schedule.parts import Digits, Let, Option, Part
 from clgen.schedule.targets import Target
 
 from .lines import MAX_BLOCK_COLUMNS, PANELS_PER_CORE, PREFETCH_BYTES, column_pieces
 from .matrix import Matrix, sides
-from .table import Table, table_of
+from .table import ENTRY, Table, table_of
 from .tile import block_edge
 
 # Each row of the output has a partial line at both ends, which has to be read first.
@@ -36,7 +37,7 @@ _MAX_PANEL_ROWS = 4096
 
 @dataclass(frozen=True)
 class ShiftedLines:
-    """A work-item takes `columns` columns of some `rows`, in blocks of `edge` columns.
+    """A work-item takes the columns in its table from some `rows`, in blocks of `edge` columns.
 
     The row table goes on with the first `lead` rows of the `successor`, which are prefetched.
     """
@@ -44,12 +45,10 @@ class ShiftedLines:
     origin: Digits
     successor: Digits
     lets: tuple[Let, ...]
-    first_column: Int
-    columns: Int
     column_table: Table
     rows: Range
-    last_row: Int
     row_table: Table
+    lead_table: Table
     lead: Int
     load: Load
     address: Int
@@ -81,24 +80,22 @@ def shifted_option(matrix: Matrix, target: Target, reason: str) -> Option | None
     height = _panel_rows(rows.count, strip, width * LINE_BYTES, matrix, target)
     panel, down = scope.piece("row", rows.count, height)
     numbers = [panel, piece, *batch.digits]
-    origin = Digits.of(Var("group", ANY), numbers)
+    origin = Digits.of(Var("group", ANY_INDEX), numbers)
     last_group = named("last_group", maximum(origin.count - 1, 0))
 
     lead = named("lead_strips", ceil_div(PREFETCH_BYTES, width * LINE_BYTES)) * strip
-    most_rows = high(height) + high(lead) + edge
     most_columns = high(width) + strip
     corner = dict.fromkeys(move.axes, 0)
     start = substitute(matrix.load.address, corner) + batch.input_offset + first * cell
+    row, offset = minimum(down.start + ENTRY, rows.count - 1), start + rows.input_offset
     body = ShiftedLines(
         origin=origin,
         successor=Digits.of(minimum(origin.source + 1, last_group), numbers),
         lets=tuple(scope.lets),
-        first_column=first,
-        columns=own,
-        column_table=table_of(columns, columns.output_offset, own, most_columns),
+        column_table=table_of(columns, first + ENTRY, columns.output_offset, own, most_columns),
         rows=Range(down.start, down.end, strip),
-        last_row=rows.count - 1,
-        row_table=table_of(rows, rows.input_offset, height, most_rows),
+        row_table=table_of(rows, row, offset, height, height),
+        lead_table=table_of(rows, row, offset, lead + edge, lead + edge),
         lead=lead,
         load=Load(matrix.load.buffer, start),
         address=substitute(move.address, corner) + batch.output_offset + down.start * cell,
@@ -108,7 +105,7 @@ def shifted_option(matrix: Matrix, target: Target, reason: str) -> Option | None
     )
     summary = "whole cache lines, shifted into place and written past the cache"
     kept = most_columns * LINE_BYTES
-    part = Part("register_tile", "cpu_shifted", move, body, origin.count, 1, summary, kept, reason)
+    part = Part("register_tile", "cpu/shifted", move, body, origin.count, 1, summary, kept, reason)
     return Option("shifted_lines", when, (part,))
 
 

@@ -7,6 +7,7 @@ rows are prefetched. It leaves the stage as whole cache lines, which need not be
 from dataclasses import dataclass
 
 from clgen.expr import (
+    ANY_INDEX,
     Int,
     Var,
     all_of,
@@ -25,17 +26,17 @@ from clgen.expr import (
     substitute,
 )
 from clgen.ir import Epilogue, Load
-from clgen.schedule.cpu.ranges import ANY, LINE_BYTES, WORD_BYTES, Range, Scope, is_large
+from clgen.schedule.cpu.ranges import LINE_BYTES, VECTOR_BYTES, Range, Scope, is_large
 from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import widest_element
 
 from .matrix import Matrix
 from .shape import CELL_STRIP, TileShape, tile_shape
-from .table import Table, table_of
+from .table import ENTRY, Table, table_of
 
 # Shuffles are cheapest within 16 bytes, so a word holds that much of each of two rows.
-_ROW_BYTES = WORD_BYTES // 2
+_ROW_BYTES = VECTOR_BYTES // 2
 _PREFETCH_BYTES = 16384
 
 
@@ -62,12 +63,12 @@ class Block:
     rows: Int
     top: Int
     cell: Int
-    cell_bytes: Int
     ways: tuple[Way, ...]
     column_step: Int
     reach: Int | None
     safe: Int
     span: Int
+    lets: tuple[Let, ...]
     covered: Int
 
 
@@ -113,10 +114,8 @@ class Panel:
     load: Load
     epilogue: Epilogue
     address: Int
-    first_column: Int
     columns: Int
     rows: Range
-    last_row: Int
     height: Int
     depth: Int
     layer_rows: Int | None
@@ -144,7 +143,7 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     row_piece, down = scope.piece("row", shape.rows.count, shape.panel)
     columns = scope.let("columns", across.end - across.start, shape.width + 1)
     numbers = [column_piece, row_piece, *shape.batch.digits]
-    origin = Digits.of(Var("group", ANY), numbers)
+    origin = Digits.of(Var("group", ANY_INDEX), numbers)
     last_group = named("last_group", maximum(origin.count - 1, 0))
 
     height = depth = shape.band
@@ -161,6 +160,8 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
     runs = columns
     if shape.joined != 1:
         runs = scope.let("runs", maximum(columns - 1, 0) // shape.joined + 1, shape.runs + 1)
+    row = minimum(Var("first_row", ANY_INDEX) + ENTRY, shape.rows.count - 1)
+    column = across.start + ENTRY * shape.joined
     block, streams = _block(matrix, shape, edge, columns, depth), is_large(move, target)
     body = Panel(
         origin=origin,
@@ -169,29 +170,25 @@ def tile_part(matrix: Matrix, target: Target, pinned: tuple[int, int] | None, re
         load=Load(matrix.load.buffer, start + across.start * matrix.column_step),
         epilogue=matrix.epilogue,
         address=substitute(move.address, corner) + shape.batch.output_offset,
-        first_column=across.start,
         columns=columns,
         rows=Range(down.start, down.end, shape.band),
-        last_row=shape.rows.count - 1,
         height=height,
         depth=depth,
         layer_rows=shape.depth if has_layers else None,
-        row_table=table_of(shape.rows, shape.rows.input_offset, listed, listed, in_order=True),
-        run_table=table_of(
-            shape.columns, shape.columns.output_offset, runs, shape.runs, in_order=shape.joined == 1
-        ),
+        row_table=table_of(shape.rows, row, shape.rows.input_offset, listed, listed),
+        run_table=table_of(shape.columns, column, shape.columns.output_offset, runs, shape.runs),
         block=block,
         prefetch=_prefetch(matrix, shape, block, columns, streams),
         stage=_stage(matrix, shape, columns, streams),
     )
     summary, local_bytes = _summary(shape, edge, streams), shape.stages * shape.stage_bytes
     return Part(
-        "register_tile", "cpu_tile", move, body, origin.count, 1, summary, local_bytes, reason
+        "register_tile", "cpu/tile", move, body, origin.count, 1, summary, local_bytes, reason
     )
 
 
 def _block(matrix: Matrix, shape: TileShape, edge: int, columns: Int, depth: Int) -> Block:
-    size, step = matrix.cell_bytes, matrix.column_step
+    size, step, scope = matrix.cell_bytes, matrix.column_step, Scope()
     ways = _ways(size, shape.strip)
     reach: Int | None = None
     safe: Int = 0
@@ -202,25 +199,27 @@ def _block(matrix: Matrix, shape: TileShape, edge: int, columns: Int, depth: Int
         reach = (columns - 1) * maximum(step, 0) + matrix.cell + spare
         if step == matrix.cell:
             safe = maximum(columns - ceil_div(spare, maximum(step, 1)), 0)
-    top: Int = Var("strip", ANY)
+    top: Int = Var("strip", ANY_INDEX)
     if exact_div(depth, shape.strip) is None:
         top = maximum(minimum(top, depth - shape.strip), 0)
     span, covered = matrix.load.buffer.span, depth
     if edge > 1:
         few = depth % shape.strip
         covered = select(all_of(gt(depth, shape.strip), le(4 * few, edge)), depth - few, depth)
-    return Block(edge, shape.strip, top, matrix.cell, size, ways, step, reach, safe, span, covered)
+        covered = scope.let("covered", covered, depth + 1)
+    lets = tuple(scope.lets)
+    return Block(edge, shape.strip, top, matrix.cell, ways, step, reach, safe, span, lets, covered)
 
 
 def _ways(size: Int, rows: Int) -> tuple[Way, ...]:
     """The first whose condition holds serves. Small cells are only fast in unrolled loops."""
     if isinstance(size, int):
-        word = min(1 << (size - 1).bit_length(), WORD_BYTES)
+        word = min(1 << (size - 1).bit_length(), VECTOR_BYTES)
         last = Way(1, rows, word, size <= word)
         unrolled = [word] if last.is_one_word and not isinstance(rows, int) else []
         rolled = []
     else:
-        last, unrolled, rolled = Way(1, rows, WORD_BYTES, False), [4, 8, 16], [16]
+        last, unrolled, rolled = Way(1, rows, VECTOR_BYTES, False), [4, 8, 16], [16]
     ways = [
         Way(all_of(le(size, word), eq(rows, count)), count, word, True)
         for count, words in ((CELL_STRIP, unrolled), (rows, rolled))
@@ -237,7 +236,7 @@ def _prefetch(
     row_bytes = shape.rows.input_steps[0] * width
     # A row's last line is not worth a hint of its own if the row is short or the next one has it.
     read = shape.width * step
-    has_tail = all_of(gt(read, WORD_BYTES), ne(row_bytes, read))
+    has_tail = all_of(gt(read, VECTOR_BYTES), ne(row_bytes, read))
     slack = named("fetch_slack", select(has_tail, LINE_BYTES - 1, 0))
     strips = ceil_div(_PREFETCH_BYTES, named("strip_bytes", maximum(shape.strip * read, 1)))
     return Prefetch(
@@ -245,7 +244,7 @@ def _prefetch(
         lead=named("lead_rows", minimum(strips * shape.strip, shape.band)),
         rows=named("prefetched_rows", minimum(shape.depth, shape.strip)),
         step=named("rows_per_line", maximum(LINE_BYTES // maximum(row_bytes, -row_bytes, 1), 1)),
-        end=(Var("left", ANY) + block.edge - 1) * step + size + slack,
+        end=(Var("left", ANY_INDEX) + block.edge - 1) * step + size + slack,
         last=(columns - 1) * step + size - 1,
     )
 
@@ -258,7 +257,7 @@ def _stage(matrix: Matrix, shape: TileShape, columns: Int, streams: Int) -> Stag
         row_size=matrix.cell * (1 if joined == 1 else minimum(joined, columns)),
         most_columns=high(shape.width),
         column_place=column // joined * shape.pitch + column % joined * (shape.depth * matrix.cell),
-        layer_place=Var("layer", ANY) * (joined * matrix.cell),
+        layer_place=Var("layer", ANY_INDEX) * (joined * matrix.cell),
         streams=streams,
         twin=shape.stage_bytes // matrix.move.target.width if shape.stages > 1 else None,
     )
