@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from clgen.ops import concat_views as concat_views
     from clgen.ops import split_views as split_views
     from clgen.runtime.errors import DeviceError as DeviceError
+    from clgen.runtime.functions import rearrange as rearrange
+    from clgen.runtime.functions import transpose as transpose
     from clgen.runtime.kernel import Kernel as Kernel
     from clgen.runtime.kernel import compile as compile
     from clgen.spec import Input as Input
@@ -31,6 +33,7 @@ else:
         {
             "clgen.ops": ["View", "concat_views", "split_views"],
             "clgen.runtime.errors": ["DeviceError"],
+            "clgen.runtime.functions": ["rearrange", "transpose"],
             "clgen.runtime.kernel": ["Kernel", "compile"],
             "clgen.spec": [
                 "Input",

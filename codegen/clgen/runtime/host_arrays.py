@@ -1,6 +1,7 @@
-"""Calls on numpy arrays, as dense tensors. A CPU works on them in place; other devices copy."""
+"""Calls on host arrays, as dense tensors. A CPU works on them in place; other devices copy."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from clgen.reference import numpy_dtype
 from clgen.runtime import memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap
 from clgen.runtime.binding import Binder
+from clgen.runtime.dlpack import as_host_array
 from clgen.runtime.placement import Placement
 from clgen.spec import SpecError
 
@@ -28,22 +30,21 @@ def call_on_host(
 ) -> Sequence[NDArray[Any]]:
     """Run the kernel and wait for its results."""
     manifest = binder.artifact.manifest
-    inputs = [np.asarray(each) if isinstance(each, np.generic) else each for each in arguments]
-    named_inputs = _checked(manifest.inputs, inputs)
+    named_inputs = _checked(manifest.inputs, arguments)
     named_outputs = _checked(manifest.outputs, outputs) if outputs else []
+    inputs, given = ([array for _, array in named] for named in (named_inputs, named_outputs))
     for name, output in named_outputs:
         if not output.flags.writeable:
             raise SpecError(f"the output {name} is read-only")
     check_no_overlap(named_inputs, named_outputs)
 
-    bound = binder.bind(_views(inputs), _views(outputs) if outputs else None, keywords)
+    bound = binder.bind(_views(inputs), _views(given) or None, keywords)
     call = bound.call
     memory.check_room(queue, [*call.inputs, *call.outputs, *call.scratch])
     pairs = zip(inputs, call.inputs, strict=True)
     native = [np.asarray(array, numpy_dtype(tensor.dtype)) for array, tensor in pairs]
     sources = memory.input_buffers(queue, native)
-    given = outputs or [None] * len(call.outputs)
-    results = [_result(*pair) for pair in zip(given, call.outputs, strict=True)]
+    results = [_result(*pair) for pair in zip_longest(given, call.outputs)]
     targets = [memory.buffer_for(queue, result, filled=False) for result in results]
     scratch = [memory.allocate(queue, buffer.bytes) for buffer in call.scratch]
     bound.enqueue(queue, [*sources, *targets, *scratch], None)
@@ -53,7 +54,7 @@ def call_on_host(
         memory.read(queue, target, result)
     if outputs is None:
         return results
-    for output, result in zip(outputs, results, strict=True):
+    for output, result in zip(given, results, strict=True):
         if output is not result:
             output[...] = result
     return outputs
@@ -61,11 +62,12 @@ def call_on_host(
 
 def _checked(entries: Sequence[TensorForm], arrays: Sequence[Any]) -> list[Named]:
     named = []
-    for entry, array in zip(entries, arrays, strict=True):
+    for entry, argument in zip(entries, arrays, strict=True):
+        array = as_host_array(entry.name, argument)
         if not isinstance(array, np.ndarray):
             raise SpecError(
                 f"{entry.name} is of type {type(array).__module__}.{type(array).__name__}; "
-                "pass numpy arrays throughout, or pyopencl arrays throughout"
+                "pass numpy arrays or DLPack tensors throughout, or pyopencl arrays throughout"
             )
         check_dtype(entry.name, array.dtype, entry.dtype)
         named.append((entry.name, array))
