@@ -279,4 +279,6 @@ cl_event clCreateUserEvent(cl_context context, cl_int *status) { return make("us
 /* Nothing ever completes. */
 cl_int clGetEventInfo(cl_event event, QUERY) { GIVE(cl_int, CL_QUEUED); }
 
+cl_int clWaitForEvents(cl_uint n, const cl_event *events) { return CL_SUCCESS; }
+
 cl_int clFlush(cl_command_queue queue) { return puts("flush") < 0; }
