@@ -168,6 +168,15 @@ def test_explain_names_the_family(clgen, spec_file, flip):
     assert "local tile" in done.out.replace("_", " ")
 
 
+def test_explain_says_which_variant_a_call_takes(clgen, spec_file, flip):
+    file = spec_file({**flip, "inputs": [{"shape": ["rows", "columns"], "dtype": "float32"}]})
+    done = clgen("explain", file, "--target", "nvidia", "--set", "rows=4096,columns=4095")
+    assert "takes the variant aligned_output" in done.out
+    assert "not aligned: it needs columns % 4 == 0" in done.out
+    assert len(done.out.splitlines()) < 10
+    assert "columns" in clgen("explain", file, "--target", "nvidia", "--set", "rows=1").err
+
+
 def test_a_manifest_regenerates_its_kernel(clgen, spec_file, flip):
     assert clgen("build", spec_file(flip), *OFFLINE).status == 0
     assert clgen("build", "generated/flip.json", *OFFLINE, "--out", "again").status == 0

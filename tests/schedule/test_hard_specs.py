@@ -28,7 +28,7 @@ def generated(shape, *ops, target="nvidia", dtype="uint8", **more):
 @pytest.mark.parametrize("name", ["slice_then_transpose", "pinned_tile_small_bounds"])
 def test_extents_that_may_be_tiny_get_a_tile(name):
     manifest = generate(parse_spec(HARD[name]), TARGETS["nvidia"]).manifest
-    assert "local_tile" in {launch.family for launch in manifest.launches}
+    assert {"local_tile", "replay"} & {launch.family for launch in manifest.launches}
 
 
 @pytest.mark.parametrize("between", [[], [{"op": "reverse", "axes": [0]}]])

@@ -8,14 +8,11 @@ from pathlib import Path
 import pytest
 
 from clgen.emit import generate
-from clgen.expr import evaluate
 from clgen.harness.timing import workloads
 from clgen.harness.timing.draws import draw
 from clgen.manifest import resolve
 from clgen.ops import lower
 from clgen.schedule import TARGETS, DeviceFacts, candidates, plan, target_for_device
-from clgen.schedule.gpu.tile.form import Subject
-from clgen.schedule.gpu.tile.packed import packed_option
 from clgen.spec import SpecError, parse_spec
 
 BENCH = Path(__file__).parents[2] / "scripts" / "bench"
@@ -100,69 +97,32 @@ def test_the_same_spec_gives_the_same_bytes():
 
 
 @pytest.mark.parametrize(
-    ("shape", "perm", "dtype", "variant"),
+    ("shape", "perm", "dtype", "family"),
     [
-        ([512, 256], [1, 0], "float32", "aligned"),
-        ([512, 255], [1, 0], "float32", "aligned_output"),
-        ([511, 255], [1, 0], "float32", "unaligned"),
-        ([9999, 3], [1, 0], "uint8", "narrow_input"),
-        ([3, 9999], [1, 0], "uint8", "interleave"),
-        ([3, 9999], [1, 0], "float32", "narrow_output"),
-        ([999, 3, 5], [0, 2, 1], "float16", "packed"),
-        ([67, 88, 3, 130, 29, 3], [5, 3, 1, 0, 4, 2], "uint8", "packed"),
-        ([99, 4, 5, 999], [3, 0, 2, 1], "uint8", "unaligned"),
-        ([999, 999, 3], [1, 0, 2], "float16", "short_rows"),
-        ([99, 99, 77], [1, 0, 2], "uint8", "long_rows"),
-        ([7, 999, 77], [1, 0, 2], "uint8", "packed"),
-        ([7, 999, 77], [1, 0, 2], "float32", "scalar"),
-        ([99, 99, 256], [1, 0, 2], "uint8", "vector16"),
+        ([512, 256], [1, 0], "float32", "local_tile"),
+        ([511, 255], [1, 0], "float32", "local_tile"),
+        ([99999, 3], [1, 0], "uint8", "local_tile"),
+        ([3, 99999], [1, 0], "uint8", "local_tile"),
+        ([999, 999, 3], [1, 0, 2], "float16", "local_tile"),
+        ([999999, 3, 5], [0, 2, 1], "float16", "replay"),
+        ([67, 88, 3, 130, 29, 3], [5, 3, 1, 0, 4, 2], "uint8", "replay"),
+        ([999, 999, 77], [1, 0, 2], "uint8", "replay"),
+        ([99, 99, 256], [1, 0, 2], "uint8", "direct"),
+        ([2, 3, 5], [0, 2, 1], "float16", "direct"),
     ],
 )
-def test_run_time_extents_reach_the_variant_made_for_them(shape, perm, dtype, variant):
-    spec = transpose(shape, perm, dtype, name="t")
-    workload = workloads.with_runtime_extents(workloads.Workload(spec))
-    assert launched(workload).kernel == f"clgen_t_{variant}"
+def test_run_time_extents_reach_the_family_made_for_them(shape, perm, dtype, family):
+    workload = workloads.with_runtime_extents(workloads.Workload(transpose(shape, perm, dtype)))
+    assert launched(workload).family == family
 
 
-def unpackable(shape, perm, dtype):
-    """A transpose of a view that leaves out every other position of its slowest axis."""
-    spec = transpose(shape, perm, dtype, name="t")
-    workload = workloads.with_runtime_extents(workloads.Workload(spec))
-    document = workload.spec.to_dict()
-    extents = document["inputs"][0]["shape"]
-    dense = ["*".join(extents[axis:]) for axis in range(1, len(extents))]
-    document["inputs"][0]["strides"] = [f"2*{dense[0]}", *dense[1:], 1]
-    return workloads.Workload(parse_spec(document), workload.values)
-
-
-@pytest.mark.parametrize(
-    ("shape", "perm", "dtype", "variant"),
-    [
-        ([999, 3, 5], [0, 2, 1], "float16", "small_blocks"),
-        ([99, 99, 3], [1, 0, 2], "uint8", "short_rows"),
-        ([7, 9, 99, 77], [2, 1, 0, 3], "uint8", "stacked_rows"),
-        ([99, 98, 8, 2], [3, 1, 0, 2], "uint8", "few_columns"),
-    ],
-)
-def test_views_that_cannot_be_packed_keep_a_tile(shape, perm, dtype, variant):
-    assert launched(unpackable(shape, perm, dtype)).kernel == f"clgen_t_{variant}"
-
-
-def test_a_packed_tile_is_well_filled_whatever_the_shape():
-    for spec in draw("transposes", 40, seed=3, nbytes=10**8):
+@pytest.mark.parametrize("kind", ["transposes", "networks", "packed"])
+def test_no_large_call_moves_single_elements(kind):
+    for spec in draw(kind, 8, seed=3, nbytes=10**8):
         workload = workloads.with_runtime_extents(workloads.Workload(spec))
-        subject = Subject.of(lower(workload.spec).passes[0][0], 1)
-        if option := packed_option(subject, TARGETS["nvidia"]):
-            [part] = option.parts
-            mean = evaluate(part.move.size // part.groups, workload.values)
-            assert part.body.room.capacity // 4 < mean <= part.body.room.capacity, spec.name
-
-
-def test_the_ends_of_rows_take_only_the_steps_that_a_call_needs():
-    workload = unpackable([12, 10, 99, 84, 5], [2, 0, 4, 3, 1], "float16")
-    [variant] = [v for v in planned(workload.spec).variants if v.name == "small_blocks"]
-    edges = variant.kernels[0].parts[0].body.edges
-    assert [evaluate(edge.sweep.step.extent, workload.values) for edge in edges] == [1, 1]
+        manifest = generate(workload.spec, TARGETS["nvidia"]).manifest
+        taken = manifest.variants[resolve(manifest, workload.values).variant]
+        assert taken.name not in ("scalar", "general"), spec.name
 
 
 @pytest.mark.parametrize("padded", [False, True])

@@ -40,8 +40,8 @@ def build_manifest(spec: Spec, plan: Plan, source: Source) -> Manifest:
     scratch = [ScratchForm(buffer.name, form(buffer.bytes)) for buffer in program.scratch]
     launches = [[_launch(kernel, form) for kernel in kernels] for kernels in source.variants]
     variants = [
-        Variant(variant.name, form(variant.when), its_launches)
-        for variant, its_launches in zip(plan.variants, launches, strict=True)
+        Variant(v.name, form(v.when), its_launches, None if v.valid == v.when else form(v.valid))
+        for v, its_launches in zip(plan.variants, launches, strict=True)
     ]
     portable = [replace(_launch(kernel, form), local_size=None) for kernel in source.portable]
     return Manifest(

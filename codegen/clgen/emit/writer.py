@@ -122,12 +122,12 @@ class KernelWriter:
         """A word that may reach past the end of a buffer of `span` elements."""
         return self._load_by("load_last", buffer, lanes, self.c(address), self.c(span, "span"))
 
-    def load_piece(self, tests: Sequence[str], buffers: Sequence[Buffer], address: str) -> str:
-        """16 bytes from any address in the first buffer whose test holds, or else in the last."""
+    def load_piece(self, buffers: Sequence[Buffer], which: str, address: str) -> str:
+        """16 bytes from any address in the buffer with the number `which`; 0 outside it."""
 
         def chosen(options: list[str]) -> str:
-            pairs = zip(tests, options[:-1], strict=True)
-            return "".join(f"{test} ? {option} : " for test, option in pairs) + options[-1]
+            choices = (f"{which} == {k} ? {option} : " for k, option in enumerate(options[:-1]))
+            return "".join(choices) + options[-1]
 
         width = buffers[0].width
         source = chosen([self.buffer(buffer) for buffer in buffers])

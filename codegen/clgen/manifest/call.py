@@ -144,7 +144,8 @@ def _choose(
     if variant == "fallback":
         return variant, manifest.fallback.launches
     for index, entry in enumerate(manifest.variants):
-        if variant in (None, index) and scope.value(entry.when):
+        condition = entry.when if variant is None else entry.serves
+        if variant in (None, index) and scope.value(condition):
             return index, entry.launches
     raise _Refusal("no variant holds" if variant is None else f"variant {variant} is invalid")
 

@@ -13,7 +13,7 @@ FORMAT = 1
 Form: TypeAlias = Any  # an expression: a number, a name or [operator, operand, ...]
 
 _ONLY_WITH_SYMBOLS = ("symbols", "symbol_types", "definitions", "requires", "variants")
-_ONLY_IF_SET = ("alias", "int64", "int32_when")
+_ONLY_IF_SET = ("alias", "int64", "int32_when", "valid")
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,12 @@ class Variant:
     name: str
     when: Form
     launches: list[LaunchForm]
+    valid: Form | None = None
+    """Where the launches are right, if that is for more calls than `when`."""
+
+    @property
+    def serves(self) -> Form:
+        return self.when if self.valid is None else self.valid
 
     @staticmethod
     def fixed(launches: list[LaunchForm]) -> "Variant":

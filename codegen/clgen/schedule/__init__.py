@@ -1,6 +1,6 @@
 """Choosing kernels: target profiles, the kernel families, and the plan that combines them."""
 
-from .explain import explain
+from .explain import explain, explain_call
 from .pins import NAIVE
 from .planner import plan
 from .plans import Kernel, Plan, Variant
@@ -17,6 +17,7 @@ __all__ = [
     "Variant",
     "candidates",
     "explain",
+    "explain_call",
     "plan",
     "target_for_device",
 ]

@@ -1,10 +1,11 @@
 """A plan in words."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
-from clgen.expr import conjuncts
+from clgen.expr import Int, conjuncts, evaluate
 
-from .plans import Kernel, Plan
+from .plans import Kernel, Plan, Variant
 
 _MAX_LISTED = 8
 
@@ -27,27 +28,56 @@ def explain(plan: Plan) -> str:
     if not program.passes:
         lines.append("the result is empty, so there is no launch")
     for variant in plan.variants:
-        indent = "  " if program.symbols else ""
         if program.symbols:
-            tests = [str(test) for test in conjuncts(variant.when)]
-            lines.append(
-                f"variant {variant.name}: {'when ' + ' and '.join(tests) if tests else 'any call'}"
-            )
-        for number, kernel in enumerate(variant.kernels, 1):
-            lines += (indent + line for line in _kernel(number, kernel))
-        if len(variant.kernels) > len(program.passes):
-            limit = plan.target.argument_bytes
-            lines.append(
-                f"{indent}more launches than passes: one kernel takes {limit} bytes of arguments"
-            )
+            lines.append(f"variant {variant.name}: {_conditions(variant)}")
+        lines += ("  " * bool(program.symbols) + line for line in _launches(plan, variant, None))
     return "\n".join(lines)
 
 
-def _kernel(number: int, kernel: Kernel) -> Iterator[str]:
-    count = f"{kernel.groups} " if isinstance(kernel.groups, int) else ""
+def explain_call(plan: Plan, values: Mapping[str, float]) -> str:
+    """Which variant a valid call takes, and why it takes no earlier one."""
+    value = partial(evaluate, values=values)
+    passed = []
+    for variant in plan.variants:
+        if value(variant.when):
+            break
+        if missed := [test for test in conjuncts(variant.needs) if not value(test)]:
+            why = f"it needs {missed[0]}"
+        elif not value(variant.in_range):
+            why = "its 32-bit indices are too narrow"
+        else:
+            why = "it could run, but a later variant is faster at these sizes"
+        passed.append(f"not {variant.name}: {why}")
+    return "\n".join(
+        [
+            f"target: {plan.target.name}",
+            f"this call takes the variant {variant.name}",
+            *(f"  {line}" for line in _launches(plan, variant, value)),
+            *_some(passed, ""),
+        ]
+    )
+
+
+def _conditions(variant: Variant) -> str:
+    tests = [str(test) for test in conjuncts(variant.needs)]
+    tests += ["32-bit indices suffice"] * (variant.in_range != 1)
+    tests += ["no later variant is faster"] * (variant.suits != 1)
+    return f"when {' and '.join(tests)}" if tests else "any call"
+
+
+def _launches(plan: Plan, variant: Variant, value: Callable[[Int], int] | None) -> Iterator[str]:
+    for number, kernel in enumerate(variant.kernels, 1):
+        yield from _kernel(number, kernel, value(kernel.groups) if value else kernel.groups)
+    if len(variant.kernels) > len(plan.program.passes):
+        limit = plan.target.argument_bytes
+        yield f"more launches than passes: one kernel takes {limit} bytes of arguments"
+
+
+def _kernel(number: int, kernel: Kernel, groups: Int) -> Iterator[str]:
+    count = f"{groups} " if isinstance(groups, int) else ""
     memory = f", {kernel.local_bytes} bytes of local memory" if kernel.local_bytes else ""
-    groups = f"{count}work-groups of {kernel.local_size}"
-    yield f"launch {number}: {groups}, {kernel.index_bits}-bit indices{memory}"
+    size = f"{count}work-groups of {kernel.local_size}"
+    yield f"launch {number}: {size}, {kernel.index_bits}-bit indices{memory}"
     described = []
     for part in kernel.parts:
         move = part.move

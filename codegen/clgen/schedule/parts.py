@@ -57,9 +57,9 @@ class Part:
     reason: str = ""
     """Why this family was chosen."""
     barriers: int = 0
-    """One parts the phases `read` and `write`; a second has `tables` before it.
+    """1 if the kernel's shared barrier parts the phases `read` and `write`.
 
-    The template lays out the `phase` that it is asked for, or for `whole` all, with the barriers.
+    The template lays out the `phase` that it is asked for, or for `whole` both, with the barrier.
     """
     lanes: int | None = None
     """The most elements that one load or store moves, if that is a fixed number."""
@@ -73,6 +73,8 @@ class Role(Enum):
     SPECIAL = auto()
     ANY_TRANSPOSE = auto()
     """A tile that asks for no alignment and no particular shape."""
+    STOPGAP = auto()
+    """Better than single elements, but needless beside a replayed tile."""
     SINGLE_ELEMENTS = auto()
 
 
@@ -84,15 +86,23 @@ class Option:
     when: Int
     parts: tuple[Part, ...]
     role: Role = Role.SPECIAL
+    suits: Int = 1
+    """Those of these calls for which it is faster than the more general options."""
+    in_range: Int = 1
+    """What it asks of the indices, beyond that they fit in 32 bits."""
+
+    @property
+    def taken(self) -> Int:
+        return all_of(self.when, self.suits, self.in_range)
 
 
 def reachable(options: Sequence[Option]) -> list[Option]:
     """The options up to the first that always holds, without those that an earlier one hides."""
     kept: list[Option] = []
     for option in options:
-        needs = set(conjuncts(option.when))
-        if _can_hold(option.when) and not any(
-            set(conjuncts(other.when)) <= needs for other in kept
+        needs = set(conjuncts(option.taken))
+        if _can_hold(option.taken) and not any(
+            set(conjuncts(other.taken)) <= needs for other in kept
         ):
             kept.append(option)
     return kept
@@ -119,7 +129,8 @@ def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:
         picked = [options[min(rank, len(options) - 1)] for options in choices]
         lead = max(choices, key=len)[rank] if choices else Option("fixed", 1, ())
         parts = tuple(part for option in picked for part in option.parts)
-        combined.append(replace(lead, when=all_of(*(o.when for o in picked)), parts=parts))
+        when, suits = all_of(*(o.when for o in picked)), all_of(*(o.suits for o in picked))
+        combined.append(replace(lead, when=when, suits=suits, parts=parts))
     return reachable(combined)
 
 

@@ -12,6 +12,11 @@ from .vectors import MAX_LANES
 NAIVE = Schedule(family="direct", vector_width=1)
 """One element per work-item: the baseline that benchmarks compare with."""
 
+_NO_REPLAY = (
+    "since it needs one result, made of up to 8 sources that are converted alike, "
+    "in work-groups of 32 or more"
+)
+
 
 def pinned_target(target: Target, pins: Schedule) -> Target:
     """The target with the pinned sizes as its preferences."""
@@ -23,23 +28,32 @@ def pinned_target(target: Target, pins: Schedule) -> Target:
         )
     if width is not None and width not in (1, 2, 4, 8, 16):
         raise SpecError(f"schedule.vector_width: {width} is not one of 1, 2, 4, 8 and 16")
-    if pins.tile and pins.family == "direct":
-        raise SpecError("schedule.tile: the direct family has no tile; leave out one of the two")
+    if pins.tile and pins.family in ("direct", "replay"):
+        raise SpecError(
+            f"schedule.tile: the {pins.family} family has no tile to pin; leave out one of the two"
+        )
     return replace(target, work_group=size, large_work_group=0) if size else target
 
 
 def uses_registers(target: Target, pins: Schedule) -> bool:
     """Whether the families for CPUs and Mali serve, and not those for desktop GPUs."""
-    if pins.family in ("register_tile", "local_tile"):
+    if pins.family in ("register_tile", "local_tile", "replay"):
         return pins.family == "register_tile"
     return target.tiles == "register"
+
+
+def may_replay(target: Target, pins: Schedule) -> bool:
+    if pins.family:
+        return pins.family == "replay"
+    return target.tiles == "local" and not pins.tile and not pins.vector_width
 
 
 def check_honoured(pins: Schedule, options: Sequence[Option]) -> None:
     parts = [part for option in options for part in option.parts]
     if parts and pins.family and all(part.family != pins.family for part in parts):
+        cause = _NO_REPLAY if pins.family == "replay" else "which has nothing to tile"
         raise SpecError(
-            f"schedule.family: {pins.family} cannot run this spec, which has nothing to tile; "
+            f"schedule.family: {pins.family} cannot run this spec, {cause}; "
             "use direct or leave the family out"
         )
     widths = [MAX_LANES if part.lanes is None else part.lanes for part in parts]

@@ -1,22 +1,17 @@
 """From a program to a plan: ask the families for options, and pack their parts into launches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 from clgen.expr import all_of, le
-from clgen.ir import Move, Program, Select, separate, simplify, subvalues
-from clgen.schedule.gpu.direct import one_per_item
+from clgen.ir import Move, Program, Select, separate, subvalues
 from clgen.spec import Schedule, SpecError
 
-from .cpu import choice as cpu
-from .gpu import choice as gpu
-from .gpu import registers
+from .choice import choose_options
 from .limits import INDEX_LIMIT, argument_bytes, arguments, fits_32_bits
-from .parts import Option, Part, Role, combine, expressions_in, reachable
-from .pins import NAIVE, check_honoured, pinned_target, uses_registers
+from .parts import Part, expressions_in
+from .pins import check_honoured, pinned_target
 from .plans import Kernel, Plan, Variant
 from .portable import portable_part
-from .strides import stride_guesses
 from .targets import Target
 
 # NVIDIA's driver has had faults with global ids from here up.
@@ -41,7 +36,7 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
 
     portable = kernels(map(portable_part, moves), 32 if fits == 1 else 64)
     assert portable is not None
-    options = reachable(list(_options(moves, tuned, pins)))
+    options = choose_options(moves, tuned, pins)
     check_honoured(pins, options)
     variants = []
     for option in options:
@@ -49,39 +44,11 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
         if launches is not None:
             # The groups of several parts share one counter.
             counts = (le(k.groups, INDEX_LIMIT) for k in launches if len(k.parts) > 1)
-            in_range = 1 if fits == 0 else all_of(fits, *counts)
-            variants.append(Variant(option.name, all_of(option.when, in_range), launches))
+            in_range = all_of(option.in_range, 1 if fits == 0 else all_of(fits, *counts))
+            variants.append(Variant(option.name, launches, option.when, in_range, option.suits))
     if not variants or variants[-1].when != 1:
-        variants.append(Variant("general", 1, portable))
+        variants.append(Variant("general", portable))
     return Plan(program, target, tuple(variants), portable)
-
-
-def _options(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[Option]:
-    if pins == NAIVE:
-        yield Option("naive", 1, tuple(one_per_item(move, target) for move in moves))
-        return
-    if len(moves) > 1:
-        target = replace(target, large_work_group=0)
-    choose = gpu.options
-    if uses_registers(target, pins):
-        loops = target.is_cpu and pins.work_group_size in (None, 1)
-        choose = cpu.options if loops else registers.options
-    for guess in stride_guesses(moves):
-        assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
-        options = combine([choose(move, target, pins) for move in assumed])
-        if guess.permutes:
-            options = [o for o in options if o.role is Role.ANY_TRANSPOSE] or options[:1]
-        elif guess.facts and len(options) > 1 and options[-1].role is Role.SINGLE_ELEMENTS:
-            options.pop()
-        elif not guess.facts and any(map(_has_free_strides, moves)):
-            options = options[-1:]
-        for option in options:
-            name = "_".join(filter(None, (guess.name, option.name)))
-            yield replace(option, name=name, when=all_of(guess.when, option.when))
-
-
-def _has_free_strides(move: Move) -> bool:
-    return bool(next(stride_guesses([move])).facts)
 
 
 def _slots(part: Part) -> set[object]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Int, ceil_div, maximum, named, total
+from clgen.expr import Int, all_of, ceil_div, maximum, named, total
 from clgen.ir import Program
 
 from .parts import Part
@@ -67,8 +67,21 @@ class Kernel:
 @dataclass(frozen=True)
 class Variant:
     name: str
-    when: Int
     kernels: tuple[Kernel, ...]
+    needs: Int = 1
+    """What its kernels assume of the shapes and strides."""
+    in_range: Int = 1
+    """Whether its indices are wide enough."""
+    suits: Int = 1
+    """Whether it is faster than the later variants."""
+
+    @property
+    def valid(self) -> Int:
+        return all_of(self.needs, self.in_range)
+
+    @property
+    def when(self) -> Int:
+        return all_of(self.needs, self.suits, self.in_range)
 
 
 @dataclass(frozen=True)

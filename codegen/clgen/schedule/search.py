@@ -35,6 +35,7 @@ def candidates(program: Program, target: Target) -> list[Schedule]:
     simple = [Schedule(work_group_size=size) for size in sizes]
     simple += (Schedule(vector_width=width) for width in widths[1:])
     direct = [Schedule(family="direct", work_group_size=size) for size in sizes]
+    simple.append(Schedule(family="replay"))
     tiles = _tiles(largest, sizes, target)
     default = plan(program, target).variants[0]
     if any(kernel.family == "local_tile" for kernel in default.kernels):

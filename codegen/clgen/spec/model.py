@@ -26,7 +26,9 @@ from clgen.spec.limits import FORMAT, MAX_NESTING, MAX_OPS, check_tensor_count
 from clgen.spec.ops import Op, op_class, op_label, parse_op
 from clgen.spec.tensors import Input, Output, Tensor
 
-Family = Annotated[Literal["local_tile", "register_tile", "direct"], fields.Choice("family")]
+Family = Annotated[
+    Literal["local_tile", "register_tile", "direct", "replay"], fields.Choice("family")
+]
 TileRuns = Annotated[
     fields.Pair[fields.Count],
     BeforeValidator(lambda runs: text.parse_shape(runs) if isinstance(runs, str) else runs),

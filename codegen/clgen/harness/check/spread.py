@@ -55,7 +55,7 @@ def spread(
 
     unreached = []
     for index, variant in enumerate(manifest.variants):
-        reaching = sampler.reaching(variant.when)
+        reaching = sampler.reaching(variant.serves)
         trials += [Trial(search.values(point), index) for point in reaching]
         if not reaching:
             unreached.append(variant.name)

@@ -12,7 +12,7 @@ from clgen.schedule.vectors import widest, widest_element
 from clgen.spec import Schedule, SpecError
 
 from .symbolic import runtime_options
-from .whole import whole_option
+from .whole import suits_fixed, whole_option
 
 _MAX_PIECES = 16
 _MAX_SOURCES = 8
@@ -33,7 +33,8 @@ def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
         if 2 * typical(move.size) * widest_element(move) <= target.cache_bytes:
             # Long runs gain nothing within the cache, and small tiles keep more of the device busy.
             target = replace(target, large_work_group=0, tile_bytes=target.tile_bytes // 2)
-        return [Option("fixed", 1, tuple(_fixed_parts(move, target, pins, _MAX_PIECES)))]
+        parts = tuple(_fixed_parts(move, target, pins, _MAX_PIECES))
+        return [Option("fixed", 1, parts, suits=suits_fixed(move, parts, target))]
     pieces = list(_by_source(move))
     if len(pieces) > 1:
         target = replace(target, large_work_group=0)

@@ -3,18 +3,31 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from clgen.expr import Expr, Int, Symbol, all_of, collect, eq, ge, le, named
-from clgen.ir import Load, Move
+from clgen.expr import (
+    Expr,
+    Int,
+    Symbol,
+    all_of,
+    collect,
+    conjuncts,
+    eq,
+    ge,
+    named,
+    negate,
+    variables,
+    walk,
+)
+from clgen.ir import Move
+from clgen.schedule.gpu.replay.strands import is_scattered
 from clgen.schedule.gpu.tile.form import Subject
-from clgen.schedule.gpu.tile.packed import packed_option
-from clgen.schedule.gpu.tile.reasons import PINNED, has_fixed_steps, reason_to_tile
-from clgen.schedule.gpu.tile.symbolic import runtime_tiles, unaligned_rows
+from clgen.schedule.gpu.tile.reasons import has_fixed_steps, reason_to_tile
+from clgen.schedule.gpu.tile.symbolic import runtime_tiles
 from clgen.schedule.parts import Option, Role
 from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
 from clgen.schedule.vectors import MAX_LANES, widen, widest, widest_element
 from clgen.spec import Schedule
 
-from .whole import whole_option
+from .whole import suits_fixed, whole_option
 
 _LEFT_OVER = "it serves the calls that no faster variant takes"
 
@@ -38,55 +51,56 @@ def _by_offsets(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         when, known = _assume_multiples(move, multiples)
         lanes, widened = widest(known, target.vector_bytes)
         option = whole_option(widened, lanes, reason_to_tile(widened, lanes, pins), target, pins)
-        yield Option(name, all_of(when, option.when), option.parts) if sectors else option
+        option = replace(option, suits=suits_fixed(known, option.parts, target))
+        yield replace(option, name=name, when=all_of(when, option.when)) if sectors else option
 
 
 def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
     width = widest_element(move)
     most = max(min(target.vector_bytes // width, MAX_LANES), 1)
+    is_pinned = bool(pins.tile) or pins.family == "local_tile"
+    can_tile = len(move.loads) == 1 and bool(move.axes)
+    is_plain = move.is_linear and not move.conditions
+    reason = reason_to_tile(move, 1, pins) if can_tile and (is_plain or is_pinned) else None
 
-    def vectors(lanes: int, least_bytes: int = 0) -> Iterator[Option]:
-        when, widened = widen(move, lanes)
-        if least_bytes:
-            when = all_of(when, ge(move.axes[-1].extent * width, least_bytes))
-        if when != 0:
+    def vectors(lanes: int, name: str = "", role: Role = Role.SPECIAL) -> Iterator[Option]:
+        when, widened = _widened(move, lanes)
+        if when != 0 and (lanes > 1 or name):
             parts = whole_option(widened, lanes, None, target, pins).parts
-            if lanes > 1 or least_bytes:
-                yield Option(f"vector{lanes}", when, parts)
-            else:
-                yield Option("scalar", when, parts, Role.SINGLE_ELEMENTS)
+            suits = negate(is_scattered(move)) if move.loads else 1
+            yield Option(name or f"vector{lanes}", when, parts, role, suits)
 
-    def words(least_bytes: int = 0) -> Iterator[Option]:
-        if 1 < WORD_BYTES // width < most:
-            yield from vectors(WORD_BYTES // width, least_bytes)
-
-    def tiles(subject: Subject) -> Iterator[Option]:
-        packed = packed_option(subject, target)
-        if subject.keeps_inner:
-            if reason != PINNED:
-                yield from vectors(most, GPU_LINE_BYTES)
-            yield from _aligned_short_rows(move, most, target)
-        yield from runtime_tiles(subject, target, can_pack=bool(packed))
-        if subject.keeps_inner and width < WORD_BYTES and isinstance(move.value, Load):
-            yield from words(2 * GPU_LINE_BYTES)
-            yield from unaligned_rows(subject, target, can_pack=bool(packed))
-        if packed:
-            # Long rows of whole words are copied well enough one element at a time.
-            kept = move.axes[-1].extent if subject.keeps_inner and width >= WORD_BYTES else 1
-            yield replace(packed, when=all_of(packed.when, le(kept * width, 2 * GPU_LINE_BYTES)))
-
-    reason = reason_to_tile(move, 1, pins) if len(move.loads) == 1 and move.axes else None
     if reason is None:
-        yield from vectors(most)
-        yield from words()
+        # A short inner axis, such as a block of channels, allows no wider vector than itself.
+        yield from list(vectors(most)) or vectors(max(most // 2, 1))
     elif pins.tile or not (subject := Subject.of(move, 1)).can_transpose:
         runs = pins.tile or (target.work_group, target.work_group)
-        yield whole_option(move, 1, reason, target, pins.replace(tile=runs))
+        tiles = whole_option(move, 1, reason, target, pins.replace(tile=runs))
+        yield replace(tiles, suits=int(is_pinned))
     else:
-        yield from _because(reason, tiles(subject))
-    for option in vectors(1):
-        parts = (replace(part, reason=_LEFT_OVER) if reason else part for part in option.parts)
-        yield replace(option, parts=tuple(parts))
+        if subject.keeps_inner:
+            is_long = ge(move.axes[-1].extent * width, GPU_LINE_BYTES)
+            for option in () if is_pinned else vectors(most, f"vector{most}"):
+                yield replace(option, when=all_of(option.when, is_long))
+            yield from _because(reason, _aligned_short_rows(move, most, target))
+        yield from _because(reason, runtime_tiles(subject, target))
+    if 1 < WORD_BYTES // width < most and not is_pinned:
+        yield from vectors(WORD_BYTES // width, role=Role.STOPGAP)
+    for option in vectors(1, "scalar", Role.SINGLE_ELEMENTS):
+        parts = (replace(part, reason=_LEFT_OVER) if most > 1 else part for part in option.parts)
+        yield replace(option, parts=tuple(parts), suits=1)
+
+
+def _widened(move: Move, lanes: int) -> tuple[Int, Move]:
+    """As `widen`. Blocks that a symbol shifts, as in a concat, need it to be a multiple."""
+    when, widened = widen(move, lanes)
+    if when != 0 or not move.axes:
+        return when, widened
+    tests = [x for c in move.conditions for x in conjuncts(c) if move.axes[-1] in variables(x)]
+    counts = {node: lanes for node in walk(tests) if isinstance(node, Symbol)}
+    whole, known = _assume_multiples(move, counts)
+    when, widened = widen(known, lanes)
+    return all_of(whole, when), widened
 
 
 def _because(reason: str, options: Iterable[Option]) -> Iterator[Option]:
@@ -103,7 +117,7 @@ def _aligned_short_rows(move: Move, lanes: int, target: Target) -> Iterator[Opti
     if lanes > 1 and divides != 0 and (subject := Subject.of(widened, lanes)).can_transpose:
         for option in runtime_tiles(subject, target):
             when = all_of(whole, divides, option.when)
-            yield Option(f"vector_{option.name}", when, option.parts)
+            yield replace(option, name=f"vector_{option.name}", when=when)
 
 
 def _assume_multiples(move: Move, factors: dict[Symbol, int]) -> tuple[Int, Move]:

@@ -1,15 +1,19 @@
 """One move, uncut, as a direct copy or as the best local tile that fits the target."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
+from clgen.expr import Int, negate
 from clgen.ir import Move
+from clgen.schedule.gpu.replay.strands import is_scattered
 from clgen.schedule.gpu.tile.form import Subject
-from clgen.schedule.gpu.tile.reasons import reason_not_to_tile
+from clgen.schedule.gpu.tile.reasons import reason_not_to_tile, reason_to_tile
 from clgen.schedule.gpu.tile.shape import pinned_tile, ranked_forms
 from clgen.schedule.gpu.tile.tiling import Tiling
-from clgen.schedule.parts import Option, Role
-from clgen.schedule.targets import Target
+from clgen.schedule.parts import Option, Part, Role
+from clgen.schedule.targets import WORD_BYTES, Target
+from clgen.schedule.vectors import widest, widest_element
 from clgen.spec import Schedule, SpecError
 
 from .direct import direct_parts
@@ -33,6 +37,23 @@ def whole_option(
         if part.local_bytes <= target.local_memory:
             return Option("tiles", tiling.when, (replace(part, reason=reason),), Role.ANY_TRANSPOSE)
     raise _too_large(part.local_bytes, target)
+
+
+def suits_fixed(move: Move, parts: Sequence[Part], target: Target) -> Int:
+    """Whether these parts, made for fixed strides, beat a replayed tile on a large tensor.
+
+    They do unless they move narrow elements singly, and have much else to do for each.
+    """
+    lanes, widened = widest(move, target.vector_bytes)
+    width = lanes * widest_element(move)
+    if not move.loads or width > WORD_BYTES:
+        return 1
+    is_direct = all(part.family == "direct" for part in parts)
+    if width == 1 and is_direct and len(move.loads) > 1:
+        return 0
+    if width < WORD_BYTES and not move.is_linear and reason_to_tile(widened, lanes, Schedule()):
+        return 0
+    return negate(is_scattered(move)) if is_direct or (width == 1 and move.conditions) else 1
 
 
 def _check_pinned(subject: Subject, runs: tuple[int, int], target: Target) -> None:

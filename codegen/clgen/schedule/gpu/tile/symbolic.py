@@ -10,10 +10,8 @@ from clgen.expr import (
     Int,
     Var,
     all_of,
-    ceil_div,
+    floor_div,
     ge,
-    gt,
-    high,
     le,
     log2,
     maximum,
@@ -39,23 +37,22 @@ class Choice(NamedTuple):
     role: Role = Role.SPECIAL
 
 
-# Against a packed tile, the other forms win only if they are at least this full on average.
+# Against a replayed tile, these forms win only if they are at least this full on average.
 _LEAST_FILL = 0.55
 
 
-def runtime_tiles(subject: Subject, target: Target, *, can_pack: bool = False) -> Iterator[Option]:
-    """Options for a move whose two sides differ in their fastest axis, or in the one after it.
-
-    Where the caller `can_pack`, they leave the shapes that suit them badly to the packed tile.
-    """
-    forms = _Forms(subject, target, can_pack)
-    return forms.options(forms.short_rows() if subject.keeps_inner else forms.transposes())
-
-
-def unaligned_rows(subject: Subject, target: Target, *, can_pack: bool) -> Iterator[Option]:
-    """Options for rows of small elements that stay whole, but start anywhere."""
-    forms = _Forms(subject, target, can_pack)
-    return forms.options(forms.long_rows())
+def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
+    """Options for a move whose two sides differ in their fastest axis, or in the one after it."""
+    forms = _Forms(subject, target)
+    for name, when, seen, form, role in (
+        forms.short_rows() if subject.keeps_inner else forms.transposes()
+    ):
+        if when != 0:
+            tiling = Tiling(seen, form, target)
+            part, full = tiling.part(), product(form.tile.values())
+            least = _LEAST_FILL * (full if isinstance(full, int) else form.capacity)
+            suits = ge(floor_div(seen.move.size, part.groups), int(least))
+            yield Option(name, all_of(when, tiling.when), (part,), role, suits)
 
 
 def _fastest(subject: Subject) -> tuple[Var, Var]:
@@ -64,8 +61,8 @@ def _fastest(subject: Subject) -> tuple[Var, Var]:
 
 
 class _Forms:
-    def __init__(self, subject: Subject, target: Target, can_pack: bool) -> None:
-        self._subject, self._target, self._can_pack = subject, target, can_pack
+    def __init__(self, subject: Subject, target: Target) -> None:
+        self._subject, self._target = subject, target
         self._unit = unit = subject.unit_bytes
         self._grain = max(target.vector_bytes // unit, 1)
         most_bytes = max(min(target.tile_bytes, 64 * target.work_group), 1024)
@@ -76,22 +73,9 @@ class _Forms:
         # Tiles with run-time extents do more index work per element, and run best smaller.
         self._capacity = max(square // 2, self._grain**2)
 
-    def options(self, choices: Iterator[Choice]) -> Iterator[Option]:
-        for name, when, subject, form, role in choices:
-            if when != 0:
-                tiling = Tiling(subject, form, self._target)
-                part = tiling.part()
-                if self._can_pack:
-                    full = product(form.tile.values())
-                    least = _LEAST_FILL * (full if isinstance(full, int) else form.capacity)
-                    when = all_of(when, ge(subject.move.size // part.groups, int(least)))
-                yield Option(name, all_of(when, tiling.when), (part,), role)
-
     def transposes(self) -> Iterator[Choice]:
-        """From rank 4 on, an axis may lengthen the runs of either side, so both are offered."""
         subject = self._subject
         even, long_writes = subject.flattened(), subject.flattened("write", "read")
-        long_reads = subject.flattened("read", "write")
 
         is_big, square = self._square(even, 1 / 2)
         yield Choice(
@@ -99,8 +83,6 @@ class _Forms:
         )
         if self._grain > 1:
             yield Choice("aligned_output", is_big, even, replace(square, aligned_writes=True))
-        if not self._can_pack:
-            yield from self._small_blocks(even)
 
         joined = subject.flattened("write")
         if self._unit == 1 or joined != even:
@@ -118,23 +100,11 @@ class _Forms:
         yield Choice("narrow_input", all_of(fits, is_best), joined, form)
 
         yield self._unaligned("unaligned", long_writes)._replace(role=Role.ANY_TRANSPOSE)
-        if self._can_pack:
-            return
-        if long_reads != long_writes:
-            yield self._unaligned("long_reads", long_reads)
-        if not is_only and self._unit < WORD_BYTES:
-            # Rows so short that a vector for each would be mostly waste.
-            fits, form = self._narrow(*_fastest(long_writes), self._grain // 4)
-            yield Choice("few_columns", all_of(fits, self._fills(long_writes)), long_writes, form)
-        if not is_only:
-            yield self._thin(long_writes)
         fits, form = self._narrow(*_fastest(even)[::-1], self._written)
-        yield Choice("narrow_output", fits, even, form)
+        yield Choice("narrow_output", fits, even, form, Role.STOPGAP)
 
     def short_rows(self) -> Iterator[Choice]:
         """Whole rows of the axis that stays fastest, in a roughly square arrangement."""
-        if self._can_pack and self._unit == 1:
-            return
         subject = self._subject.flattened()
         (kept, across, *_), along = subject.reads, subject.writes[1]
         most = self._capacity // self._grain**2
@@ -144,26 +114,8 @@ class _Forms:
         length = self._filling(along, kept.extent * side)
         tile = {kept: kept.extent, across: side, along: length}
         fits = self._fits(kept.extent, min(most, 2 * GPU_LINE_BYTES // self._unit))
-        yield Choice("short_rows", fits, subject, self._form(tile))
-
-    def long_rows(self) -> Iterator[Choice]:
-        """Even pieces of some rows. Here the tile only serves to align the accesses."""
-        kept, along, *others = self._subject.writes
-        most = self._capacity // self._grain**2
-        pieces = maximum(ceil_div(kept.extent, most * self._grain), 1)
-        least = max(min(most // 2, 3), 1)
-        run = self._vectors(kept, ceil_div(kept.extent, pieces * self._grain), least, most)
-        rows = named("tile_rows", self._capacity // run, 1, self._capacity // self._grain)
-        is_long = gt(kept.extent, (least - 1) * self._grain)
-        if others and not self._can_pack:
-            # Rows from two axes, where the first has too few to fill a tile.
-            few = named("few_rows", along.extent, 1, high(rows))
-            stacks = named("stacks", rows // maximum(along.extent, 1), 1, high(rows))
-            form = replace(self._form({kept: run, along: few, others[0]: stacks}), skewed=False)
-            when = all_of(is_long, ge(along.extent, 1), le(2 * along.extent, rows))
-            yield Choice("stacked_rows", when, self._subject, form)
-        form = replace(self._form({kept: run, along: rows}), skewed=False)
-        yield Choice("long_rows", is_long, self._subject, form)
+        role = Role.STOPGAP if self._unit == 1 else Role.SPECIAL
+        yield Choice("short_rows", fits, subject, self._form(tile), role)
 
     def _square(self, subject: Subject, least_part: float) -> tuple[Int, TileForm]:
         """The full tile, and whether each extent is at least this part of the tile's."""
@@ -177,28 +129,10 @@ class _Forms:
             form = replace(form, store_bytes=WORD_BYTES, load_bytes=WORD_BYTES)
         return Choice(name, is_big, subject, form)
 
-    def _small_blocks(self, subject: Subject) -> Iterator[Choice]:
-        """Many whole matrices, if there is a third axis."""
-        across, along = _fastest(subject)
-        block = across.extent * along.extent
-        if batch := next((a for a in subject.writes if a not in (across, along)), None):
-            tile = {across: across.extent, along: along.extent, batch: self._filling(batch, block)}
-            form = replace(self._form(tile), skewed=False)
-            yield Choice("small_blocks", self._fits(block, self._capacity), subject, form)
-
     def _narrow(self, short: Var, long: Var, limit: int) -> tuple[Int, TileForm]:
         """All of one axis, and as much of the other as then fits."""
         tile = {short: short.extent, long: self._filling(long, short.extent, limit)}
         return self._fits(short.extent, limit), self._form(tile)
-
-    def _thin(self, subject: Subject) -> Choice:
-        """Short rows that lie apart in the input, each read as whole vectors."""
-        across, along = _fastest(subject)
-        most = self._read // self._grain
-        run = self._vectors(across, ceil_div(across.extent, self._grain), 1, most)
-        when = all_of(self._fits(across.extent, self._read), ge(along.extent, self._written // 2))
-        tile = {across: run, along: self._filling(along, run, self._read)}
-        return Choice("thin", when, subject, self._form(tile))
 
     def _fills(self, subject: Subject) -> Int:
         across, along = _fastest(subject)

@@ -1,0 +1,144 @@
+"""How a move's sources depend on its axes, whatever the values of its symbols."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from clgen.expr import (
+    Expr,
+    Int,
+    Var,
+    all_of,
+    any_of,
+    collect,
+    conjuncts,
+    ge,
+    high,
+    is_op,
+    low,
+    lt,
+    maximum,
+    minimum,
+    named,
+    product,
+    total,
+    variables,
+    walk,
+)
+from clgen.ir import Fill, Move, Select, Value, subvalues
+from clgen.ir.values import conditions, loads
+from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES
+
+# Steps of this many elements are all alike to a tile.
+_FAR = 1 << 12
+# Fewer positions than this, however far apart, share their lines with the next work-items.
+_MANY = 8
+
+
+@dataclass(frozen=True)
+class Strand:
+    """Axes that add their own share to each address, and have no say in the choice of a source.
+
+    So two tiles that differ only along a strand read the same pattern at different places.
+    """
+
+    axes: tuple[Var, ...]
+    tests: tuple[Int, ...]
+    """Where one of these fails, the result is fill."""
+    is_linear: bool
+
+    def share(self, address: Int) -> Int:
+        return total(
+            product(atoms) * coefficient
+            for atoms, coefficient in collect(address).items()
+            if any(atom.variables & set(self.axes) for atom in atoms)
+        )
+
+
+def without_border(value: Value) -> tuple[tuple[Int, ...], Value, Fill | None]:
+    """The tests of the outermost pad, the value where they hold, and the fill."""
+    if isinstance(value, Select) and isinstance(value.if_false, Fill):
+        return conjuncts(value.condition), value.if_true, value.if_false
+    return (), value, None
+
+
+def strands(axes: Sequence[Var], value: Value) -> list[Strand]:
+    """The strands along which a tile can be replayed, slowest first."""
+    tests, inner, border = without_border(value)
+    terms = [atoms for load in loads(inner) for atoms in collect(load.address)]
+    curved = [product(atoms) for atoms in terms if atoms and not isinstance(product(atoms), Var)]
+    choosing = {axis for test in conditions(inner) for axis in variables(test)}
+    if any(isinstance(part, Fill) and part != border for part in subvalues(inner)):
+        # A repeat in the border must be one fill throughout.
+        choosing.update(*map(variables, tests))
+    ties = [variables(x) for x in (*curved, *tests)]
+    groups = [frozenset([axis]) for axis in axes]
+    for tie in filter(None, ties):
+        joined = tie.union(*(group for group in groups if group & tie))
+        groups = [group for group in groups if not group & tie] + [joined]
+    found = [
+        Strand(
+            tuple(axis for axis in axes if axis in group),
+            tuple(test for test in tests if variables(test) & group),
+            not any(tie & group for tie in ties),
+        )
+        for group in groups
+        if not group & choosing
+    ]
+    # A tile is never flat along the fastest axis.
+    useful = (strand for strand in found if strand.is_linear or axes[-1] not in strand.axes)
+    return sorted(useful, key=lambda strand: axes.index(strand.axes[0]))
+
+
+def nearest_step(addresses: Sequence[Int], axis: Var) -> Int:
+    """About the least by which one of the addresses moves along `axis`; 0 if none does."""
+    steps = [
+        _magnitude(coefficient) * _atom_step(atom, axis)
+        for address in addresses
+        for atoms, coefficient in collect(address).items()
+        for atom in atoms
+        if axis in atom.variables
+    ]
+    return minimum(*steps, _FAR) if steps else 0
+
+
+def _atom_step(atom: Expr, axis: Var) -> Int:
+    if atom == axis:
+        return 1
+    step = nearest_step(atom.args, axis)
+    if is_op(atom, "div") and not variables(atom.args[1]):
+        return maximum(step // atom.args[1], 1)
+    return step
+
+
+def _magnitude(x: Int) -> Int:
+    return minimum(x if low(x) >= 0 else -x if high(x) <= 0 else maximum(x, -x), _FAR)
+
+
+def coefficients(addresses: Sequence[Int], axis: Var) -> list[Int]:
+    """The factors of all terms that depend on `axis`."""
+    found = (
+        coefficient
+        for address in addresses
+        for atoms, coefficient in collect(address).items()
+        if any(axis in atom.variables for atom in atoms)
+    )
+    return list(dict.fromkeys(found))
+
+
+def cycle(addresses: Sequence[Int], axis: Var) -> int:
+    """After how many steps along `axis` the divisions by constants come round again."""
+    divisions = (x for x in walk(addresses) if is_op(x, "div") and axis in x.variables)
+    return math.lcm(*(x.args[1] for x in divisions if isinstance(x.args[1], int)))
+
+
+def is_scattered(move: Move) -> Int:
+    """Whether reading in the output's order takes less than a sector from each cache line."""
+    addresses, width = [load.address for load in move.loads], move.loads[0].buffer.width
+    tests: list[Int] = []
+    run: Int = width
+    for axis in move.axes[:-3:-1]:
+        is_far = ge(nearest_step(addresses, axis) * width, GPU_LINE_BYTES)
+        tests.append(all_of(lt(run, SECTOR_BYTES), is_far, ge(axis.extent, _MANY)))
+        run *= axis.extent
+    return named("is_scattered", any_of(*tests))
