@@ -336,3 +336,50 @@ def test_normalising_after_a_cast_is_listed(tmp_path):
         y = Div(c, m)
     }"""
     assert list(reasons(checked_onnx(tmp_path, text))) == ["Sub", "Div"]
+
+
+def test_a_backward_slice_to_an_input_value(tmp_path):
+    text = f"""g (float[n] x, int64[1] e) => (float[] y) {NUMBERS} {{
+        y = Slice(x, four, e, zero, rest)
+    }}"""
+    ends = [-(2**63), -6, 1, 2**31 - 2, 2**31 - 1, 2**31, 2**63 - 2, 2**63 - 1]
+    imported = checked_onnx(tmp_path, text, *({"x": (7,), "e": np.array([end])} for end in ends))
+    assert groups(imported) == [["Slice"]]
+
+
+def test_a_tflite_slice_of_a_box_that_is_an_input(tmp_path):
+    model = Builder()
+    x, begin, size = model.input((5, 6)), model.input((2,), "int32"), model.input((2,), "int32")
+    model.op("SLICE", [x, begin, size], [model.tensor((-1, -1))])
+    boxes = np.int32([[[1, 2], [3, -1]], [[0, 5], [-1, 1]]])
+    feeds = [{x: (5, 6), begin: box[0], size: box[1]} for box in boxes]
+    assert groups(checked(model.save(tmp_path), *feeds)) == [["SLICE"]]
+
+
+@pytest.mark.parametrize(("other", "sizes"), [("rest", (4, 2)), ("four", (8, 1))])
+def test_a_reshape_to_a_difference_that_comes_to_0_or_minus_1(other, sizes, tmp_path):
+    text = f"""g (float[a,b] x, float[n] r) => (float[] y) {NUMBERS} {{
+        n = Shape(r)
+        d = Sub(n, two)
+        s = Concat<axis=0>(d, {other})
+        y = Reshape(x, s)
+    }}"""
+    imported = checked_onnx(tmp_path, text, *({"x": (3, 8), "r": (n,)} for n in sizes))
+    assert groups(imported) == [["Reshape"]]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "r = Squeeze(x)",
+        """s = Size(x)  c = Equal(s, single)
+        r = If(c) <then_branch = a () => (float[n,1] u) { u = Relu(x) },
+                   else_branch = b () => (float[n] v) { v = ReduceMax<keepdims=0>(x, last) }>""",
+    ],
+    ids=["squeeze", "if"],
+)
+def test_a_rank_that_depends_on_the_sizes(body, tmp_path):
+    text = f"""g (float[n,1] x) => (float[] y)
+    <int64 single = {{1}}, int64[1] last = {{1}}, float[n] r> {{ {body}\n y = Transpose(r) }}"""
+    imported = checked_onnx(tmp_path, text, {"x": (1, 1)}, {"x": (3, 1)})
+    assert "rank of 'r' is unknown" in reasons(imported)["Transpose"]

@@ -82,3 +82,18 @@ def test_the_first_quantising_joins_the_movement_before_it(tmp_path):
         y = Relu(d)
     }"""
     assert groups(checked_onnx(tmp_path, text)) == [["Transpose", "QuantizeLinear"]]
+
+
+def test_the_conversions_of_onnx_runtime(tmp_path):
+    text = """g (float[2,4] x) => (float[] y) <float s = {0.001}, uint16 z = {30000}> {
+        a = Relu(x)
+        q = com.microsoft.QuantizeLinear(a, s, z)
+        d = com.microsoft.DequantizeLinear(q, s, z)
+        t = Transpose(d)
+        p = com.microsoft.QuantizeLinear(t, s, z)
+        e = com.microsoft.DequantizeLinear(p, s, z)
+        y = Relu(e)
+    }"""
+    [(spec, use)] = instances(checked_onnx(tmp_path, text))
+    assert (use["inputs"], use["outputs"]) == (["q"], ["p"])
+    assert [op.op for op in spec.ops] == ["transpose"]

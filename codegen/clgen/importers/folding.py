@@ -24,7 +24,7 @@ from .moves import fixed
 MAX_ELEMENTS = 1 << 20
 _MAX_SYMBOLS = 64
 # The parameters that may depend on the input data: any value is valid, and none is special.
-_BOUNDS = {"Slice": (1, 2), "STRIDED_SLICE": (1, 2)}
+_BOUNDS = {"Slice": (1, 2), "SLICE": (1, 2), "STRIDED_SLICE": (1, 2)}
 # Nodes whose results are not negative if none of their inputs is.
 _KEEP_THE_SIGN = {
     *("add", "mul", "div", "floor_div", "min", "minimum", "max", "maximum", "pow", "reciprocal"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from clgen.expr import Int, is_nonnegative, maximum, minimum
+from clgen.expr import Int, Substitution, is_nonnegative, low, maximum, minimum, symbol, symbols_of
 
 from .forms import dtype_of, signed_symbols
 from .model import Movement, Node, OpForm, Quant, Shape, Unsupported
@@ -37,9 +37,15 @@ def reshape(shape: Sequence[Int]) -> OpForm:
     return {"op": "reshape", "shape": list(shape)}
 
 
+def may_be_special(extent: Int) -> bool:
+    """Whether a difference in a reshape's target may come to 0 or -1 with no tensor empty."""
+    not_empty = Substitution({symbol(name): symbol(name) + 1 for name in symbols_of(extent)})
+    return low(extent) < 0 and (bool(signed_symbols(extent)) or low(not_empty(extent)) < 1)
+
+
 def reshape_as_asked(shape: Sequence[Int]) -> OpForm:
-    """A lone extent that may be -1 at run time is "the rest", whichever value it has."""
-    unsure = [extent == -1 or bool(signed_symbols(extent)) for extent in shape]
+    """A lone extent that may be special at run time is "the rest", whichever value it has."""
+    unsure = [n == -1 if isinstance(n, int) else may_be_special(n) for n in shape]
     if sum(unsure) != 1:
         return reshape(shape)
     return reshape([-1 if is_unsure else n for n, is_unsure in zip(shape, unsure, strict=True)])

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Sequence
 
-from clgen.expr import Int, ceil_div, is_nonnegative, maximum, product, total
+from clgen.expr import Int, ceil_div, eq, is_nonnegative, maximum, minimum, product, select, total
 from clgen.spec.limits import MAX_ELEMENTS
 
 from . import moves
-from .forms import dtype_of
+from .forms import dtype_of, signed_symbols
 from .model import Movement, Node, OpForm, Quant, Translator, Unsupported
 from .moves import WHOLE, axes_in, axis_in, reshape, same_length, subscript, unary
+from .onnx_contrib import ALIASES
 from .onnx_shapes import dtype_name
 from .resizing import onnx_resize
+
+_LARGEST = (2**31 - 1, 2**63 - 1)
 
 
 def _parameter(node: Node, name: str, position: int) -> list[Int]:
@@ -30,12 +33,13 @@ def _transpose(node: Node) -> Movement:
 
 
 def _reshape(node: Node) -> Movement:
-    shape = node.sizes(1)
-    if 0 in shape and not node.attributes.get("allowzero"):
-        old = node.input(0).dims
+    shape, old = node.sizes(1), node.input(0).dims
+    if not node.attributes.get("allowzero"):
         if 0 in shape[len(old) :]:
             raise Unsupported(f"its shape {shape} copies an axis that {list(old)} does not have")
-        shape = [old[axis] if extent == 0 else extent for axis, extent in enumerate(shape)]
+        for axis, (new, kept) in enumerate(zip(shape, old, strict=False)):
+            if new == 0 or (-1 in shape and moves.may_be_special(new) and not signed_symbols(new)):
+                shape[axis] = select(eq(new, 0), kept, new)
     return unary(node, moves.reshape_as_asked(shape))
 
 
@@ -82,9 +86,18 @@ def _slice(node: Node) -> Movement:
             # Going backwards from before the start, ONNX takes element 0 and Python nothing.
             start = maximum(maximum(start, -MAX_ELEMENTS), -shape[axis])
         # ONNX Runtime reads the largest integers as "as far as it goes", even backwards.
-        stop = None if end in (2**31 - 1, 2**63 - 1) else end
+        stop = None if end in _LARGEST else end
+        if step < 0 and signed_symbols(end):
+            stop = _backward_stop(end, shape[axis])
         index[axis] = moves.open_slice(start, stop, step, shape[axis])
     return unary(node, *subscript(shape, index))
+
+
+def _backward_stop(end: Int, extent: Int) -> Int:
+    """An end that comes at run time, moved before the front if it is one of the largest."""
+    small, large = _LARGEST
+    is_far = eq(maximum(end, 0), small) + maximum(end, 0) // large
+    return minimum(end, extent) - is_far * (2 * extent + 1)
 
 
 def _pad(node: Node) -> Movement:
@@ -167,8 +180,8 @@ _WITHOUT_AN_OP = [
     *("ScatterND", "SplitToSequence", "TensorScatter", "Trilu"),
 ]
 _CONTRIB_WITHOUT_AN_OP = [
-    *("DequantizeLinear", "ExpandDims", "GatherBlockQuantized", "GatherND", "Pad"),
-    *("QLinearConcat", "QuantizeLinear", "TorchEmbedding", "Trilu", "UnfoldTensor"),
+    *("ExpandDims", "GatherBlockQuantized", "Pad", "QLinearConcat", "TorchEmbedding", "Trilu"),
+    "UnfoldTensor",
 ]
 
 TRANSLATORS: dict[str, Translator] = {
@@ -196,3 +209,4 @@ TRANSLATORS: dict[str, Translator] = {
     **dict.fromkeys(_WITHOUT_AN_OP, moves.refuse),
     **{f"com.microsoft.{kind}": moves.refuse for kind in _CONTRIB_WITHOUT_AN_OP},
 }
+TRANSLATORS |= {kind: TRANSLATORS[like] for kind, like in ALIASES.items() if like in TRANSLATORS}

@@ -105,14 +105,16 @@ class OnnxModel(Model):
         inputs = [self._find(name) if name else None for name in proto.input]
         attributes = {attribute.name: _attribute(attribute) for attribute in proto.attribute}
         node = Node(index, proto.name, _kind(proto), inputs, outputs, attributes)
-        if node.kind == "QuantizeLinear" and self._opsets.get("", 0) < _PRECISION_OPSET:
+        is_early = proto.domain or self._opsets.get("", 0) < _PRECISION_OPSET
+        if proto.op_type == "QuantizeLinear" and is_early:
             attributes["precision"] = onnx.TensorProto.FLOAT
         for body in bodies(proto):
             self._note_nested(list(body.node), f"the body of {node.label!r}")
             names = dict.fromkeys(_names_read(body))
             node.captures += [self._tensors[name] for name in names if name in self._tensors]
         is_random = node.kind.startswith(_RANDOM)
-        node.is_pure = not (is_random or bodies(proto) or proto.domain)
+        is_foreign = proto.domain and node.kind not in TRANSLATORS
+        node.is_pure = not (is_random or bodies(proto) or is_foreign)
         if not proto.domain and (node.kind in TRANSLATORS or node.kind in self.shape_readers):
             node.defect = self._defect(proto) if any(proto.output) else "it has no result"
         return node

@@ -89,6 +89,8 @@ class ShapeInference:
             if shape is not None:
                 shape = [extents.get(n) if isinstance(n, str) else n for n in shape]
                 shape = [*shape[:2], *[None] * len(shape[2:])] if _is_disputed(node) else shape
+            elif _rank_may_vary(node):
+                tensor.declared = None
             shapes.append(shape)
         return _stated_shape(node) or shapes
 
@@ -131,6 +133,15 @@ def _parameter(node: Node, tensor: Tensor) -> TensorProto | None:
         if tensor.value().dtype != object:
             return numpy_helper.from_array(tensor.value(), tensor.name)
     return None
+
+
+def _rank_may_vary(node: Node) -> bool:
+    """For a node whose rank was not derived: whether no one claim can be right for all inputs."""
+    if node.kind == "If":
+        with suppress(Unsupported):
+            return not isinstance(node.scalar(0), int)
+        return True
+    return node.kind == "Squeeze" and not (node.has_input(1) or "axes" in node.attributes)
 
 
 def _is_disputed(node: Node) -> bool:

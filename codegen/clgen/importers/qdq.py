@@ -19,14 +19,15 @@ from .model import Movement, Node, OpForm, Quant, Tensor
 def leave_with_computing_nodes(analysis: Analysis) -> None:
     """In a QDQ model, refuse the conversions that a runtime fuses into a computing node."""
     model, movements = analysis.model, dict(analysis.movements)
-    if not {"QuantizeLinear", "DequantizeLinear"} <= {node.kind for node in model.nodes}:
+    kinds = {node: node.kind.rpartition(".")[2] for node in model.nodes}
+    if not {"QuantizeLinear", "DequantizeLinear"} <= set(kinds.values()):
         return
     computing = {n for n in model.nodes if n not in movements and n.kind not in model.shape_readers}
     computed_on = {tensor for node in computing for tensor in node.reads}
     for node, movement in movements.items():
-        if node.kind == "QuantizeLinear" and movement.operands[0].producer in computing:
+        if kinds[node] == "QuantizeLinear" and movement.operands[0].producer in computing:
             analysis.refuse(node, "it belongs to the computing node before it")
-        elif node.kind == "DequantizeLinear" and node.outputs[0] in computed_on:
+        elif kinds[node] == "DequantizeLinear" and node.outputs[0] in computed_on:
             analysis.refuse(node, "it belongs to the computing node after it")
             if dequantises(movement):
                 analysis.dequantised[node.outputs[0]] = movement
