@@ -383,3 +383,15 @@ def test_a_rank_that_depends_on_the_sizes(body, tmp_path):
     <int64 single = {{1}}, int64[1] last = {{1}}, float[n] r> {{ {body}\n y = Transpose(r) }}"""
     imported = checked_onnx(tmp_path, text, {"x": (1, 1)}, {"x": (3, 1)})
     assert "rank of 'r' is unknown" in reasons(imported)["Transpose"]
+
+
+def test_a_reshape_of_nothing_copies_an_axis(tmp_path):
+    text = f"""g (float[4,n] x) => (float[] y) {NUMBERS} {{
+        c = Slice(x, two, eight, one)
+        r = Relu(c)
+        n = Shape<start=1>(r)
+        s = Concat<axis=0>(n, rest)
+        y = Reshape(r, s)
+    }}"""
+    imported = checked_onnx(tmp_path, text, {"x": (4, 2)}, {"x": (4, 5)})
+    assert groups(imported) == [["Reshape"], ["Slice"]]

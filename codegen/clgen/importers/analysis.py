@@ -16,6 +16,8 @@ from .forms import as_json, dtype_of, input_form, signed_symbols
 from .model import Model, Movement, Node, PartialShape, Tensor, Unknown, Unsupported
 
 _ARITHMETIC = ("add", "sub", "mul", "div")
+# Nodes whose extents depend on the values that they read.
+_COUNTING = ("ConstantOfShape", "If", "Loop", "NonMaxSuppression", "NonZero", "Range", "TopK")
 _NORMALISES = "clgen has no op for normalising after a cast"
 
 
@@ -50,6 +52,9 @@ def analyse(model: Model, dimensions: Dimensions) -> Analysis:
                 reason = str(error)
         for tensor, shape in zip(node.outputs, shapes, strict=True):
             _set_shape(tensor, shape, dimensions)
+            if _keeps_elements(model, node):
+                dimensions.filled.add(tensor)
+            tensor.may_be_empty = any(map(dimensions.may_be_zero, tensor.shape or ()))
             lost = (x.lost_at or x for x in node.reads if x.shape is None or x.dtype is None)
             tensor.lost_at = next(lost, None)
 
@@ -75,6 +80,13 @@ def _normalises(analysis: Analysis, node: Node) -> bool:
         return False
     is_cast = source in analysis.movements and source.kind.lower() == "cast"
     return is_cast or analysis.refused.get(source) == _NORMALISES
+
+
+def _keeps_elements(model: Model, node: Node) -> bool:
+    """Whether the node's results have elements, as far as can be told without their extents."""
+    if node.kind in _COUNTING or node.kind in model.translators:
+        return False
+    return not any(tensor.may_be_empty for tensor in node.reads)
 
 
 def _is_constant(node: Node, shapes: list[PartialShape | None]) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from clgen.expr import Int, symbol
+from clgen.expr import Int, Substitution, low, symbol, symbols_of
 from clgen.spec.errors import SpecError
 
 from .model import PartialShape, Shape, Tensor
@@ -34,6 +34,8 @@ class Dimensions:
         self.origins: dict[str, Origin] = {}
         self._symbols: dict[Origin, Int] = {}
         self._uses: dict[str, int] = {}
+        # The tensors whose own symbols are taken to be at least 1.
+        self.filled: set[Tensor] = set()
 
     def symbol_at(self, origin: Origin, hint: str = "dim", signed: bool = False) -> Int:
         if origin not in self._symbols:
@@ -53,6 +55,13 @@ class Dimensions:
             for axis, extent in enumerate(shape)
         )
 
+    def may_be_zero(self, extent: Int) -> bool:
+        origins = {name: self.origins[name] for name in symbols_of(extent)}
+        filled = [
+            name for name, x in origins.items() if x.kind == "axis" and x.tensor in self.filled
+        ]
+        return low(Substitution({symbol(name): symbol(name) + 1 for name in filled})(extent)) < 1
+
     def set_inputs(
         self, inputs: list[Tensor], dims: Mapping[str, int], shapes: Mapping[str, Sequence[int]]
     ) -> None:
@@ -63,6 +72,7 @@ class Dimensions:
         for name, extent in dims.items():
             for tensor, axis in named[name]:
                 self._fix(tensor, axis, extent, f"--dim {name}={extent}")
+        self.filled.update(inputs)
         for tensor in inputs:
             if tensor.declared is not None:
                 tensor.shape = self.complete(tensor, tensor.declared, BATCH)

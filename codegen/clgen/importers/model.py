@@ -42,7 +42,8 @@ class Tensor:
     """A tensor of the model. `compute` gives its value, if that does not depend on input data.
 
     `declared` is what the file claims about its shape, and `shape` what has been derived. If
-    its type or rank is unknown because that of an earlier tensor is, that one is `lost_at`.
+    its type or rank is unknown because that of an earlier tensor is, that one is `lost_at`. It
+    `may_be_empty` if it can have no elements although the model's inputs have some.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Tensor:
     dtype: str | None = None
     shape: Shape | None = None
     declared: PartialShape | None = None
+    may_be_empty: bool = False
     quant: Quant | None = None
     producer: Node | None = field(default=None, repr=False)
     lost_at: Tensor | None = field(default=None, repr=False)

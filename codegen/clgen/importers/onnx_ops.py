@@ -38,7 +38,9 @@ def _reshape(node: Node) -> Movement:
         if 0 in shape[len(old) :]:
             raise Unsupported(f"its shape {shape} copies an axis that {list(old)} does not have")
         for axis, (new, kept) in enumerate(zip(shape, old, strict=False)):
-            if new == 0 or (-1 in shape and moves.may_be_special(new) and not signed_symbols(new)):
+            # The choice makes a kernel slower, so it is kept for where a 0 is to be expected.
+            is_likely = node.input(0).may_be_empty or moves.may_be_special(new)
+            if new == 0 or (-1 in shape and is_likely and not signed_symbols(new)):
                 shape[axis] = select(eq(new, 0), kept, new)
     return unary(node, moves.reshape_as_asked(shape))
 
