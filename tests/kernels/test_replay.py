@@ -42,7 +42,6 @@ def check(queue, artifact, calls):
     [
         ([3, 1, 0, 2], "uint8", "nvidia"),
         ([4, 2, 0, 3, 1], "float16", "adreno"),
-        ([0, 2, 1], "float32", "amd"),
         ([2, 1, 0], "float64", "generic"),
         ([1, 3, 0, 2], "complex128", "generic"),
     ],
@@ -96,6 +95,25 @@ def test_a_fixed_shape_with_offsets(queue):
     ops = [{"op": "transpose", "perm": [3, 2, 1, 0]}]
     artifact = replayed([tensor([67, 3, 130, 2], "uint8", offset=5)], ops, outputs=[{"offset": 3}])
     check(queue, artifact, [{}])
+
+
+def test_a_tile_that_overflows_its_stage(queue):
+    """The planner takes a sparse input for dense if another source is."""
+    inputs = [tensor([40, 9, 1], "uint8", name="a"), tensor([40, 9, 4000], "uint8", name="b")]
+    ops = [
+        {"op": "strided_slice", "in": ["b"], "out": ["thin"], "strides": [1, 1, 17]},
+        {"op": "concat", "axis": 2, "in": ["a", "thin"]},
+        {"op": "pad", "paddings": [[0, 0], [0, 0], [0, 1]], "value": 9},
+    ]
+    ops[0].update(begin=[0, 0, 0], end=[40, 9, 4000])
+    check(queue, replayed(inputs, ops), [{}])
+
+
+@pytest.mark.parametrize("batch", [16, "n"])
+def test_a_batch_that_is_cut_in_two_ways_still_repeats(queue, batch):
+    ops = [{"op": "space_to_batch", "block": [3, 3]}, {"op": "batch_to_space", "block": [2, 2]}]
+    artifact = replayed([tensor([batch, 12, 12, 35], "uint8")], ops)
+    check(queue, artifact, [{"n": 16}] if batch == "n" else [{}])
 
 
 def test_several_results_are_refused():

@@ -104,11 +104,11 @@ def test_the_same_spec_gives_the_same_bytes():
         ([99999, 3], [1, 0], "uint8", "local_tile"),
         ([3, 99999], [1, 0], "uint8", "local_tile"),
         ([999, 999, 3], [1, 0, 2], "float16", "local_tile"),
-        ([999999, 3, 5], [0, 2, 1], "float16", "replay"),
-        ([67, 88, 3, 130, 29, 3], [5, 3, 1, 0, 4, 2], "uint8", "replay"),
-        ([999, 999, 77], [1, 0, 2], "uint8", "replay"),
+        ([999999, 3, 5], [0, 2, 1], "float16", "local_tile"),
+        ([67, 88, 3, 130, 29, 3], [5, 3, 1, 0, 4, 2], "uint8", "local_tile"),
+        ([999, 999, 77], [1, 0, 2], "uint8", "local_tile"),
         ([99, 99, 256], [1, 0, 2], "uint8", "direct"),
-        ([2, 3, 5], [0, 2, 1], "float16", "direct"),
+        ([7, 999, 77], [1, 0, 2], "float32", "direct"),
     ],
 )
 def test_run_time_extents_reach_the_family_made_for_them(shape, perm, dtype, family):
@@ -117,10 +117,12 @@ def test_run_time_extents_reach_the_family_made_for_them(shape, perm, dtype, fam
 
 
 @pytest.mark.parametrize("kind", ["transposes", "networks", "packed"])
-def test_no_large_call_moves_single_elements(kind):
+def test_no_large_call_moves_narrow_elements_singly(kind):
     for spec in draw(kind, 8, seed=3, nbytes=10**8):
         workload = workloads.with_runtime_extents(workloads.Workload(spec))
         manifest = generate(workload.spec, TARGETS["nvidia"]).manifest
+        if spec.inputs[0].dtype in ("float32", "float64"):
+            continue
         taken = manifest.variants[resolve(manifest, workload.values).variant]
         assert taken.name not in ("scalar", "general"), spec.name
 

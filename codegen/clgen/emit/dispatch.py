@@ -6,8 +6,8 @@ from clgen.expr import ANY_INDEX, Int, Var, lt, named
 from clgen.schedule import Kernel
 from clgen.schedule.parts import Let, Part
 
-# The phases around a kernel's barrier, and how many barriers a part has if it takes part in one.
-_PHASES = (("read", 0), ("write", 1))
+# The phases between a kernel's barriers, and how many barriers a part has if it takes part in one.
+_PHASES = (("tables", 2), ("read", 0), ("write", 1))
 
 
 @dataclass(frozen=True)

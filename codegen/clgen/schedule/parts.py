@@ -57,9 +57,9 @@ class Part:
     reason: str = ""
     """Why this family was chosen."""
     barriers: int = 0
-    """1 if the kernel's shared barrier parts the phases `read` and `write`.
+    """One parts the phases `read` and `write`; a second has `tables` before it.
 
-    The template lays out the `phase` that it is asked for, or for `whole` both, with the barrier.
+    The template lays out the `phase` that it is asked for, or for `whole` all, with the barriers.
     """
     lanes: int | None = None
     """The most elements that one load or store moves, if that is a fixed number."""

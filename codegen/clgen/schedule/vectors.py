@@ -1,18 +1,21 @@
 """When neighbouring elements can move as one vector."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from clgen.expr import (
+    Expr,
     Int,
     Op,
     Substitution,
+    Symbol,
     Var,
     all_of,
     collect,
     conjuncts,
     eq,
     high,
+    named,
     stride,
     variable,
     variables,
@@ -36,6 +39,16 @@ def halvings(start: int) -> Iterator[int]:
 def is_multiple(x: Int, factor: int) -> Int:
     """A host condition under which `x` is a multiple of `factor` at every point."""
     return all_of(*(eq(coefficient % factor, 0) for coefficient in collect(x).values()))
+
+
+def assume_multiples(move: Move, factors: Mapping[Symbol, int]) -> tuple[Int, Move]:
+    """The condition that some symbols are multiples of their factors, and the move then."""
+    facts: dict[Expr, Int] = {
+        symbol: named(f"{symbol.name}_by_{factor}", symbol // factor) * factor
+        for symbol, factor in factors.items()
+    }
+    when = all_of(*(eq(symbol % factor, 0) for symbol, factor in factors.items()))
+    return when, move.assume(facts) if facts else move
 
 
 def lanes_agree(addresses: Iterable[Int], conditions: Iterable[Int], lane: Var) -> Int:

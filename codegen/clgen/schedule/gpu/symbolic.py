@@ -4,15 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from clgen.expr import (
-    Expr,
     Int,
     Symbol,
     all_of,
     collect,
     conjuncts,
-    eq,
     ge,
-    named,
+    le,
     negate,
     variables,
     walk,
@@ -20,11 +18,12 @@ from clgen.expr import (
 from clgen.ir import Move
 from clgen.schedule.gpu.replay.strands import is_scattered
 from clgen.schedule.gpu.tile.form import Subject
+from clgen.schedule.gpu.tile.packed import can_pack, packed_option
 from clgen.schedule.gpu.tile.reasons import has_fixed_steps, reason_to_tile
 from clgen.schedule.gpu.tile.symbolic import runtime_tiles
 from clgen.schedule.parts import Option, Role
 from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
-from clgen.schedule.vectors import MAX_LANES, widen, widest, widest_element
+from clgen.schedule.vectors import MAX_LANES, assume_multiples, widen, widest, widest_element
 from clgen.spec import Schedule
 
 from .whole import suits_fixed, whole_option
@@ -48,7 +47,7 @@ def _by_offsets(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         if isinstance(offset := buffer.offset, Symbol) and collect(address).get(())
     }
     for name, multiples in [("aligned", sectors)] * bool(sectors) + [("any_offset", {})]:
-        when, known = _assume_multiples(move, multiples)
+        when, known = assume_multiples(move, multiples)
         lanes, widened = widest(known, target.vector_bytes)
         option = whole_option(widened, lanes, reason_to_tile(widened, lanes, pins), target, pins)
         option = replace(option, suits=suits_fixed(known, option.parts, target))
@@ -83,12 +82,27 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
             for option in () if is_pinned else vectors(most, f"vector{most}"):
                 yield replace(option, when=all_of(option.when, is_long))
             yield from _because(reason, _aligned_short_rows(move, most, target))
-        yield from _because(reason, runtime_tiles(subject, target))
+        if can_pack(subject, target):
+            yield from _because(reason, _with_packed(subject, target))
+            most = 1
+        else:
+            yield from _because(reason, runtime_tiles(subject, target))
     if 1 < WORD_BYTES // width < most and not is_pinned:
         yield from vectors(WORD_BYTES // width, role=Role.STOPGAP)
     for option in vectors(1, "scalar", Role.SINGLE_ELEMENTS):
-        parts = (replace(part, reason=_LEFT_OVER) if most > 1 else part for part in option.parts)
+        parts = (replace(part, reason=_LEFT_OVER) if width < 16 else part for part in option.parts)
         yield replace(option, parts=tuple(parts), suits=1)
+
+
+def _with_packed(subject: Subject, target: Target) -> Iterator[Option]:
+    """The plain tiles where they are well filled, and else the packed one."""
+    for option in runtime_tiles(subject, target):
+        if option.role is not Role.STOPGAP:
+            yield replace(option, when=option.taken, suits=1)
+    # Long rows of whole words are copied well enough one element at a time.
+    width, packed = subject.unit_bytes, packed_option(subject, target)
+    kept = subject.move.axes[-1].extent if subject.keeps_inner and width >= WORD_BYTES else 1
+    yield replace(packed, when=all_of(packed.when, le(kept * width, 2 * GPU_LINE_BYTES)))
 
 
 def _widened(move: Move, lanes: int) -> tuple[Int, Move]:
@@ -98,7 +112,7 @@ def _widened(move: Move, lanes: int) -> tuple[Int, Move]:
         return when, widened
     tests = [x for c in move.conditions for x in conjuncts(c) if move.axes[-1] in variables(x)]
     counts = {node: lanes for node in walk(tests) if isinstance(node, Symbol)}
-    whole, known = _assume_multiples(move, counts)
+    whole, known = assume_multiples(move, counts)
     when, widened = widen(known, lanes)
     return all_of(whole, when), widened
 
@@ -112,19 +126,9 @@ def _because(reason: str, options: Iterable[Option]) -> Iterator[Option]:
 def _aligned_short_rows(move: Move, lanes: int, target: Target) -> Iterator[Option]:
     """Tiles of short rows that consist of whole vectors."""
     extent = move.axes[-1].extent
-    whole, known = _assume_multiples(move, {extent: lanes} if isinstance(extent, Symbol) else {})
+    whole, known = assume_multiples(move, {extent: lanes} if isinstance(extent, Symbol) else {})
     divides, widened = widen(known, lanes)
     if lanes > 1 and divides != 0 and (subject := Subject.of(widened, lanes)).can_transpose:
         for option in runtime_tiles(subject, target):
             when = all_of(whole, divides, option.when)
             yield replace(option, name=f"vector_{option.name}", when=when)
-
-
-def _assume_multiples(move: Move, factors: dict[Symbol, int]) -> tuple[Int, Move]:
-    """The condition that some symbols are multiples of their factors, and the move then."""
-    facts: dict[Expr, Int] = {
-        symbol: named(f"{symbol.name}_by_{factor}", symbol // factor) * factor
-        for symbol, factor in factors.items()
-    }
-    when = all_of(*(eq(symbol % factor, 0) for symbol, factor in factors.items()))
-    return when, move.assume(facts) if facts else move

@@ -49,7 +49,7 @@ def suits_fixed(move: Move, parts: Sequence[Part], target: Target) -> Int:
     if not move.loads or width > WORD_BYTES:
         return 1
     is_direct = all(part.family == "direct" for part in parts)
-    if width == 1 and is_direct and len(move.loads) > 1:
+    if width == 1 and is_direct and (len(move.loads) > 1 or not move.is_linear):
         return 0
     if width < WORD_BYTES and not move.is_linear and reason_to_tile(widened, lanes, Schedule()):
         return 0

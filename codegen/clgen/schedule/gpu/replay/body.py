@@ -45,9 +45,8 @@ class Replay:
     row: Row
     axes: tuple[Var, ...]
     """Fastest first."""
-    digits: Digits
     first_digits: Digits
-    """The same digits under names of their own, from which the `axes` count up."""
+    """A vector's first coordinates, from which the `axes` count up."""
     origin: Int
     fills: tuple[Fill, ...]
     sources: tuple[Source, ...]

@@ -10,6 +10,7 @@ from clgen.expr import (
     all_of,
     any_of,
     ceil_div,
+    conjuncts,
     ge,
     gt,
     le,
@@ -23,12 +24,15 @@ from clgen.expr import (
     variable,
 )
 from clgen.ir import Apply, Fill, Move, Select, split_epilogue, subvalues
+from clgen.schedule.gpu.tile.form import Subject
+from clgen.schedule.gpu.tile.packed import can_pack
 from clgen.schedule.limits import fits_32_bits
 from clgen.schedule.parts import Digits, Let, Option, Part
-from clgen.schedule.targets import Target
+from clgen.schedule.targets import WORD_BYTES, Target
 from clgen.schedule.vectors import halvings, widest_element
 
 from .body import Replay, Row, Source
+from .factors import factored
 from .origins import Origins, Window
 from .repeats import Repeats
 from .room import STAGES, Room
@@ -43,9 +47,11 @@ _INDEX_LIMIT = 3 << 29
 _MOST_ORIGINS = (1 << 31) - 1
 # Elements for each compute unit from which the tile beats single elements: if those are read in
 # order, and if they are not.
-_LARGE, _LARGE_IF_SCATTERED = 16384, 512
+_LARGE, _LARGE_IF_SCATTERED = 24576, 4096
 _LEAST_REPEATS = 3
 _EMPTIEST = 6
+# With so few axes, tests and sources, whole words are as fast one at a time.
+_SIMPLE = 5
 _REASON = "no vector or plain tile fits the move, so its addresses are worked out once and reused"
 
 
@@ -62,7 +68,8 @@ def replay_option(move: Move, target: Target) -> Option | None:
     for size in halvings(max(min(target.large_work_group, _LARGE_WORK_GROUP), target.work_group)):
         room = Room(size, *sizes)
         if size >= _LEAST_WORK_GROUP and room.local_bytes <= target.local_memory:
-            return _Replaying(move, room, target).option()
+            when, split = factored(move)
+            return _Replaying(split, room, target).option(when)
     return None
 
 
@@ -89,7 +96,7 @@ class _Replaying:
             self._corner[axis] = self._numbers[axis] * size
         self._groups = product(n.extent for n in self._numbers.values() if isinstance(n, Var))
 
-    def option(self) -> Option:
+    def option(self, when: Int) -> Option:
         move, room = self._move, self._room
         summary = f"tiles of up to {room.work_group * room.lanes} elements"
         if isinstance(self._repeats.count, int):
@@ -107,18 +114,23 @@ class _Replaying:
             lanes=room.lanes,
         )
         fits = all_of(fits_32_bits([move], _INDEX_LIMIT), le(self._origins.end, _MOST_ORIGINS))
-        return Option("replay", ge(move.size, 1), (part,), suits=self._suits(), in_range=fits)
+        when = all_of(when, ge(move.size, 1))
+        return Option("replay", when, (part,), suits=self._suits(), in_range=fits)
 
     def _suits(self) -> Int:
-        size, count, units = self._move.size, self._repeats.count, self._target.compute_units
+        move, count, units = self._move, self._repeats.count, self._target.compute_units
+        if not move.is_fixed and can_pack(Subject.of(move, 1), self._target):
+            return 0
         capacity = self._room.work_group * self._room.lanes
-        is_filled = ge(size // self._groups // count, capacity // _EMPTIEST)
-        scatters = any_of(gt(product(self._rows.values()), 1), is_scattered(self._move))
-        return all_of(
-            is_filled,
-            ge(size, select(scatters, units * _LARGE_IF_SCATTERED, units * _LARGE)),
-            any_of(scatters, ge(count, _LEAST_REPEATS)),
+        is_filled = ge(move.size // self._groups // count, capacity // _EMPTIEST)
+        work = len(move.axes) + len(move.loads) + sum(len(conjuncts(c)) for c in move.conditions)
+        is_costly = int(work > _SIMPLE or self._room.width < WORD_BYTES)
+        repeats = any_of(gt(product(self._rows.values()), 1), ge(count, _LEAST_REPEATS))
+        pays = any_of(
+            all_of(is_scattered(move), ge(move.size, units * _LARGE_IF_SCATTERED)),
+            all_of(is_costly, repeats, ge(move.size, units * _LARGE)),
         )
+        return all_of(is_filled, pays)
 
     def _body(self) -> Replay:
         move, repeats = self._move, self._repeats
@@ -140,7 +152,6 @@ class _Replaying:
             corner=Digits.of(Var("group", self._groups), list(self._numbers.values())),
             row=self._row(),
             axes=axes,
-            digits=Digits.of(item, axes),
             first_digits=Digits.of(item, [Var(f"first_{a.name}", a.extent) for a in axes]),
             origin=self._origin(),
             fills=tuple(self._origins.fills),

@@ -10,18 +10,20 @@ from clgen.expr import (
     Int,
     Var,
     all_of,
+    any_of,
     floor_div,
     ge,
     le,
     log2,
     maximum,
     named,
+    negate,
     power_of_two,
     product,
 )
 from clgen.schedule.parts import Option, Role
 from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
-from clgen.schedule.vectors import widest_element
+from clgen.schedule.vectors import is_multiple, widest_element
 
 from .form import Extents, Subject, TileForm
 from .tiling import Tiling
@@ -35,6 +37,7 @@ class Choice(NamedTuple):
     subject: Subject
     form: TileForm
     role: Role = Role.SPECIAL
+    suits: Int = 1
 
 
 # Against a replayed tile, these forms win only if they are at least this full on average.
@@ -44,14 +47,14 @@ _LEAST_FILL = 0.55
 def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
     """Options for a move whose two sides differ in their fastest axis, or in the one after it."""
     forms = _Forms(subject, target)
-    for name, when, seen, form, role in (
+    for name, when, seen, form, role, suits in (
         forms.short_rows() if subject.keeps_inner else forms.transposes()
     ):
         if when != 0:
             tiling = Tiling(seen, form, target)
             part, full = tiling.part(), product(form.tile.values())
             least = _LEAST_FILL * (full if isinstance(full, int) else form.capacity)
-            suits = ge(floor_div(seen.move.size, part.groups), int(least))
+            suits = all_of(suits, ge(floor_div(seen.move.size, part.groups), int(least)))
             yield Option(name, all_of(when, tiling.when), (part,), role, suits)
 
 
@@ -78,11 +81,12 @@ class _Forms:
         even, long_writes = subject.flattened(), subject.flattened("write", "read")
 
         is_big, square = self._square(even, 1 / 2)
-        yield Choice(
-            "aligned", is_big, even, replace(square, aligned_reads=True, aligned_writes=True)
-        )
+        unaligned = self._unaligned("unaligned", long_writes)
+        suits = any_of(self._keeps_sectors(even), negate(unaligned.when))
+        form = replace(square, aligned_writes=True)
+        yield Choice("aligned", is_big, even, replace(form, aligned_reads=True), suits=suits)
         if self._grain > 1:
-            yield Choice("aligned_output", is_big, even, replace(square, aligned_writes=True))
+            yield Choice("aligned_output", is_big, even, form, suits=suits)
 
         joined = subject.flattened("write")
         if self._unit == 1 or joined != even:
@@ -99,7 +103,7 @@ class _Forms:
         is_best = ge(along.extent, across.extent) if is_only else self._fills(joined)
         yield Choice("narrow_input", all_of(fits, is_best), joined, form)
 
-        yield self._unaligned("unaligned", long_writes)._replace(role=Role.ANY_TRANSPOSE)
+        yield unaligned._replace(role=Role.ANY_TRANSPOSE)
         fits, form = self._narrow(*_fastest(even)[::-1], self._written)
         yield Choice("narrow_output", fits, even, form, Role.STOPGAP)
 
@@ -122,6 +126,16 @@ class _Forms:
         tile = dict(zip(_fastest(subject), (self._read, self._written), strict=True))
         tests = (ge(axis.extent, int(size * least_part)) for axis, size in tile.items())
         return all_of(*tests), self._form(tile)
+
+    def _keeps_sectors(self, subject: Subject) -> Int:
+        """Whether no two square tiles write to one sector of a row, or that costs little."""
+        if self._unit < WORD_BYTES:
+            return 1
+        along, address = subject.writes[0], subject.move.address
+        starts = is_multiple(
+            address - along * subject.lanes, SECTOR_BYTES // subject.move.target.width
+        )
+        return any_of(starts, le(along.extent, 2 * self._written))
 
     def _unaligned(self, name: str, subject: Subject) -> Choice:
         is_big, form = self._square(subject, 5 / 8)
