@@ -127,6 +127,13 @@ def test_no_large_call_moves_narrow_elements_singly(kind):
         assert taken.name not in ("scalar", "general"), spec.name
 
 
+@pytest.mark.parametrize("nbytes", [10**4, 10**6, 10**8])
+def test_a_fixed_chain_of_any_size_has_one_tuned_variant(nbytes):
+    for spec in draw("networks", 25, seed=nbytes, nbytes=nbytes):
+        [variant] = planned(spec).variants
+        assert not any(kernel.is_portable for kernel in variant.kernels), spec.name
+
+
 @pytest.mark.parametrize("padded", [False, True])
 @pytest.mark.parametrize("runtime_extents", [False, True])
 def test_run_time_strides_keep_a_tile(padded, runtime_extents):

@@ -98,10 +98,15 @@ class Option:
 
 def reachable(options: Sequence[Option]) -> list[Option]:
     """The options up to the first that always holds, without those that an earlier one hides."""
+    return [option for option in _unhidden(options) if _can_hold(option.taken)]
+
+
+def _unhidden(options: Sequence[Option]) -> list[Option]:
+    """With those that suit no call, since the options that beat them may yet be ruled out."""
     kept: list[Option] = []
     for option in options:
         needs = set(conjuncts(option.taken))
-        if _can_hold(option.taken) and not any(
+        if _can_hold(option.when) and not any(
             set(conjuncts(other.taken)) <= needs for other in kept
         ):
             kept.append(option)
@@ -123,7 +128,7 @@ def _can_hold(condition: Int) -> bool:
 
 def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:
     """Options for several moves at once: everyone's first, then everyone's second, and so on."""
-    choices = [reachable(options) for options in choices]
+    choices = [_unhidden(options) for options in choices]
     combined = []
     for rank in range(max(map(len, choices), default=1)):
         picked = [options[min(rank, len(options) - 1)] for options in choices]
@@ -131,7 +136,7 @@ def combine(choices: Sequence[Sequence[Option]]) -> list[Option]:
         parts = tuple(part for option in picked for part in option.parts)
         when, suits = all_of(*(o.when for o in picked)), all_of(*(o.suits for o in picked))
         combined.append(replace(lead, when=when, suits=suits, parts=parts))
-    return reachable(combined)
+    return _unhidden(combined)
 
 
 def expressions_in(body: object) -> Iterator[Expr]:

@@ -19,14 +19,18 @@ def factored(move: Move) -> tuple[Int, Move]:
     """
     divisors = set(walk(divisor for _, divisor in _divisions(move)))
     multiples = {}
-    for axis in move.axes:
-        if is_op(axis.extent, "div") and isinstance(count := axis.extent.args[1], int):
-            for atoms, factor in terms(axis.extent.args[0]).items():
+    for extent in walk(axis.extent for axis in move.axes):
+        if is_op(extent, "div") and isinstance(count := extent.args[1], int):
+            for atoms, factor in terms(extent.args[0]).items():
                 if len(atoms) == 1 and isinstance(atoms[0], Symbol) and atoms[0] in divisors:
                     multiples[atoms[0]] = count // math.gcd(count, factor)
     when, known = assume_multiples(move, multiples)
-    cut = next(_common_splits(known), None)
-    return (when, simplify(known.split(*cut))) if cut else (1, move)
+    for axis in known.axes[:-1]:
+        if cuts := list(_cuts(known, axis)):
+            common = _common_factor([axis.extent, *cuts])
+            if high(common) >= STAGES and common != axis.extent:
+                return when, simplify(known.split(axis, common))
+    return 1, move
 
 
 def _divisions(move: Move) -> Iterator[tuple[Int, ...]]:
@@ -34,15 +38,13 @@ def _divisions(move: Move) -> Iterator[tuple[Int, ...]]:
     return (x.args for x in nodes if is_op(x, "div") and x.variables and not variables(x.args[1]))
 
 
-def _common_splits(move: Move) -> Iterator[tuple[Var, Int]]:
+def _cuts(move: Move, axis: Var) -> Iterator[Int]:
+    """Numbers at whose multiples the divisions that count along `axis` may change."""
     for numerator, divisor in _divisions(move):
-        form = collect(numerator)
-        for axis in move.axes[:-1]:
-            if form.get((axis,)) == 1:
-                others = [factor for atoms, factor in form.items() if atoms != (axis,)]
-                common = _common_factor([divisor, axis.extent, *others])
-                if high(common) >= STAGES and common != axis.extent:
-                    yield axis, common
+        if axis in variables(numerator):
+            form = collect(numerator)
+            yield divisor if form.pop((axis,), 0) == 1 else 1
+            yield from form.values()
 
 
 def _common_factor(values: Sequence[Int]) -> Int:
