@@ -43,6 +43,7 @@ from .logic import (
     power_of_two,
     select,
 )
+from .radix import digits_of, from_digits
 from .rewrite import Substitution, collect, stride, substitute, symbols_of, walk, without_remainders
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "ceil_div",
     "collect",
     "conjuncts",
+    "digits_of",
     "dot",
     "eq",
     "evaluate",
@@ -69,6 +71,7 @@ __all__ = [
     "extreme",
     "floor_div",
     "floor_mod",
+    "from_digits",
     "ge",
     "gt",
     "high",

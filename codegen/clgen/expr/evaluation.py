@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .nodes import Expr, Int, Named, Op, Sum, Symbol, Var
+from .radix import joined
 from .text import sides
 
 Form = Any
@@ -52,6 +53,8 @@ def to_json(x: Int, inner: Callable[[Int], Form] | None = None) -> Form:
         return x
     if x.kind == "group":
         return form(x.args[0])
+    if x.kind == "digits":
+        return form(joined(x.args))
     if x.kind == "exp2":
         return ["<<", 1, form(x.args[0])]
     if x.kind in ("nonnegative", "zero", "nonzero"):

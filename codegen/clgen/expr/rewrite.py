@@ -19,9 +19,11 @@ from .nodes import (
     terms,
     total,
 )
+from .radix import from_digits
 
 _BUILDERS: dict[str, Callable[..., Int]] = {
     "group": lambda x: x,
+    "digits": from_digits,
     "div": floor_div,
     "mod": floor_mod,
     "min": logic.minimum,

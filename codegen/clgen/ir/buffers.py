@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, pairwise
 
-from clgen.expr import Int, all_of, dot, gt, maximum, product, select, total
+from clgen.expr import Int, all_of, digits_of, dot, from_digits, gt, maximum, product, select, total
 from clgen.spec.dtypes import DTYPES
+from clgen.spec.storages import IMAGE_KINDS, TEXEL
 
 
 def dense_strides(shape: Sequence[Int]) -> tuple[Int, ...]:
@@ -20,6 +22,8 @@ class Buffer:
     shape: tuple[Int, ...]
     strides: tuple[Int, ...]
     offset: Int = 0
+    image: tuple[int, ...] | None = None
+    """For a dense tensor in an image: how many axes merge into each coordinate, slowest first."""
 
     @classmethod
     def dense(cls, name: str, dtype: str, shape: Sequence[Int]) -> "Buffer":
@@ -27,6 +31,8 @@ class Buffer:
 
     def __str__(self) -> str:
         text = f"{self.dtype}{list(self.shape)}"
+        if self.image:
+            return f"{text} ({IMAGE_KINDS[len(self.image)].type} {list(self.image)})"
         if self.is_dense and self.offset == 0:
             return text
         return f"{text} (strides {list(self.strides)}, offset {self.offset})"
@@ -56,8 +62,28 @@ class Buffer:
     def bytes(self) -> Int:
         return self.span * self.width
 
+    @property
+    def image_size(self) -> list[Int]:
+        """The width, and any height and array size. Empty for a buffer."""
+        return [product(self.shape[axes]) for axes in self._image_axes]
+
+    @property
+    def _image_axes(self) -> list[slice]:
+        ends = accumulate(self.image or (), initial=0)
+        return [slice(*pair) for pair in pairwise(ends)][::-1]
+
     def address(self, coordinates: Sequence[Int]) -> Int:
-        return self.offset + dot(coordinates, self.strides)
+        """In an image it keeps the lane and coordinates apart, so no axes merge across those."""
+        if not self.image:
+            return self.offset + dot(coordinates, self.strides)
+        parts = [coordinates[-1], TEXEL]
+        for axes, size in zip(self._image_axes, self.image_size, strict=True):
+            parts += dot(coordinates[axes], dense_strides(self.shape[axes])), size
+        return from_digits(*parts[:-1])
+
+    def texel(self, address: Int) -> list[Int]:
+        """The lane of an image's element, then its x, and any y and layer."""
+        return digits_of(address, [TEXEL, *self.image_size[:-1]])
 
     def renamed(self, names: Mapping[str, str]) -> "Buffer":
         return replace(self, name=names.get(self.name, self.name))

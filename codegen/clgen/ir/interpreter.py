@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clgen.expr import Int, Op, Sum, Var, evaluate, variables
+from clgen.expr.radix import joined
 from clgen.spec.numpy_types import numpy_dtype
 
 from .moves import Move, Program
@@ -25,6 +26,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
     "and": lambda *xs: reduce(np.logical_and, xs),
     "or": lambda *xs: reduce(np.logical_or, xs),
     "select": np.where,
+    "digits": lambda *parts: joined(parts),
     "nonnegative": lambda x: x >= 0,
     "zero": lambda x: x == 0,
     "nonzero": lambda x: x != 0,

@@ -89,7 +89,7 @@ class Passes:
         load, target = move.value, move.target
         if not isinstance(load, Load) or load.buffer.name.startswith("#") or len(move.axes) > 1:
             return None
-        if not target.is_dense or target.offset != 0:
+        if not target.is_dense or target.offset != 0 or target.image or load.buffer.image:
             return None
         if any(stride(load.address, axis) != 1 for axis in move.axes):
             return None

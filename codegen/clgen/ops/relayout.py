@@ -20,8 +20,8 @@ class Relayout(Op):
     """The tensor in another [layout](#layouts)"""
 
     op: Literal["relayout"] = "relayout"
-    source: fields.LayoutName = keyword("from", "The operand's layout, such as NHWC.")
-    target: fields.LayoutName = keyword("to", "The result's layout, such as NCHW4c.")
+    source: fields.LayoutName = keyword("from", "The operand's layout or storage, such as NHWC.")
+    target: fields.LayoutName = keyword("to", "The result's, such as NCHW4c or mnn-image.")
     sizes: fields.NamedSizes = Field(
         default={}, description='The true extents of blocked axes, such as {"C": 3}.'
     )

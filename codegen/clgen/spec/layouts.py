@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from clgen.spec.errors import SpecError, show
+from clgen.spec.errors import SpecError, nearest, show, unknown
 from clgen.spec.limits import MAX_RANK
+from clgen.spec.storages import STORAGES, storage_name
 
 CHANNELS_LAST = ("NWC", "NHWC", "NDHWC")
 CHANNELS_FIRST = ("NCW", "NCHW", "NCDHW")
@@ -24,11 +25,15 @@ class Layout:
 
     @classmethod
     def parse(cls, text: str) -> "Layout":
-        """Read a layout in any letter case. NC4HW4 means NCHW4c."""
+        """Read a layout, or a storage's name, in any letter case. NC4HW4 means NCHW4c."""
+        if storage := storage_name(text):
+            text = STORAGES[storage].layout
         name = text.strip().upper()
         if short := _MNN_STYLE.fullmatch(name):
             name = f"{short[1]}{short[3]}{short[2]}C"
         match = _LAYOUT.fullmatch(name) if len(name) < 1000 and text.isascii() else None
+        if not match and nearest(text, STORAGES):
+            raise unknown("storage", text, STORAGES)
         if not match:
             raise SpecError(
                 f"{show(text)} is not a layout; write axis letters and then any blocks, "

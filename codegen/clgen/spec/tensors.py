@@ -14,10 +14,11 @@ from pydantic import (
 
 from clgen.spec.base import Model
 from clgen.spec.dtypes import DTYPES
-from clgen.spec.errors import SpecError, located
-from clgen.spec.fields import DType, Name, PerAxis, Scale, Signed, Size, ZeroPoint
+from clgen.spec.errors import SpecError, located, show, unknown
+from clgen.spec.fields import DType, Mask, Name, PerAxis, Scale, Signed, Size, ZeroPoint
 from clgen.spec.limits import check_shape
 from clgen.spec.marks import Symbolic
+from clgen.spec.storages import IMAGE_KINDS, STORAGES, storage_name
 
 
 def check_quantized(dtype: str, zero_point: int | str | None) -> None:
@@ -54,14 +55,45 @@ Strides = Annotated[
 ]
 
 
+_IMAGES = {name: storage.image for name, storage in STORAGES.items() if storage.image}
+
+
+def _read_image(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+    if isinstance(value, str) and value.strip()[:1].isalpha():
+        name = storage_name(value)
+        if name is None:
+            raise unknown("storage", value, _IMAGES)
+        if name not in _IMAGES:
+            raise SpecError(f"{name} is a buffer; choose from {', '.join(_IMAGES)}")
+        return _IMAGES[name]
+    counts = read(value)
+    if len(counts) not in IMAGE_KINDS:
+        raise SpecError(f"needs one count for each of 1 to 3 coordinates, got {show(list(counts))}")
+    return counts
+
+
+Image = Annotated[
+    Sequence[int] | str,
+    GetPydanticSchema(lambda _, handler: handler.generate_schema(PerAxis[Mask])),
+    WrapValidator(_read_image),
+    WithJsonSchema(
+        {"anyOf": [{"type": "array", "items": {"type": "integer"}}, {"enum": list(_IMAGES)}]}
+    ),
+]
+
+
 class Tensor(Model):
-    """A tensor's name, and where it lies in its buffer."""
+    """A tensor's name, and where it lies in its buffer or image."""
 
     name: Name | None = Field(default=None, description="By default x0, x1, ... or y0, y1, ...")
     strides: Strides | None = Field(
         default=None, description='In elements, or "runtime". By default dense.'
     )
     offset: Size = Field(default=0, description="Of the first element, in elements.")
+    image: Image | None = Field(
+        default=None,
+        description="Stores it in an image: how many axes merge into each coordinate, as [2, 2].",
+    )
 
     @model_validator(mode="after")
     def _check_offset(self) -> Self:

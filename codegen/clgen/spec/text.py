@@ -7,6 +7,7 @@ from clgen.spec.dtypes import DTYPES
 from clgen.spec.errors import SpecError, show, unknown
 from clgen.spec.formulas import substitute
 from clgen.spec.layouts import Layout
+from clgen.spec.storages import storage_name
 
 _MAX_TEXT = 100_000
 _DTYPE_ALIASES = {
@@ -195,4 +196,4 @@ def parse_dtype(text: str) -> str:
 
 def parse_layout(text: str) -> str:
     """The standard spelling of a layout: "nhwc" is NHWC, and "NC4HW4" is NCHW4c."""
-    return str(Layout.parse(text))
+    return storage_name(text) or str(Layout.parse(text))

@@ -1,6 +1,7 @@
 """Where the elements of an input or output lie in its buffer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clgen import spec
 from clgen.expr import Int, any_of, eq, ge, lt, maximum, minimum, product, symbol, total
@@ -9,6 +10,7 @@ from clgen.ops.common.context import Context
 from clgen.ops.common.overlap import no_plain_overlap, proven_overlap
 from clgen.ops.common.tensor import show
 from clgen.spec.limits import MAX_ELEMENTS
+from clgen.spec.storages import CHANNEL_TYPES, TEXEL
 
 
 def buffer_for(
@@ -16,6 +18,8 @@ def buffer_for(
 ) -> Buffer:
     """The buffer of a tensor, after checking the view that the spec gives it."""
     dense = Buffer.dense(name, dtype, tuple(shape))
+    if tensor.image:
+        return _image(context, dense, tensor)
     if tensor.strides is None and not tensor.offset:
         return dense
     if tensor.strides == "runtime":
@@ -30,6 +34,22 @@ def buffer_for(
     if isinstance(tensor, spec.Output) and tensor.strides is not None:
         check_overlap(context, shape, strides)
     return Buffer(name, dtype, tuple(shape), tuple(strides), offset)
+
+
+def _image(context: Context, dense: Buffer, tensor: spec.Input | spec.Output) -> Buffer:
+    counts, shape = tuple(map(int, tensor.image or ())), dense.shape
+    if tensor.strides is not None or tensor.offset:
+        raise context.error("an image has no strides or offset; remove them, or use a buffer")
+    if dense.dtype not in CHANNEL_TYPES:
+        raise context.error(f"no image holds {dense.dtype}; use one of {', '.join(CHANNEL_TYPES)}")
+    problem = f"an image's last axis is its texel, so shape {show(shape)} must end in {TEXEL}"
+    context.require(eq(shape[-1], TEXEL) if shape else 0, problem)
+    if sum(counts) != len(shape) - 1:
+        raise context.error(
+            f"image {show(counts)} must add up to {len(shape) - 1}, "
+            f"the number of axes before the last in shape {show(shape)}"
+        )
+    return replace(dense, image=counts)
 
 
 def check_reach(

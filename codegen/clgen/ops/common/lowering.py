@@ -1,14 +1,17 @@
 """From a spec to a program: every op's shape rule and lowering, applied in order."""
 
+from dataclasses import replace
+
 from clgen._catalogue import op_module
 from clgen.expr import ge, symbol
-from clgen.ir import Program
+from clgen.ir import Buffer, Node, Program
 from clgen.ops.common.buffers import buffer_for
 from clgen.ops.common.context import Context
 from clgen.ops.common.limits import check_shape
 from clgen.ops.common.tensor import Tensor
 from clgen.ops.common.values import quantisation
 from clgen.spec import Input, Op, Spec, input_names, op_label, run_graph, symbol_kinds
+from clgen.spec.storages import TEXEL, image_of
 
 
 def lower(spec: Spec) -> Program:
@@ -27,24 +30,44 @@ def lower(spec: Spec) -> Program:
         results: list[Tensor] = op_module(op.op).lower(context, op)
         for result in results:
             check_shape(context, result.shape, "the result")
-        return results
+        image = image_of(dict(op)["target"]) if op.op == "relayout" else None
+        return [replace(result, image=image) for result in results]
 
     named_inputs = zip(input_names(spec), spec.inputs, strict=True)
-    inputs = [_input(context, name, tensor) for name, tensor in named_inputs]
+    inputs = [_input(context, name, _as_read(spec, name, tensor)) for name, tensor in named_inputs]
     for name, output, result in run_graph(spec, inputs, apply):
         context.enter(f"output {name}")
+        if result.image and not output.image:
+            output = output.replace(image=result.image)
         buffer = buffer_for(context, name, output, result.dtype, result.shape)
-        context.graph.output(result.node, buffer)
+        context.graph.output(_in_texels(context, result.node, buffer), buffer)
 
     symbols = {name: "float" if kind == "float" else "int" for name, kind in context.kinds.items()}
     return context.graph.finish(symbols, list(context.requirements.values()))
+
+
+def _as_read(spec: Spec, name: str, tensor: Input) -> Input:
+    """The input, in an image if a relayout reads it from a storage that is one."""
+    for at, op in enumerate(() if tensor.image else spec.ops):
+        reads_it = name in op.operands if op.operands else at == 0
+        if op.op == "relayout" and reads_it and (image := image_of(dict(op)["source"])):
+            return tensor.replace(image=image)
+    return tensor
+
+
+def _in_texels(context: Context, x: Node, buffer: Buffer) -> Node:
+    """An image's last extent is known, even where the spec has a formula for it."""
+    if not buffer.image or x.shape[-1] == TEXEL:
+        return x
+    return context.graph.view(x, (*x.shape[:-1], TEXEL), lambda point: point)
 
 
 def _input(context: Context, name: str, tensor: Input) -> Tensor:
     context.enter(f"input {name}")
     shape = context.sizes(tensor.shape, "shape")
     check_shape(context, shape, "shape")
-    node = context.graph.input(buffer_for(context, name, tensor, tensor.dtype, shape))
+    buffer = buffer_for(context, name, tensor, tensor.dtype, shape)
+    node = _in_texels(context, context.graph.input(buffer), buffer)
     if tensor.quantization is None:
         return Tensor(node)
     return Tensor(node, quantisation(context, tensor.dtype, *tensor.quantization))

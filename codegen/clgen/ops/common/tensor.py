@@ -11,6 +11,8 @@ from clgen.ir import Node, Quant
 class Tensor:
     node: Node
     quant: Quant | None = None
+    image: tuple[int, ...] | None = None
+    """That of the storage that its op names, should the tensor be an output."""
 
     @property
     def shape(self) -> tuple[Int, ...]:
