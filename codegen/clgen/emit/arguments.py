@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from clgen.expr import Expr, Named, Symbol
 from clgen.ir import Buffer, Program
+from clgen.spec.storages import IMAGE_KINDS
 
 from .types import word_type
 
@@ -29,8 +30,11 @@ class Arguments:
             unique = sorted({b.name: b for b in used}.values(), key=lambda b: order[b.name])
             for number, buffer in enumerate(unique):
                 name = self.buffers[buffer.name] = f"{stem}{number}" if len(unique) > 1 else stem
-                kind = word_type(buffer.width)
-                self._declarations.append(f"{qualifier}__global {kind} *restrict {name}")
+                kind = f"{qualifier}__global {word_type(buffer.width)} *restrict"
+                if buffer.image:
+                    access = "__read_only" if qualifier else "__write_only"
+                    kind = f"{access} {IMAGE_KINDS[len(buffer.image)].type}"
+                self._declarations.append(f"{kind} {name}")
         self.scalars: dict[tuple[object, str], ScalarArgument] = {}
         self._taken: set[str] = set()
 

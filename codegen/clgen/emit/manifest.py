@@ -121,6 +121,8 @@ def _tensor(buffer: Buffer, form: _Forms) -> TensorForm:
         strides=[form(stride) for stride in buffer.strides],
         offset=form(buffer.offset),
         bytes=form(buffer.bytes),
+        image=list(buffer.image or ()),
+        image_size=list(map(form, buffer.image_size)),
     )
 
 

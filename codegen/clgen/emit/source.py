@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from clgen.expr import Int
 from clgen.schedule import Kernel, Plan
+from clgen.schedule.images.lanes import has_images
 from clgen.schedule.limits import fits_32_bits
 
 from .arguments import Arguments
@@ -13,6 +14,7 @@ from .cpu import CpuWriter
 from .dispatch import dispatch
 from .environment import environment
 from .helpers import Helpers
+from .images import ImageWriter
 from .writer import KernelWriter
 
 _LINE_LENGTH = 100
@@ -96,7 +98,10 @@ def _int32_when(plan: Plan, helpers: Helpers) -> Int:
 
 
 def _write(name: str, kernel: Kernel, plan: Plan, helpers: Helpers) -> WrittenKernel:
-    writer = (CpuWriter if plan.target.is_cpu else KernelWriter)(plan.program, kernel, helpers)
+    kind = CpuWriter if plan.target.is_cpu else KernelWriter
+    if any(has_images(part.move) for part in kernel.parts):
+        kind = ImageWriter
+    writer = kind(plan.program, kernel, helpers)
     template = environment().get_template("kernels/body.cl.j2")
     body = template.render(k=writer, kernel=kernel, dispatch=dispatch(kernel))
     return WrittenKernel(name, kernel, writer.arguments, body.rstrip())

@@ -1,6 +1,7 @@
 """Expressions as infix text: the readable form here, and the base of the C printers."""
 
 from .nodes import Expr, Int, Named, Op, Sum, Symbol, Var, from_terms, high, terms
+from .radix import joined
 
 CHOICE, OR, AND, COMPARISON, ADDITIVE, MULTIPLICATIVE, PRIMARY = range(7)
 
@@ -49,6 +50,8 @@ class Printer:
         match x.kind:
             case "group":
                 return self.node(x.args[0])
+            case "digits":
+                return self.node(joined(x.args))
             case "div" | "mod":
                 return self.division(x)
             case "nonnegative":

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 from clgen.expr import Int, all_of, digits_of, dot, from_digits, gt, maximum, product, select, total
 from clgen.spec.dtypes import DTYPES
@@ -76,10 +76,13 @@ class Buffer:
         """In an image it keeps the lane and coordinates apart, so no axes merge across those."""
         if not self.image:
             return self.offset + dot(coordinates, self.strides)
-        parts = [coordinates[-1], TEXEL]
-        for axes, size in zip(self._image_axes, self.image_size, strict=True):
-            parts += dot(coordinates[axes], dense_strides(self.shape[axes])), size
-        return from_digits(*parts[:-1])
+        texel = (dot(coordinates[a], dense_strides(self.shape[a])) for a in self._image_axes)
+        return self.texel_address(coordinates[-1], *texel)
+
+    def texel_address(self, lane: Int, *texel: Int) -> Int:
+        """The inverse of `texel`."""
+        pairs = zip([TEXEL, *self.image_size], texel, strict=False)
+        return from_digits(lane, *chain(*pairs))
 
     def texel(self, address: Int) -> list[Int]:
         """The lane of an image's element, then its x, and any y and layer."""

@@ -33,6 +33,8 @@ class Tensor(NamedTuple):
     strides: tuple[int, ...]
     offset: int
     bytes: int
+    image_size: tuple[int, ...] = ()
+    """If it lies in an image: the width, and any height and array size. Each is at least 1."""
 
 
 class Scratch(NamedTuple):
@@ -158,6 +160,7 @@ def _tensor(entry: TensorForm, scope: Scope) -> Tensor:
         strides=tuple(map(scope.value, entry.strides)),
         offset=scope.value(entry.offset),
         bytes=scope.value(entry.bytes),
+        image_size=tuple(max(scope.value(side), 1) for side in entry.image_size),
     )
 
 

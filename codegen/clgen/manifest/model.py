@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 from pydantic import TypeAdapter, ValidationError
 
 from clgen.spec.errors import SpecError
+from clgen.spec.storages import CHANNEL_TYPES, IMAGE_KINDS
 
 FORMAT = 1
 
 Form: TypeAlias = Any  # an expression: a number, a name or [operator, operand, ...]
 
 _ONLY_WITH_SYMBOLS = ("symbols", "symbol_types", "definitions", "requires", "variants")
-_ONLY_IF_SET = ("alias", "int64", "int32_when", "valid")
+_ONLY_IF_SET = ("alias", "int64", "int32_when", "valid", "image", "image_size")
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,16 @@ class TensorForm:
     strides: list[Form]
     offset: Form
     bytes: Form
+    image: list[int] = field(default_factory=list)  # as in a spec; empty for a buffer
+    image_size: list[Form] = field(default_factory=list)  # width, and any height and array size
 
     def __post_init__(self) -> None:
         if len(self.strides) != len(self.shape):
             raise ValueError(f"{self.name} must have one stride for each axis")
+        if len(self.image_size) != len(self.image) or len(self.image) > len(IMAGE_KINDS):
+            raise ValueError(f"{self.name} must have one size for each of its image's coordinates")
+        if self.image and self.dtype not in CHANNEL_TYPES:
+            raise ValueError(f"no image holds {self.dtype}")
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from .gpu import choice as gpu
 from .gpu import registers
 from .gpu.direct import one_per_item
 from .gpu.replay.option import replay_option
+from .images import choice as images
+from .images.lanes import has_images
 from .parts import Option, Role, combine, reachable
 from .pins import NAIVE, may_replay, uses_registers
 from .strides import stride_guesses
@@ -27,7 +29,8 @@ def choose_options(moves: Sequence[Move], target: Target, pins: Schedule) -> lis
     is_settled = not pins.family and any(option.taken == 1 for option in special)
     general = None
     # A replayed tile has barriers of its own, and so shares a launch with no other part.
-    if len(moves) == 1 and may_replay(target, pins) and not is_settled:
+    is_alone = len(moves) == 1 and not has_images(moves[0])
+    if is_alone and may_replay(target, pins) and not is_settled:
         general = replay_option(moves[0], target)
     if general and pins.family:
         return reachable([replace(general, suits=1)])
@@ -45,10 +48,13 @@ def _special(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
     choose = gpu.options
     if uses_registers(target, pins):
         loops = target.is_cpu and pins.work_group_size in (None, 1)
+        loops = loops and not any(map(has_images, moves))
         choose = cpu.options if loops else registers.options
     for guess in stride_guesses(moves):
         assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
-        options = combine([choose(move, target, pins) for move in assumed])
+        options = combine(
+            [(images.options if has_images(x) else choose)(x, target, pins) for x in assumed]
+        )
         if guess.permutes:
             options = [o for o in options if o.role is Role.ANY_TRANSPOSE] or options[:1]
         elif guess.facts and len(options) > 1 and options[-1].role is Role.SINGLE_ELEMENTS:

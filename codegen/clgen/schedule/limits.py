@@ -1,6 +1,6 @@
 """What a kernel needs of its index type and of the argument list."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from clgen.expr import (
     Expr,
@@ -21,10 +21,13 @@ from clgen.expr import (
 from clgen.ir import Apply, Conversion, Fill, Move, subvalues
 from clgen.spec.dtypes import DTYPES
 
+from .parts import Part, expressions_in
+
 INDEX_SLACK = 1 << 22
 """How far a counter may pass its end: by a loop's last step, or in the last work-group."""
 INDEX_LIMIT = (1 << 31) - INDEX_SLACK
 _ARGUMENT_BYTES = 8
+_READ_IMAGES, _WRITTEN_IMAGES = 128, 8
 
 
 def fits_32_bits(moves: Iterable[Move], limit: int = INDEX_LIMIT) -> Int:
@@ -105,6 +108,21 @@ def arguments(move: Move, expressions: Iterable[Int]) -> set[object]:
             if value.fn.quantize and isinstance(scale := value.fn.quantize.scale, str):
                 slots.update((scale, form) for form in ("boost", "divisor", "reciprocal"))
     return slots
+
+
+def part_arguments(part: Part) -> set[object]:
+    """As `arguments`, for a part that may share its launch with others."""
+    slots = arguments(part.move, [*expressions_in(part.body), part.groups])
+    if not part.is_portable and not isinstance(part.groups, int):
+        slots.update(((id(part), "quota"), (id(part), "end"), "round", "magic and shift"))
+    return slots
+
+
+def fits_image_limits(moves: Sequence[Move]) -> bool:
+    """Whether every device with images lets one kernel use those of the moves."""
+    images = {buffer.name for move in moves for buffer in move.buffers if buffer.image}
+    written = images & {move.target.name for move in moves}
+    return len(written) <= _WRITTEN_IMAGES and len(images - written) <= _READ_IMAGES
 
 
 def argument_bytes(slots: Iterable[object], index_bits: int = 64) -> int:

@@ -7,7 +7,16 @@ from clgen.ir import Move, Program, Select, separate, subvalues
 from clgen.spec import Schedule, SpecError
 
 from .choice import choose_options
-from .limits import INDEX_LIMIT, argument_bytes, arguments, fits_32_bits
+from .images.lanes import has_images
+from .images.staging import staged
+from .limits import (
+    INDEX_LIMIT,
+    argument_bytes,
+    arguments,
+    fits_32_bits,
+    fits_image_limits,
+    part_arguments,
+)
 from .parts import Part, expressions_in
 from .pins import check_honoured, pinned_target
 from .plans import Kernel, Plan, Variant
@@ -22,6 +31,7 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
     """Choose the kernels for `program`, keeping whatever `schedule` pins."""
     pins = schedule or Schedule()
     tuned = pinned_target(target, pins)
+    program = staged(program, lambda move: _fits(move, target))
     passes = [
         [piece for move in moves for piece in _fitting(move, target)] for moves in program.passes
     ]
@@ -55,13 +65,19 @@ def _slots(part: Part) -> set[object]:
     return arguments(part.move, [*expressions_in(part.body), part.groups])
 
 
+def _fits(move: Move, target: Target) -> bool:
+    """Whether one kernel can have the arguments that the move needs."""
+    if len(move.all_loads) * 8 >= target.argument_bytes or not fits_image_limits([move]):
+        return False
+    needed = argument_bytes(_slots(portable_part(move)))
+    return needed + (0 if move.is_fixed else 64) <= target.argument_bytes
+
+
 def _fitting(move: Move, target: Target) -> Iterator[Move]:
     """The move, in pieces if it needs more arguments than a kernel can have."""
-    if len(move.all_loads) * 8 < target.argument_bytes:
-        needed = argument_bytes(_slots(portable_part(move)))
-        if needed + (0 if move.is_fixed else 64) <= target.argument_bytes:
-            yield move
-            return
+    if _fits(move, target):
+        yield move
+        return
     if not any(isinstance(value, Select) for value in subvalues(move.value)):
         raise SpecError(
             f"writing {move.target.name} takes more than the {target.argument_bytes} bytes of "
@@ -78,24 +94,25 @@ def _launches(
     """Pack parts into as few kernels as the limits allow; None if one part alone breaks them."""
     batches: list[list[Part]] = []
     slots: set[object] = set()
+    moves: list[Move] = []
     for part in parts:
-        own = _slots(part)
         # A GPU's driver may give every argument 8 bytes.
-        if argument_bytes(own, bits if target.is_cpu else 64) > target.argument_bytes:
+        if argument_bytes(_slots(part), bits if target.is_cpu else 64) > target.argument_bytes:
             return None
-        if not part.is_portable and not isinstance(part.groups, int):
-            own.update(((id(part), "quota"), (id(part), "end"), "round", "magic and shift"))
+        own = part_arguments(part)
         last = batches[-1][-1] if batches else None
         if (
             last is None
             or last.local_size != part.local_size
             or levels[last.move.target.name] != levels[part.move.target.name]
             or argument_bytes(slots | own) > target.argument_bytes
+            or (has_images(part.move) and not fits_image_limits([*moves, part.move]))
         ):
             batches.append([])
-            slots = set()
+            slots, moves = set(), []
         batches[-1].append(part)
         slots |= own
+        moves.append(part.move)
     for batch in batches:
         batch.sort(key=lambda part: -part.barriers)
     kernels = tuple(

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Int, Var, ceil_div, minimum
+from clgen.expr import Int, Var, ceil_div, minimum, product, substitute
 from clgen.ir import Move, Value
 
+from .images.lanes import LANE, by_texel
 from .limits import INDEX_SLACK
 from .parts import Digits, Part
 
@@ -20,12 +21,17 @@ class Portable:
     guard: Int
     address: Int
     value: Value
+    lane: Var | None
+    """What the value runs along within a store, which in an image is a texel."""
 
 
 def portable_part(move: Move) -> Part:
-    digits = Digits.of(Var("item", move.size), move.axes[::-1])
-    body = Portable(move.size, digits, move.guard, move.address, move.value)
-    groups = minimum(ceil_div(move.size, _GROUP_SIZE), _MAX_GROUPS)
+    move, lane = (by_texel(move), LANE) if move.target.image else (move, None)
+    axes = [axis for axis in reversed(move.axes) if axis != lane]
+    count = product(axis.extent for axis in axes)
+    digits, address = Digits.of(Var("item", count), axes), substitute(move.address, {LANE: 0})
+    body = Portable(count, digits, move.guard, address, move.value, lane)
+    groups = minimum(ceil_div(count, _GROUP_SIZE), _MAX_GROUPS)
     reason = "it assumes nothing about the call or the device"
     return Part(
         "direct",

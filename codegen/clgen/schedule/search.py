@@ -10,6 +10,7 @@ from clgen.spec import Schedule
 
 from .cpu import choice as cpu
 from .gpu import registers
+from .images.lanes import has_images
 from .pins import pinned_target
 from .planner import plan
 from .targets import WORD_BYTES, Target
@@ -25,6 +26,9 @@ def candidates(program: Program, target: Target) -> list[Schedule]:
     if not moves:
         return []
     largest = max(moves, key=lambda move: typical(move.size))
+    if any(map(has_images, moves)):
+        sizes = (size for size in (256, 128, 64, 512, 32) if size <= target.max_work_group)
+        return [Schedule(work_group_size=size) for size in sizes]
     if target.is_cpu:
         return cpu.candidates(largest, target)
     if target.tiles == "register":

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from clgen.expr import Int, Var, ceil_div, dot, exact_div, lt, product, stride, variable
+from clgen.expr import Int, Var, ceil_div, dot, exact_div, lt, product, stride, substitute, variable
 from clgen.ir import (
     Epilogue,
     Move,
@@ -15,6 +15,7 @@ from clgen.ir import (
     split_epilogue,
     typical,
 )
+from clgen.schedule.images.lanes import LANE, by_texel
 from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import GPU_LINE_BYTES, WORD_BYTES, Target
 from clgen.schedule.vectors import MAX_LANES, halvings, is_multiple, widest_element
@@ -60,7 +61,9 @@ def direct_parts(move: Move, lanes: int, target: Target) -> list[Part]:
 
 
 def one_per_item(move: Move, target: Target) -> Part:
-    """One element per work-item, as most runtimes have it: the baseline of benchmarks."""
+    """One element or texel per work-item, as most runtimes have it: the baseline of benchmarks."""
+    if move.target.image:
+        return _part(by_texel(move), 1, [], 1, LANE, target)
     return _part(move, 1, [], 1, None, target)
 
 
@@ -180,7 +183,7 @@ def _part(
         dtype=dtype_of(value),
         unit_bytes=lanes * DTYPES[dtype_of(value)].size,
         epilogue=epilogue.joined(lane or 0, lanes),
-        address=move.address - lane * lanes if lane else move.address,
+        address=substitute(move.address, {lane: 0}) if lane else move.address,
     )
     summary = f"{lanes * move.target.width}-byte accesses"
     if lane:

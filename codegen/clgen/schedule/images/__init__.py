@@ -1,0 +1,1 @@
+"""Moves that read or write an image, which take whole texels."""

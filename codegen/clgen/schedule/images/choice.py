@@ -1,0 +1,77 @@
+"""The ways to run a move that reads or writes an image."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from clgen.expr import Int, all_of, le
+from clgen.ir import Load, Move
+from clgen.schedule.gpu.direct import one_per_item
+from clgen.schedule.limits import INDEX_LIMIT, argument_bytes, part_arguments
+from clgen.schedule.parts import Option, Part, combine
+from clgen.schedule.targets import Target
+from clgen.spec import Schedule, SpecError
+from clgen.spec.errors import counted
+from clgen.spec.storages import TEXEL
+
+from .block import Block, aligned_loads, block_of
+from .lanes import LANE, by_source, by_texel, by_vector
+from .order import Order, order_of
+
+# What a work-item reads before its first store, and the most that a block may read.
+_TEXELS_PER_ITEM, _MOST_TEXELS = 4, 16
+_REASON = "an image is read and written in whole texels"
+
+
+@dataclass(frozen=True)
+class Texels:
+    block: Block
+    order: Order
+
+
+def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
+    """Ways to run the move, fastest first. The last serves every call."""
+    if pins.tile or pins.family not in (None, "direct") or pins.vector_width not in (None, TEXEL):
+        raise SpecError(
+            "schedule: a kernel on images moves whole texels, so only its work_group_size can be "
+            "pinned"
+        )
+    boxes = list(by_source(move))
+    cut = combine([list(_options(box, target, is_seam)) for box, is_seam in boxes])
+    slots = (set().union(*map(part_arguments, option.parts)) for option in cut)
+    if len(boxes) == 1 or all(argument_bytes(each) <= target.argument_bytes for each in slots):
+        return cut
+    return list(_options(move, target, is_seam=False))
+
+
+def _options(move: Move, target: Target, is_seam: bool) -> Iterator[Option]:
+    def option(name: str, when: Int, widened: Move, words: list[Load]) -> Option:
+        # A seam is small, but reads at shifts that come at run time would take many registers.
+        is_plain = len(move.loads) > _MOST_TEXELS or (is_seam and not move.is_fixed)
+        block = None if is_plain else block_of(widened, words)
+        if block is None or block.texels > _MOST_TEXELS or not block.stores:
+            return Option(name, 1, (replace(one_per_item(move, target), reason=_REASON),))
+        # Idle work-items are counted too.
+        is_counted = 1 if LANE in widened.axes else le(2 * move.size, INDEX_LIMIT)
+        return Option(name, all_of(when, is_counted), (_part(move, block, target),))
+
+    stores, widened = (1, by_texel(move)) if move.target.image else by_vector(move)
+    aligned = {load: when for load, when in aligned_loads(widened).items() if when != 0}
+    when = all_of(stores, *aligned.values())
+    if when != 0:
+        yield option("texels" if when == 1 else "words", when, widened, list(aligned))
+    if when != 1:
+        words = [load for load in aligned if aligned[load] == 1 == stores]
+        yield option("texels", 1, widened if stores == 1 else move, words)
+
+
+def _part(move: Move, block: Block, target: Target) -> Part:
+    size = target.work_group
+    written = sum(len(store.values) for store in block.stores) / TEXEL
+    steps = int(_TEXELS_PER_ITEM // max(block.texels, written, 1))
+    if isinstance(move.size, int):
+        steps = min(steps, move.size // (TEXEL * 4 * target.compute_units * size))
+    order = order_of(move, block, max(steps, 1), size)
+    summary = f"{counted(len(block.reads), 'read')} for {counted(len(block.stores), 'store')}"
+    summary += f", {steps} times per work-item" if steps > 1 else ""
+    part = Part("direct", "images/texels", move, Texels(block, order), order.groups, size, summary)
+    return replace(part, reason=_REASON, lanes=TEXEL)
