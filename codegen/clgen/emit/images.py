@@ -11,7 +11,7 @@ from clgen.expr.text import OR
 from clgen.ir import Buffer, Epilogue, Fill, Load, Select, Value
 from clgen.schedule.images.block import Held, Read, Store
 from clgen.spec.dtypes import DTYPES
-from clgen.spec.storages import TEXEL
+from clgen.spec.storages import FLOAT_CHANNELS, TEXEL
 
 from .types import number_type, pack, vector, word_type
 from .writer import Address, KernelWriter
@@ -141,10 +141,12 @@ class ImageWriter(KernelWriter):
         texts = [text if self.index == "int" else f"(int)({text})" for text in texts]
         if len(texts) == 1:
             return texts[0]
-        return f"(int2)({', '.join(texts)})" if len(texts) == 2 else f"(int4)({', '.join(texts)}, 0)"
+        return (
+            f"(int2)({', '.join(texts)})" if len(texts) == 2 else f"(int4)({', '.join(texts)}, 0)"
+        )
 
 
 def _channel_type(dtype: str) -> str:
-    if dtype in ("float16", "float32"):
+    if dtype in FLOAT_CHANNELS:
         return "float"
     return "int" if DTYPES[dtype].kind == "int" else "uint"

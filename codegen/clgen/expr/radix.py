@@ -20,7 +20,7 @@ def joined(parts: Sequence[Int]) -> Int:
 
 
 def digits_of(x: Int, radices: Sequence[Int]) -> list[Int]:
-    """The digits of `x`, fastest first. Those of a number that has forgotten them are divided out."""
+    """The digits of `x`, fastest first. Those of a plain number are divided out."""
     if isinstance(x, Op) and x.kind == "digits":
         return list(x.args[::2])
     if not radices:

@@ -14,6 +14,8 @@ from .stride_styles import INPUT_STYLES, OUTPUT_STYLES, Placement
 _FLOATS = (0.0039, 0.1, 0.25, 1.0, 1.7, 12.5)
 _STEPS = 12  # repairs to try, on top of a few for each symbol and each tensor with run-time strides
 _STALLS = 4  # repairs in a row that may fail to help
+# Sizes of image that every device has, by the number of coordinates.
+_SAFE_IMAGES = {1: [65536], 2: [4096, 4096], 3: [4096, 4096, 2048]}
 _HOPELESS = 1000  # the number of misses that an overflow counts as
 
 
@@ -57,6 +59,14 @@ class Search:
         self.free = [n for n, kind in self.kinds.items() if kind != "float" and n not in pinned]
         self.extents = self._free_in([self.size])
         self.innermost = self._free_in([extent for shape in shapes for extent in shape[-1:]])
+        least = Scope(dict.fromkeys(self.kinds, 1) | pinned, self.definitions)
+        self.requires += [
+            ["<=", side, max(most, least.value(side))]
+            for tensor in manifest.tensors
+            for side, most in zip(
+                tensor.image_size, _SAFE_IMAGES.get(len(tensor.image), ()), strict=True
+            )
+        ]
 
     def draw(self, sizes: Mapping[str, int], style: str, largest: int = 6) -> Point:
         """A starting point with the given sizes; other sizes are random, up to `largest`."""

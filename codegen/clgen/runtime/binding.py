@@ -5,17 +5,19 @@ differ, the call runs a twin: the same spec with the array's view, compiled on f
 """
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from clgen.manifest import Manifest, Values
+from clgen.manifest import Manifest, TensorForm, Values
 from clgen.manifest.call import symbol_value
 from clgen.manifest.solver import Equation, Solver
 from clgen.runtime.artifacts import artifact_for
 from clgen.runtime.devices import device_of
 from clgen.runtime.executable import BoundCall, Executable
+from clgen.runtime.images import ImageForm, show_size
 from clgen.runtime.limits import Fallbacks
 from clgen.runtime.opencl import cl
 from clgen.runtime.placement import Placement
@@ -26,6 +28,8 @@ from clgen.spec.formulas import symbols_in
 
 # What a twin does with one tensor: keeps the spec's view, or takes another.
 Change: TypeAlias = Literal["keep", "dense", "runtime"] | Placement
+# What an argument shows of its tensor.
+Seen: TypeAlias = Placement | ImageForm
 
 # A view that is compiled in is the fastest, but a loop over slices must not compile for each one.
 MAX_FIXED_TWINS = 4
@@ -55,16 +59,17 @@ class Binder:
 
     def bind(
         self,
-        inputs: Sequence[Placement],
-        outputs: Sequence[Placement] | None,
+        inputs: Sequence[Seen],
+        outputs: Sequence[Seen] | None,
         keywords: Mapping[str, object],
     ) -> BoundCall:
         """The call on tensors with these views. Without `outputs`, the results are dense."""
         solver = self._solve_shapes([*inputs, *(outputs or [])], keywords)
-        if outputs is None:
-            shapes = [solver.evaluate(entry.shape) for entry in self._manifest.outputs]
-            outputs = [Placement.dense(shape or ()) for shape in shapes]
-        views = [*inputs, *outputs]
+        seen = zip_longest(self._manifest.tensors, [*inputs, *(outputs or [])])
+        views = [
+            x if isinstance(x, Placement) else Placement.dense(solver.evaluate(entry.shape) or ())
+            for entry, x in seen
+        ]
 
         executable = self._executable
         values = _with_view_symbols(self._manifest, solver.values, views)
@@ -75,27 +80,29 @@ class Binder:
             values = _with_view_symbols(executable.manifest, solver.values, views)
         return executable.bind(values)
 
-    def _solve_shapes(self, views: Sequence[Placement], keywords: Mapping[str, object]) -> Solver:
+    def _solve_shapes(self, views: Sequence[Seen], keywords: Mapping[str, object]) -> Solver:
         """The symbols' values, given the views of the inputs and perhaps of the outputs."""
         solver = Solver(self._keyword_values(keywords), self._manifest.definitions)
         given = list(zip(self._manifest.tensors, views, strict=False))
         for entry, view in given:
-            if len(view.shape) != len(entry.shape):
+            if isinstance(view, Placement) and len(view.shape) != len(entry.shape):
                 rank = len(entry.shape)
                 raise SpecError(f"{entry.name} must have rank {rank}, got shape {view.shape}")
 
         input_count = len(self._spec.inputs)
         for group in (given[:input_count], given):
-            solver.solve(
-                Equation(form, extent)
-                for entry, view in group
-                for form, extent in zip(entry.shape, view.shape, strict=True)
-            )
+            solver.solve(chain(*(_equations(entry, view) for entry, view in group)))
         if missing := [name for name in self._needed if name not in solver.values]:
             raise self._unsolved(missing, views)
         for entry, view in given:
-            expected = solver.evaluate(entry.shape)
-            if view.shape != expected:
+            if isinstance(view, ImageForm):
+                size = tuple(max(side, 1) for side in solver.evaluate(entry.image_size) or ())
+                if view.size != size:
+                    raise SpecError(
+                        f"{entry.name} must be an image of {show_size(size)} texels"
+                        f"{self._given(solver.values)}, got {show_size(view.size)}"
+                    )
+            elif view.shape != (expected := solver.evaluate(entry.shape)):
                 raise SpecError(
                     f"{entry.name} must have shape {expected}{self._given(solver.values)}, "
                     f"got {view.shape}"
@@ -113,9 +120,10 @@ class Binder:
             if name in self._needed
         }
 
-    def _unsolved(self, missing: list[str], views: Sequence[Placement]) -> SpecError:
+    def _unsolved(self, missing: list[str], views: Sequence[Seen]) -> SpecError:
         shapes = [
-            f"{view.shape} for [{', '.join(map(str, tensor.shape))}]"
+            f"{view.shape if isinstance(view, Placement) else 'an image'} "
+            f"for [{', '.join(map(str, tensor.shape))}]"
             for tensor, view in zip(self._spec.inputs[:4], views, strict=False)
         ]
         advice = f"pass {missing[0]}=... as a keyword"
@@ -168,6 +176,12 @@ class Binder:
         count = len(spec.inputs)
         # A pinned schedule was chosen for the spec's own views, and may not work with others.
         return spec.replace(inputs=tensors[:count], outputs=tensors[count:], schedule=None)
+
+
+def _equations(entry: TensorForm, view: Seen) -> Iterator[Equation]:
+    if isinstance(view, ImageForm):
+        return map(Equation, entry.image_size, view.size)
+    return map(Equation, entry.shape, view.shape)
 
 
 def _view_fields(change: Change) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Calls on pyopencl arrays, where they lie: with no copy and no wait.
+"""Calls on pyopencl arrays and images, where they lie: with no copy and no wait.
 
 All that follows from the arrays' shapes, strides and dtypes is worked out once, as a `DeviceCall`.
 What is left for each call is kept short, since it can take longer than a small kernel does.
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from clgen.manifest import TensorForm
 from clgen.manifest.rules import ALIGNMENT
 from clgen.reference import numpy_dtype
-from clgen.runtime import memory
+from clgen.runtime import images, memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap, footprint
-from clgen.runtime.binding import Binder
+from clgen.runtime.binding import Binder, Seen
 from clgen.runtime.errors import driver_errors
 from clgen.runtime.opencl import Array, cl
 from clgen.runtime.placement import Placement
@@ -48,7 +48,8 @@ class DeviceCall:
         input_views = _views(manifest.inputs, inputs, queue)
         output_views = _views(manifest.outputs, outputs, queue) if outputs else None
         for entry, output in zip(manifest.outputs, outputs or [], strict=False):
-            check_no_overlap([], [(entry.name, _footprint(output, 0))])
+            if not entry.image:
+                check_no_overlap([], [(entry.name, _footprint(output, 0))])
         self._queue = queue
         self._bound = binder.bind(input_views, output_views, keywords)
         call = self._bound.call
@@ -56,13 +57,13 @@ class DeviceCall:
         self._needs = [
             (slot, each.name, each.bytes, _WRITE_ONLY if slot < len(inputs) else _READ_ONLY)
             for slot, each in enumerate(self._tensors)
-            if each.bytes
+            if each.bytes or each.image_size
         ]
         self._context = queue.context
         self._safe_sharings: set[tuple[tuple[int, int], ...]] = set()
         memory.check_room(queue, [*([] if outputs else call.outputs), *call.scratch])
 
-    def __call__(self, inputs: Sequence[Array], outputs: Sequence[Array] | None) -> Sequence[Array]:
+    def __call__(self, inputs: Sequence[Any], outputs: Sequence[Any] | None) -> Sequence[Any]:
         """Enqueue the kernel behind the arrays' events, and make it the outputs' event."""
         outputs = outputs or self._new_outputs(inputs[0])
         arrays = [*inputs, *outputs]
@@ -75,40 +76,46 @@ class DeviceCall:
 
         awaited: set[cl.Event] = set()
         for array in arrays:
-            awaited.update(array.events)
+            awaited.update(getattr(array, "events", ()))
         event = bound.enqueue(self._queue, buffers, [*awaited])
         if event is not None:
             for output in outputs:
-                _supersede(output.events, awaited, event)
+                _supersede(getattr(output, "events", []), awaited, event)
         return outputs
 
-    def _new_outputs(self, like: Array) -> list[Array]:
+    def _new_outputs(self, like: Any) -> list[Any]:
+        allocator = getattr(like, "allocator", None)
         with driver_errors("allocate the results"):
             return [
-                Array(self._queue, each.shape, numpy_dtype(each.dtype), allocator=like.allocator)
+                images.allocate(self._queue, each)
+                if each.image_size
+                else Array(self._queue, each.shape, numpy_dtype(each.dtype), allocator=allocator)
                 for each in self._bound.call.outputs
             ]
 
-    def _buffers(self, arrays: Sequence[Array]) -> tuple[list[Any], bool]:
+    def _buffers(self, arrays: Sequence[Any]) -> tuple[list[Any], bool]:
         """The arrays' buffers, if the kernel may use them, and whether its tuned form may."""
         buffers: list[Any] = [None] * len(arrays)
         places = [(0, 0)] * len(arrays)
         owners = set()
         is_aligned = True
         for slot, name, needed, barred in self._needs:
-            buffer: Any = arrays[slot].base_data
-            if isinstance(buffer, cl.Image) or not hasattr(buffer, "get_info"):
+            is_image = isinstance(arrays[slot], cl.Image)
+            buffer: Any = arrays[slot] if is_image else arrays[slot].base_data
+            if isinstance(buffer, cl.Image) != is_image or not hasattr(buffer, "get_info"):
                 raise SpecError(f"{name} must lie in an OpenCL buffer, not in an image or SVM")
             size, flags = buffer.get_info(_SIZE), buffer.get_info(_FLAGS)
-            if size < needed:
+            if size < needed and not is_image:
                 raise SpecError(f"{name} reaches {needed:,} bytes into a buffer of {size:,}")
             if flags & barred:
                 kind = "READ_ONLY" if barred == _READ_ONLY else "WRITE_ONLY"
-                raise SpecError(f"{name} must not lie in a {kind} buffer")
+                raise SpecError(
+                    f"{name} must not lie in a {kind} {'image' if is_image else 'buffer'}"
+                )
             if buffer.get_info(_CONTEXT) != self._context:
                 raise SpecError(f"{name} is in another OpenCL context than the queue that runs it")
             owner, origin = places[slot] = _place(buffer, flags)
-            if origin % ALIGNMENT:
+            if origin % ALIGNMENT and not is_image:
                 if origin % arrays[slot].dtype.itemsize:
                     raise SpecError(f"{name} lies in memory that is not aligned to its elements")
                 is_aligned = False
@@ -118,7 +125,7 @@ class DeviceCall:
             self._check_sharing(arrays, places)
         return buffers, is_aligned
 
-    def _check_sharing(self, arrays: Sequence[Array], places: Sequence[tuple[int, int]]) -> None:
+    def _check_sharing(self, arrays: Sequence[Any], places: Sequence[tuple[int, int]]) -> None:
         """Refuse an overlap among the arrays whose memory has one owner."""
         groups: dict[int, int] = {}
         sharing = tuple((groups.setdefault(owner, len(groups)), at) for owner, at in places)
@@ -129,7 +136,11 @@ class DeviceCall:
         inputs: dict[int, list[Named]] = defaultdict(list)
         outputs: dict[int, list[Named]] = defaultdict(list)
         for position, (group, origin) in enumerate(sharing):
-            named = self._tensors[position].name, _footprint(arrays[position], origin)
+            tensor = self._tensors[position]
+            if tensor.image_size:
+                named = tensor.name, footprint((), (), origin, tensor.bytes)
+            else:
+                named = tensor.name, _footprint(arrays[position], origin)
             (inputs if position < input_count else outputs)[group].append(named)
         for group, members in outputs.items():
             check_no_overlap(inputs[group], members)
@@ -140,8 +151,8 @@ class DeviceCall:
 def _place(buffer: Any, flags: int) -> tuple[int, int]:
     """The owner of a buffer's memory, and where in that the buffer starts."""
     origin = 0
-    if parent := buffer.get_info(_PARENT):
-        buffer, origin, flags = parent, buffer.get_info(_ORIGIN), parent.get_info(_FLAGS)
+    while parent := buffer.get_info(_PARENT):  # An image may lie in a sub-buffer.
+        buffer, origin, flags = parent, origin + buffer.get_info(_ORIGIN), parent.get_info(_FLAGS)
     if flags & _IN_HOST_MEMORY:
         return _HOST, buffer.get_host_array(1, np.uint8).ctypes.data + origin
     return buffer.int_ptr, origin
@@ -149,10 +160,15 @@ def _place(buffer: Any, flags: int) -> tuple[int, int]:
 
 def _views(
     entries: Sequence[TensorForm], arrays: Sequence[Any], queue: cl.CommandQueue
-) -> list[Placement]:
-    views = []
+) -> list[Seen]:
+    views: list[Seen] = []
     for entry, array in zip(entries, arrays, strict=True):
         name = entry.name
+        if entry.image:
+            views.append(_image_form(entry, array, queue))
+            continue
+        if isinstance(array, cl.Image):
+            raise SpecError(f'{name} is an image, but the spec gives it no "image"')
         if not isinstance(array, Array):
             raise SpecError(
                 f"{name} is of type {type(array).__module__}.{type(array).__name__}; "
@@ -167,6 +183,22 @@ def _views(
             )
         views.append(_view(name, array))
     return views
+
+
+def _image_form(entry: TensorForm, image: Any, queue: cl.CommandQueue) -> images.ImageForm:
+    if not isinstance(image, cl.Image):
+        raise SpecError(
+            f"{entry.name} lies in an image, but is of type {type(image).__module__}."
+            f"{type(image).__name__}; pass a pyopencl.Image, or numpy arrays throughout"
+        )
+    if image.context != queue.context:
+        raise SpecError(
+            f"{entry.name} is in another OpenCL context than the queue that runs it; "
+            "give clgen.compile a queue of the image's context"
+        )
+    form = images.ImageForm.of(image)
+    form.check(entry.name, entry.dtype, len(entry.image))
+    return form
 
 
 def _view(name: str, array: Array) -> Placement:

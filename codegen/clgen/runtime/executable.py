@@ -6,14 +6,14 @@ from typing import Any
 
 from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scope, Scratch, Tensor, resolve
 from clgen.manifest.rules import TOO_LARGE_FOR_INT32, builds_of, narrowed
-from clgen.runtime import memory
+from clgen.runtime import images, memory
 from clgen.runtime.errors import DeviceError, driver_errors
 from clgen.runtime.limits import REFUSALS, DeviceBuild, Fallbacks, lacks_int64
 from clgen.runtime.opencl import Program, cl
 from clgen.runtime.program import build_program
 from clgen.spec.errors import SpecError
 
-Buffers = Sequence[memory.Buffer | None]
+Buffers = Sequence[images.Memory]
 Events = Sequence[cl.Event] | None
 
 
@@ -36,6 +36,8 @@ class Executable:
         cache: bool = True,
         fallbacks: Fallbacks | None = None,
     ) -> None:
+        if any(tensor.image for tensor in manifest.tensors):
+            images.check_support(queue.device, manifest.name)
         is_narrow = lacks_int64(queue.device)
         self.manifest = narrowed(manifest) if is_narrow else manifest
         self._portable_when = manifest.fallback.int32_when if is_narrow else 0
@@ -146,6 +148,7 @@ class BoundCall:
         values: Mapping[str, object] | None,
         reason: str | None,
     ) -> None:
+        images.check_limits(executable.queue.device, call)
         self.call = call
         self._executable = executable
         self._values = values
@@ -255,6 +258,8 @@ def _check_buffers(role: str, needs: Sequence[Tensor | Scratch], buffers: Buffer
     if len(buffers) != len(needs):
         raise SpecError(f"expected {len(needs)} {role} buffers, got {len(buffers)}")
     for need, buffer in zip(needs, buffers, strict=True):
+        if isinstance(need, Tensor) and need.image_size:
+            continue
         size = 0 if buffer is None else buffer.size
         if size < need.bytes:
             raise SpecError(

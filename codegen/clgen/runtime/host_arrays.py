@@ -13,6 +13,7 @@ from clgen.runtime import memory
 from clgen.runtime.arguments import Named, check_dtype, check_no_overlap
 from clgen.runtime.binding import Binder
 from clgen.runtime.dlpack import as_host_array
+from clgen.runtime.images import Staged
 from clgen.runtime.placement import Placement
 from clgen.spec import SpecError
 
@@ -47,7 +48,9 @@ def call_on_host(
     results = [_result(*pair) for pair in zip_longest(given, call.outputs)]
     targets = [memory.buffer_for(queue, result, filled=False) for result in results]
     scratch = [memory.allocate(queue, buffer.bytes) for buffer in call.scratch]
-    bound.enqueue(queue, [*sources, *targets, *scratch], None)
+    read, written = Staged(queue, call.inputs, sources).send(), Staged(queue, call.outputs, targets)
+    bound.enqueue(queue, [*read.objects, *written.objects, *scratch], None)
+    written.fetch()
     memory.finish(queue)
 
     for target, result in zip(targets, results, strict=True):

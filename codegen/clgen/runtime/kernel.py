@@ -9,6 +9,7 @@ from clgen.runtime.device_arrays import DeviceCall
 from clgen.runtime.devices import queue_for, select_device
 from clgen.runtime.errors import check_process
 from clgen.runtime.host_arrays import call_on_host
+from clgen.runtime.images import Image, ImageForm
 from clgen.runtime.limits import Fallbacks
 from clgen.runtime.opencl import Array, cl
 from clgen.runtime.records import find_records
@@ -16,6 +17,7 @@ from clgen.spec import Spec, SpecError, parse_spec
 
 _MAX_DEVICE_CALLS = 1024
 _MAX_DEVICES = 8
+_ON_DEVICE = (Array, Image)
 
 
 def compile(spec: Mapping[str, Any] | Spec, queue: cl.CommandQueue | None = None) -> "Kernel":
@@ -81,8 +83,9 @@ class Kernel:
         """Run on one array for each input, and return the result, or a tuple of several.
 
         numpy arrays give numpy arrays. pyopencl arrays give pyopencl arrays, with no copy and no
-        wait. `out` is an existing array to write to, or a sequence with one for each result.
-        Keywords give the symbols that do not follow from the arrays' shapes.
+        wait; a tensor in an image is then a `pyopencl.Image`. `out` is an existing array to write
+        to, or a sequence with one for each result. Keywords give the symbols that do not follow
+        from the arrays' shapes.
         """
         check_process()
         outputs = out if out is None or isinstance(out, (tuple, list)) else (out,)
@@ -95,7 +98,7 @@ class Kernel:
                 f"{self._spec.name} has {self._output_count} result(s), but out has {len(outputs)}"
             )
         results: Sequence[Any]
-        if isinstance(inputs[0], Array):
+        if isinstance(inputs[0], _ON_DEVICE):
             results = self._device_call(inputs, outputs, symbols)(inputs, outputs)
         else:
             results = call_on_host(self._binder, self._queue, inputs, outputs, symbols)
@@ -104,11 +107,14 @@ class Kernel:
     def _device_call(
         self, inputs: Sequence[Any], outputs: Sequence[Any] | None, symbols: dict[str, Any]
     ) -> DeviceCall:
-        queue = (inputs[0].queue if self._follows_arrays else None) or self._queue
+        first = inputs[0] if isinstance(inputs[0], Array) else _an_array(inputs, outputs)
+        queue = (first.queue if self._follows_arrays and first is not None else None) or self._queue
         key: list[object] = [queue, repr(symbols) if symbols else None]  # 0.0 == -0.0, as keys.
         for array in (*inputs, *(outputs or ())):
             if isinstance(array, Array):
                 key += (array.shape, array.strides, array.offset, array.dtype, array.context)
+            elif isinstance(array, Image):
+                key.append(ImageForm.of(array))
             else:
                 key.append(None)  # `DeviceCall` refuses it.
         signature = tuple(key)
@@ -127,6 +133,10 @@ class Kernel:
             binder = Binder(self._spec, queue, self._fallbacks, self._records)
             _remember(self._other_binders, place, binder, _MAX_DEVICES)
         return binder
+
+
+def _an_array(inputs: Sequence[Any], outputs: Sequence[Any] | None) -> Array | None:
+    return next((each for each in (*inputs, *(outputs or ())) if isinstance(each, Array)), None)
 
 
 def _remember(memo: dict[object, Any], key: object, value: object, limit: int) -> None:

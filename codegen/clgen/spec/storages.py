@@ -45,6 +45,8 @@ CHANNEL_TYPES = {
     "bool": "CL_UNSIGNED_INT8",
     "bfloat16": "CL_UNSIGNED_INT16",
 }
+FLOAT_CHANNELS = {"float16", "float32"}
+"""The dtypes whose NaNs and subnormals an image need not keep."""
 
 
 class Storage(NamedTuple):

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from clgen.emit import Artifact, generate
 from clgen.export.transaction import is_unfinished
+from clgen.harness.random.images import with_images
 from clgen.harness.random.specs import random_spec
 from clgen.manifest import Manifest, Values
 from clgen.runtime.records import tuned
@@ -17,6 +18,7 @@ from clgen.spec import Case, Spec, SpecError, load_cases, parse_spec
 from clgen.spec.files import is_manifest
 
 _SYMBOLIC_SHARE = 0.2
+_IMAGE_SHARE = 0.3
 _ELEMENTS = 100_000
 _SMALL_ELEMENTS = 6_000
 _LARGEST_FILE = 64 << 20
@@ -67,7 +69,8 @@ class Drawn:
         rng = random.Random(f"{self.seed}:{self.number}")
         symbolic = rng.random() < _SYMBOLIC_SHARE
         limit = _SMALL_ELEMENTS if self.small else _ELEMENTS
-        return parse_spec(random_spec(rng, views=True, symbolic=symbolic, max_elements=limit))
+        spec = random_spec(rng, views=True, symbolic=symbolic, max_elements=limit)
+        return parse_spec(with_images(rng, spec) if rng.random() < _IMAGE_SHARE else spec)
 
     def artifact(self, target: Target, records: Path | None) -> Artifact:
         return generate(self.spec, target)

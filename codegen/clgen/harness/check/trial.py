@@ -11,7 +11,9 @@ from clgen.harness.check import compare
 from clgen.manifest import Call, Scope, Tensor, Values, resolve
 from clgen.manifest.stride_styles import Placement
 from clgen.runtime import Device, Executable, memory
+from clgen.runtime.images import Staged, check_limits
 from clgen.spec import Input, Output, Spec, SpecError, bind, symbol_kinds
+from clgen.spec.storages import FLOAT_CHANNELS
 
 from .capacity import check_capacity
 from .compare import describe
@@ -38,6 +40,7 @@ class Rig:
         """Run a call on random or known data; raise WrongResult at the first fault."""
         call = resolve(self.executable.manifest, trial.values, trial.variant)
         values = {name: trial.values[name] for name in symbol_kinds(self.spec)}
+        check_limits(self.device.handle, call)
         check_capacity(call, self.device, self.guard)
         _check_layouts(self.spec, values, call)
         if known and known.answers is not None:
@@ -49,6 +52,7 @@ class Rig:
         inputs = [view(image[self.guard :][: tensor.bytes], tensor) for image, tensor in pairs]
         for array, data in zip(inputs, known.inputs if known else (), strict=False):
             array[...] = data.reshape(array.shape)
+        _settle_nans(call, inputs)
 
         for poison in _poisons(call):
             results = self._run(trial, call, images, poison)
@@ -56,6 +60,7 @@ class Rig:
                 view(buffer.inside(image), tensor)
                 for (buffer, image), tensor in zip(results, call.outputs, strict=True)
             ]
+            _settle_nans(call, outputs)
             if known and known.answers is not None:
                 mismatch = compare.against_answers(known.answers, known.atol, outputs)
             else:
@@ -115,13 +120,18 @@ class Rig:
             else:
                 buffer.poison(poison)
 
+        sources, targets = (
+            Staged(self.executable.queue, tensors, [each.buffer for each in buffers]).send()
+            for tensors, buffers in ((call.inputs, inputs), (call.outputs, outputs))
+        )
         self.executable.enqueue(
-            [buffer.buffer for buffer in inputs],
-            [buffer.buffer for buffer in outputs],
+            sources.objects,
+            targets.objects,
             trial.values,
             variant=trial.variant,
             scratch=[buffer.buffer for buffer in scratch],
         )
+        targets.fetch()
         memory.finish(self.executable.queue)
 
         # Each buffer is released once it is checked, to leave room for the reference.
@@ -143,6 +153,14 @@ def _poisons(call: Call) -> Sequence[int]:
     sizes = [t.bytes for t in call.outputs if reference.numpy_dtype(t.dtype).itemsize == 1]
     largest = max(tensor.bytes for tensor in (*call.inputs, *call.outputs))
     return _POISONS if any(sizes) and largest <= _REPEAT_BYTES else _POISONS[:1]
+
+
+def _settle_nans(call: Call, arrays: Sequence[Array]) -> None:
+    """An image of floats may turn one NaN into another, so all become the same."""
+    floats = {t.dtype for t in (*call.inputs, *call.outputs) if t.image_size} & FLOAT_CHANNELS
+    for array in arrays:
+        if array.dtype.name in floats:
+            array[np.isnan(array)] = np.nan
 
 
 def _wipe(array: Array, byte: int) -> None:

@@ -13,7 +13,6 @@ from clgen.expr import (
     ge,
     lt,
     named,
-    product,
     select,
     variable,
     variables,
