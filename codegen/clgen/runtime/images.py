@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 from clgen.manifest import Call, Tensor
@@ -26,9 +27,9 @@ class ImageForm(NamedTuple):
 
     @classmethod
     def of(cls, image: Any) -> "ImageForm":
-        kind, format = "CL_MEM_OBJECT_" + cl.mem_object_type.to_string(image.type), image.format
-        order = cl.channel_order.to_string(format.channel_order, "%#x")
-        channel = cl.channel_type.to_string(format.channel_data_type, "%#x")
+        kind = "CL_MEM_OBJECT_" + _name(cl.mem_object_type, image.type)
+        order = _name(cl.channel_order, image.format.channel_order)
+        channel = _name(cl.channel_type, image.format.channel_data_type)
         count = next((n for n, known in IMAGE_KINDS.items() if known.object == kind), 0)
         size = image.width, image.height, image.array_size
         return cls(kind, f"CL_{order}, CL_{channel}", size[:count])
@@ -40,6 +41,11 @@ class ImageForm(NamedTuple):
             raise SpecError(f"{name} must be an image of the type {kind}, got {self.kind}")
         if self.format != format:
             raise SpecError(f"{name} must be an image of the format {format}, got {self.format}")
+
+
+@cache
+def _name(constants: Any, value: int) -> str:
+    return str(constants.to_string(value, "%#x"))
 
 
 def show_size(size: Sequence[int]) -> str:

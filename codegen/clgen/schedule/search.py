@@ -27,7 +27,7 @@ def candidates(program: Program, target: Target) -> list[Schedule]:
         return []
     largest = max(moves, key=lambda move: typical(move.size))
     if any(map(has_images, moves)):
-        sizes = (size for size in (256, 128, 64, 512, 32) if size <= target.max_work_group)
+        sizes = [size for size in (256, 128, 64, 512, 32) if size <= target.max_work_group]
         return [Schedule(work_group_size=size) for size in sizes]
     if target.is_cpu:
         return cpu.candidates(largest, target)

@@ -1,7 +1,7 @@
 """The few elements that a work-item moves at once, with one read for each texel among them."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clgen.expr import (
@@ -213,9 +213,13 @@ def _either(conditions: Sequence[Int]) -> Int:
 
 
 def _implies(condition: Int, other: Int) -> bool:
-    def stronger(test: Int) -> Iterator[bool]:
-        for given in conjuncts(condition):
-            are_bounds = is_op(given, "nonnegative") and is_op(test, "nonnegative")
-            yield given == test or (are_bounds and is_nonnegative(test.args[0] - given.args[0]))
+    def follows(test: Int, given: Int) -> bool:
+        if (
+            isinstance(test, Op)
+            and isinstance(given, Op)
+            and test.kind == given.kind == "nonnegative"
+        ):
+            return is_nonnegative(test.args[0] - given.args[0])
+        return test == given
 
-    return all(any(stronger(test)) for test in conjuncts(other))
+    return all(any(follows(test, x) for x in conjuncts(condition)) for test in conjuncts(other))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from clgen.expr import (
+    Expr,
     Int,
     Op,
     Substitution,
@@ -87,7 +88,8 @@ def _cut(move: Move, test: Int) -> list[tuple[Move, bool]]:
         (second, axis.extent, int(step > 0)),
     ):
         if begin != end:
-            known = replace(move, value=rewrite(move.value, Substitution({test: outcome})))
+            fact: dict[Expr, Int] = {test: outcome}
+            known = replace(move, value=rewrite(move.value, Substitution(fact)))
             box = known.restrict(axis, begin, named("length", end - begin, 0))
             boxes.append((simplify(box), outcome == test))
     return boxes

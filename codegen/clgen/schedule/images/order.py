@@ -61,8 +61,8 @@ def order_of(move: Move, block: Block, steps: int, size: int) -> Order:
         digits: list[Int] = []
         inner: Int = 1
         for axis in reversed(axes):
-            leaves = _shares_reads(move, block, axis)
-            leaves = leaves and ge(inner, _NEAR_IN_2D if is_2d else _NEAR_IN_1D)
+            is_far = ge(inner, _NEAR_IN_2D if is_2d else _NEAR_IN_1D)
+            leaves = is_far if is_far != 0 and _shares_reads(move, block, axis) else 0
             if isinstance(leaves, int):
                 (shared if leaves else digits).append(axis)
                 inner *= 1 if leaves else axis.extent
