@@ -57,7 +57,7 @@ def _no_unnoticed_fallback(request):
     reasons, bind_portable, check = [], Executable.bind_portable, JobWorker.check
 
     def watched_bind(self, values, reason):
-        reasons.append(reason)
+        reasons.extend([reason] if reason else [])  # With none, the caller asked for that form.
         return bind_portable(self, values, reason)
 
     def watched_check(self, job):
