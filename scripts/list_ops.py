@@ -18,7 +18,8 @@ HEADING = "| op | parameters | result |\n| --- | --- | --- |\n"
 def parameter(key: str, field: FieldInfo) -> str:
     text = f"`{key}`" + "†" * bool(mark(field, Symbolic))
     if not field.is_required():
-        text += " (optional)" if field.default in (None, {}) else f" (`{field.default}`)"
+        default = "false" if field.default is False else field.default
+        text += " (optional)" if field.default in (None, {}) else f" (`{default}`)"
     text += f": {field.description}"
     if words := choices(field):
         text += " One of " + ", ".join(f"`{word}`" for word in words) + "."

@@ -1,4 +1,5 @@
 # Written by scripts/list_ops.py.
+from clgen.ops.add import Add as Add
 from clgen.ops.batch_to_space import BatchToSpace as BatchToSpace
 from clgen.ops.broadcast import Broadcast as Broadcast
 from clgen.ops.cast import Cast as Cast
@@ -6,6 +7,12 @@ from clgen.ops.channel_shuffle import ChannelShuffle as ChannelShuffle
 from clgen.ops.concat import Concat as Concat
 from clgen.ops.depth_to_space import DepthToSpace as DepthToSpace
 from clgen.ops.dequantize import Dequantize as Dequantize
+from clgen.ops.divide import Divide as Divide
+from clgen.ops.gather import Gather as Gather
+from clgen.ops.gather_elements import GatherElements as GatherElements
+from clgen.ops.gather_nd import GatherNd as GatherNd
+from clgen.ops.multiply import Multiply as Multiply
+from clgen.ops.pack_int4 import PackInt4 as PackInt4
 from clgen.ops.pad import Pad as Pad
 from clgen.ops.quantize import Quantize as Quantize
 from clgen.ops.rearrange import Rearrange as Rearrange
@@ -14,12 +21,16 @@ from clgen.ops.reshape import Reshape as Reshape
 from clgen.ops.resize_nearest import ResizeNearest as ResizeNearest
 from clgen.ops.reverse import Reverse as Reverse
 from clgen.ops.roll import Roll as Roll
+from clgen.ops.scatter_nd import ScatterNd as ScatterNd
 from clgen.ops.slice import Slice as Slice
 from clgen.ops.space_to_batch import SpaceToBatch as SpaceToBatch
 from clgen.ops.space_to_depth import SpaceToDepth as SpaceToDepth
 from clgen.ops.split import Split as Split
 from clgen.ops.stack import Stack as Stack
 from clgen.ops.strided_slice import StridedSlice as StridedSlice
+from clgen.ops.subtract import Subtract as Subtract
 from clgen.ops.tile import Tile as Tile
 from clgen.ops.transpose import Transpose as Transpose
+from clgen.ops.unpack_int4 import UnpackInt4 as UnpackInt4
 from clgen.ops.unstack import Unstack as Unstack
+from clgen.ops.update_slice import UpdateSlice as UpdateSlice

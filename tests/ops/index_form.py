@@ -4,6 +4,7 @@ import numpy as np
 
 from clgen import reference
 from clgen.expr import evaluate
+from clgen.harness.check.data import season_indices
 from clgen.ir.interpreter import interpret
 from clgen.ops import lower
 from clgen.spec import SpecError, parse_spec
@@ -50,8 +51,9 @@ def run(program, buffers, values):
     results = interpret(program, buffers, values, convert)
     for output, (flat, writes) in zip(program.outputs, results, strict=True):
         where = addresses(output, values)
-        assert (writes[where] == 1).all(), f"{output.name} is not written exactly once"
-        assert writes.sum() == where.size, f"{output.name} is written outside its view"
+        counts = (0, 1) if output.name in program.in_place else (1,)
+        assert np.isin(writes[where], counts).all(), f"{output.name} is not written exactly once"
+        assert writes.sum() == writes[where].sum(), f"{output.name} is written outside its view"
         tensors.append(flat[where.ravel()].reshape(where.shape))
     return tensors
 
@@ -75,6 +77,8 @@ def assert_matches_reference(spec, values=None, program=None):
     check_call(program, values)
     rng = np.random.default_rng(0)
     buffers = [random_buffer(buffer, values, rng) for buffer in program.inputs]
+    for number, extent in reference.index_extents(spec, values).items():
+        season_indices(rng, buffers[number], extent)
     places = [addresses(buffer, values) for buffer in program.inputs]
     arrays = [flat[at.ravel()].reshape(at.shape) for flat, at in zip(buffers, places, strict=True)]
     got = run(program, buffers, values)

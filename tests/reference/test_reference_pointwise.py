@@ -39,7 +39,9 @@ def check_agreement(spec, inputs):
                 assert not ((values < bound.low) | (values > bound.high)).any()
             continue
         for value, origin in zip(
-            values[:50], reference.trace(spec, {}, number, all_indices(whole)[:50]), strict=True
+            values[:50],
+            reference.trace(spec, {}, number, all_indices(whole)[:50], read),
+            strict=True,
         ):
             if origin.input >= 0:
                 assert value.tobytes() == inputs[origin.input][origin.coordinates].tobytes()

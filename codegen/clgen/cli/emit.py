@@ -37,9 +37,13 @@ def _op_option(key: str, field: "FieldInfo") -> Parameter:
 
     name, *aliases = _flag_names(key, field)
     metavar = found.word if (found := mark(field, Metavar)) else key.upper()
-    help = field.description or ""
+    help = re.sub(
+        r"\[([^]]*)\]\([^)]*\)", r"\1", field.description or ""
+    )  # Less the manual's links.
     if words := choices(field):
         help += f" One of {', '.join(words)}."
+    if field.default is False:
+        return _option(f"op_{key}", Annotated[bool, typer.Option(f"--{name}", help=help)], False)
     if field.is_required():
         return _option(f"op_{key}", _flag(str, name, metavar, help, *aliases), Parameter.empty)
     if field.default not in (None, {}):
@@ -68,7 +72,7 @@ def _input_options(arity: int | None, taken: Collection[str]) -> list[Parameter]
     rank = "The input's rank, if no other flag tells it."
     found.append(_option("rank", _flag(int | None, "rank", "INT", rank, min=0)))
     if arity is None:
-        count = "The number of inputs. Default: one for each --shape, or else 2."
+        count = "The number of inputs. Default: one for each --shape, or the op's usual number."
         found.append(_option("inputs", _flag(int | None, "inputs", "INT", count, min=1)))
     return found
 

@@ -1,5 +1,6 @@
 """Turns the flags of `clgen emit OP` into a spec."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from clgen.spec import Op, Spec, SpecError, op_class, parse_spec
@@ -35,8 +36,15 @@ def spec_from_flags(
     shapes = (
         _given_shapes(op, flags, count) if flags.shapes else _runtime_shapes(op, flags.rank, count)
     )
-    scales = _one_each("--scale", flags.scales or [None], count)
-    zero_points = _one_each("--zero-point", flags.zero_points or [None], count)
+    scales: list[str | None] = _one_each("--scale", flags.scales or [None], count)
+    zero_points: list[str | None] = _one_each("--zero-point", flags.zero_points or [None], count)
+    if len(dtypes) == 1:
+        dtypes = [op.open_dtype(dtypes[0], operand) for operand in range(count)]
+    if len(flags.scales) <= 1 and len(flags.zero_points) <= 1:
+        # Indices and the like do not share the data's quantisation.
+        is_data = [op.open_dtype("", operand) == "" for operand in range(count)]
+        scales = [x if kept else None for x, kept in zip(scales, is_data, strict=True)]
+        zero_points = [x if kept else None for x, kept in zip(zero_points, is_data, strict=True)]
     each = zip(shapes, _one_each("--dtype", dtypes, count), scales, zero_points, strict=True)
     inputs = [
         {"shape": shape, "dtype": dtype, "scale": scale, "zero_point": zero_point}
@@ -52,14 +60,17 @@ def _input_count(op: Op, flags: InputFlags) -> int:
         with located("--inputs"):
             check_tensor_count(flags.inputs)
         return flags.inputs
+    if counts := op.operand_counts():
+        given = max(len(flags.shapes), len(flags.dtypes))
+        return given if given > 1 and given in counts else counts[0]
     return len(flags.shapes) or max(len(flags.scales), len(flags.zero_points), 2)
 
 
-def _one_each(flag: str, values: list[T] | list[None], count: int) -> list[T] | list[None]:
+def _one_each(flag: str, values: Sequence[T], count: int) -> list[T]:
     if len(values) not in (1, count):
         allowed = "once" if count == 1 else f"once for all inputs, or once for each of the {count}"
         raise SpecError(f"{flag} is given {len(values)} times; give it {allowed}")
-    return values * (count // len(values))
+    return list(values) * (count // len(values))
 
 
 def _given_shapes(op: Op, flags: InputFlags, count: int) -> list[Shape]:

@@ -40,6 +40,8 @@ def _limit(atom: Expr) -> Int:
     """A value that `atom` stays below."""
     if isinstance(atom, Var) and not variables(atom.extent):
         return atom.extent
+    if is_op(atom, "fetch"):
+        return atom.args[-1] + 1
     if is_op(atom, "mod") and not variables(atom.args[1]) and low(atom.args[1]) >= 0:
         return atom.args[1]
     if is_op(atom, "div") and not variables(atom.args[1]) and low(atom.args[1]) >= 0:

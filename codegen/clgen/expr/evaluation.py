@@ -29,6 +29,8 @@ _OPERATORS: dict[str, Any] = {
     "?": lambda condition, a, b: a if condition else b,
     "log2": lambda x: max(x - 1, 0).bit_length(),
     "f64bits": lambda x: struct.unpack("<q", struct.pack("<d", x))[0],
+    # No manifest has this. The planner's estimates take indices in memory to be scattered.
+    "fetch": lambda address, *rest: address * 7919 % max(rest[-1] + 1, 1),
 }
 _SIGNS = {"div": "/", "mod": "%", "select": "?", "nonnegative": "<=", "zero": "==", "nonzero": "!="}
 

@@ -126,6 +126,24 @@ class Op(Expr):
         self.kind = kind
 
 
+class Fetch(Op):
+    """An index that the device reads from memory, from 0 up to its last operand.
+
+    The first operand is the address that it is read from.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, source: str, args: tuple[Int, ...]) -> None:
+        super().__init__(f"fetch {source}", args, 0, max(high(args[-1]), 0))
+        self.kind = "fetch"
+        # What has no coordinate is left to the host, which cannot know this value.
+        self.variables = self.variables or frozenset((Var("device", ANY_INDEX),))
+
+    def rebuilt(self, *args: Int) -> Int:
+        raise NotImplementedError
+
+
 class Sum(Expr):
     """Products of atoms with their coefficients; the empty product holds the constant."""
 

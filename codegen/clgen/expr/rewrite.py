@@ -6,6 +6,7 @@ from . import logic
 from .division import floor_div, floor_mod, recombine
 from .nodes import (
     Expr,
+    Fetch,
     Int,
     Named,
     Op,
@@ -58,6 +59,8 @@ class Substitution:
         if isinstance(x, Sum):
             products = (product(map(self, monomial)) * c for monomial, c in x.terms.items())
             return recombine(total(products))
+        if isinstance(x, Fetch):
+            return x.rebuilt(*map(self, x.args))
         if isinstance(x, Op):
             return _BUILDERS[x.kind](*map(self, x.args))
         if isinstance(x, Named):

@@ -2,9 +2,10 @@
 
 from .buffers import Buffer, dense_strides
 from .epilogue import Epilogue, element, split_epilogue
-from .graph import Graph
+from .graph import Graph, Update
+from .lookups import Constants, Lookup, Maxima, Ramp, Table, lookups
 from .moves import Alias, Move, Program, Requirement
-from .nodes import Node
+from .nodes import Node, coordinates
 from .probe import apparent_stride, typical
 from .reindex import unflatten
 from .simplify import bisect, flatten, linear_forms, separate, simplify, straighten
@@ -14,7 +15,11 @@ from .values import (
     Conversion,
     Fill,
     Function,
+    Level,
     Load,
+    Nibble,
+    NibblePair,
+    Operator,
     Precision,
     Quant,
     Rounding,
@@ -32,29 +37,41 @@ __all__ = [
     "Apply",
     "Arithmetic",
     "Buffer",
+    "Constants",
     "Conversion",
     "Epilogue",
     "Fill",
     "Function",
     "Graph",
+    "Level",
     "Load",
+    "Lookup",
+    "Maxima",
     "Move",
+    "Nibble",
+    "NibblePair",
     "Node",
+    "Operator",
     "Precision",
     "Program",
     "Quant",
+    "Ramp",
     "Requirement",
     "Rounding",
     "Scalar",
     "Select",
+    "Table",
+    "Update",
     "Value",
     "apparent_stride",
     "bisect",
+    "coordinates",
     "dense_strides",
     "dtype_of",
     "element",
     "flatten",
     "linear_forms",
+    "lookups",
     "rewrite",
     "separate",
     "side_operands",

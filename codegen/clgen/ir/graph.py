@@ -3,29 +3,42 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import accumulate
+from typing import NamedTuple
 
-from clgen.expr import Expr, Int, named, product, terms, total
+from clgen.expr import Expr, Int, named, product, recombine, terms, total
 from clgen.spec.errors import SpecError
 
 from .buffers import Buffer
-from .moves import Program, Requirement
-from .nodes import Joined, Node, Padded, coordinates
-from .passes import Passes, is_scattered
+from .lookups import Maxima, Ramp, Table, lookup
+from .moves import Move, Program, Requirement
+from .nodes import Either, Joined, Node, Padded, coordinates
+from .passes import Passes, is_scattered, move_into
 from .reindex import regular_steps, reshaped, unflatten
-from .values import Conversion, Function, Scalar, fill
+from .values import Conversion, Function, Scalar, fill, stored_bytes
 
 # Past these, a tensor is written to scratch memory, which keeps planning linear in the ops.
 _MAX_INDEX_SIZE = 300
 _MAX_SUMMED = 16
 _MAX_DEPTH = 16
 _MAX_NESTED_WEIGHT = 64
-_MAX_STEPS = 8
+_MAX_STEPS = 12
+_MAX_WORK = 32
 _MAX_FORMULA_DEPTH = 60
 
 _TOO_INVOLVED = "the ops before it are too involved to fold into one index expression"
 _CLASH = "two transposes clash across a reshape, so one pass would read single scattered elements"
+_INDICES = "indices must lie in memory"
+_WINNERS = "it notes the last update of each slice, in case an index comes twice"
 
 IndexFunction = Callable[[Sequence[Int]], Sequence[Int]]
+
+
+class Update(NamedTuple):
+    """Where `guard` holds, `values` go to `place`. Both are in terms of the values' coordinates."""
+
+    values: Node
+    place: Sequence[Int]
+    guard: Int = 1
 
 
 class Graph:
@@ -40,6 +53,15 @@ class Graph:
 
     def output(self, x: Node, buffer: Buffer) -> None:
         self._passes.outputs.append((x, buffer))
+
+    def output_in_place(self, x: Node, name: str, update: Update) -> None:
+        """An output in the buffer of the input `x`, of which only `update` is written."""
+        assert isinstance(x.base, Buffer)
+        buffer = replace(x.base, name=name)
+        self.output(x, buffer)
+        is_empty = 0 in x.shape or 0 in update.values.shape or update.guard == 0
+        moves = [] if is_empty else [move_into(update.values, buffer, update.place, update.guard)]
+        self._passes.outputs_in_place[name] = x.base.name, moves
 
     def finish(self, symbols: dict[str, str], requires: list[Requirement]) -> Program:
         return replace(self._passes.program(), symbols=symbols, requires=requires)
@@ -99,7 +121,7 @@ class Graph:
             return _empty(shape, first.dtype)
         if len(parts) == 1 and parts[0].shape == shape:
             return parts[0]
-        if digits := regular_steps(parts):
+        if not isinstance(parts[0].base, Either) and (digits := regular_steps(parts)):
             return _folded(parts[0], shape, axis, digits)
         return Node.whole(self._join(parts, offsets, axis), shape, first.dtype)
 
@@ -108,9 +130,65 @@ class Graph:
 
     def apply(self, fn: Function, x: Node, *sides: Node) -> Node:
         """`fn` of each element of `x` and of the side operands, which have the shape of `x`."""
-        if len(x.steps) >= _MAX_STEPS:
+        if 0 in x.shape:
+            return _empty(x.shape, fn.dtype)
+        if len(x.steps) >= _MAX_STEPS or (sides and x.work > _MAX_WORK):
             x = self._passes.store(x, _TOO_INVOLVED)
+        sides = tuple(
+            self._passes.store(side, _TOO_INVOLVED)
+            if 2 * side.work > _MAX_WORK or side.weight > _MAX_WORK
+            else side
+            for side in sides
+        )
         return replace(x, dtype=fn.dtype, steps=(*x.steps, (fn, sides)))
+
+    def filled(self, shape: Sequence[Int], dtype: str, value: Scalar) -> Node:
+        return _empty(shape, dtype, value)
+
+    def table(self, dtype: str, numbers: Sequence[float]) -> Node:
+        table = Table.of(dtype, [stored_bytes(dtype, number) for number in numbers])
+        return Node.whole(table, table.shape, dtype)
+
+    def counting(
+        self, shape: Sequence[Int], dtype: str, number: Callable[[Sequence[Int]], Int]
+    ) -> Node:
+        """The tensor whose element at `point` is `number(point)`."""
+        return Node(tuple(shape), dtype, Ramp.of(dtype), (number(coordinates(shape)),))
+
+    def index(
+        self, indices: Node, point: Sequence[Int], shift: Int, most: Int, *, strict: bool = False
+    ) -> Int:
+        """`indices[point]` for use as a coordinate, as `Lookup` defines it."""
+        if 0 in indices.shape:
+            return 0
+        if indices.steps or not isinstance(indices.base, Buffer):
+            indices = self._passes.store(indices, _INDICES)
+        buffer = indices.base
+        assert isinstance(buffer, Buffer)
+        address = recombine(buffer.address(indices.index_at(point)))
+        return lookup(buffer, address, shift, most, strict=strict)
+
+    def either(self, condition: Int, first: Node, at: Sequence[Int], second: Node) -> Node:
+        """`second`, but `first[at]` where `condition` holds. Both are in its coordinates."""
+        if 0 in first.shape or 0 in second.shape or condition == 0:
+            return second
+        base = Either(*(self._nestable(x, _MAX_NESTED_WEIGHT) for x in (first, second)))
+        return Node(second.shape, second.dtype, base, (condition, *at, *coordinates(second.shape)))
+
+    def winners(self, slots: Int, count: Int, slot: Callable[[Int], Int], *, whole: bool) -> Node:
+        """For each slot, 1 more than the last number below `count` that has it, or else 0.
+
+        Unless it is `whole`, the slots that no number has are left undefined.
+        """
+        place = [slot(coordinates([count])[0])]
+        numbers = self.counting([count], "int32", lambda at: at[0] + 1)
+        zeros = _empty([slots if whole else count], "int32")
+
+        def write(buffer: Buffer) -> list[Move]:
+            clear = move_into(zeros, buffer, None if whole else place)
+            return [clear, move_into(numbers, Maxima(**vars(buffer)), place)]
+
+        return self._passes.scratch([slots], "int32", write, _WINNERS)
 
     def _join(self, operands: Sequence[Node], offsets: Sequence[Int], axis: int) -> Joined:
         parts: list[Node] = []
@@ -158,10 +236,10 @@ def _running_totals(sizes: Sequence[Int]) -> list[Int]:
     return halved(sizes)
 
 
-def _empty(shape: Sequence[Int], dtype: str) -> Node:
-    """A tensor that has no elements in any valid call: all of it is padding around nothing."""
+def _empty(shape: Sequence[Int], dtype: str, value: Scalar = 0) -> Node:
+    """A tensor that reads nothing: all of it is padding."""
     nothing = Node.whole(Buffer.dense("", dtype, (0,)), (0,), dtype)
-    return Node.whole(Padded(nothing, (), (), fill(dtype, 0)), shape, dtype)
+    return Node.whole(Padded(nothing, (), (), fill(dtype, value)), shape, dtype)
 
 
 def _checked(shape: Sequence[Int]) -> tuple[Int, ...]:
@@ -192,7 +270,7 @@ def _seen_through(x: Node, shape: tuple[Int, ...], point: Sequence[Int]) -> Node
         )
 
     base, index, steps = x.base, x.index_at(point), steps_at(x, point)
-    while not isinstance(base, Buffer):
+    while isinstance(base, Joined | Padded):
         if isinstance(base, Joined):
             first, end = base.narrow(index, 0, len(base.parts))
             if end - first > 1:

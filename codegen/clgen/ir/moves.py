@@ -7,6 +7,7 @@ from functools import cached_property
 from clgen.expr import Expr, Int, Substitution, Symbol, Var, is_op, product, variable, walk
 
 from .buffers import Buffer
+from .lookups import Constants, Renaming, lookups
 from .values import Load, Value, conditions, loads, map_loads, rewrite
 
 
@@ -14,7 +15,8 @@ from .values import Load, Value, conditions, loads, map_loads, rewrite
 class Move:
     """For every point of the box `axes` at which `guard` holds: `target[address] = value`.
 
-    The axes are in the target's order, slowest first, and `address` is linear in them.
+    The axes are in the target's order, slowest first. `address` is linear in them, unless the
+    move scatters.
     """
 
     axes: tuple[Var, ...]
@@ -30,7 +32,15 @@ class Move:
 
     @cached_property
     def all_loads(self) -> list[Load]:
-        return loads(self.value, sides=True)
+        """Of all tensors that are read: sources, side operands and indices."""
+        indices = (Load(x.buffer, x.args[0]) for x in lookups(self.expressions))
+        found = (*loads(self.value, sides=True), *indices)
+        return [load for load in found if not isinstance(load.buffer, Constants)]
+
+    @cached_property
+    def scatters(self) -> bool:
+        """Whether indices in memory say where it writes."""
+        return bool(lookups([self.address]))
 
     @cached_property
     def conditions(self) -> list[Int]:
@@ -40,7 +50,7 @@ class Move:
     def expressions(self) -> list[Int]:
         """Every address and condition."""
         tests = dict.fromkeys([*self.conditions, *conditions(self.value, sides=True)])
-        return [self.address, *(load.address for load in self.all_loads), *tests]
+        return [self.address, *(load.address for load in loads(self.value, sides=True)), *tests]
 
     @property
     def buffers(self) -> list[Buffer]:
@@ -60,7 +70,7 @@ class Move:
         """Whether every source address is a plain sum of coordinates times strides."""
         nodes = walk(load.address for load in self.loads)
         return not any(
-            n.variables and is_op(n, "div", "mod", "min", "max", "select") for n in nodes
+            n.variables and is_op(n, "div", "mod", "min", "max", "select", "fetch") for n in nodes
         )
 
     def substitute(self, replacements: Mapping[Var, Int], axes: Sequence[Int]) -> "Move":
@@ -93,7 +103,8 @@ class Move:
     def renamed(self, names: Mapping[str, str]) -> "Move":
         """The move with other names for some buffers."""
         value = map_loads(self.value, lambda load: Load(load.buffer.renamed(names), load.address))
-        return replace(self, target=self.target.renamed(names), value=value)
+        moved = replace(self, target=self.target.renamed(names), value=value)
+        return moved._changed(Renaming(names), self.axes) if lookups(self.expressions) else moved
 
     def _changed(self, change: Substitution, axes: Sequence[Int]) -> "Move":
         kept = tuple(axis for axis in axes if isinstance(axis, Var))
@@ -130,3 +141,5 @@ class Program:
     requires: list[Requirement] = field(default_factory=list)
     aliases: list[Alias] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    in_place: dict[str, str] = field(default_factory=dict)
+    """For each output that is only updated, the input whose buffer it is."""

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from clgen.expr import Int, Substitution, Var, all_of, ge, is_op, lt, recombine, variable, walk
 
 from .buffers import Buffer
-from .values import Apply, Fill, Function, Load, Value, choose
+from .values import Apply, Fill, Function, Value, choose, load
 
 
 def coordinates(shape: Sequence[Int]) -> tuple[Int, ...]:
@@ -58,7 +58,23 @@ class Joined:
         return [at - self.starts[part] if a == self.axis else at for a, at in enumerate(index)]
 
 
-Base: TypeAlias = Buffer | Padded | Joined
+@dataclass(frozen=True, eq=False)
+class Either:
+    """Indexed by a condition, a point of `first` for where it holds, and a point of `second`."""
+
+    first: "Node"
+    second: "Node"
+
+    def value_at(self, index: Sequence[Int]) -> Value:
+        middle = 1 + len(self.first.shape)
+        return choose(
+            index[0],
+            lambda: self.first.value_at(index[1:middle]),
+            lambda: self.second.value_at(index[middle:]),
+        )
+
+
+Base: TypeAlias = Buffer | Padded | Joined | Either
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +97,8 @@ class Node:
     @cached_property
     def is_bent(self) -> bool:
         """Whether the index is more than a linear function."""
-        return any(n.variables and is_op(n, "div", "mod", "min", "max") for n in walk(self.index))
+        bends = ("div", "mod", "min", "max", "fetch")
+        return any(node.variables and is_op(node, *bends) for node in walk(self.index))
 
     @cached_property
     def depth(self) -> int:
@@ -89,6 +106,8 @@ class Node:
         own = 4 * self.is_bent
         if isinstance(self.base, Padded):
             return own + 1 + self.base.operand.depth
+        if isinstance(self.base, Either):
+            return own + 1 + max(self.base.first.depth, self.base.second.depth)
         return own + (self.base.depth if isinstance(self.base, Joined) else 0)
 
     @cached_property
@@ -96,7 +115,20 @@ class Node:
         """How many loads an element may come from."""
         if isinstance(self.base, Padded):
             return self.base.operand.weight
+        if isinstance(self.base, Either):
+            return self.base.first.weight + self.base.second.weight
         return self.base.weight if isinstance(self.base, Joined) else 1
+
+    @cached_property
+    def work(self) -> int:
+        """How many functions an element's value holds at most, those in side operands included."""
+        base, inner = self.base, 0
+        if isinstance(base, Padded):
+            inner = base.operand.work
+        elif not isinstance(base, Buffer):
+            parts = base.parts if isinstance(base, Joined) else (base.first, base.second)
+            inner = max(part.work for part in parts)
+        return inner + sum(1 + sum(side.work for side in sides) for _, sides in self.steps)
 
     def index_at(self, point: Sequence[Int]) -> tuple[Int, ...]:
         pairs = zip(coordinates(self.shape), point, strict=True)
@@ -107,9 +139,11 @@ class Node:
         base, index = self.base, self.index_at(point)
         value: Value
         if isinstance(base, Buffer):
-            value = Load(base, recombine(base.address(index)))
+            value = load(base, recombine(base.address(index)))
         elif isinstance(base, Joined):
             value = _pick(base, index, 0, len(base.parts))
+        elif isinstance(base, Either):
+            value = base.value_at(index)
         elif 0 in base.operand.shape:
             value = base.fill
         else:

@@ -12,10 +12,12 @@ from clgen.spec.numpy_types import numpy_dtype
 
 from .buffers import Buffer
 from .floats import float_bits
+from .lookups import Constants
 
 Scalar: TypeAlias = int | float | complex | Expr | str
 Change: TypeAlias = Callable[[Int], Int]
 Rounding: TypeAlias = Literal["half_even", "half_away", "rescale", "fixed_point"]
+Operator: TypeAlias = Literal["+", "-", "*", "/"]
 Precision: TypeAlias = Literal["float32", "float16"]
 
 
@@ -44,13 +46,36 @@ class Conversion:
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """One float32 operation on two operands, rounded to nearest even."""
+    """One float32 operation on two operands, rounded to nearest even. `reverse` swaps them."""
 
-    operator: Literal["+", "-", "*"]
+    operator: Operator
+    reverse: bool = False
     dtype: Literal["float32"] = "float32"
 
 
-Function: TypeAlias = Conversion | Arithmetic
+@dataclass(frozen=True)
+class Level:
+    """A float32 rounded to a whole number, plus a float32 zero point, and saturated."""
+
+    dtype: str
+    ties_away: bool
+
+
+@dataclass(frozen=True)
+class Nibble:
+    """The four bits of a byte that start at a given bit, as an int8 or uint8."""
+
+    dtype: str
+
+
+@dataclass(frozen=True)
+class NibblePair:
+    """Two int8 or uint8, saturated to four bits, as the low and high half of a byte."""
+
+    dtype: str
+
+
+Function: TypeAlias = Conversion | Arithmetic | Level | Nibble | NibblePair
 
 
 @dataclass(frozen=True)
@@ -92,6 +117,12 @@ def fill(dtype: str, value: Scalar) -> Fill:
     return Fill(dtype, value if isinstance(value, Expr | str) else stored_bytes(dtype, value))
 
 
+def load(buffer: Buffer, address: Int) -> Load | Fill:
+    if isinstance(buffer, Constants) and isinstance(address, int):
+        return Fill(buffer.dtype, buffer.element(address))
+    return Load(buffer, address)
+
+
 def stored_bytes(dtype: str, number: int | float | complex) -> bytes:
     if dtype == "bfloat16":  # numpy would round it twice.
         return evaluate(float_bits(number.real, dtype), {}).to_bytes(2, "little")
@@ -116,7 +147,7 @@ def rewrite(value: Value, change: Change, change_sides: Change | None = None) ->
     """`value` with every address and condition changed; in side operands maybe in another way."""
     match value:
         case Load(buffer, address):
-            return Load(buffer, change(address))
+            return load(buffer, change(address))
         case Select(condition, a, b):
             first, second = (partial(rewrite, x, change, change_sides) for x in (a, b))
             return choose(change(condition), first, second)

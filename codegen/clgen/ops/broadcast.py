@@ -1,11 +1,11 @@
 """Stretch axes of extent 1 and add leading ones."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from clgen.expr import Int, any_of, eq, select
+from clgen.expr import any_of, eq
+from clgen.ops.common.arithmetic import stretched
 from clgen.ops.common.context import Context
 from clgen.ops.common.tensor import Tensor, show
 from clgen.spec.fields import PerAxis, Size
@@ -28,13 +28,7 @@ def lower(context: Context, op: Broadcast) -> list[Tensor]:
     added = len(shape) - x.rank
     if added < 0:
         raise context.error(f"shape {show(shape)} needs at least the operand's rank ({x.rank})")
-    steps: list[Int] = []
     for axis, (extent, wanted) in enumerate(zip(x.shape, shape[added:], strict=True)):
         problem = f"axis {axis} ({extent}) must be 1 or equal shape[{added + axis}] ({wanted})"
         context.require(any_of(eq(extent, wanted), eq(extent, 1)), problem)
-        steps.append(1 if extent == wanted else select(eq(extent, 1), 0, 1))
-
-    def index(at: Sequence[Int]) -> list[Int]:
-        return [c * step for c, step in zip(at[added:], steps, strict=True)]
-
-    return [context.view(x, shape, index)]
+    return [stretched(context, x, shape)]

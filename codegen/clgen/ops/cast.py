@@ -23,6 +23,7 @@ class Cast(Op):
         description="The result's element type, such as float16."
     )
 
+    computes = True
     examples = ("--to float16 --rank 1", "--dtype uint8 --to float32 --shape 224,224,3")
 
 

@@ -27,7 +27,9 @@ class Join(Op):
     zero_point: Annotated[fields.ZeroPoint | None, Flag("to-zero-point")] = Field(
         default=None, description="The result's zero point. By default the first operand's."
     )
-    rounding: Rounding = Field(default="half_even", description="How to requantise.")
+    rounding: Annotated[Rounding, fields.Choice("rounding")] = Field(
+        default="half_even", description="How to requantise."
+    )
 
 
 class Concat(Join):

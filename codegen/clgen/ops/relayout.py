@@ -81,16 +81,17 @@ def _unpack(context: Context, x: Tensor, layout: Layout, order: str) -> Tensor:
     """The tensor with one whole axis per letter, in the given order."""
     if x.rank != layout.rank:
         raise context.error(f"from: layout {layout} needs rank {layout.rank}, not {x.rank}")
-    sizes = dict(zip(layout.letters, x.shape, strict=True))
-    for axis, (letter, block) in enumerate(layout.blocks, start=len(layout.axes)):
+    sizes = dict(zip(layout.names, x.shape, strict=True))
+    for axis, (_, block) in enumerate(layout.blocks, start=len(layout.axes)):
         problem = f"axis {axis} ({x.shape[axis]}) must equal the block in {layout} ({block})"
         context.require(eq(x.shape[axis], block), f"from: {problem}")
-        sizes[letter.lower()] = block
+        sizes[layout.names[axis]] = block
     return regroup(context, x, _stored(layout), _whole(layout, order), sizes)
 
 
 def _pack(context: Context, x: Tensor, layout: Layout) -> Tensor:
-    sizes: dict[str, Int] = {letter.lower(): block for letter, block in layout.blocks}
+    blocks = zip(layout.names[len(layout.axes) :], layout.blocks, strict=True)
+    sizes: dict[str, Int] = {name: size for name, (_, size) in blocks}
     paddings: list[tuple[Int, Int]] = []
     for letter, extent in zip(layout.axes, x.shape, strict=True):
         block = layout.block(letter) or 1
@@ -101,8 +102,8 @@ def _pack(context: Context, x: Tensor, layout: Layout) -> Tensor:
 
 
 def _stored(layout: Layout) -> Grouping:
-    return [[letter] for letter in layout.letters]
+    return [[name] for name in layout.names]
 
 
 def _whole(layout: Layout, order: str) -> Grouping:
-    return [[letter, letter.lower()] if layout.block(letter) else [letter] for letter in order]
+    return [layout.factors(letter) for letter in order]

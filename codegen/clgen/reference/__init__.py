@@ -3,7 +3,7 @@
 from clgen.reference.exactness import Bound, mismatches
 from clgen.reference.graph import output_shapes
 from clgen.reference.pointwise import Origin, sample, trace
-from clgen.reference.whole import bounds, evaluate, quantising_scales
+from clgen.reference.whole import bounds, evaluate, index_extents, quantising_scales
 from clgen.spec.numpy_types import numpy_dtype
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Origin",
     "bounds",
     "evaluate",
+    "index_extents",
     "mismatches",
     "numpy_dtype",
     "output_shapes",

@@ -57,6 +57,12 @@ def fixed_point(x: Array, dtype: str, source: Quantization, target: Quantization
     return np.clip(level, *DTYPES[dtype].limits).astype(dtype)
 
 
+def levels(steps: Array, dtype: str, zero_points: Array, rounding: str) -> Array:
+    """Steps as stored values of at most 16 bits, each with a zero point of its own."""
+    stored = _level(steps, "int32", 0, rounding).astype(np.int64) + zero_points
+    return np.asarray(np.clip(stored, *DTYPES[dtype].limits), dtype)
+
+
 def _level(steps: Array, dtype: str, zero_point: int, rounding: str) -> Array:
     whole = np.rint(steps)
     if rounding == "half_away":

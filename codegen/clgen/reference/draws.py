@@ -11,6 +11,7 @@ Parameters = dict[str, Any]
 
 REAL_DTYPES = [name for name, info in DTYPES.items() if info.kind != "complex"]
 FLOAT_DTYPES = [name for name, info in DTYPES.items() if info.kind == "float"]
+SINGLE_DTYPES = ["float32", "float16", "bfloat16"]
 QUANTISED_DTYPES = ["uint8", "int8", "uint8", "int8", "int16", "uint16"]
 
 

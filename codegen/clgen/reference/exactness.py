@@ -4,7 +4,9 @@ A conversion may flush subnormals and change a NaN's payload, and is otherwise e
 Where the two ends of a range have the same bits, only those bits are right.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import product
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -60,6 +62,33 @@ def through(bound: Bound, formula: Formula) -> Bound:
         is_nan = np.isnan(low)
         low[is_nan], high[is_nan] = -np.nan, np.nan
     return Bound(low, high)
+
+
+def at_corners(
+    formula: Callable[..., Array], bounds: Sequence[Bound], divisor: int | None = None
+) -> Bound:
+    """The range after a formula that is monotonic in each argument, but for a `divisor` near 0."""
+    bounds = [_allow_flush(bound) for bound in bounds]
+    ends = [bound[:1] if same_bits(*bound).all() else bound for bound in bounds]
+    corners = [formula(*corner) for corner in product(*ends)]
+    low, high = (np.array(reduce(pick, corners)) for pick in (np.minimum, np.maximum))
+    if divisor is not None:
+        least, most = bounds[divisor]
+        low, high = _any_value(Bound(low, high), (least < most) & (least <= 0) & (most >= 0))
+    return through(Bound(low, high), np.array)
+
+
+def anything_if_open(formula: Callable[..., Array], bounds: Sequence[Bound]) -> Bound:
+    """The range after any formula: one value if each argument has one, and else all."""
+    result = formula(*(bound.low for bound in bounds))
+    is_open = reduce(np.logical_or, (~same_bits(*bound) for bound in bounds))
+    return _any_value(Bound(result, result.copy()), is_open)
+
+
+def _any_value(bound: Bound, where: Array) -> Bound:
+    info = DTYPES[bound.low.dtype.name]
+    bound.low[where], bound.high[where] = info.limits if info.is_integer else (-np.inf, np.inf)
+    return bound
 
 
 def _allow_flush(bound: Bound) -> Bound:

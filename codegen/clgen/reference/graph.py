@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from clgen.reference.definition import Definition, definition_of
+from clgen.reference.definition import Definition, define
 from clgen.reference.tensors import Shape, TensorType
 from clgen.spec import Op, Spec, SpecError, bind, op_label, parse_spec, run_graph, symbol_kinds
 from clgen.spec.errors import located
@@ -37,7 +37,7 @@ class Graph:
     def _add(self, index: int, op: Op, operands: list[int]) -> list[int]:
         types = [self.types[number] for number in operands]
         with located(f"{op_label(index, op.op)} on shape {list(types[0].shape)}"):
-            definition = definition_of(op.op)(op, types)
+            definition = define(op, types)
             results = definition.results
             for result in results:
                 check_shape(result.shape)

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from clgen.reference.arrays import Array
+from clgen.reference.computing import Computing, Taken
 from clgen.reference.conversions import Conversion
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
@@ -23,9 +25,18 @@ class Origin(NamedTuple):
     coordinates: tuple[int, ...]
 
 
-def trace(spec: SpecLike, values: Values, output: int, indices: npt.ArrayLike) -> list[Origin]:
-    """Where the elements of an output come from. Each row of `indices` names one."""
-    walk = _Walk(Graph(spec, values), output, indices)
+Read: TypeAlias = Callable[[int, Array], Array]
+
+
+def trace(
+    spec: SpecLike, values: Values, output: int, indices: npt.ArrayLike, read: Read | None = None
+) -> list[Origin]:
+    """Where the elements of an output come from. Each row of `indices` names one.
+
+    A spec with tensors of indices needs `read`, as `sample` has it.
+    """
+    graph = Graph(spec, values)
+    walk = _Walk(graph, graph.outputs[output], indices, read)
     origins = [Origin(-1, ())] * walk.count
     for number, group in walk.reads:
         for row, coordinates in zip(group.rows, group.coordinates.T.tolist(), strict=True):
@@ -34,31 +45,16 @@ def trace(spec: SpecLike, values: Values, output: int, indices: npt.ArrayLike) -
 
 
 def sample(
-    spec: SpecLike,
-    values: Values,
-    output: int,
-    indices: npt.ArrayLike,
-    read: Callable[[int, Array], Array],
+    spec: SpecLike, values: Values, output: int, indices: npt.ArrayLike, read: Read
 ) -> tuple[Array, Bound | None]:
     """The expected values of those elements, and their bounds if any of them is converted.
 
     `read(number, coordinates)` gives the elements of an input, one for each row of coordinates.
     """
     graph = Graph(spec, values)
-    walk = _Walk(graph, output, indices)
-    # Each element has one dtype at a time. For each dtype: the values, the lows and the highs.
-    dtypes = {tensor.dtype for tensor in graph.types}
-    state = {name: np.zeros((3, walk.count), numpy_dtype(name)) for name in dtypes}
-    for number, group in walk.reads:
-        state[graph.types[number].dtype][:, group.rows] = read(number, group.coordinates.T)
-    for rows, fill in walk.fills:
-        state[fill.dtype.name][:, rows] = fill
-    for rows, source_dtype, conversion in reversed(walk.conversions):
-        value, low, high = state[source_dtype].take(rows, axis=1)
-        converted = conversion.values(value), *conversion.bound(Bound(low, high))
-        state[conversion.dtype][:, rows] = converted
-    value, low, high = state[graph.types[graph.outputs[output]].dtype]
-    return value, Bound(low, high) if walk.conversions else None
+    walk = _Walk(graph, graph.outputs[output], indices, read)
+    value, low, high = walk.values()
+    return value, Bound(low, high) if walk.changes else None
 
 
 class _Group(NamedTuple):
@@ -80,13 +76,14 @@ class _Group(NamedTuple):
 class _Walk:
     """Follows elements back through the ops, and notes what each one meets on the way."""
 
-    def __init__(self, graph: Graph, output: int, indices: npt.ArrayLike) -> None:
-        self.graph = graph
+    def __init__(
+        self, graph: Graph, tensor: int, indices: npt.ArrayLike, read: Read | None
+    ) -> None:
+        self.graph, self._tensor, self._read = graph, tensor, read
         self.fills: list[tuple[Array, Array]] = []
-        self.conversions: list[tuple[Array, str, Conversion]] = []
+        self.changes: list[tuple[Array, str, Callable[[Array], Array]]] = []
         self._waiting: defaultdict[int, list[_Group]] = defaultdict(list)
 
-        tensor = graph.outputs[output]
         shape = graph.types[tensor].shape
         points = np.asarray(indices, np.int64)
         if points.shape[1:] != (len(shape),) or not _inside(points.T, shape).all():
@@ -101,6 +98,37 @@ class _Walk:
                     self._step_back(step, position, self._take(result))
         self.reads = [(number, self._take(number)) for number in sorted(self._waiting)]
 
+    def values(self) -> Array:
+        """Three rows: the elements' values, and the least and greatest that are right."""
+        assert self._read is not None
+        types = self.graph.types
+        # Each element has one dtype at a time.
+        state = {x.dtype: np.zeros((3, self.count), numpy_dtype(x.dtype)) for x in types}
+        for number, group in self.reads:
+            state[types[number].dtype][:, group.rows] = self._read(number, group.coordinates.T)
+        for rows, fill in self.fills:
+            state[fill.dtype.name][:, rows] = fill
+        for rows, dtype, change in reversed(self.changes):
+            changed = change(state[dtype].take(rows, axis=1))
+            state[changed.dtype.name][:, rows] = changed
+        return state[types[self._tensor].dtype]
+
+    def _fetch(self, tensor: int, at: Points, count: int) -> Array:
+        """The `values` of another tensor's elements."""
+        group = _Group(np.arange(count), np.empty(0)).moved(at)
+        return _Walk(self.graph, tensor, group.coordinates.T, self._read).values()
+
+    def _compute(self, step: Step, at: Points, first: Array) -> Array:
+        definition, arguments = step.definition, [first]
+        assert isinstance(definition, Computing)
+        for other in definition.others(at):
+            if isinstance(other, Taken):
+                other = self._fetch(step.operands[other.operand], other.at, first.shape[1])
+            arguments.append(np.broadcast_to(other, first.shape))
+        with np.errstate(all="ignore"):
+            bound = definition.formula_bound(*(Bound(*x[1:]) for x in arguments))
+            return np.stack([definition.formula(*(x[0] for x in arguments)), *bound])
+
     def _take(self, tensor: int) -> _Group:
         groups = self._waiting.pop(tensor)
         if len(groups) == 1:
@@ -109,19 +137,32 @@ class _Walk:
 
     def _step_back(self, step: Step, position: int, group: _Group) -> None:
         definition = step.definition
-        which, at = definition.origins(list(group.coordinates), position)
-        group = group.moved(at)
+
+        def look(operand: int, at: Points) -> Array:
+            count = max((np.size(coordinate) for coordinate in at), default=1)
+            return np.asarray(self._fetch(step.operands[operand], at, count)[0])
+
+        if isinstance(definition, Computing):
+            compute = partial(self._compute, step, list(group.coordinates))
+            self.changes.append((group.rows, definition.operands[0].dtype, compute))
+        which, at = definition.locate(list(group.coordinates), position, look)
+        moved = None if isinstance(at, dict) else group.moved(at)
         which = np.broadcast_to(which, group.rows.shape)
         for choice in np.flatnonzero(np.bincount(which)).tolist():
-            operand, chosen = definition.operands[choice], group.where(which == choice)
+            operand = definition.operands[choice]
+            chosen = (moved or group.moved(at[choice])).where(which == choice)
             inside = _inside(chosen.coordinates, operand.shape)
             if not inside.all():
                 self.fills.append((chosen.rows[~inside], definition.fill))
             if inside.any():
                 chosen = chosen.where(inside)
                 if conversion := definition.conversion(operand):
-                    self.conversions.append((chosen.rows, operand.dtype, conversion))
+                    self.changes.append((chosen.rows, operand.dtype, partial(_convert, conversion)))
                 self._waiting[step.operands[choice]].append(chosen)
+
+
+def _convert(conversion: Conversion, x: Array) -> Array:
+    return np.stack([conversion.values(x[0]), *conversion.bound(Bound(*x[1:]))])
 
 
 def _inside(coordinates: Array, shape: tuple[int, ...]) -> Array:

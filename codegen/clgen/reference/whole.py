@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from clgen.reference.arrays import Array
+from clgen.reference.computing import Computing
 from clgen.reference.conversions import Conversion
 from clgen.reference.exactness import Bound
 from clgen.reference.graph import Graph, SpecLike, Step, Values
@@ -42,7 +43,8 @@ def bounds(
     graph = Graph(spec, values)
     converted: set[int] = set()
     for step in graph.steps:
-        if converted.intersection(step.operands) or any(_conversions(step)):
+        computes = isinstance(step.definition, Computing) or any(_conversions(step))
+        if computes or converted.intersection(step.operands):
             converted.update(step.results)
     if converted.isdisjoint(graph.outputs):
         return [None] * len(graph.outputs)
@@ -61,10 +63,7 @@ def bounds(
             convert(conversion, x) if conversion else x
             for x, conversion in zip(operands, _conversions(step), strict=True)
         ]
-        lows = highs = step.definition.evaluate([x.low for x in operands])
-        if any(x.low is not x.high for x in operands):
-            highs = step.definition.evaluate([x.high for x in operands])
-        return list(map(Bound, lows, highs))
+        return step.definition.bound(operands)
 
     results = _run(graph, [Bound(x, x) for x in _checked(graph, arrays)], apply)
     return [y if n in converted else None for n, y in zip(graph.outputs, results, strict=True)]
@@ -74,6 +73,23 @@ def quantising_scales(spec: SpecLike, values: Values = None) -> list[float]:
     """The scales that the spec rounds to. Good test data lies near the ties between their steps."""
     conversions = [x for step in Graph(spec, values).steps for x in _conversions(step)]
     return [float(np.float32(x.target[0])) for x in conversions if x and x.target]
+
+
+def index_extents(spec: SpecLike, values: Values = None) -> dict[int, int]:
+    """For each input that only serves as indices: how many places they choose from."""
+    graph = Graph(spec, values)
+    extents: dict[int, int] = {}
+    data = set(graph.outputs)
+    for step in reversed(graph.steps):
+        own = step.definition.index_extents()
+        passed = [extents[result] for result in step.results if result in extents]
+        for position, operand in enumerate(step.operands):
+            if position in own or passed:
+                extents[operand] = own[position] if position in own else passed[0]
+            if position not in own and data.intersection(step.results):
+                data.add(operand)
+    inputs = (n for n in range(graph.input_count) if DTYPES[graph.types[n].dtype].is_integer)
+    return {n: max(extents[n], 1) for n in inputs if n in extents and n not in data}
 
 
 def _checked(graph: Graph, arrays: Sequence[Array]) -> list[Array]:

@@ -20,7 +20,7 @@ from clgen.spec import text
 from clgen.spec.dtypes import DTYPES
 from clgen.spec.errors import SpecError, show, unknown
 from clgen.spec.formulas import IDENTIFIER, check_symbol, substitute
-from clgen.spec.limits import MAX_NAME_LENGTH, MAX_RANK, MAX_TENSORS, check_int64
+from clgen.spec.limits import MAX_CONSTANTS, MAX_NAME_LENGTH, MAX_RANK, MAX_TENSORS, check_int64
 from clgen.spec.marks import Metavar, Symbolic
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ def _read_scale(value: object) -> float | str:
 def _read_ratio(value: object) -> float:
     ratio = _read_scale(value)
     if isinstance(ratio, str):
-        raise SpecError(f"expected a number, got {show(value)}; a ratio cannot come at run time")
+        raise SpecError(f"expected a number, got {show(value)}; it cannot come at run time")
     return ratio
 
 
@@ -154,6 +154,40 @@ def _at_least(least: int, *, symbolic: bool = True) -> AfterValidator:
         return size
 
     return AfterValidator(check)
+
+
+def _read_constant(value: object) -> float:
+    number = _read_number(value)
+    if isinstance(number, str):
+        raise SpecError(f"expected a number, got {show(value)}; a list cannot hold symbols")
+    return number
+
+
+def _read_constants(value: Any) -> list[Any]:
+    items = text.parse_list(value) if isinstance(value, str) else value
+    items = as_list([items] if isinstance(items, numbers.Real) else items)
+    if len(items) > MAX_CONSTANTS:
+        raise SpecError(
+            f"{len(items):,} entries are past the limit of {MAX_CONSTANTS:,}; pass them as a tensor"
+        )
+    return list(items)
+
+
+def _read_values(value: Any) -> int | float | str | tuple[float, ...]:
+    """One number or symbol, or a list of numbers. As text, a list has a comma or brackets."""
+    if isinstance(value, str) and (len(text.parse_list(value)) != 1 or re.search(r"[,\[(]", value)):
+        value = text.parse_list(value)
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | range):
+        return tuple(map(_read_constant, _read_constants(value)))
+    return _read_number(value)
+
+
+def _read_switch(value: object) -> bool:
+    words = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+    if (word := str(value).strip().lower()) not in words:
+        raise SpecError(f"expected true or false, got {show(value)}")
+    return words[word]
 
 
 def _read_pair(value: object) -> tuple[Any, ...]:
@@ -241,6 +275,14 @@ Value = Annotated[
     Symbolic("element"),
     Metavar("NUMBER"),
 ]
+Values = Annotated[
+    int | float | str | Sequence[float],
+    PlainValidator(_read_values),
+    _schema("number", "string", "array"),
+    Symbolic("element"),
+    Metavar("NUMBERS"),
+]
+Switch = Annotated[bool, PlainValidator(_read_switch), _schema("boolean")]
 DType = Annotated[str, PlainValidator(_read_dtype), _schema("string", enum=list(DTYPES))]
 RealDType = Annotated[DType, AfterValidator(_check_real)]
 Name = Annotated[
@@ -259,12 +301,9 @@ Axis = Annotated[Integer, Field(description="The axis; a negative one counts fro
 PerAxis = Annotated[Sequence[T], _list_of(text.parse_shape), _FROZEN, _LIST]
 PerResult = Annotated[Sequence[T], _list_of(text.parse_sizes, MAX_TENSORS), _FROZEN, _LIST]
 Axes = Annotated[Sequence[Integer], _list_of(text.parse_ints, or_single=True), _FROZEN, _LIST]
-Ratios = Annotated[
-    Sequence[Annotated[float, PlainValidator(_read_ratio), _schema("number", exclusiveMinimum=0)]],
-    _list_of(text.parse_list),
-    _FROZEN,
-    _LIST,
-]
+Positive = Annotated[float, PlainValidator(_read_ratio), _schema("number", exclusiveMinimum=0)]
+Ratios = Annotated[Sequence[Positive], _list_of(text.parse_list), _FROZEN, _LIST]
+Constants = Annotated[Sequence[T], BeforeValidator(_read_constants), _FROZEN, _LIST]
 Shifts = Annotated[Sequence[Signed], _list_of(text.parse_sizes, or_single=True), _FROZEN, _LIST]
 Names = Annotated[Sequence[Name], _list_of(lambda name: [name], MAX_TENSORS), _FROZEN, _LIST]
 Pair = Annotated[tuple[T, T], BeforeValidator(_read_pair)]

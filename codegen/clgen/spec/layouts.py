@@ -1,5 +1,6 @@
 """Layouts by name, plain (NHWC) or blocked (NCHW4c), and where each axis lies in them."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -43,15 +44,12 @@ class Layout:
         return cls(match[1], blocks)
 
     def __post_init__(self) -> None:
-        blocked = [letter for letter, _ in self.blocks]
         for letter in self.axes:
             if self.axes.count(letter) > 1:
                 raise SpecError(f"layout {self} has axis {letter} twice")
         for letter, size in self.blocks:
             if letter not in self.axes:
                 raise SpecError(f"layout {self} has a block of {letter} but no axis {letter}")
-            if blocked.count(letter) > 1:
-                raise SpecError(f"layout {self} blocks {letter} twice; use one block per letter")
             if size < 1:
                 raise SpecError(f"layout {self} has a block of size 0; use 1 or more")
         if self.rank > MAX_RANK:
@@ -70,8 +68,18 @@ class Layout:
         return len(self.letters)
 
     def block(self, letter: str) -> int | None:
-        """The block size of an axis, if it has one."""
-        return dict(self.blocks).get(letter)
+        """How many elements of an axis its blocks hold together, if it has any."""
+        sizes = [size for each, size in self.blocks if each == letter]
+        return math.prod(sizes) if sizes else None
+
+    @property
+    def names(self) -> list[str]:
+        """A name for each stored axis. A block's has its position: ["O", "I", "i2", "i3"]."""
+        return [x if x.isupper() else f"{x}{axis}" for axis, x in enumerate(self.letters)]
+
+    def factors(self, letter: str) -> list[str]:
+        """The names of the stored axes that make up an axis, outermost first."""
+        return [name for name in self.names if name[0].upper() == letter]
 
 
 def axis_index(layout: str, letter: str, order: Literal["numpy", "acl"] = "numpy") -> int:
@@ -85,6 +93,8 @@ def axis_index(layout: str, letter: str, order: Literal["numpy", "acl"] = "numpy
     letters = list(Layout.parse(layout).letters)
     if letter not in letters:
         raise SpecError(f"layout {layout} has no axis {show(letter)}; it has {', '.join(letters)}")
+    if letters.count(letter) > 1:
+        raise SpecError(f"layout {layout} has more than one block {letter}")
     return (letters if order == "numpy" else letters[::-1]).index(letter)
 
 

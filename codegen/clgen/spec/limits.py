@@ -9,6 +9,9 @@ FORMAT = 1
 MAX_RANK = 32
 MAX_OPS = 1000
 MAX_TENSORS = 4096
+MAX_CONSTANTS = 4096
+# OpenCL 1.2 guarantees 64 KiB of constant memory, of which a compiler needs some.
+MAX_CONSTANT_BYTES = 48 << 10
 MAX_ELEMENTS = 2**48
 MAX_FILE_BYTES = 64 * 2**20
 MAX_NAME_LENGTH = 200

@@ -1,6 +1,6 @@
 """What all ops have in common, and finding an op's typed form by its name."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -28,8 +28,10 @@ def check_lengths(**lists: Sized | None) -> None:
 class Op(Model):
     """One step of a spec. A subclass's docstring is its result, as the manual's table gives it."""
 
-    # The number of operands; None for one or more.
+    # The number of operands; None if it varies, as `operand_counts` then says.
     arity: ClassVar[int | None] = 1
+    # Whether its results are numbers that it works out, and not elements that it moves.
+    computes: ClassVar[bool] = False
     # Each is what follows `clgen emit OP`.
     examples: ClassVar[tuple[str, ...]] = ()
 
@@ -49,12 +51,24 @@ class Op(Model):
     def positional_fields(cls) -> list[str]:
         return [name for name in cls.model_fields if name not in Op.model_fields]
 
+    def operand_counts(self) -> Sequence[int] | None:
+        """How many operands it may take, the usual number first. None for one or more."""
+        return None if self.arity is None else [self.arity]
+
+    def operand_advice(self) -> str:
+        """What may be missing if it gets too few operands."""
+        return ""
+
+    def open_dtype(self, first: str, operand: int) -> str:
+        """An operand's usual dtype, given that of the first."""
+        return first
+
     def implied_rank(self) -> int | None:
         """The first operand's rank, if the parameters tell it."""
         return None
 
     def open_shape(self, rank: int, operand: int) -> list[int | str]:
-        """An operand's shape, with a symbol for each extent that the op leaves open."""
+        """An operand's shape, given the first one's rank, with symbols for its open extents."""
         return [f"d{axis}" for axis in range(rank)]
 
     def least_results(self) -> int:

@@ -84,7 +84,7 @@ def _parts(spec: Spec) -> Iterator[tuple[str, Model, str]]:
     for index, op in enumerate(spec.ops):
         if op.operands:
             dtype = dtypes.get(op.operands[0], dtype)
-        dtype = getattr(op, "dtype", dtype)
+        dtype = getattr(op, "dtype", None) or dtype
         dtypes.update(dict.fromkeys(op.results or (), dtype))
         yield op_label(index, op.op), op, dtype
     for index, output in enumerate(spec.outputs):

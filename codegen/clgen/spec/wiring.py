@@ -51,9 +51,13 @@ def _operands(op: Op, named: dict[str, T], previous: list[T]) -> list[T]:
     operands = previous if op.operands is None else [named[name] for name in op.operands]
     if not operands:
         raise SpecError("in: the op has no operand")
-    if op.arity not in (None, len(operands)):
-        wanted, them = ("one operand", "one") if op.arity == 1 else (f"{op.arity} operands", "them")
-        raise SpecError(f'it takes {wanted} and gets {len(operands)}; choose {them} with "in"')
+    counts = sorted(op.operand_counts() or [len(operands)])
+    if len(operands) not in counts:
+        wanted, them = " or ".join(map(str, counts)) + " operands", "them"
+        if counts == [1]:
+            wanted, them = "one operand", "one"
+        advice = (len(operands) < counts[0] and op.operand_advice()) or f'choose {them} with "in"'
+        raise SpecError(f"it takes {wanted} and gets {len(operands)}; {advice}")
     return operands
 
 

@@ -74,3 +74,14 @@ def season(
     numbers = np.where(kind > 0.95, rng.choice(_SPECIAL_FLOATS, count), numbers)
     with np.errstate(over="ignore"):
         elements[chosen] = numbers[chosen].astype(elements.dtype)
+
+
+def season_indices(rng: np.random.Generator, elements: Array, extent: int) -> None:
+    """Turn random integers into indices, in place. A few stay, or lie just outside the extent."""
+    for start in range(0, elements.size, PIECE):
+        some = elements[start : start + PIECE]
+        kind = rng.random(some.size, np.float32)
+        indices = rng.integers(-extent * (some.dtype.kind == "i"), extent, some.size)
+        indices = np.where(kind < 0.4, indices % extent, indices)
+        indices = np.where(kind > 0.9, rng.choice([extent, -extent - 1], some.size), indices)
+        np.copyto(some, indices, casting="unsafe", where=kind < 0.95)

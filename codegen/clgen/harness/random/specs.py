@@ -1,11 +1,11 @@
 """Seeded random specs: graphs of all ops, with any wiring, views and symbols."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
-from clgen.reference.definition import definition_of
+from clgen.reference.definition import define, definition_of
 from clgen.reference.draws import QUANTISED_DTYPES, Parameters, quantisation
 from clgen.reference.tensors import TensorType
 from clgen.spec import DTYPES, OP_NAMES, Input, op_class
@@ -57,7 +57,7 @@ def random_spec(
     spec: dict[str, Any] = {"inputs": graph.inputs, "ops": graph.ops, "outputs": outputs}
     if symbolic:
         share = rng.choice([0.3, 0.6, 1.0])
-        _add_symbols(rng, graph.inputs + graph.ops, values, share, share / 2)
+        _add_symbols(rng, graph.inputs + graph.ops, values, share, share / 2, graph.fixed_last)
         spec["meta"] = {"values": values}
     return spec
 
@@ -67,7 +67,7 @@ def symbolic_op(rng: Random, name: str) -> tuple[dict[str, Any], dict[str, float
     while not (graph := _Graph(rng, max_elements=500)).try_op(name):
         continue
     values: dict[str, float] = {}
-    _add_symbols(rng, graph.inputs + graph.ops, values, extent_share=1, other_share=1)
+    _add_symbols(rng, graph.inputs + graph.ops, values, 1, 1, graph.fixed_last)
     return {"inputs": graph.inputs, "ops": graph.ops}, values
 
 
@@ -79,6 +79,8 @@ class _Graph:
         self.inputs: list[Parameters] = []
         self.ops: list[Parameters] = []
         self.tensors: list[Drawn] = []
+        self.fixed_last: set[str] = set()
+        """The inputs whose last extent cannot be a symbol."""
         quantised = rng.random() < 0.25
         dtype = rng.choice(QUANTISED_DTYPES if quantised else [*DTYPES, "float32", "float16"])
         self.latest = [self._add_input(self._first_shape(), dtype, quantised)]
@@ -91,9 +93,16 @@ class _Graph:
             return False
         op = {"op": name, **parameters}
         types = definition.draw_operands(self.rng, op, x.type)
-        results = definition(op_class(name).from_dict(op), types).results
-        if fits := all(self._fits(result.shape) for result in results):
-            operands = [x if wanted is x.type else self._partner(wanted) for wanted in types]
+        applied = define(op_class(name).from_dict(op), types)
+        results = applied.results
+        if fits := all(self._fits(each.shape) for each in (*results, *types)):
+            indices = applied.index_extents()
+            operands = [
+                x if wanted is x.type else self._partner(wanted, is_new=k in indices)
+                for k, wanted in enumerate(types)
+            ]
+            if name.endswith("_nd"):
+                self.fixed_last.add(operands[1].name)
             self.latest = [Drawn(f"t{len(self.ops)}_{i}", y) for i, y in enumerate(results)]
             self.tensors += self.latest
             wiring = {"in": [x.name for x in operands], "out": [y.name for y in self.latest]}
@@ -126,14 +135,14 @@ class _Graph:
     def _fits(self, shape: Sequence[int]) -> bool:
         return len(shape) <= MAX_RANK and math.prod(max(n, 1) for n in shape) <= self.max_elements
 
-    def _partner(self, wanted: TensorType) -> Drawn:
+    def _partner(self, wanted: TensorType, *, is_new: bool) -> Drawn:
         """A tensor of the graph that matches but for its scale and zero point, or a new input."""
 
         def kind(x: TensorType) -> tuple[Sequence[int], str, bool]:
             return x.shape, x.dtype, x.quantization is not None
 
         matches = [x for x in self.tensors if kind(x.type) == kind(wanted)]
-        if matches and self.rng.random() < 0.5:
+        if matches and not is_new and self.rng.random() < 0.5:
             return self.rng.choice(matches)
         return self._add_input(*kind(wanted))
 
@@ -167,6 +176,7 @@ def _add_symbols(
     values: dict[str, float],
     extent_share: float,
     other_share: float,
+    fixed_last: Collection[str],
 ) -> None:
     """Put symbols in place of these shares of the inputs' extents and of the other numbers.
 
@@ -197,4 +207,7 @@ def _add_symbols(
         for field, kind in model.symbolic_fields().items():
             if field in part:
                 is_extent = model is Input and field == "shape"
-                part[field] = replace(part[field], field, kind, is_extent)
+                if is_extent and part["name"] in fixed_last:
+                    part[field][:-1] = replace(part[field][:-1], field, kind, is_extent)
+                elif kind != "element" or not isinstance(part[field], list):
+                    part[field] = replace(part[field], field, kind, is_extent)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from clgen.expr import Expr, Int, ge, is_op, ne, symbol, walk
 from clgen.ir import Graph, Requirement
 from clgen.ops.common.tensor import Tensor, show
-from clgen.spec import SpecError, parse_size
+from clgen.spec import DTYPES, SpecError, parse_size
+from clgen.spec.limits import MAX_CONSTANT_BYTES
 
 SHAPES_SHOWN = 4
 
@@ -22,6 +23,9 @@ class Context:
     kinds: dict[str, str]
     graph: Graph = field(default_factory=Graph)
     requirements: dict[Int, Requirement] = field(default_factory=dict)
+    inputs: list[Tensor] = field(default_factory=list)
+    tables: dict[str, int] = field(default_factory=dict)
+    """The bytes of each list of constants."""
     place: str = ""
     operands: Sequence[Tensor] = ()
 
@@ -93,6 +97,17 @@ class Context:
     ) -> Tensor:
         """The tensor whose element at `coordinates` is that of `x` at `index(coordinates)`."""
         return x.moved(self.graph.view(x.node, tuple(shape), index))
+
+    def table(self, dtype: str, numbers: Sequence[float]) -> Tensor:
+        """A list of constants as a tensor."""
+        node = self.graph.table(dtype, numbers)
+        self.tables[repr((dtype, numbers))] = len(numbers) * DTYPES[dtype].size
+        if sum(self.tables.values()) > MAX_CONSTANT_BYTES:
+            raise self.error(
+                f"the spec's lists of constants are past the limit of {MAX_CONSTANT_BYTES:,} "
+                "bytes; pass some as tensors"
+            )
+        return Tensor(node)
 
     def _message(self, problem: str) -> str:
         shapes = [show(x.shape) for x in self.operands[:SHAPES_SHOWN]]

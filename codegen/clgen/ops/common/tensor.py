@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from clgen.expr import Int
-from clgen.ir import Node, Quant
+from clgen.ir import Node, Quant, Update
 
 
 @dataclass(frozen=True)
@@ -13,6 +13,8 @@ class Tensor:
     quant: Quant | None = None
     image: tuple[int, ...] | None = None
     """That of the storage that its op names, should the tensor be an output."""
+    update: Update | None = None
+    """For the result of an op that works in place: what is written into `node`, an input."""
 
     @property
     def shape(self) -> tuple[Int, ...]:

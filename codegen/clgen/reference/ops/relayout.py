@@ -11,7 +11,7 @@ from clgen.reference.axes import require
 from clgen.reference.definition import Definition
 from clgen.reference.draws import Parameters, shuffled
 from clgen.reference.ops.pad import padded
-from clgen.reference.points import Points
+from clgen.reference.points import Points, digits, number
 from clgen.reference.tensors import BoundOp, Shape, TensorType
 from clgen.spec import Layout
 
@@ -29,24 +29,28 @@ class Relayout(Definition):
         extents = true_extents(self.op, x.shape)
 
         def whole(layout: Layout) -> str:
-            return " ".join(f"({n} {n.lower()})" if layout.block(n) else n for n in target.axes)
+            return " ".join(f"({' '.join(layout.factors(letter))})" for letter in target.axes)
 
-        x = einops.rearrange(x, f"{' '.join(source.letters)} -> {whole(source)}")
+        x = einops.rearrange(x, f"{' '.join(source.names)} -> {whole(source)}")
         x = x[tuple(slice(extents[letter]) for letter in target.axes)]
         paddings = [(0, -extents[letter] % (target.block(letter) or 1)) for letter in target.axes]
         x = padded(x, paddings, bits(self.fill), "constant")
-        blocks = {letter.lower(): size for letter, size in target.blocks}
-        return einops.rearrange(x, f"{whole(target)} -> {' '.join(target.letters)}", **blocks)
+        return einops.rearrange(
+            x, f"{whole(target)} -> {' '.join(target.names)}", **_blocks(target)
+        )
 
     def origin(self, at: Points, shape: Shape) -> Points:
         source, target = Layout.parse(self.op.source), Layout.parse(self.op.target)
-        given = dict(zip(target.letters, at, strict=True))
-        found = {}
+        given = dict(zip(target.names, at, strict=True))
+        found: dict[str, Array] = {}
+        read, written = dict(zip(source.names, shape, strict=True)), _blocks(target)
         for letter, extent in true_extents(self.op, shape).items():
-            index = given[letter] * (target.block(letter) or 1) + given.get(letter.lower(), 0)
+            names, (outer, *inner) = target.factors(letter), source.factors(letter)
+            index = number([given[name] for name in names], [written.get(n, 0) for n in names])
             index = np.where(index < extent, index, -1)
-            found[letter], found[letter.lower()] = divmod(index, source.block(letter) or 1)
-        return [found[letter] for letter in source.letters]
+            found[outer], rest = divmod(index, source.block(letter) or 1)
+            found.update(zip(inner, digits(rest, [read[name] for name in inner]), strict=True))
+        return [found[name] for name in source.names]
 
     @staticmethod
     def draw(rng: Random, x: TensorType) -> Parameters | None:
@@ -54,20 +58,25 @@ class Relayout(Definition):
             return None
         block_count = 0 if 0 in x.shape else rng.randint(0, x.rank // 2)
         letters = "".join(shuffled(rng, LETTERS[: x.rank - block_count]))
-        blocks = dict(zip(rng.sample(letters, block_count), x.shape[len(letters) :], strict=True))
-        new_blocks = rng.sample(letters, rng.randint(0, min(2, len(letters))))
+        blocks = zip(rng.choices(letters, k=block_count), x.shape[len(letters) :], strict=True)
+        source = Layout(letters, tuple(blocks))
+        new_blocks = rng.choices(letters, k=rng.choice([0, 0, 1, 1, 2, 2, 3]))
         sizes = {
             letter: x.shape[letters.index(letter)] * block - rng.randrange(block)
-            for letter, block in blocks.items()
-            if rng.random() < 0.7
+            for letter in letters
+            if (block := source.block(letter)) and rng.random() < 0.7
         }
         return {
-            "from": letters
-            + "".join(f"{block}{letter.lower()}" for letter, block in blocks.items()),
+            "from": str(source),
             "to": "".join(shuffled(rng, letters))
             + "".join(f"{rng.choice([2, 3, 4, 4, 8])}{letter.lower()}" for letter in new_blocks),
             "sizes": sizes,
         }
+
+
+def _blocks(layout: Layout) -> dict[str, int]:
+    names = layout.names[len(layout.axes) :]
+    return {name: size for name, (_, size) in zip(names, layout.blocks, strict=True)}
 
 
 def true_extents(op: BoundOp, shape: Shape) -> dict[str, int]:
