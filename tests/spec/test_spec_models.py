@@ -124,7 +124,7 @@ def test_a_spec_shares_nothing_with_its_caller():
         (with_op("batch_to_space", block=[2, 2], crops=[[0, 0]]), "crops: needs one entry"),
         (with_op("strided_slice", begin=[0], end=[1], strides=[0]), "a step cannot be 0"),
         (with_op("relayout", **{"from": "NCHW", "to": "NHW"}), "same axis letters"),
-        (with_op("relayout", **{"from": "NC", "to": "NC4c4c"}), "one block per letter"),
+        (with_op("relayout", **{"from": "NC", "to": "NC4c0c"}), "a block of size 0"),
         (with_op("rearrange", pattern="(a b) -> a b"), "give all but one of a, b"),
         (with_op("cast", dtype="complex64"), "complex types can only be moved"),
         (with_op("quantize", dtype="int8", scale=1, zero_point=128), "outside int8's range"),

@@ -37,9 +37,7 @@ def _op_option(key: str, field: "FieldInfo") -> Parameter:
 
     name, *aliases = _flag_names(key, field)
     metavar = found.word if (found := mark(field, Metavar)) else key.upper()
-    help = re.sub(
-        r"\[([^]]*)\]\([^)]*\)", r"\1", field.description or ""
-    )  # Less the manual's links.
+    help = field.description or ""
     if words := choices(field):
         help += f" One of {', '.join(words)}."
     if field.default is False:

@@ -1,26 +1,10 @@
-"""Casts, quantisation and arithmetic as small OpenCL C functions from word to word."""
+"""Casts and quantisation as small OpenCL C functions from word to word."""
 
-from dataclasses import dataclass
-
-from clgen.ir import Arithmetic, Conversion, Function
+from clgen.ir import Conversion
 from clgen.spec.dtypes import DTYPES
 
+from .functions import ValueFunction, multiply_add
 from .types import BUILT_IN_BYTES, number_type, unsigned_type, vector, word_type
-
-
-@dataclass(frozen=True)
-class ValueFunction:
-    name: str
-    result: str
-    parameters: tuple[str, ...]
-    statements: tuple[str, ...]
-
-    @property
-    def text(self) -> str:
-        head = f"static inline {self.result} {self.name}({', '.join(self.parameters)})"
-        lines = (line if line.startswith("#") else f"    {line}" for line in self.statements)
-        return "\n".join([head, "{", *lines, "}"])
-
 
 _FIXED_POINT_RATIO = ValueFunction(
     "fixed_point_ratio",
@@ -44,32 +28,6 @@ _FIXED_POINT_RATIO = ValueFunction(
 )
 
 
-def _multiply_add(lanes: int) -> ValueFunction:
-    number = vector("float", lanes)
-    parts = [f".s{lane:x}" for lane in range(lanes)] if lanes > 1 else [""]
-    each = ", ".join(f"__builtin_fmaf(a{part}, b, c{part})" for part in parts)
-    statements = (
-        "#if defined(__clang__) && defined(__FMA__)",
-        "/* Some CPU drivers would call `fma`, even in the innermost loops. */",
-        f"return ({number})({each});",
-        "#else",
-        f"return fma(a, ({number})(b), c);",
-        "#endif",
-    )
-    parameters = (f"{number} a", "float b", f"{number} c")
-    return ValueFunction(f"multiply_add_{number}", number, parameters, statements)
-
-
-def value_functions(fn: Function, lanes: int) -> list[ValueFunction]:
-    """The last takes a word for each operand, then a scale and zero point for each quantised side.
-
-    It may call the ones before it.
-    """
-    if isinstance(fn, Arithmetic):
-        return [_arithmetic(fn, lanes)]
-    return _conversion_functions(fn, lanes)
-
-
 def scale_parameters(conversion: Conversion) -> list[str]:
     """The forms in which a quantising function takes the new scale. The host works them out."""
     if conversion.rounding == "fixed_point" or conversion.precision == "float16":
@@ -84,14 +42,11 @@ def _may_copy(conversion: Conversion) -> bool:
     return is_coarse and conversion.source_dtype == conversion.dtype
 
 
-def _arithmetic(fn: Arithmetic, lanes: int) -> ValueFunction:
-    word, number = word_type(4 * lanes), vector("float", lanes)
-    verb = {"+": "add", "-": "subtract", "*": "multiply"}[fn.operator]
-    statement = f"return as_{word}(as_{number}(a) {fn.operator} as_{number}(b));"
-    return ValueFunction(f"{verb}_{number}", word, (f"{word} a", f"{word} b"), (statement,))
+def conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunction]:
+    """The last takes a word, then a scale and zero point for each quantised side.
 
-
-def _conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunction]:
+    It may call the ones before it.
+    """
     source, dtype = conversion.source_dtype, conversion.dtype
     writer = _Writer(lanes)
     parameters = [f"{word_type(lanes * DTYPES[source].size)} word"]
@@ -108,7 +63,7 @@ def _conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunct
         parameters += (f"float {name}" for name in scale_parameters(conversion))
         parameters.append(f"{number_type(dtype)} new_zero_point")
         called = (
-            [_FIXED_POINT_RATIO] if conversion.rounding == "fixed_point" else [_multiply_add(lanes)]
+            [_FIXED_POINT_RATIO] if conversion.rounding == "fixed_point" else [multiply_add(lanes)]
         )
         number = writer.quantize(conversion)
     else:
@@ -119,7 +74,7 @@ def _conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunct
     name = f"{verb}_{source}_to_{dtype}" + (f"_x{lanes}" if lanes > 1 else "")
     statements = (*writer.statements, f"return as_{result}({number});")
     if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
-        called = _conversion_functions(conversion, lanes // 2)
+        called = conversion_functions(conversion, lanes // 2)
         others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
         halves = ", ".join(f"{called[-1].name}(word.{half}{others})" for half in ("lo", "hi"))
         statements = (f"return ({result})({halves});",)
@@ -209,8 +164,8 @@ class _Writer:
         self.let("float", "rest", self._fma("-rough", "divisor", "held"))
         self.let("float", "steps", self._fma("rest", "reciprocal", "rough"))
 
-    def _fma(self, *operands: str) -> str:
-        return f"{_multiply_add(self.lanes).name}({', '.join(operands)})"
+    def _fma(self, a: str, scalar: str, c: str) -> str:
+        return f"{multiply_add(self.lanes).name}({a}, {scalar}, {c})"
 
     def _hold(self, dtype: str, unit: str = "") -> None:
         """Clamp to what `dtype` can hold, with NaN as 0. A wide type only needs it to be finite."""

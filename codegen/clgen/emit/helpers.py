@@ -2,8 +2,16 @@
 
 from functools import cache
 
-from .conversions import ValueFunction
+import numpy as np
+
+from clgen.ir import Table
+from clgen.spec.numpy_types import numpy_dtype
+
 from .environment import environment
+from .functions import ValueFunction
+from .types import number_type, word_type
+
+_MOST_SHOWN = 6
 
 
 class Helpers:
@@ -13,6 +21,7 @@ class Helpers:
         self._texts: dict[str, str] = {}
         self._callees: dict[str, list[str]] = {}
         self._open: list[str] = []
+        self._tables: dict[Table, str] = {}
         self._modules = [
             environment().get_template(name).make_module({"helper": self.name})
             for name in _templates()
@@ -34,6 +43,13 @@ class Helpers:
             self._open.pop()
         return name
 
+    def table(self, table: Table) -> str:
+        """The name of a table of constants, which is then defined."""
+        if table not in self._tables:
+            name = self._tables[table] = f"table{len(self._tables)}"
+            self._callees[name], self._texts[name] = [], _table_text(name, table)
+        return self._tables[table]
+
     def definitions(self) -> dict[str, str]:
         """The text of each helper that was named so far."""
         ordered: dict[str, str] = {}
@@ -45,6 +61,17 @@ class Helpers:
 
         add(list(self._texts))
         return ordered | {name: function.text for name, function in self.functions.items()}
+
+
+def _table_text(name: str, table: Table) -> str:
+    numbers = np.frombuffer(table.data, numpy_dtype(table.dtype))
+    if "int" in table.dtype:
+        return (
+            f"__constant {number_type(table.dtype)} {name}[] = {{{', '.join(map(str, numbers))}}};"
+        )
+    shown = ", ".join(map(str, numbers[:_MOST_SHOWN])) + ", ..." * (len(numbers) > _MOST_SHOWN)
+    words = ", ".join(map(hex, numbers.view(f"u{table.width}").tolist()))
+    return f"/* {shown} */\n__constant {word_type(table.width)} {name}[] = {{{words}}};"
 
 
 @cache

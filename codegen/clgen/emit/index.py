@@ -26,6 +26,7 @@ from clgen.expr import (
     walk,
 )
 from clgen.expr.text import ADDITIVE, MULTIPLICATIVE, PRIMARY, Printed, Printer
+from clgen.ir import Buffer, Lookup, Table
 
 from .arguments import Arguments
 
@@ -33,9 +34,15 @@ from .arguments import Arguments
 class IndexPrinter(Printer):
     """Whatever depends on no coordinate is left to the host, and arrives as an argument."""
 
-    def __init__(self, arguments: Arguments, bits: int, need: Callable[..., str]) -> None:
+    def __init__(
+        self,
+        arguments: Arguments,
+        bits: int,
+        need: Callable[..., str],
+        load: Callable[[Buffer, Int], str],
+    ) -> None:
         self.type = "int" if bits == 32 else "long"
-        self._arguments, self._need = arguments, need
+        self._arguments, self._need, self._load = arguments, need, load
         self._hints: dict[Int, str] = {}
         self.subject = "index"
         self.read: set[str] = set()
@@ -60,7 +67,21 @@ class IndexPrinter(Printer):
             return self._arguments.scalar(x, self.type, hint), PRIMARY
         if isinstance(x, Var):
             self.read.add(x.name)
-        return super().node(x)
+        return (self._lookup(x), PRIMARY) if isinstance(x, Lookup) else super().node(x)
+
+    def _lookup(self, x: Lookup) -> str:
+        address, last, shift, most = x.args
+        if variables(address):
+            # Built as they are, since a coordinate's own bounds would simplify them away.
+            address = Op("min", (Op("max", (address, 0), 0, high(address)), last), 0, high(last))
+        for value, name in ((last, "last_index"), (shift, "extent"), (most, "last")):
+            self.name_hint(value, name)
+        word = self._load(x.buffer, address)
+        if isinstance(x.buffer, Table):
+            word = word if self.type == "int" else f"(long){word}"
+            return word if shift == 0 else f"({word} + ({word} < 0 ? {self(shift)} : 0))"
+        function = self._need("checked" if x.strict else "clamped", x.buffer.dtype, self.type)
+        return f"{function}({word}, {self(shift)}, {self(most)})"
 
     def products(self, x: Sum) -> list[tuple[tuple[Expr, ...], int]]:
         products = []

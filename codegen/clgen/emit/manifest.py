@@ -66,6 +66,7 @@ def build_manifest(spec: Spec, plan: Plan, source: Source) -> Manifest:
             form(source.int32_when),
         ),
         alias=[Alias(each.output, each.input, form(each.offset)) for each in program.aliases],
+        in_place=program.in_place,
         meta=spec.meta,
         spec=spec.to_dict(),
     )

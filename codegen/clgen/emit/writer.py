@@ -5,31 +5,37 @@ Templates reach a tensor only through this class, so how one is stored is known 
 
 from collections.abc import Callable, Sequence
 
-from clgen.expr import Int, Substitution, Var, stride
+from clgen.expr import Int, Substitution, Var, variables
 from clgen.expr.text import OR, PRIMARY
 from clgen.ir import (
     Apply,
+    Arithmetic,
     Buffer,
+    Constants,
     Conversion,
     Epilogue,
     Fill,
     Function,
     Load,
+    Maxima,
     Program,
     Select,
+    Table,
     Value,
     dtype_of,
     element,
     rewrite,
     split_epilogue,
 )
+from clgen.manifest.rules import ALIGNMENT
 from clgen.schedule import Kernel
 from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
 
 from .arguments import Arguments
+from .arithmetic import binary_functions
 from .constants import conversion_arguments, fill_word
-from .conversions import value_functions
+from .conversions import conversion_functions
 from .helpers import Helpers
 from .index import IndexPrinter
 from .scopes import Assignment, Declared, assignments, block
@@ -50,7 +56,7 @@ class KernelWriter:
         read = [load.buffer for move in moves for load in move.all_loads]
         self.arguments = Arguments(program, read, [move.target for move in moves])
         self._helpers, self.helper = helpers, helpers.name
-        self._print = IndexPrinter(self.arguments, kernel.index_bits, self.helper)
+        self._print = IndexPrinter(self.arguments, kernel.index_bits, self.helper, self.load)
         self.index = self._print.type
 
     # Indices
@@ -97,6 +103,11 @@ class KernelWriter:
 
     def load(self, buffer: Buffer, address: Address, lanes: int = 1) -> str:
         """A word of `lanes` elements, from an address that is a multiple of `lanes`."""
+        if isinstance(buffer, Constants):
+            index = address if isinstance(address, str) else self.c(address)
+            if isinstance(buffer, Table):
+                return f"{self._helpers.table(buffer)}[{index}]"
+            return f"({word_type(buffer.width)})({index})"
         return self.access(buffer, address, lanes, "const ")
 
     def store(
@@ -109,6 +120,8 @@ class KernelWriter:
     ) -> str:
         """A statement that finishes a word and stores it at a multiple of `lanes`."""
         place = self.access(buffer, address, lanes)
+        if isinstance(buffer, Maxima):
+            return f"atomic_max(&{place}, {word});"
         return f"{place} = {self.finish(word, epilogue, lanes) if epilogue else word};"
 
     def load_unaligned(self, buffer: Buffer, address: str, lanes: int, last_vector: Int) -> str:
@@ -169,12 +182,15 @@ class KernelWriter:
         return word
 
     def apply(self, fn: Function, words: Sequence[str], lanes: int = 1) -> str:
-        functions = value_functions(fn, lanes)
-        self._helpers.functions |= {function.name: function for function in functions}
         parameters = []
         if isinstance(fn, Conversion):
+            functions = conversion_functions(fn, lanes)
             self._helpers.needs_fp64 |= "float64" in (fn.source_dtype, fn.dtype)
             parameters = conversion_arguments(fn, self.arguments)
+        else:
+            functions = binary_functions(fn, lanes)
+            words = words[::-1] if isinstance(fn, Arithmetic) and fn.reverse else words
+        self._helpers.functions |= {function.name: function for function in functions}
         return f"{functions[-1].name}({', '.join([*words, *parameters])})"
 
     def _side(self, value: Value, lanes: int) -> str:
@@ -184,10 +200,16 @@ class KernelWriter:
             return self.value(value)
         each = [rewrite(value, Substitution({lane: k})) for k in range(lanes)]
         if len(set(each)) == 1:
+            if isinstance(each[0], Fill):
+                return self.fill(each[0], lanes)
             return splat(self.value(each[0]), size, lanes)
-        is_run = isinstance(value, Load) and stride(value.address, lane) == 1
-        if is_run and isinstance(each[0], Load) and is_multiple(each[0].address, lanes) == 1:
-            return self.value(each[0], lanes)
+        if isinstance(value, Apply):
+            return self.apply(value.fn, [self._side(x, lanes) for x in value.operands], lanes)
+        if isinstance(value, Load) and not isinstance(value.buffer, Constants):
+            start, count = value.address - lane, min(lanes, ALIGNMENT // size)
+            if lane not in variables(start) and is_multiple(start, count) == 1:
+                words = [self.load(value.buffer, start + k, count) for k in range(0, lanes, count)]
+                return pack(words, size * count)
         return pack([self.value(one) for one in each], size)
 
     def fill(self, fill: Fill, lanes: int = 1) -> str:

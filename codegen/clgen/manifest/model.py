@@ -14,7 +14,7 @@ FORMAT = 1
 Form: TypeAlias = Any  # an expression: a number, a name or [operator, operand, ...]
 
 _ONLY_WITH_SYMBOLS = ("symbols", "symbol_types", "definitions", "requires", "variants")
-_ONLY_IF_SET = ("alias", "int64", "int32_when", "valid", "image", "image_size")
+_ONLY_IF_SET = ("alias", "in_place", "int64", "int32_when", "valid", "image", "image_size")
 
 
 @dataclass(frozen=True)
@@ -123,12 +123,20 @@ class Manifest:
     variants: list[Variant]
     fallback: Fallback
     alias: list[Alias] = field(default_factory=list)
+    in_place: dict[str, str] = field(default_factory=dict)  # outputs, and the inputs they update
     meta: Any = None
     spec: dict[str, Any]
 
     @property
     def tensors(self) -> list[TensorForm]:
         return [*self.inputs, *self.outputs]
+
+    @property
+    def updated(self) -> dict[int, int]:
+        """For each output that works in place, by its number: that of the input that it updates."""
+        inputs = {tensor.name: number for number, tensor in enumerate(self.inputs)}
+        named = ((number, self.in_place.get(y.name)) for number, y in enumerate(self.outputs))
+        return {number: inputs[source] for number, source in named if source is not None}
 
     @property
     def launches(self) -> list[LaunchForm]:

@@ -60,6 +60,4 @@ def draw_indices(rng: Random, shape: Sequence[int]) -> TensorType:
 
 def draw_counts(rng: Random) -> list[int]:
     """The axes that only the indices have."""
-    return rng.choices(
-        [1, 2, 3, 4, 7, 16, 33, 70, 0], [4, 4, 4, 4, 4, 2, 2, 2, 1], k=rng.randint(0, 2)
-    )
+    return rng.choices([1, 2, 3, 4, 7] * 4 + [16, 33, 70] * 2 + [0], k=rng.randint(0, 2))

@@ -66,6 +66,8 @@ def _magnitude(x: Int, sums: dict[Int, Int]) -> Int:
             sums[x] = total(products)
         return sums[x]
     operands = [_magnitude(operand, sums) for operand in x.args]
+    if is_op(x, "fetch"):
+        return operands[-1]
     if is_op(x, "div"):
         return operands[0] // operands[1] + (low(x) < 0)
     return operands[1] if is_op(x, "mod") else maximum(*operands)

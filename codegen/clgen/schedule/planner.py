@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from clgen.expr import all_of, le
-from clgen.ir import Move, Program, Select, separate, subvalues
+from clgen.ir import Buffer, Move, Program, Select, separate, subvalues
 from clgen.spec import Schedule, SpecError
 
 from .choice import choose_options
@@ -37,12 +37,10 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
     ]
     moves = [move for moves in passes for move in moves]
     fits = fits_32_bits(moves)
-    levels = {move.target.name: level for level, moves in enumerate(passes) for move in moves}
+    levels = {move.target: level for level, moves in enumerate(passes) for move in moves}
 
     def kernels(parts: Iterable[Part], bits: int) -> tuple[Kernel, ...] | None:
-        return _launches(
-            sorted(parts, key=lambda p: levels[p.move.target.name]), levels, bits, target
-        )
+        return _launches(sorted(parts, key=lambda p: levels[p.move.target]), levels, bits, target)
 
     portable = kernels(map(portable_part, moves), 32 if fits == 1 else 64)
     assert portable is not None
@@ -89,7 +87,7 @@ def _fitting(move: Move, target: Target) -> Iterator[Move]:
 
 
 def _launches(
-    parts: Sequence[Part], levels: dict[str, int], bits: int, target: Target
+    parts: Sequence[Part], levels: dict[Buffer, int], bits: int, target: Target
 ) -> tuple[Kernel, ...] | None:
     """Pack parts into as few kernels as the limits allow; None if one part alone breaks them."""
     batches: list[list[Part]] = []
@@ -104,7 +102,7 @@ def _launches(
         if (
             last is None
             or last.local_size != part.local_size
-            or levels[last.move.target.name] != levels[part.move.target.name]
+            or levels[last.move.target] != levels[part.move.target]
             or argument_bytes(slots | own) > target.argument_bytes
             or (has_images(part.move) and not fits_image_limits([*moves, part.move]))
         ):
