@@ -58,11 +58,13 @@ class _Pattern(NamedTuple):
 def answers_file(manifest: Manifest, stamp: str) -> str:
     """The part of the self-test that belongs to one kernel."""
     spec = parse_spec(manifest.spec)
-    converts = any(op.op in ("cast", "quantize", "dequantize") for op in spec.ops)
+    converts = any(op.computes for op in spec.ops)
     trials = list(selftest_calls(manifest, spec))
     last = {name: trials[-1][name] for name in symbol_kinds(spec)} if trials else None
     scales = [] if last is None else reference.quantising_scales(spec, last)
     patterns = [_pattern(tensor.dtype, converts, scales) for tensor in manifest.inputs]
+    for number, extent in ({} if last is None else reference.index_extents(spec, last)).items():
+        patterns[number] = _index_pattern(manifest.inputs[number].dtype, extent)
     buffers = ["NULL"] * len(manifest.tensors)
     calls = [
         {
@@ -84,6 +86,13 @@ def _pattern(dtype: str, converts: bool, scales: Sequence[float]) -> _Pattern:
         scale = scales[0] if scales and dtype == "float32" else 0.0
         return _Pattern(sign | (16 << fraction) - 1, bias - 8 << fraction, scale)
     return _Pattern(1 if dtype == "bool" else 2**64 - 1, 0)
+
+
+def _index_pattern(dtype: str, extent: int) -> _Pattern:
+    """Indices from a range that is wider than the extent, and starts below 0 if it can."""
+    size = 1 << extent.bit_length()
+    negative = size // 4 if DTYPES[dtype].kind == "int" else 0
+    return _Pattern(size - 1, -negative % 2**64)
 
 
 class _Call:

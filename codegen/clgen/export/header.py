@@ -75,6 +75,7 @@ def kernel_header(manifest: Manifest, source: str) -> str:
         builds=[("tuned", tuned), ("fallback", fallback), ("fallback", narrow)],
         inputs=manifest.inputs,
         outputs=manifest.outputs,
+        updates={len(manifest.inputs) + y: x + 1 for y, x in manifest.updated.items()},
         ports=[_port(*each, fields) for each in zip(manifest.tensors, kinds, assumed, strict=True)],
         symbols=_symbols(manifest, fields.symbols),
         scratch_count=len(manifest.scratch),

@@ -61,12 +61,25 @@ def meanings(spec: Spec, output_count: int) -> list[Meaning]:
 def _result(op: Any, operands: list[_Family]) -> _Family:
     first = operands[0]
     match op.op:
-        case "cast" | "dequantize":
-            first.uses |= _NUMBERS if op.op == "cast" else _QUANTISED
+        case "dequantize" if op.scales is None and len(operands) == 1:
+            first.uses |= _QUANTISED
             return _Family(uses=_NUMBERS)
-        case "quantize":
+        case "gather" | "gather_elements" | "gather_nd" | "scatter_nd" | "update_slice":
+            update = {"scatter_nd": 2, "update_slice": 1}.get(op.op, 0)
+            for number, operand in enumerate(operands):
+                if number not in (0, update):
+                    operand.uses |= _NUMBERS
+                elif operand is not first:
+                    operand.merged_into, first.uses = first, first.uses | operand.uses
+        case "pack_int4" | "unpack_int4" if getattr(op, "dtype", None) is None:
+            first.uses |= _NUMBERS
+        case "quantize" if op.scale is not None:
             first.uses |= _NUMBERS
             return _Family((op.scale, op.zero_point), _QUANTISED)
+        case _ if op.computes:
+            for operand in operands:
+                operand.uses |= _NUMBERS
+            return _Family(first.quantisation if op.op == "unpack_int4" else (1.0, 0), _NUMBERS)
         case "concat" | "stack":
             return _joined(op, operands)
         case "pad" if op.mode == "constant" and op.value is None:

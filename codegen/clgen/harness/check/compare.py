@@ -77,7 +77,7 @@ def describe(mismatch: Mismatch, spec: Spec, values: Values, call: Call, poison:
 
 def converts(spec: Spec) -> bool:
     """Whether the spec may compute with values, and not only move them."""
-    if any(op.op in ("cast", "quantize", "dequantize") for op in spec.ops):
+    if any(op.computes for op in spec.ops):
         return True
     quantised = any(tensor.quantization for tensor in spec.inputs)
     return quantised and any(op.op in ("concat", "stack") for op in spec.ops)
@@ -173,6 +173,8 @@ def _value(element: Array) -> str:
 
 
 def _origin(mismatch: Mismatch, spec: Spec, values: Values, call: Call) -> str:
+    if any(step.definition.index_extents() for step in Graph(spec, values).steps):
+        return "by the indices of this call"
     indices = np.array([mismatch.where], np.int64)
     [(number, coordinates)] = reference.trace(spec, values, mismatch.output, indices)
     if number < 0:

@@ -28,8 +28,10 @@ __kernel void pick(__global const uchar *from, __global const ulong *places, __g
 """
 
 
-def content_for(dtype: str, *, numbers: bool) -> str:
-    """What to fill a tensor with: any bits, unless its values must be truths or sane numbers."""
+def content_for(dtype: str, *, numbers: bool, below: int | None = None) -> str:
+    """What to fill a tensor with: any bits, or else truths, sane numbers or indices `below`."""
+    if below:
+        return f"{dtype}<{min(below, DTYPES[dtype].limits[1] + 1)}"
     kind = DTYPES[dtype].kind
     if kind == "complex" and numbers:
         return f"float{4 * DTYPES[dtype].size}"
@@ -113,6 +115,9 @@ def _block(content: str) -> Bytes:
     rng = np.random.default_rng(0)
     if content == BITS:
         return random_bytes(rng, _BLOCK_ELEMENTS)
+    if "<" in content:
+        dtype, below = content.split("<")
+        return rng.integers(int(below), size=_BLOCK_ELEMENTS).astype(dtype).view(np.uint8)
     numbers = 20 * rng.standard_normal(_BLOCK_ELEMENTS, np.float32)
     values = numbers > 0 if content == "bool" else numbers.astype(numpy_dtype(content))
     return values.view(np.uint8)

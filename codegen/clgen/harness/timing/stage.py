@@ -13,7 +13,7 @@ from clgen.harness.check.data import Array, Bytes, view
 from clgen.harness.check.result import WrongResult
 from clgen.harness.check.sampling import Readable, against_sample
 from clgen.manifest import Call, Tensor, resolve
-from clgen.reference import numpy_dtype
+from clgen.reference import index_extents, numpy_dtype
 from clgen.runtime import Device, Executable, memory, queue_for
 from clgen.spec import SpecError, symbol_kinds
 
@@ -65,12 +65,17 @@ class Stage:
         self._right_images: list[Bytes] | None = None
 
         numbers = converts(workload.spec)
+        extents = index_extents(workload.spec, self._symbols)
         requests = [
-            (content_for(tensor.dtype, numbers=numbers), number, tensor.bytes)
-            for number, tensor in enumerate(call.inputs)
+            (content_for(x.dtype, numbers=numbers, below=extents.get(number)), number, x.bytes)
+            for number, x in enumerate(call.inputs)
         ]
         self._inputs = [pool.input(*request) for request in requests]
         self._outputs = [pool.output(n, tensor.bytes) for n, tensor in enumerate(call.outputs)]
+        updated = artifact.manifest.updated
+        self._originals = {output: self._inputs[source] for output, source in updated.items()}
+        for output, source in updated.items():
+            self._inputs[source] = self._outputs[output]
         self._results = list(zip(self._outputs, call.outputs, strict=True))
         pairs = zip(requests, call.inputs, strict=True)
         self._arrays = [view(pool.host.take(*request), tensor) for request, tensor in pairs]
@@ -98,8 +103,11 @@ class Stage:
         return time_rounds(kernel.enqueue, partial(memory.finish, self._queue), rounds)
 
     def _check(self, enqueue: Action) -> None:
-        for buffer, tensor in self._results:
-            memory.fill(self._queue, buffer, _POISON, tensor.bytes)
+        for number, (buffer, tensor) in enumerate(self._results):
+            if number in self._originals:
+                memory.copy(self._queue, buffer, self._originals[number], tensor.bytes)
+            else:
+                memory.fill(self._queue, buffer, _POISON, tensor.bytes)
         enqueue()
         mismatch = self._compare_all() if self._full_check else self._compare_sample()
         if mismatch:

@@ -29,11 +29,12 @@ class Workload:
     def moved_bytes(self) -> int:
         """Bytes read plus written. No input counts for more elements than are written."""
         program = lower(self.fixed)
-        written = sum(map(_elements, program.outputs))
-        return sum(
-            min(_elements(buffer), written) * DTYPES[buffer.dtype].size
-            for buffer in (*program.inputs, *program.outputs)
-        )
+        sizes = {move.target.name: move.size for moves in program.passes for move in moves}
+        written = {y: evaluate(sizes.get(y.name, 0), {}) for y in program.outputs}
+        most = sum(written.values()) << sum(op.op == "pack_int4" for op in self.spec.ops)
+        inputs = (x for x in program.inputs if x.name not in program.in_place.values())
+        counts = {x: min(_elements(x), most) for x in inputs} | written
+        return sum(count * DTYPES[buffer.dtype].size for buffer, count in counts.items())
 
 
 def workload_of(spec: Spec, values: dict[str, int | float]) -> Workload:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from clgen.expr import Int, all_of, ge, le, lt
-from clgen.ir import Move, apparent_stride, bisect, straighten
+from clgen.ir import Maxima, Move, apparent_stride, bisect, straighten
 from clgen.schedule.cpu.copy.direct import direct_part
 from clgen.schedule.cpu.copy.rows import MAX_SHUFFLED
 from clgen.schedule.cpu.transpose.lines import lines_option
@@ -13,6 +13,7 @@ from clgen.schedule.cpu.transpose.shape import MAX_CELL_BYTES, tile_fits
 from clgen.schedule.cpu.transpose.shifted import shifted_option
 from clgen.schedule.cpu.transpose.tile import block_edge, tile_part
 from clgen.schedule.gpu import registers
+from clgen.schedule.gpu.direct import one_per_item
 from clgen.schedule.parts import Option, Role, combine
 from clgen.schedule.targets import Target
 from clgen.schedule.vectors import MAX_LANES
@@ -30,6 +31,8 @@ _NO_BLOCKS = "it serves the shapes and addresses that tiles do not fit"
 
 def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
     """Ways to run the move, fastest first. The last serves every call."""
+    if isinstance(move.target, Maxima):
+        return [Option("loops", 1, (one_per_item(move, target),))]
     return _cpu_options(move, target, pins, _MAX_PIECES)
 
 

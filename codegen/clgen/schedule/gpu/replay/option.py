@@ -23,9 +23,9 @@ from clgen.expr import (
     total,
     variable,
 )
-from clgen.ir import Apply, Fill, Move, Select, split_epilogue, subvalues
 from clgen.schedule.gpu.tile.form import Subject
 from clgen.schedule.gpu.tile.packed import can_pack
+from clgen.ir import Apply, Fill, Move, Select, lookups, split_epilogue, subvalues
 from clgen.schedule.limits import fits_32_bits
 from clgen.schedule.parts import Digits, Let, Option, Part
 from clgen.schedule.targets import WORD_BYTES, Target
@@ -60,6 +60,8 @@ def replay_option(move: Move, target: Target) -> Option | None:
     source, epilogue = split_epilogue(move.value)
     parts = set(subvalues(source))
     if not (move.axes and move.guard == 1 and 0 < len(move.loads) <= _MOST_SOURCES):
+        return None
+    if lookups(move.expressions):
         return None
     if epilogue.has_sides or any(isinstance(part, Apply) for part in parts):
         return None
