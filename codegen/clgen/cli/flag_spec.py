@@ -81,13 +81,16 @@ def _given_shapes(op: Op, flags: InputFlags, count: int) -> list[Shape]:
             raise SpecError(f"--rank is {flags.rank}, but --shape {shape} has rank {len(shape)}")
     taken = {name for shape in shapes for extent in shape for name in symbols_in(extent or 0)}
     each: list[Any] = _one_each("--shape", shapes, count)
-    return [_with_symbols(op, operand, shape, taken) for operand, shape in enumerate(each)]
+    defaults = (op.open_shape(len(each[0]), operand) for operand in range(count))
+    return [_with_symbols(*pair, taken) for pair in zip(each, defaults, strict=True)]
 
 
-def _with_symbols(op: Op, operand: int, shape: list[int | str | None], taken: set[str]) -> Shape:
+def _with_symbols(shape: list[int | str | None], defaults: Shape, taken: set[str]) -> Shape:
     """Fill a shape's open extents with the symbols that they would have without --shape."""
     filled: Shape = []
-    for given, default in zip(shape, op.open_shape(len(shape), operand), strict=True):
+    if len(defaults) != len(shape):
+        defaults = [f"e{axis}" for axis in range(len(shape))]
+    for given, default in zip(shape, defaults, strict=True):
         if given is None and default in taken:
             raise SpecError(f"--shape: an open extent would be {default}, which is in use; name it")
         filled.append(default if given is None else given)

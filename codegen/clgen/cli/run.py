@@ -58,7 +58,10 @@ def command(
     arrays = [load_array(path, x.dtype) for path, x in zip(inputs, spec.inputs, strict=True)]
 
     kernel = Kernel(spec, queue_for(select_device(device)), records)
-    outputs = Manifest.from_dict(kernel.manifest).outputs
+    manifest = Manifest.from_dict(kernel.manifest)
+    outputs, updated = manifest.outputs, manifest.updated
+    for source in updated.values():  # The file stays as it is.
+        arrays[source] = arrays[source].copy()
     paths = result_paths(out, [output.name for output in outputs])
     for path in paths:
         check_replaceable(path, NPY, [file, *inputs])

@@ -41,7 +41,7 @@ class Ramp(Constants):
         return cls("$ramp", dtype, (ANY_INDEX,), (1,))
 
     def element(self, address: int) -> bytes:
-        return (address % 256**self.width).to_bytes(self.width, "little")
+        return (address % (1 << 8 * self.width)).to_bytes(self.width, "little")
 
 
 @dataclass(frozen=True)

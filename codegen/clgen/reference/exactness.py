@@ -33,7 +33,9 @@ def mismatches(got: Array, expected: Array, bound: tuple[Array, Array] | None) -
     if bound is not None:
         low, high = map(np.asarray, bound)
         with np.errstate(invalid="ignore"):
-            inside = ((low <= got) & (got <= high)) | (np.isnan(got) & np.isnan(low))
+            inside = ((low <= got) & (got <= high)) | np.isnan(got) & (
+                np.isnan(low) | np.isnan(expected)
+            )
         if got.dtype == np.bool_:
             inside &= bits(got) <= 1
         right = right | (inside & ~same_bits(low, high))

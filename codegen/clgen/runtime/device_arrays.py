@@ -54,10 +54,11 @@ class DeviceCall:
         self._bound = binder.bind(input_views, output_views, keywords)
         call = self._bound.call
         self._tensors = [*call.inputs, *call.outputs]
+        self._updated = set(manifest.updated.values())
         self._needs = [
             (slot, each.name, each.bytes, _WRITE_ONLY if slot < len(inputs) else _READ_ONLY)
             for slot, each in enumerate(self._tensors)
-            if each.bytes or each.image_size
+            if (each.bytes or each.image_size) and slot not in self._updated
         ]
         self._context = queue.context
         self._safe_sharings: set[tuple[tuple[int, int], ...]] = set()
@@ -137,6 +138,8 @@ class DeviceCall:
         outputs: dict[int, list[Named]] = defaultdict(list)
         for position, (group, origin) in enumerate(sharing):
             tensor = self._tensors[position]
+            if position in self._updated:
+                continue
             if tensor.image_size:
                 named = tensor.name, footprint((), (), origin, tensor.bytes)
             else:

@@ -1,7 +1,7 @@
 """Calls on host arrays, as dense tensors. A CPU works on them in place; other devices copy."""
 
 from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ from clgen.spec import SpecError
 # A CPU writes a large result fastest if it starts with a cache line.
 _WORTH_ALIGNING = 1 << 20
 _LINE_BYTES = 64
+# Stands for an input that is updated in place, which a kernel reaches through its output.
+_NOTHING = np.empty(0, np.uint8)
 
 
 def call_on_host(
@@ -37,16 +39,22 @@ def call_on_host(
     for name, output in named_outputs:
         if not output.flags.writeable:
             raise SpecError(f"the output {name} is read-only")
-    check_no_overlap(named_inputs, named_outputs)
+    updated = manifest.updated
+    is_read = [number not in updated.values() for number in range(len(inputs))]
+    check_no_overlap(list(compress(named_inputs, is_read)), named_outputs)
 
     bound = binder.bind(_views(inputs), _views(given) or None, keywords)
     call = bound.call
     memory.check_room(queue, [*call.inputs, *call.outputs, *call.scratch])
     pairs = zip(inputs, call.inputs, strict=True)
     native = [np.asarray(array, numpy_dtype(tensor.dtype)) for array, tensor in pairs]
-    sources = memory.input_buffers(queue, native)
+    sources = memory.input_buffers(
+        queue, [x if y else _NOTHING for x, y in zip(native, is_read, strict=True)]
+    )
     results = [_result(*pair) for pair in zip_longest(given, call.outputs)]
-    targets = [memory.buffer_for(queue, result, filled=False) for result in results]
+    for number, source in updated.items():
+        results[number] = np.asarray(native[source], order="C")
+    targets = [memory.buffer_for(queue, y, filled=n in updated) for n, y in enumerate(results)]
     scratch = [memory.allocate(queue, buffer.bytes) for buffer in call.scratch]
     read, written = Staged(queue, call.inputs, sources).send(), Staged(queue, call.outputs, targets)
     bound.enqueue(queue, [*read.objects, *written.objects, *scratch], None)

@@ -51,6 +51,7 @@ class Kernel:
         self._device_calls: dict[object, DeviceCall] = {}
         manifest = self._binder.artifact.manifest
         self._input_count, self._output_count = len(manifest.inputs), len(manifest.outputs)
+        self._updated = manifest.updated
 
     @property
     def spec(self) -> Spec:
@@ -88,7 +89,9 @@ class Kernel:
         from the arrays' shapes.
         """
         check_process()
-        outputs = out if out is None or isinstance(out, (tuple, list)) else (out,)
+        outputs: Sequence[Any] | None = (
+            out if out is None or isinstance(out, (tuple, list)) else (out,)
+        )
         if len(inputs) != self._input_count:
             raise SpecError(
                 f"{self._spec.name} takes {self._input_count} input(s), got {len(inputs)}"
@@ -97,12 +100,26 @@ class Kernel:
             raise SpecError(
                 f"{self._spec.name} has {self._output_count} result(s), but out has {len(outputs)}"
             )
+        if self._updated:
+            outputs = self._in_place(inputs, outputs)
         results: Sequence[Any]
         if isinstance(inputs[0], _ON_DEVICE):
             results = self._device_call(inputs, outputs, symbols)(inputs, outputs)
         else:
             results = call_on_host(self._binder, self._queue, inputs, outputs, symbols)
         return results[0] if self._output_count == 1 else tuple(results)
+
+    def _in_place(self, inputs: Sequence[Any], outputs: Sequence[Any] | None) -> Sequence[Any]:
+        if outputs is None and len(self._updated) == self._output_count:
+            return [inputs[source] for source in self._updated.values()]
+        for output, source in self._updated.items():
+            if outputs is None or outputs[output] is not inputs[source]:
+                raise SpecError(
+                    f"{self._spec.name} updates input {source} in place, "
+                    f"so out must have that very array as result {output}"
+                )
+        assert outputs is not None
+        return outputs
 
     def _device_call(
         self, inputs: Sequence[Any], outputs: Sequence[Any] | None, symbols: dict[str, Any]

@@ -1,7 +1,7 @@
 """Runs one call of a kernel on hostile memory, and checks everything that it left behind."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,7 @@ from clgen.spec.storages import FLOAT_CHANNELS
 
 from .capacity import check_capacity
 from .compare import describe
-from .data import Array, Bytes, random_bytes, season, view
+from .data import Array, Bytes, random_bytes, season, season_indices, view
 from .guarded import GUARD, Guarded
 from .known import Known
 from .result import WrongResult
@@ -42,12 +42,16 @@ class Rig:
         values = {name: trial.values[name] for name in symbol_kinds(self.spec)}
         check_limits(self.device.handle, call)
         check_capacity(call, self.device, self.guard)
-        _check_layouts(self.spec, values, call)
+        _check_layouts(self.spec, values, call, self.executable.manifest.in_place)
         if known and known.answers is not None:
             compare.check_types(call.outputs, known.answers)
 
         scales = reference.quantising_scales(self.spec, values)
         images = [self._random_image(tensor, scales) for tensor in call.inputs]
+        for number, extent in reference.index_extents(self.spec, values).items():
+            tensor = call.inputs[number]
+            inside = images[number][self.guard :][: tensor.bytes]
+            season_indices(self.rng, inside.view(tensor.dtype), extent)
         pairs = zip(images, call.inputs, strict=True)
         inputs = [view(image[self.guard :][: tensor.bytes], tensor) for image, tensor in pairs]
         for array, data in zip(inputs, known.inputs if known else (), strict=False):
@@ -120,6 +124,12 @@ class Rig:
             else:
                 buffer.poison(poison)
 
+        for output, source in self.executable.manifest.updated.items():
+            start, tensor = np.full(outputs[output].total, poison, np.uint8), call.outputs[output]
+            before, now = (view(outputs[output].inside(x), tensor) for x in (images[source], start))
+            now[...] = before
+            outputs[output].write(start)
+
         sources, targets = (
             Staged(self.executable.queue, tensors, [each.buffer for each in buffers]).send()
             for tensors, buffers in ((call.inputs, inputs), (call.outputs, outputs))
@@ -168,7 +178,7 @@ def _wipe(array: Array, byte: int) -> None:
     array.view(bits)[...] = np.full(array.itemsize, byte, np.uint8).view(bits)[0]
 
 
-def _check_layouts(spec: Spec, values: Values, call: Call) -> None:
+def _check_layouts(spec: Spec, values: Values, call: Call, updated: Container[str]) -> None:
     """The manifest describes the tensors that the spec asks for."""
     try:
         bound = bind(spec, values)
@@ -187,7 +197,7 @@ def _check_layouts(spec: Spec, values: Values, call: Call) -> None:
             )
 
     pairs: list[tuple[Input | Output, Tensor]] = [*zip(bound.inputs, call.inputs, strict=True)]
-    pairs += zip(bound.outputs, call.outputs, strict=False)
+    pairs += (x for x in zip(bound.outputs, call.outputs, strict=False) if x[1].name not in updated)
     for asked, tensor in pairs:
         if asked.strides == "runtime" or 0 in tensor.shape:
             continue

@@ -92,7 +92,8 @@ def _breadth(x: Tensor) -> int:
 
 def _common_shape(context: Context, first: Sequence[Int], second: Sequence[Int]) -> list[Int]:
     rank = max(len(first), len(second))
-    padded = ([1] * (rank - len(shape)) + list(shape) for shape in (first, second))
+    ones: list[Int] = [1] * rank
+    padded = ([*ones[len(shape) :], *shape] for shape in (first, second))
     shape = []
     for axis, (a, b) in enumerate(zip(*padded, strict=True)):
         problem = f"{show(first)} and {show(second)} must broadcast, on axis {axis - rank} too"

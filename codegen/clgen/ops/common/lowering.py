@@ -10,7 +10,6 @@ from clgen.ops.common.context import Context
 from clgen.ops.common.limits import check_shape
 from clgen.ops.common.tensor import Tensor
 from clgen.ops.common.values import quantisation
-from clgen.spec.storages import TEXEL, image_of
 from clgen.spec import (
     Input,
     Op,
@@ -22,6 +21,7 @@ from clgen.spec import (
     run_graph,
     symbol_kinds,
 )
+from clgen.spec.storages import TEXEL, image_of
 
 
 def lower(spec: Spec) -> Program:
@@ -67,7 +67,10 @@ def lower(spec: Spec) -> Program:
 
 
 def _check_same_view(context: Context, output: Output, source: Input) -> None:
-    if output.image or (output.strides, output.offset) not in ((None, 0), (source.strides, source.offset)):
+    if output.image or (output.strides, output.offset) not in (
+        (None, 0),
+        (source.strides, source.offset),
+    ):
         raise context.error("in place, it lies where its input does; leave out strides and offset")
 
 

@@ -33,6 +33,8 @@ def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
     """Ways to run the move, fastest first. The last serves every call."""
     if isinstance(move.target, Maxima):
         return [Option("loops", 1, (one_per_item(move, target),))]
+    if move.scatters:
+        return [_loops("loops", 1, move, target, pins, "indices in memory say where it writes")]
     return _cpu_options(move, target, pins, _MAX_PIECES)
 
 

@@ -21,6 +21,8 @@ _LONG_RUN_BYTES = 1024
 
 def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
     """Ways to run the move, fastest first. The last serves every call."""
+    if move.scatters:
+        pins = pins.replace(family="direct", tile=None)
     if pins.vector_width:
         size = pins.vector_width * widest_element(move)
         if size > 16:

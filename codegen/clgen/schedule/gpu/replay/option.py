@@ -23,9 +23,9 @@ from clgen.expr import (
     total,
     variable,
 )
+from clgen.ir import Apply, Fill, Move, Select, lookups, split_epilogue, subvalues
 from clgen.schedule.gpu.tile.form import Subject
 from clgen.schedule.gpu.tile.packed import can_pack
-from clgen.ir import Apply, Fill, Move, Select, lookups, split_epilogue, subvalues
 from clgen.schedule.limits import fits_32_bits
 from clgen.schedule.parts import Digits, Let, Option, Part
 from clgen.schedule.targets import WORD_BYTES, Target
