@@ -91,9 +91,11 @@ def test_kernels_of_every_sort_pass(tools, tmp_path):
         spec("halves", [70], "float32", pad, {"op": "cast", "dtype": "float16"}),
         spec("steps", [900], "float32", quantize),
     ]
-    write_folder([tools.generate(each) for each in specs], tmp_path)
+    cache = spec("cache", [5, 7], "int16", {"op": "scatter_nd", "in_place": True}, **view)
+    cache["inputs"] += ({"shape": [3, 1], "dtype": "int64"}, {"shape": [3, 7], "dtype": "int16"})
+    write_folder([tools.generate(each) for each in [*specs, cache]], tmp_path)
     output = tools.run(build_selftest(tools, tmp_path)).stdout
-    assert counts(output) == [6, 0, 0]
+    assert counts(output) == [7, 0, 0]
     assert re.search(r"^views +ok +1 +140 +[\d.]+ +[\d.]+$", output, re.MULTILINE)
 
 

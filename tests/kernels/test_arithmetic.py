@@ -43,6 +43,12 @@ def test_results_are_those_of_numpy(queue, op):
         assert_same_numbers(run(queue, [a, b], {"op": op}), getattr(np, op)(a, b))
 
 
+def test_saturating_keeps_nan(queue):
+    x, most = np.float32([3e38, -np.inf, np.nan, 1]), np.finfo(np.float32).max
+    got = run(queue, [x], {"op": "multiply", "value": 2, "saturate": True})
+    assert_same_numbers(got, np.float32([most, -most, np.nan, 2]))
+
+
 def test_a_product_is_rounded_before_it_is_added_to(queue):
     x = np.random.default_rng(0).normal(size=4096).astype(np.float32)
     got = run(queue, [x], {"op": "multiply", "value": 1.1}, {"op": "add", "value": -0.7})

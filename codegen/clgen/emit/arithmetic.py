@@ -1,5 +1,7 @@
 """The functions of two operands as OpenCL C: arithmetic, rounding to a level, and nibbles."""
 
+from dataclasses import replace
+
 from clgen.ir import Arithmetic, Level, Nibble, NibblePair
 from clgen.spec.dtypes import DTYPES
 
@@ -49,6 +51,13 @@ def binary_functions(fn: Binary, lanes: int) -> list[ValueFunction]:
     if isinstance(fn, Level):
         name = f"round_{'half_away_' * fn.ties_away}{number}_to_{fn.dtype}"
         statements = _level(fn, lanes)
+    elif fn.saturate:
+        called = binary_functions(replace(fn, saturate=False), lanes)
+        name = f"{called[-1].name}_sat"
+        statements = [
+            f"const {word} bits = {called[-1].name}(a, b);",
+            "return bits << 1 == 0xff000000u ? bits - 1u : bits;",
+        ]
     else:
         name = f"{_VERBS[fn.operator]}_{number}"
         statements = [f"return as_{word}(as_{number}(a) {fn.operator} as_{number}(b));"]

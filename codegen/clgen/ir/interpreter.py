@@ -166,7 +166,8 @@ class _Machine:
 
 def _compute(fn: Arithmetic | Level | Nibble | NibblePair, x: Array, y: Array) -> Any:
     if isinstance(fn, Arithmetic):
-        return _ARITHMETIC[fn.operator](*((y, x) if fn.reverse else (x, y)))
+        result = _ARITHMETIC[fn.operator](*((y, x) if fn.reverse else (x, y)))
+        return np.nan_to_num(result, nan=np.nan) if fn.saturate else result
     if isinstance(fn, Level):
         steps = np.nan_to_num(x).astype(np.float64)
         whole = np.trunc(steps + np.copysign(0.5, steps)) if fn.ties_away else np.rint(steps)

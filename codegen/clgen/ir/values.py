@@ -50,6 +50,7 @@ class Arithmetic:
 
     operator: Operator
     reverse: bool = False
+    saturate: bool = False
     dtype: Literal["float32"] = "float32"
 
 

@@ -48,7 +48,8 @@ class Binary(Computing):
 
     def formula(self, *arguments: Array) -> Array:
         x, y = (each.astype(np.float32) for each in arguments[:: -1 if self.op.reverse else 1])
-        return arithmetic.cast(self.function(x, y), self.operands[0].dtype)
+        most = np.finfo(np.float32).max if self.op.saturate else np.inf
+        return arithmetic.cast(np.clip(self.function(x, y), -most, most), self.operands[0].dtype)
 
     def formula_bound(self, *arguments: Bound) -> Bound:
         divisor = int(not self.op.reverse) if self.function is np.divide else None
@@ -58,7 +59,7 @@ class Binary(Computing):
     def draw(rng: Random, x: TensorType) -> Parameters | None:
         if x.dtype not in SINGLE_DTYPES:
             return None
-        parameters: Parameters = {"reverse": rng.random() < 0.25}
+        parameters: Parameters = {"reverse": rng.random() < 0.25, "saturate": rng.random() < 0.2}
         kind = rng.random()
         if kind < 0.35 and x.rank and x.shape[axis := any_axis(rng, x.rank)] <= 256:
             return parameters | {"value": rng.choices(NUMBERS, k=x.shape[axis]), "axis": axis}

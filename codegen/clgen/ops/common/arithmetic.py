@@ -25,6 +25,9 @@ class Binary(Op):
     )
     axis: fields.Integer = Field(default=-1, description="The axis of a list.")
     reverse: fields.Switch = Field(default=False, description="Swaps the two sides.")
+    saturate: fields.Switch = Field(
+        default=False, description="Turns an infinite float32 into the largest, as LiteRT does."
+    )
 
     def operand_counts(self) -> Sequence[int]:
         return [2 if self.value is None else 1]
@@ -53,7 +56,7 @@ def lower(context: Context, op: Binary) -> list[Tensor]:
         axis = context.axis(op.axis, x.rank)
         side = along(context, op.value, x.dtype, "value", axis)
     data, side = (as_type(context, node, "float32") for node in (x.node, side))
-    result = context.graph.apply(Arithmetic(op.operator, reverse), data, side)
+    result = context.graph.apply(Arithmetic(op.operator, reverse, op.saturate), data, side)
     return [Tensor(as_type(context, result, x.dtype))]
 
 
