@@ -160,7 +160,7 @@ def _read_constant(value: object) -> float:
     number = _read_number(value)
     if isinstance(number, str):
         raise SpecError(f"expected a number, got {show(value)}; a list cannot hold symbols")
-    return number
+    return math.nan if math.isnan(number) else number  # As one object, it keeps lists equal.
 
 
 def _read_constants(value: Any) -> list[Any]:
