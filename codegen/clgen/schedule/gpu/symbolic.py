@@ -10,6 +10,7 @@ from clgen.expr import (
     collect,
     conjuncts,
     ge,
+    is_op,
     le,
     negate,
     variables,
@@ -58,6 +59,7 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
     width = widest_element(move)
     most = max(min(target.vector_bytes // width, MAX_LANES), 1)
     is_pinned = bool(pins.tile) or pins.family == "local_tile"
+    packs = False
     can_tile = len(move.loads) == 1 and bool(move.axes)
     is_plain = move.is_linear and not move.conditions
     reason = reason_to_tile(move, 1, pins) if can_tile and (is_plain or is_pinned) else None
@@ -67,7 +69,13 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         if when != 0 and (lanes > 1 or name):
             parts = whole_option(widened, lanes, None, target, pins).parts
             suits = negate(is_scattered(move)) if move.loads else 1
+            if move.loads and lanes < most and _divisions(widened) > 1:
+                suits = 0
             yield Option(name or f"vector{lanes}", when, parts, role, suits)
+
+    def words() -> Iterator[Option]:
+        if 1 < WORD_BYTES // width < most and not is_pinned:
+            yield from vectors(WORD_BYTES // width, role=Role.STOPGAP)
 
     if reason is None:
         # A short inner axis, such as a block of channels, allows no wider vector than itself.
@@ -77,32 +85,35 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
         tiles = whole_option(move, 1, reason, target, pins.replace(tile=runs))
         yield replace(tiles, suits=int(is_pinned))
     else:
-        if subject.keeps_inner:
-            is_long = ge(move.axes[-1].extent * width, GPU_LINE_BYTES)
-            for option in () if is_pinned else vectors(most, f"vector{most}"):
-                yield replace(option, when=all_of(option.when, is_long))
-            yield from _because(reason, _aligned_short_rows(move, most, target))
-        if can_pack(subject, target):
-            yield from _because(reason, _with_packed(subject, target))
-            most = 1
-        else:
-            yield from _because(reason, runtime_tiles(subject, target))
-    if 1 < WORD_BYTES // width < most and not is_pinned:
-        yield from vectors(WORD_BYTES // width, role=Role.STOPGAP)
+        packs, kept = can_pack(subject, target), move.axes[-1].extent * width
+        if subject.keeps_inner and not is_pinned:
+            yield from _if(ge(kept, GPU_LINE_BYTES), vectors(most, f"vector{most}"))
+        found = [*_aligned_short_rows(move, most, target)] if subject.keeps_inner else []
+        found += runtime_tiles(subject, target)
+        if packs:
+            # No replayed tile follows, so the packed one takes what the others do not suit.
+            found = [replace(o, when=o.taken, suits=1) for o in found if o.role is not Role.STOPGAP]
+            if subject.keeps_inner:
+                found += _if(ge(kept, 2 * GPU_LINE_BYTES), words())
+            # Long rows of whole words are copied well enough one element at a time.
+            row = kept if subject.keeps_inner and width >= WORD_BYTES else 0
+            found += _if(le(row, 2 * GPU_LINE_BYTES), [packed_option(subject, target)])
+        yield from _because(reason, found)
+    if not packs:
+        yield from words()
     for option in vectors(1, "scalar", Role.SINGLE_ELEMENTS):
         parts = (replace(part, reason=_LEFT_OVER) if width < 16 else part for part in option.parts)
         yield replace(option, parts=tuple(parts), suits=1)
 
 
-def _with_packed(subject: Subject, target: Target) -> Iterator[Option]:
-    """The plain tiles where they are well filled, and else the packed one."""
-    for option in runtime_tiles(subject, target):
-        if option.role is not Role.STOPGAP:
-            yield replace(option, when=option.taken, suits=1)
-    # Long rows of whole words are copied well enough one element at a time.
-    width, packed = subject.unit_bytes, packed_option(subject, target)
-    kept = subject.move.axes[-1].extent if subject.keeps_inner and width >= WORD_BYTES else 1
-    yield replace(packed, when=all_of(packed.when, le(kept * width, 2 * GPU_LINE_BYTES)))
+def _if(test: Int, options: Iterable[Option]) -> Iterator[Option]:
+    return (replace(option, when=all_of(option.when, test)) for option in options)
+
+
+def _divisions(move: Move) -> int:
+    """The most that one source's address has."""
+    found = ({x for x in walk([load.address]) if is_op(x, "div")} for load in move.loads)
+    return max(sum(bool(x.variables) for x in some) for some in found)
 
 
 def _widened(move: Move, lanes: int) -> tuple[Int, Move]:

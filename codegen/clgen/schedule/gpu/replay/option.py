@@ -52,6 +52,7 @@ _LEAST_REPEATS = 3
 _EMPTIEST = 6
 # With so few axes, tests and sources, whole words are as fast one at a time.
 _SIMPLE = 5
+_LONG_ROW = 4096
 _REASON = "no vector or plain tile fits the move, so its addresses are worked out once and reused"
 
 
@@ -126,7 +127,8 @@ class _Replaying:
         capacity = self._room.work_group * self._room.lanes
         is_filled = ge(move.size // self._groups // count, capacity // _EMPTIEST)
         work = len(move.axes) + len(move.loads) + sum(len(conjuncts(c)) for c in move.conditions)
-        is_costly = int(work > _SIMPLE or self._room.width < WORD_BYTES)
+        diverges = lt(move.axes[-1].extent, _LONG_ROW) if len(move.loads) > 1 else 0
+        is_costly = any_of(int(work > _SIMPLE or self._room.width < WORD_BYTES), diverges)
         repeats = any_of(gt(product(self._rows.values()), 1), ge(count, _LEAST_REPEATS))
         pays = any_of(
             all_of(is_scattered(move), ge(move.size, units * _LARGE_IF_SCATTERED)),

@@ -25,7 +25,7 @@ from clgen.expr import (
 from clgen.ir import Move
 from clgen.schedule.targets import Target
 
-from .room import MOST_REPEATS, STAGES, Room
+from .room import STAGES, Room
 from .strands import Strand, coefficients, cycle
 from .tile import Tile, period
 
@@ -33,10 +33,11 @@ from .tile import Tile, period
 _LEAST_SPAN_BYTES = 512
 # How many work-items a compute unit holds at once, at up to 64 registers each.
 _RESIDENT_ITEMS = 1024
-# Each wave of work-groups works out its own addresses. More waves even out the load, as long as
-# that work is spread over enough repeats. It is greatest for single bytes.
+# Each wave of work-groups works out its own addresses, so one is best if it can be this full.
+_FULL_TENTHS = 7
+# Else more waves even out the load, as long as that work is spread over enough repeats.
 _AMPLE_REPEATS = 32
-_WAVES, _BYTE_WAVES = 4, 2
+_WAVES, _BYTE_WAVES = 4, 3
 
 
 class Repeats:
@@ -53,7 +54,8 @@ class Repeats:
             axis: named(f"{axis.name}_all_tiles", ceil_div(axis.extent, tile.size[axis]))
             for axis in move.axes
         }
-        self._groups = self._wanted_groups(target)
+        self._wave = target.compute_units * max(_RESIDENT_ITEMS // room.work_group, 1)
+        self._all_tiles = named("all_tiles", product(self._tiles.values()))
         spans = {
             axis: self._span(axis, strand)
             for strand in sorted(strands, key=lambda strand: not strand.is_linear)
@@ -104,22 +106,32 @@ class Repeats:
         """How far a repeat moves an address that is linear in `axes`."""
         return total(self.shift[axis] * (stride(address, axis) or 0) for axis in axes)
 
-    def _wanted_groups(self, target: Target) -> Int:
-        """Whole waves: a few groups more would take as long as another wave."""
-        wave = target.compute_units * max(_RESIDENT_ITEMS // self._room.work_group, 1)
-        tiles = named("all_tiles", product(self._tiles.values()))
-        most = _BYTE_WAVES if self._room.width == 1 else _WAVES
-        waves = minimum(tiles // (wave * _AMPLE_REPEATS), most)
-        waves = maximum(waves, ceil_div(tiles, wave * MOST_REPEATS))
-        return named("wanted_groups", minimum(waves * wave, ceil_div(tiles, STAGES)))
-
     def _span(self, axis: Var, strand: Strand) -> Int:
+        """The span for one wave of work-groups, or else for several whole ones."""
+        wave, tiles = self._wave, self._all_tiles
+        others = product(count for other, count in self._tiles.items() if other != axis)
+        others = named(f"{axis.name}_other_tiles", others)
+        single = self._span_for(axis, others, wave)
+        groups = named(f"{axis.name}_groups", others * ceil_div(single, self._tile.size[axis]))
+        fills_one = all_of(le(groups, wave), ge(groups, wave * _FULL_TENTHS // 10))
+
+        most = _BYTE_WAVES if self._room.width == 1 else _WAVES
+        fewest = ceil_div(tiles, wave * self._room.most_repeats)
+        waves = maximum(minimum(tiles // (wave * _AMPLE_REPEATS), most), fewest)
+        span = select(fills_one, single, self._span_for(axis, others, named("waves", waves) * wave))
+        if not strand.is_linear:
+            is_flat = all_of(*(eq(self._tile.size[a], 1) for a in strand.axes))
+            span = select(is_flat, span, axis.extent)
+        return named(f"{axis.name}_span", span, 1)
+
+    def _span_for(self, axis: Var, others: Int, groups: Int) -> Int:
         """A span that keeps pieces and vectors aligned, and sectors too if that leaves repeats."""
         tile, move, room = self._tile, self._move, self._room
-        others = product(count for other, count in self._tiles.items() if other != axis)
-        most = named(f"{axis.name}_most_span", floor_div(self._groups, others) * tile.size[axis])
+        groups = named("wanted_groups", minimum(groups, ceil_div(self._all_tiles, STAGES)))
+        most = named(f"{axis.name}_most_span", floor_div(groups, others) * tile.size[axis])
         apart = floor_div(_LEAST_SPAN_BYTES // move.target.width, tile.inner[axis])
-        least = maximum(ceil_div(axis.extent, MOST_REPEATS), tile.size[axis], apart)
+        least = maximum(ceil_div(axis.extent, room.most_repeats), tile.size[axis], apart)
+        least = named(f"{axis.name}_least_span", least)
 
         addresses = [load.address for load in move.loads]
         pieces = period(coefficients(addresses, axis), room.piece) * cycle(addresses, axis)
@@ -129,8 +141,4 @@ class Repeats:
         is_ample = le(sectors, maximum(most, axis.extent // (_AMPLE_REPEATS * 3 // 4)))
         written = named(f"{axis.name}_period", select(is_ample, sectors, vectors), 1)
         unit = named(f"{axis.name}_unit", ceil_div(pieces, written) * written, 1)
-
-        span = maximum(ceil_div(least, unit), most // unit) * unit
-        if not strand.is_linear:
-            span = select(all_of(*(eq(tile.size[a], 1) for a in strand.axes)), span, axis.extent)
-        return named(f"{axis.name}_span", span, 1)
+        return named(f"{axis.name}_span", maximum(ceil_div(least, unit), most // unit) * unit, 1)

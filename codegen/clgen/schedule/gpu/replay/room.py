@@ -8,11 +8,12 @@ PIECE_BYTES = 16
 """What a work-item fetches into a stage at a time."""
 STAGES = 4
 """How many repeats are fetched at once."""
-MOST_REPEATS = 128
 
 # Half a piece, so that a tile fits its stage even if it uses only half of what is fetched.
 _ITEM_BYTES = PIECE_BYTES // 2
 _KEYS_PER_ITEM = PIECE_BYTES // WORD_BYTES
+_TABLE_WORDS_PER_ITEM = 3
+_LEAST_ROWS = 128
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,12 @@ class Room:
         return self.first_fill + -(-self.fills // self.piece) * self.piece
 
     @property
+    def most_repeats(self) -> int:
+        """Each takes a row of a table: a word for each source, and one for the border."""
+        return max(_TABLE_WORDS_PER_ITEM * self.work_group // (self.sources + 1), _LEAST_ROWS)
+
+    @property
     def local_bytes(self) -> int:
         """The stages, a count of pieces, and a row for each repeat."""
-        words = 1 + MOST_REPEATS * (self.sources + 1)
+        words = 1 + self.most_repeats * (self.sources + 1)
         return STAGES * self.stage * self.width + words * WORD_BYTES

@@ -89,7 +89,8 @@ class Tile:
         for axis, step in self.steps.items():
             outer[axis] = rows = named(f"{axis.name}_outer_rows", rows, 1, self._room.work_group)
             near = floor_div(stretch + step // 2, step)
-            rows *= maximum(minimum(near, axis.extent, most // rows), 1)
+            wanted = named(f"{axis.name}_wanted_rows", maximum(minimum(near, most // rows), 1))
+            rows *= maximum(even(axis.extent, wanted), 1)
         return outer
 
     def _lengthen_run(self, axis: Var) -> Int:

@@ -135,7 +135,7 @@ class _Forms:
         starts = is_multiple(
             address - along * subject.lanes, SECTOR_BYTES // subject.move.target.width
         )
-        return any_of(starts, le(along.extent, 2 * self._written))
+        return any_of(starts, le(along.extent, self._written))
 
     def _unaligned(self, name: str, subject: Subject) -> Choice:
         is_big, form = self._square(subject, 5 / 8)

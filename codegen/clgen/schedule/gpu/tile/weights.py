@@ -1,6 +1,7 @@
 """The weights of the tile cost model, fitted to timings of random transposes on NVIDIA's H100.
 
-`scripts/fit_tile_cost.py` takes such timings, and fits the weights to them.
+`scripts/fit_tile_cost.py` takes such timings, and fits the weights to them. On those in
+`scripts/bench/tile-times.json`, a new fit chooses no better tiles than these weights do.
 """
 
 from typing import NamedTuple
