@@ -7,6 +7,7 @@ import numpy as np
 
 from clgen import reference
 from clgen.importers.check import check_model, on_device
+from clgen.importers.check.nibbles import packed
 from clgen.ops import lower
 
 from ..ops import index_form
@@ -60,10 +61,10 @@ def check_answers(spec, tensors, queue=None):
     """Compare a spec's only use, which has fixed shapes, with known tensors of the model."""
     [use] = spec.meta["instances"]
     results = (on_device(queue) if queue else in_numpy)(spec)(
-        [tensors[x] for x in use["inputs"]], {}
+        [packed(np.asarray(tensors[x])) for x in use["inputs"]], {}
     )
     for name, got in zip(use["outputs"], results, strict=True):
-        expected = np.asarray(tensors[name])
+        expected = packed(np.asarray(tensors[name]))
         assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
         is_nan = (got != got) & (expected != expected)
         assert not (reference.mismatches(got, expected, None) & ~is_nan).any()

@@ -9,6 +9,7 @@ import random
 from typing import NamedTuple
 
 import numpy as np
+from ml_dtypes import iinfo
 
 from clgen.importers.check.oracle import CannotRun, oracle_for
 
@@ -106,15 +107,22 @@ class RandomGraph:
         if dtype == "bool":
             return np.asarray(self.numbers.random(shape) < 0.5)
         if "int" in dtype:
-            most = min(np.iinfo(dtype).max, 40000)
-            least = max(np.iinfo(dtype).min, -most)
+            most = min(iinfo(dtype).max, 40000)
+            least = max(iinfo(dtype).min, -most)
             return np.asarray(self.numbers.integers(least, most, shape, endpoint=True), dtype)
         steps = self.numbers.integers(-250, 250, shape) / 2
         noise = self.numbers.choice([0, 0, 1e-7, -1e-7, 0.01], shape)
         return np.asarray(steps * self.numbers.choice(SCALES, shape) * (1 + noise), dtype)
 
+    def draw_broadcast(self, x):
+        """For each run, values that broadcast to `x`."""
+        axes = range(self.rng.randint(0, x.rank), x.rank)
+        kept = [axis for axis in axes if self.chance()]
+        shapes = [[v.shape[axis] if axis in kept else 1 for axis in axes] for v in x.values]
+        return [self.draw_values(shape, x.dtype) for shape in shapes]
+
     def draw_quant(self, dtype):
-        limits = np.iinfo(dtype)
+        limits = iinfo(dtype)
         zero_point = self.rng.randint(max(limits.min, -128), min(limits.max, 255))
         return self.rng.choice(SCALES), zero_point
 
@@ -133,6 +141,11 @@ class RandomGraph:
             return tensor.dtype, tensor.rank, shapes
 
         return [other for other in self.tensors if outline(other) == outline(x)]
+
+
+def declared_shape(values):
+    extents = zip(*(value.shape for value in values), strict=True)
+    return [sizes[0] if len(set(sizes)) == 1 else None for sizes in extents]
 
 
 def need(condition):

@@ -6,10 +6,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .random_graph import RUNS, RandomGraph, need
+from .random_graph import RUNS, RandomGraph, declared_shape, need
 
 FLOATS = ("float32", "float16")
-QUANTISED = ("uint8", "int8", "int16", "uint16")
+QUANTISED = ("uint8", "int8", "int16", "uint16", "int4", "uint4")
 HUGE = 2**63 - 1
 
 
@@ -19,9 +19,10 @@ def code(dtype):
 
 class RandomOnnx(RandomGraph):
     PIECES = MappingProxyType(
-        {"compute": 4, "pool": 2, "read_shape": 2, "nonzero": 0.5, "normalise": 1}
+        {"compute": 4, "pool": 2, "read_shape": 2, "nonzero": 0.5, "normalise": 4}
         | {"transpose": 4, "concat": 4, "split": 2, "slice": 5, "pad": 4, "tile": 1, "expand": 2}
-        | {"reshape": 4, "regroup": 2, "gather": 2, "blocks": 2, "resize": 2, "scatter": 1}
+        | {"reshape": 4, "regroup": 2, "gather": 2, "blocks": 2, "resize": 2, "scatter": 2}
+        | {"gather_elements": 1, "gather_nd": 2, "sequence": 1}
         | {"cast": 2, "quantize": 3, "dequantize": 4, "between_pairs": 4}
     )
 
@@ -64,6 +65,7 @@ class RandomOnnx(RandomGraph):
 
     def add_data_input(self):
         dtype = self.rng.choice([*["float32"] * 5, "float16", "uint8", "int8", "int32", "float64"])
+        dtype = self.rng.choice(QUANTISED[-2:]) if self.opset >= 21 and self.chance(0.1) else dtype
         shapes, declared = self.draw_extents()
         # Nothing makes two axes with one name equal.
         declared = [n or self.rng.choice(["h", "w", "n", None]) for n in declared]
@@ -139,7 +141,7 @@ class RandomOnnx(RandomGraph):
 
     def compute(self, x):
         if self.chance():
-            return [self.node("Abs", x.key)]
+            return [self.node(self.rng.choice(["Abs", "Erf"]), x.key)]
         return [self.node("Max", x.key, self.rng.choice(self.tensors).key)]
 
     def pool(self, x):
@@ -155,12 +157,17 @@ class RandomOnnx(RandomGraph):
         return [self.node("NonZero", x.key)]
 
     def normalise(self, x):
-        need(x.dtype in FLOATS and x.rank)
+        """By constants or inputs of any shape that broadcasts, often with a move beside it."""
+        need(x.dtype in FLOATS)
         key = x.key
-        for kind in self.rng.sample(["Sub", "Div", "Mul", "Add"], 2):
-            values = self.numbers.uniform(0.2, 3, self.rng.choice([(), (x.least(-1),)]))
-            key = self.node(kind, key, self.constant(values, x.dtype))
-        return [key]
+        for kind in self.rng.sample(["Sub", "Div", "Mul", "Add"], self.rng.randint(1, 2)):
+            values = self.draw_broadcast(x)
+            if len({value.shape for value in values}) == 1 and self.chance(0.7):
+                side = self.constant(values[0], x.dtype)
+            else:
+                side = self.add_input(values, declared_shape(values)).key
+            key = self.node(kind, *([key, side] if self.chance(0.7) else [side, key]))
+        return self.transpose(x._replace(key=key)) if self.chance() else [key]
 
     # Movement.
 
@@ -232,22 +239,54 @@ class RandomOnnx(RandomGraph):
                 return [self.node("Identity", x.key)]
         return [self.node("Unsqueeze", x.key, self.constant([self.rng.randint(-1, x.rank)]))]
 
-    def indices(self, least, most, shape):
-        if self.chance():
-            return self.constant(self.numbers.integers(least, most, shape))
-        values = [np.asarray(self.numbers.integers(least, most, shape)) for _ in range(RUNS)]
-        return self.add_input(values, shape).key
+    def given(self, values):
+        """One of these values as a constant, or all as an input."""
+        if len({value.shape for value in values}) == 1 and self.chance():
+            return self.constant(values[0], values[0].dtype)
+        return self.add_input(values, declared_shape(values)).key
+
+    def indices(self, extents, shape, dtype="int64"):
+        """The last axis of `shape` runs over `extents`, if that is a list."""
+        need(np.all(extents))
+        draws = [self.numbers.integers(np.negative(extents), extents, shape) for _ in range(RUNS)]
+        return self.given([np.asarray(draw, dtype) for draw in draws])
 
     def gather(self, x):
-        axis = self.axis(x)
-        need(x.least(axis))
-        at = self.indices(-x.least(axis), x.least(axis), self.rng.choice([(), (), (3,), (2, 2)]))
+        axis, shape = self.axis(x), self.rng.choice([(), (), (1,), (3,), (2, 2)])
+        at = self.indices(x.least(axis), shape, self.rng.choice(["int32", "int64"]))
         return [self.node("Gather", x.key, at, axis=axis)]
 
+    def gather_elements(self, x):
+        axis = self.axis(x)
+        shape = [max(x.least(each) - self.chance(0.2), 1) for each in range(x.rank)]
+        shape[axis] = self.rng.randint(1, 4)
+        return [self.node("GatherElements", x.key, self.indices(x.least(axis), shape), axis=axis)]
+
+    def gather_nd(self, x):
+        need(x.rank)
+        batch = self.rng.randrange(min(x.rank, 2))
+        need(len({value.shape[:batch] for value in x.values}) == 1)
+        extents = [x.least(axis) for axis in range(batch, self.rng.randint(batch + 1, x.rank))]
+        rows = (*x.values[0].shape[:batch], *self.rng.choice([(), (3,), (2, 2)]))
+        at = self.indices(extents, (*rows, len(extents)))
+        return [self.node("GatherND", x.key, at, batch_dims=batch)]
+
     def scatter(self, x):
-        need(x.rank and x.least(0))
-        row = self.node("Abs", self.node("Gather", x.key, self.constant([0])))
-        return [self.node("ScatterND", x.key, self.indices(-x.least(0), x.least(0), (1, 1)), row)]
+        need(x.rank and all(value.size for value in x.values) and x.dtype != "bfloat16")
+        extents = [x.least(axis) for axis in range(self.rng.randint(1, x.rank))]
+        rows = self.rng.choice([(), (1,), (3,), (2, 5)])
+        at = self.indices(extents, (*rows, len(extents)))
+        new = [self.draw_values(rows + v.shape[len(extents) :], x.dtype) for v in x.values]
+        return [self.node("ScatterND", x.key, at, self.given(new))]
+
+    def sequence(self, x):
+        sizes = self.rng.choice(
+            [[], *([self.constant(size)] for size in (1, 2, [1, 1], [1, 2, 1]))]
+        )
+        keep = {"keepdims": self.rng.randrange(2)}
+        parts = self.node("SplitToSequence", x.key, *sizes, axis=self.axis(x), **keep)
+        places = self.rng.choices([0, 0, 1, -1, -2], k=2)
+        return [self.node("SequenceAt", parts, self.constant(place)) for place in places]
 
     def blocks(self, x):
         need(x.rank == 4)
@@ -272,27 +311,40 @@ class RandomOnnx(RandomGraph):
         dtype = "bfloat16" if self.chance(0.1) else dtype
         return [self.node("Cast", x.key, to=code(dtype))]
 
-    def quant(self, dtype, real, x=None):
-        """A scale and a zero point; for each place along axis 1 of `x`, if that is given."""
-        if x is None:
-            scale, zero_point = self.draw_quant(dtype)
-        else:
-            need(x.rank > 1 and x.least(1))
-            scale, zero_point = np.transpose([self.draw_quant(dtype) for _ in range(x.least(1))])
-        return self.constant(scale, real), self.constant(zero_point * (dtype != "int32"), dtype)
+    def quant(self, dtype, real, shape=()):
+        """Scales and zero points."""
+        pairs = [self.draw_quant(dtype) for _ in range(np.prod(shape, dtype=int))]
+        scale, zero_point = np.reshape(np.transpose(pairs), (2, *shape))
+        scales = (
+            self.given([np.asarray(scale, real)] * RUNS) if shape else self.constant(scale, real)
+        )
+        return scales, self.constant(zero_point.astype(int) * (dtype != "int32"), dtype)
+
+    def granularity(self, x):
+        """The scales' shape and the node's attributes, per tensor, axis or block."""
+        if self.chance(0.6):
+            return (), {}
+        axis = self.axis(x)
+        need(x.values[0].size and len(set(x.extents(axis))) == 1)
+        if self.opset < 21 or self.chance():
+            return (x.least(axis),), {"axis": axis}
+        shape, block_size = list(x.values[0].shape), self.rng.randint(2, 3)
+        shape[axis] = -(-shape[axis] // block_size)
+        return shape, {"axis": axis, "block_size": block_size}
 
     def quantize(self, x):
         need(x.dtype in FLOATS)
-        real, precision = x.dtype, {}
+        real, (shape, attributes) = x.dtype, self.granularity(x)
         if self.opset >= 23 and self.chance():
-            real, precision = self.rng.choice(FLOATS), {"precision": code(self.rng.choice(FLOATS))}
-        quant = self.quant(self.rng.choice(QUANTISED), real, x if self.chance(0.2) else None)
-        return [self.node("QuantizeLinear", x.key, *quant, **precision)]
+            real, attributes["precision"] = self.rng.choice(FLOATS), code(self.rng.choice(FLOATS))
+        quant = self.quant(self.rng.choice(QUANTISED), real, shape)
+        return [self.node("QuantizeLinear", x.key, *quant, **attributes)]
 
     def dequantize(self, x):
         need(x.dtype in (*QUANTISED, "int32"))
-        quant = self.quant(x.dtype, self.rng.choice(FLOATS), x if self.chance(0.2) else None)
-        return [self.node("DequantizeLinear", x.key, *quant)]
+        shape, attributes = self.granularity(x)
+        quant = self.quant(x.dtype, self.rng.choice(FLOATS), shape)
+        return [self.node("DequantizeLinear", x.key, *quant, **attributes)]
 
     def between_pairs(self, x):
         """A move as a quantising tool leaves it, mostly with one quantisation on both sides."""

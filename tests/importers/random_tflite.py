@@ -4,7 +4,7 @@ from types import MappingProxyType
 
 import numpy as np
 
-from .random_graph import RUNS, RandomGraph, need
+from .random_graph import RUNS, RandomGraph, declared_shape, need
 from .tflite_tools import Builder
 
 QUANTISED = ("uint8", "int8", "int16")
@@ -25,6 +25,7 @@ class RandomTflite(RandomGraph):
         | {"split": 2, "unpack": 1, "slice": 2, "strided_slice": 5, "pad": 4, "mirror_pad": 2}
         | {"tile": 1, "broadcast": 1, "reshape": 4, "regroup": 2, "reverse": 1, "gather": 2}
         | {"blocks": 2, "batches": 2, "resize": 2, "cast": 2, "quantize": 6, "dequantize": 4}
+        | {"gather_nd": 2, "update": 2, "normalise": 4, "per_axis": 2}
     )
 
     def __init__(self, seed, folder):
@@ -240,15 +241,48 @@ class RandomTflite(RandomGraph):
         need(all(value.size for value in x.values))
         return self.move("REVERSE_V2", x, self.constant([self.axis(x)]))
 
+    def given(self, values, quant=None):
+        """One of these values as a constant, or all as an input."""
+        dtype, shape = values[0].dtype.name, declared_shape(values)
+        if None not in shape and self.chance():
+            return self.constant(values[0], dtype, quant)
+        key = self.draft.input([-1 if n is None else n for n in shape], dtype, quant)
+        return self.feed(key, values).key
+
+    def indices(self, extents, shapes, dtype=None):
+        dtype = dtype or self.rng.choice(["int32", "int64"])
+        return self.given([np.asarray(self.numbers.integers(0, extents, n), dtype) for n in shapes])
+
     def gather(self, x):
-        axis, shape = self.axis(x), self.rng.choice([(), (), (3,), (2, 2)])
+        axis, rows = self.axis(x), self.rng.choice([(), (), (3,), (2, 2)])
         need(all(value.size for value in x.values))
-        values = [np.int32(self.numbers.integers(0, x.least(axis), shape)) for _ in range(RUNS)]
-        if self.chance():
-            at = self.constant(values[0])
-        else:
-            at = self.feed(self.draft.input(shape, "int32"), list(map(np.asarray, values))).key
-        return self.move("GATHER", x, at, table="Gather", axis=axis)
+        batch = int(axis % x.rank > 0 and self.chance(0.3))
+        at = self.indices(x.least(axis), [value.shape[:batch] + rows for value in x.values])
+        return self.move("GATHER", x, at, table="Gather", axis=axis, batchDims=batch)
+
+    def gather_nd(self, x):
+        need(x.rank and all(value.size for value in x.values))
+        if x.rank > 1 and self.chance(0.3):
+            at = self.indices(x.least(0), [(3,)] * RUNS, "int32")
+            return [self.draft.op("EMBEDDING_LOOKUP", [at, x.key], [self.like(x)])]
+        extents = [x.least(axis) for axis in range(self.rng.randint(1, x.rank))]
+        shape = (*self.rng.choice([(), (3,), (2, 2)]), len(extents))
+        return self.move("GATHER_ND", x, self.indices(extents, [shape] * RUNS))
+
+    def update(self, x):
+        need(x.rank and all(value.size for value in x.values))
+        shape = [self.rng.randint(1, x.least(axis)) for axis in range(x.rank)]
+        new = self.given([self.draw_values(shape, x.dtype) for _ in range(RUNS)], self.quant(x))
+        at = self.given([np.int32(self.numbers.integers(-1, 5, x.rank)) for _ in range(RUNS)])
+        return self.move("DYNAMIC_UPDATE_SLICE", x, new, at)
+
+    def normalise(self, x):
+        need(x.dtype == "float32" and all(value.size for value in x.values))
+        table, side = self.rng.choice(["Add", "Sub", "Mul", "Div"]), self.draw_broadcast(x)
+        operands = self.rng.sample([x.key, self.given(side)], 2)
+        activation = {"fusedActivationFunction": int(self.chance(0.1))}
+        y = self.draft.op(table.upper(), operands, [self.like(x)], table, **activation)
+        return self.transpose(x._replace(key=y)) if self.chance() else [y]
 
     def blocks(self, x):
         need(x.rank == 4)
@@ -286,3 +320,14 @@ class RandomTflite(RandomGraph):
     def dequantize(self, x):
         need(x.dtype == "float16" or self.quant(x))
         return [self.integers("DEQUANTIZE", x.key, dtype="float32")]
+
+    def per_axis(self, x):
+        need(x.dtype == "float32")
+        axis, dtype = self.axis(x) % x.rank, self.rng.choice(QUANTISED[:2])
+        need(x.least(axis) > 1 and all(v.size and v.shape[axis] == x.least(axis) for v in x.values))
+        pairs = [self.draw_quant(dtype) for _ in range(x.least(axis))]
+        shape = [x.least(axis) if each == axis else -1 for each in range(x.rank)]
+        stored = self.draft.tensor(shape, dtype, (*zip(*pairs, strict=True), axis))
+        self.draft.op("QUANTIZE", [x.key], [stored])
+        y = self.integers("DEQUANTIZE", stored, dtype="float32")
+        return self.transpose(x._replace(key=y))

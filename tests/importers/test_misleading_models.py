@@ -1,5 +1,7 @@
 """Models that mislead an importer: false claims about shapes, odd arithmetic, hidden readers."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -316,26 +318,16 @@ def test_an_unknown_type_comes_with_a_remedy_that_works(tmp_path):
 @pytest.mark.parametrize(
     "node",
     [
-        "ScatterND(x, i, x)",
+        'ScatterND<reduction="add">(x, i, x)',
         "ScatterElements(x, i, x)",
-        "Gather(x, i)",
         "Trilu(x)",
-        "com.microsoft.GatherND(x, i)",
+        "com.microsoft.Trilu(x)",
     ],
 )
 def test_movement_without_an_op_is_listed(node, tmp_path):
     model = parse(f"g (float[2,1] x, int64[2,1] i) => (float[] y) {{ y = {node} }}")
     model.opset_import.add(domain="com.microsoft", version=1)
-    assert list(reasons(import_model(save(tmp_path, model)))) == [node.partition("(")[0]]
-
-
-def test_normalising_after_a_cast_is_listed(tmp_path):
-    text = """g (uint8[4,3] x) => (float[] y) <float[3] m = {1, 2, 3}> {
-        f = Cast<to=1>(x)
-        c = Sub(f, m)
-        y = Div(c, m)
-    }"""
-    assert list(reasons(checked_onnx(tmp_path, text))) == ["Sub", "Div"]
+    assert list(reasons(import_model(save(tmp_path, model)))) == [re.split("[(<]", node)[0]]
 
 
 def test_a_backward_slice_to_an_input_value(tmp_path):

@@ -1,6 +1,7 @@
 """ONNX's own backend node tests, with their parameters bound as constants."""
 
 import importlib
+import re
 import warnings
 
 import numpy as np
@@ -10,7 +11,6 @@ from onnx import numpy_helper
 from onnx.backend.test.case import node as node_cases
 
 from clgen.importers import import_model
-from clgen.reference import numpy_dtype
 from clgen.spec import DTYPES
 
 from .checks import check_answers, device_sample
@@ -18,7 +18,8 @@ from .onnx_tools import save
 
 OPS = (
     "Transpose Reshape Flatten Squeeze Unsqueeze Identity Concat Split Slice Pad Tile Expand "
-    "SpaceToDepth DepthToSpace Gather Cast QuantizeLinear DequantizeLinear"
+    "SpaceToDepth DepthToSpace Gather Cast QuantizeLinear DequantizeLinear "
+    "GatherElements GatherND ScatterND TensorScatter"
 )
 
 
@@ -44,13 +45,12 @@ def expected_refusal(case):
     tensors = list(tensors_of(case).values())
     if any(isinstance(tensor, list) for tensor in tensors):
         return "unsupported type"
-    dtypes = {numpy_dtype(name) for name in DTYPES}
-    if any(tensor.dtype not in dtypes for tensor in tensors):
-        return "unsupported type|per axis"
-    if "quantize" in case.name and tensors[1].size > 1:
-        return "per axis"
-    if "gather" in case.name and tensors[1].size > 1:
-        return "not at a constant scalar"
+    if any(tensor.dtype.name not in [*DTYPES, "int4", "uint4"] for tensor in tensors):
+        return "unsupported type"
+    if case.name.startswith("test_cast") and "int4" in tensors[-1].dtype.name:
+        return "casts to 4 bits"
+    if any(attribute.name == "reduction" for attribute in case.model.graph.node[0].attribute):
+        return "reduction"
     return None
 
 
@@ -58,10 +58,14 @@ CASES = collect()
 TAKEN = [name for name, case in CASES.items() if not expected_refusal(case)]
 
 
-def import_case(case, folder):
+# Their indices and scales may be inputs too.
+AT_RUN_TIME = [name for name in TAKEN if re.search("gather|scatter|quantize", name)]
+
+
+def import_case(case, folder, bind=True):
     model, tensors = onnx.ModelProto(), tensors_of(case)
     model.CopyFrom(case.model)
-    if model.graph.node[0].op_type != "Concat":
+    if bind and model.graph.node[0].op_type != "Concat":
         for info in model.graph.input[1:]:
             array = np.asarray(tensors[info.name])
             model.graph.initializer.append(numpy_helper.from_array(array, info.name))
@@ -69,8 +73,8 @@ def import_case(case, folder):
     return import_model(save(folder, model))
 
 
-def check_case(name, folder, queue=None):
-    imported = import_case(CASES[name], folder)
+def check_case(name, folder, queue=None, bind=True):
+    imported = import_case(CASES[name], folder, bind)
     assert imported.summary["not_taken"] == []
     [spec] = imported.specs
     [use] = spec.meta["instances"]
@@ -79,12 +83,22 @@ def check_case(name, folder, queue=None):
 
 
 def test_the_cases_are_there():
-    assert len(TAKEN) >= 90
+    assert len(TAKEN) >= 120
 
 
 @pytest.mark.parametrize("name", TAKEN)
 def test_case_in_numpy(name, tmp_path):
     check_case(name, tmp_path)
+
+
+@pytest.mark.parametrize("name", AT_RUN_TIME)
+def test_case_with_inputs_in_numpy(name, tmp_path):
+    check_case(name, tmp_path, bind=False)
+
+
+@pytest.mark.parametrize("name", device_sample(AT_RUN_TIME, 3))
+def test_case_with_inputs_on_the_device(name, tmp_path, queue):
+    check_case(name, tmp_path, queue, bind=False)
 
 
 @pytest.mark.parametrize("name", device_sample(TAKEN, 5))
@@ -97,4 +111,4 @@ def test_other_case_is_listed_with_its_reason(name, tmp_path):
     imported = import_case(CASES[name], tmp_path)
     assert imported.specs == []
     [node] = imported.summary["not_taken"]
-    assert any(words in node["reason"] for words in expected_refusal(CASES[name]).split("|"))
+    assert expected_refusal(CASES[name]) in node["reason"]

@@ -199,7 +199,7 @@ def test_what_transformers_export(tmp_path):
         }""",
         sizes=[{"n": 3, "seq": 4}, {"n": 1, "seq": 5}],
     )
-    assert groups(imported) == [["Expand", "Concat"], ["Slice"]]
+    assert groups(imported) == [["Expand", "Concat", "Slice", "Add"]]
 
 
 def test_dynamic_extents_through_slices_splits_and_expands(tmp_path):
@@ -237,14 +237,13 @@ def test_a_derived_input_extent_becomes_a_symbol_of_its_own(tmp_path):
     ("inputs", "body", "op", "words"),
     [
         ("float[6] x, int64[2] s", "y = Reshape(x, s)", "Reshape", "'s' depends on the input data"),
-        ("float[6] x, int64 i", "y = Gather(x, i)", "Gather", "'i' depends on the input data"),
         ("float[] x", "y = Transpose(x)", "Transpose", "rank of 'x' is unknown"),
         ("string[2] x", "y = Identity(x)", "Identity", "unsupported type string"),
         ("float[n,1] x", "y = Squeeze(x)", "Squeeze", "must be fixed"),
         ("float[2,3] x", "y = Transpose<perm=[0,0]>(x)", "Transpose", "perm"),
         ("float[2,3] x", "y = Concat(x, x)", "Concat", "'axis' is missing"),
         ("float[2,3] x", "y = Transpose<perm=1>(x)", "Transpose", "not valid ONNX"),
-        ("float[2] x, int64[1,1] i", "y = GatherND(x, i)", "GatherND", "no op for GatherND"),
+        ("float[2] x, int64[1,k] i", "y = GatherND(x, i)", "GatherND", "fixed extent"),
     ],
 )
 def test_a_node_that_is_not_taken_is_listed(inputs, body, op, words, tmp_path):

@@ -39,8 +39,8 @@ def resize_tflite(folder, shape, sizes, corners=False, centres=False):
 def test_onnx_resize(rule, tmp_path):
     rng = random.Random(str(rule))
     targets = [[rng.randint(1, 30), 7], [rng.choice([0.6, 1.1, 1.7]), 1.0], [2.0, 3.0]]
-    taken = [groups(resize(tmp_path, f"{rng.randint(2, 30)},5", x, *rule)) for x in targets]
-    assert taken[-1] == [["Resize"]]
+    for target in targets:
+        assert groups(resize(tmp_path, f"{rng.randint(2, 30)},5", target, *rule)) == [["Resize"]]
 
 
 @pytest.mark.parametrize("coordinates", COORDINATES[:3])
@@ -50,7 +50,7 @@ def test_onnx_resize_of_dynamic_extents(coordinates, tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "target", "words"),
-    [("14,1", [2, 1], "float32"), ("h,w", [9, 9], "dynamic"), ("h,w", [1.25, 1.0], "dynamic")],
+    [("h,w", [9, 9], "dynamic"), ("h,w", [1.25, 1.0], "dynamic")],
 )
 def test_a_resize_that_may_differ_is_listed(shape, target, words, tmp_path):
     assert words in reasons(resize(tmp_path, shape, target))["Resize"]
@@ -72,7 +72,15 @@ def test_tflite_resize(corners, centres, tmp_path):
     assert groups(imported) == [["RESIZE_NEAREST_NEIGHBOR"]]
 
 
-def test_a_tflite_resize_that_differs_is_listed(tmp_path):
-    assert (
-        "float32" in reasons(resize_tflite(tmp_path, (14, 1), [46, 1]))["RESIZE_NEAREST_NEIGHBOR"]
-    )
+def test_an_axis_that_the_runtime_rounds_otherwise_is_gathered(tmp_path):
+    for imported in (resize(tmp_path, "14,1", [2, 3]), resize_tflite(tmp_path, (14, 1), [46, 3])):
+        assert [op.op for op in imported.specs[0].ops] == ["gather", "resize_nearest"]
+
+
+def test_upsampling_and_the_concat_after_it_are_one_launch(tmp_path):
+    text = """g (float[1,2,h,w] x, float[1,3,p,q] skip) => (float[] y) <float[4] s = {1, 1, 2, 2}> {
+        up = Resize(x, "", s)
+        y = Concat<axis=1>(up, skip)
+    }"""
+    total = checked_onnx(tmp_path, text, {"x": (1, 2, 3, 4), "skip": (1, 3, 6, 8)}).summary["total"]
+    assert (total["launches_before"], total["launches_after"]) == (2, 1)

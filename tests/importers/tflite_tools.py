@@ -16,7 +16,10 @@ class Builder:
         self.model.buffers, self.model.operatorCodes = [schema.BufferT()], []
 
     def tensor(self, shape=(), dtype="float32", quant=None):
-        """An extent of -1 is dynamic. Results of movement operators need no shape."""
+        """An extent of -1 is dynamic. Results of movement operators need no shape.
+
+        `quant` is a scale and a zero point, or lists of them and their axis.
+        """
         tensor = schema.TensorT()
         tensor.name = f"t{len(self.graph.tensors)}"
         tensor.shape = [1 if extent == -1 else extent for extent in shape]
@@ -24,7 +27,9 @@ class Builder:
         tensor.type = getattr(schema.TensorType, dtype.upper())
         if quant:
             tensor.quantization = schema.QuantizationParametersT()
-            tensor.quantization.scale, tensor.quantization.zeroPoint = [quant[0]], [quant[1]]
+            scales, zero_points = (np.ravel(part).tolist() for part in quant[:2])
+            tensor.quantization.scale, tensor.quantization.zeroPoint = scales, zero_points
+            tensor.quantization.quantizedDimension = sum(quant[2:])
         self.graph.tensors.append(tensor)
         return len(self.graph.tensors) - 1
 

@@ -1,6 +1,7 @@
 """One pass over a model that finds every shape, and what each movement node does."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -12,18 +13,19 @@ from clgen.spec.symbols import symbol_kinds
 
 from .dimensions import Dimensions
 from .folding import can_fold, fold, read_at_run_time
-from .forms import as_json, dtype_of, input_form, signed_symbols
+from .forms import PACKED, as_json, dtype_of, signed_symbols, spec_form
 from .model import Model, Movement, Node, PartialShape, Tensor, Unknown, Unsupported
 
-_ARITHMETIC = ("add", "sub", "mul", "div")
 # Nodes whose extents depend on the values that they read.
 _COUNTING = ("ConstantOfShape", "If", "Loop", "NonMaxSuppression", "NonZero", "Range", "TopK")
-_NORMALISES = "clgen has no op for normalising after a cast"
 
 
 @dataclass
 class Analysis:
-    """Every movement node is in exactly one of `movements`, `refused` and `folded`."""
+    """Every movement node is in exactly one of `movements`, `refused` and `folded`.
+
+    Arithmetic is among the movements for as long as it may save a pass, and else in none.
+    """
 
     model: Model
     dimensions: Dimensions
@@ -66,20 +68,14 @@ def analyse(model: Model, dimensions: Dimensions) -> Analysis:
             analysis.movements[node] = movement
         elif reason:
             analysis.refuse(node, reason)
-        elif _normalises(analysis, node):
-            analysis.refuse(node, _NORMALISES)
+        elif node.kind in model.arithmetic and not node.defect:
+            with suppress(Unsupported, SpecError):
+                candidate = model.arithmetic[node.kind](node)
+                _results(json.dumps(spec_form(candidate)))
+                analysis.movements[node] = candidate
     for node, place in model.nested:
         analysis.refuse(node, f"it is inside {place}")
     return analysis
-
-
-def _normalises(analysis: Analysis, node: Node) -> bool:
-    """Arithmetic with constants on freshly cast data. Users may expect it in the same kernel."""
-    data = [tensor for tensor in node.reads if not tensor.is_known]
-    if node.kind.lower() not in _ARITHMETIC or len(data) != 1 or not (source := data[0].producer):
-        return False
-    is_cast = source in analysis.movements and source.kind.lower() == "cast"
-    return is_cast or analysis.refused.get(source) == _NORMALISES
 
 
 def _keeps_elements(model: Model, node: Node) -> bool:
@@ -114,8 +110,7 @@ def _translate(model: Model, node: Node) -> tuple[Movement, list[PartialShape | 
     for tensor in node.reads:
         dtype_of(tensor)
     movement = model.translators[node.kind](node)
-    inputs = list(map(input_form, movement.operands, movement.reads))
-    form = as_json({"inputs": inputs, "ops": movement.ops})
+    form = spec_form(movement)
     signed = signed_symbols(movement.ops)
     if signed and "size" in map(symbol_kinds(parse_spec(form)).get, signed):
         raise Unsupported("its sizes come at run time from arithmetic that may turn negative")
@@ -123,7 +118,8 @@ def _translate(model: Model, node: Node) -> tuple[Movement, list[PartialShape | 
     if len(results) != len(node.outputs):
         raise Unsupported(f"it has {len(node.outputs)} outputs for {len(results)} results")
     for tensor, result in zip(node.outputs, results, strict=True):
-        tensor.dtype = result.dtype
+        source = tensor if movement.converts else movement.operands[0]
+        tensor.dtype = source.dtype if source.dtype in PACKED else result.dtype
     # The spec cannot tell that a symbol in a slice's bounds is an extent, and so not negative.
     return movement, [
         [None if signed & symbols_of(n) else _reread(n) for n in result.shape] for result in results

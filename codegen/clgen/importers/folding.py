@@ -17,7 +17,7 @@ from clgen.spec import SpecError, parse_spec
 
 from .arithmetic import stored_as
 from .dimensions import Dimensions, Origin
-from .forms import as_json, dtype_of, input_form
+from .forms import dtype_of, spec_form
 from .model import Model, Movement, Node, Tensor, Unsupported, Value
 from .moves import fixed
 
@@ -138,19 +138,19 @@ def _result(items: object, tensor: Tensor) -> Value:
 
 def _move(node: Node, movement: Movement) -> list[Value]:
     """Run the movement in numpy. Expressions travel as their places in a list."""
-    values = [operand.value() for operand in movement.operands]
-    inputs = list(map(input_form, movement.operands, movement.reads))
-    ops = as_json(movement.ops)
-    if all(value.dtype != object for value in values):
-        return list(reference.evaluate(parse_spec({"inputs": inputs, "ops": ops}), values))
-    if movement.converts or any(op["op"] == "pad" for op in ops):
+    values, sides = ([x.value() for x in some] for some in (movement.operands, movement.sides))
+    form = spec_form(movement)
+    if all(value.dtype != object for value in values + sides):
+        return list(reference.evaluate(parse_spec(form), values + sides))
+    is_plain = all(op["op"] != "pad" for op in movement.ops) and not movement.converts
+    if not is_plain or any(side.dtype == object for side in sides):
         raise Unsupported(f"its parameters come from a {node.kind} of dynamic dimensions")
     items = [0]  # Place 0 is the fill.
     places = []
     for value in values:
         places.append(len(items) + np.arange(value.size, dtype=np.int64).reshape(value.shape))
         items += value.ravel().tolist()
-    inputs = [{"shape": list(value.shape), "dtype": "int64"} for value in values]
-    moved = reference.evaluate(parse_spec({"inputs": inputs, "ops": ops}), places)
+    form["inputs"][: len(values)] = [{"shape": x.shape, "dtype": "int64"} for x in values]
+    moved = reference.evaluate(parse_spec(form), places + sides)
     pool = np.array(items, dtype=object)
     return [_result(pool[part], tensor) for part, tensor in zip(moved, node.outputs, strict=True)]

@@ -7,7 +7,17 @@ from clgen.expr import Expr, Int, Named, Op, Symbol, maximum, minimum, symbols_o
 from clgen.expr.text import Printed, Printer
 from clgen.spec.dtypes import DTYPES
 
-from .model import Quant, Tensor, Unknown, Unsupported
+from .model import Movement, Quant, Tensor, Unknown, Unsupported
+
+# A spec holds 4-bit elements as these types, and packs them where they meet the model.
+PACKED = {"int4": "int8", "uint4": "uint8"}
+
+
+def spec_form(movement: Movement) -> dict[str, Any]:
+    """The spec of one movement alone."""
+    inputs = [input_form(*each) for each in movement.inputs]
+    outputs = [{"name": name} for name in movement.results]
+    return dict(as_json({"inputs": inputs, "ops": movement.ops, "outputs": outputs}))
 
 
 def input_form(tensor: Tensor, quant: Quant | None) -> dict[str, Any]:
@@ -19,9 +29,9 @@ def input_form(tensor: Tensor, quant: Quant | None) -> dict[str, Any]:
 def dtype_of(tensor: Tensor) -> str:
     if tensor.dtype is None:
         raise Unknown(f"the type of {(tensor.lost_at or tensor).name!r} is unknown")
-    if tensor.dtype not in DTYPES:
+    if tensor.dtype not in DTYPES and tensor.dtype not in PACKED:
         raise Unsupported(f"{tensor.name!r} has the unsupported type {tensor.dtype}")
-    return tensor.dtype
+    return PACKED.get(tensor.dtype, tensor.dtype)
 
 
 def expressions(form: Any) -> Iterator[Expr]:

@@ -19,7 +19,8 @@ OpForm = dict[str, Any]
 # A shape as far as it is known: an extent may be only a name, or nothing at all.
 PartialShape = Sequence[Int | str | None]
 
-CONVERSIONS = ("cast", "quantize", "dequantize")
+ARITHMETIC = ("add", "subtract", "multiply", "divide")
+CONVERSIONS = ("cast", "quantize", "dequantize", *ARITHMETIC)
 
 
 class Unsupported(Exception):
@@ -35,6 +36,14 @@ class Quant(NamedTuple):
 
     scale: float
     zero_point: int
+
+
+class AxisQuant(NamedTuple):
+    """Quantisation with a scale for each element of an axis."""
+
+    scales: list[float]
+    zero_points: list[int]
+    axis: int
 
 
 @dataclass(eq=False)
@@ -53,6 +62,7 @@ class Tensor:
     declared: PartialShape | None = None
     may_be_empty: bool = False
     quant: Quant | None = None
+    axis_quant: AxisQuant | None = None
     producer: Node | None = field(default=None, repr=False)
     lost_at: Tensor | None = field(default=None, repr=False)
     compute: Callable[[], Value] | None = None
@@ -97,7 +107,8 @@ class Node:
 
     `captures` are the tensors that its nested graphs read. A pure node gives the same results for
     the same inputs. A node with side effects runs `after` the one before it. `defect` says why
-    nothing may replace the node, if that is so.
+    nothing may replace the node, if that is so. It also stands for the nodes that it has
+    `absorbed`, whose parameters follow its own inputs.
     """
 
     index: int
@@ -110,6 +121,7 @@ class Node:
     is_pure: bool = True
     after: Node | None = field(default=None, repr=False)
     defect: str | None = None
+    absorbed: list[Node] = field(default_factory=list, repr=False)
 
     @property
     def label(self) -> str:
@@ -150,7 +162,10 @@ class Node:
 
 @dataclass
 class Movement:
-    """What a node does, as a chain of ops of which the first reads `operands`.
+    """What a node does, as the ops of a spec whose inputs are `operands` and then `sides`.
+
+    The operands are the data that moves, and the sides are indices, scales and the like. Unless it
+    says otherwise, the first op reads all, and the last gives the results.
 
     `reads` and `writes` are the quantisation that the ops take their operands to have, and that
     they give their results.
@@ -160,6 +175,25 @@ class Movement:
     ops: list[OpForm]
     reads: list[Quant | None]
     writes: Quant | None
+    sides: list[Tensor] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+
+    @property
+    def inputs(self) -> list[tuple[Tensor, Quant | None]]:
+        return [*zip(self.operands, self.reads, strict=True), *((x, None) for x in self.sides)]
+
+    @property
+    def is_alias(self) -> bool:
+        """Whether a runtime needs no copy for it."""
+        source, *others = self.operands
+        return not others and all(
+            op["op"] == "reshape" or (op["op"] == "cast" and op["dtype"] == source.dtype)
+            for op in self.ops
+        )
+
+    @property
+    def computes(self) -> bool:
+        return self.ops[0]["op"] in ARITHMETIC
 
     @property
     def converts(self) -> bool:
@@ -176,6 +210,8 @@ class Model(ABC):
     translators: Mapping[str, Translator]
     # Shape arithmetic: functions of a node and its input values, as arrays of Python objects.
     formulas: Mapping[str, Formula]
+    # The translators of arithmetic, which is taken only where that saves a pass.
+    arithmetic: Mapping[str, Translator]
     # The kinds of node that read only the shape of their input.
     shape_readers: Mapping[str, Callable[[Node], Any]]
     # What a user can do about a tensor whose type or rank is unknown.

@@ -1,15 +1,32 @@
 """Building blocks that the translators of both formats share."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import zip_longest
+from typing import Any
 
-from clgen.expr import Int, Substitution, is_nonnegative, low, maximum, minimum, symbol, symbols_of
+from clgen.expr import (
+    Int,
+    Substitution,
+    is_nonnegative,
+    low,
+    maximum,
+    minimum,
+    product,
+    symbol,
+    symbols_of,
+)
 
-from .forms import dtype_of, signed_symbols
-from .model import Movement, Node, OpForm, Quant, Shape, Unsupported
+from .forms import PACKED, dtype_of, signed_symbols
+from .model import Movement, Node, OpForm, Quant, Shape, Tensor, Unsupported
 
 # One entry of a numpy-style index, for one axis.
 Index = Int | slice
 WHOLE = slice(None, None, 1)
+# Longer lists of factors are inputs, so that a model's layers share their kernels.
+_MOST_COMPILED_IN = 64
+_EXACT = ("cast", "castlike", "dequantize", "identity", "reshape", "squeeze", "unsqueeze")
 
 
 def unary(node: Node, *ops: OpForm, position: int = 0) -> Movement:
@@ -28,6 +45,8 @@ def conversion(
 def cast(node: Node) -> Movement:
     """Both runtimes reach a 16-bit float through float32, and so may round twice."""
     source, dtype = dtype_of(node.input(0)), dtype_of(node.outputs[0])
+    if node.outputs[0].dtype in PACKED:
+        raise Unsupported("it casts to 4 bits, which specs reach only by quantising")
     is_wide = source == "float64" or (dtype == "bfloat16" and source.endswith(("int32", "int64")))
     stops = ["float32", dtype] if is_wide and dtype.endswith("float16") else [dtype]
     return conversion(node, *({"op": "cast", "dtype": stop} for stop in stops))
@@ -121,16 +140,45 @@ def common_shape(*shapes: Sequence[Int]) -> list[Int | None]:
     return extents
 
 
-def gather(node: Node, axis: int) -> Movement:
-    """A gather with one constant index."""
-    shape, indices = node.input(0).dims, node.input(1)
-    if any(extent != 1 for extent in indices.dims):
-        raise Unsupported("it gathers at several indices, not at a constant scalar")
-    axis = axis_in(axis, len(shape))
-    ops = subscript(shape, [*[WHOLE] * axis, *node.sizes(1)])
-    if indices.dims:
-        ops.append(reshape([*shape[:axis], *indices.dims, *shape[axis + 1 :]]))
-    return unary(node, *ops)
+def arithmetic(node: Node, name: str, **settings: bool) -> Movement:
+    """Arithmetic between data and a constant, or an operand that is broadcast to the data."""
+    # ONNX Runtime works out float16 in float32, and rounds or not as the nodes around it go.
+    if node.attributes.get("FusedActivationFunction") or node.input(0).dtype != "float32":
+        raise Unsupported("it is not plain arithmetic in float32")
+    for position in (0, 1):
+        data, side = node.input(position), node.input(1 - position)
+        pairs = list(zip_longest(data.dims[::-1], side.dims[::-1], fillvalue=1))
+        is_smaller = side.is_known or any(ours != 1 == theirs for ours, theirs in pairs)
+        if is_smaller and not data.is_known and all(ours != 1 or n == 1 for ours, n in pairs):
+            break
+    else:
+        raise Unsupported("neither operand is a constant or is broadcast")
+    op: OpForm = {"op": name, **settings}
+    if position and name in ("subtract", "divide"):
+        op["reverse"] = True
+    axes = [-1 - axis for axis, (_, extent) in enumerate(pairs) if extent != 1]
+    fits = len(side.dims) <= len(data.dims) and all(side.dims[i] == data.dims[i] for i in axes)
+    values = constants(side) if fits and len(axes) <= 1 else None
+    if values is None:
+        return Movement([data], [op], [None], None, [side])
+    op |= {"value": values, "axis": axes[0]} if axes else {"value": values[0]}
+    return Movement([data], [op], [None], None)
+
+
+def constants(tensor: Tensor, most: int = _MOST_COMPILED_IN) -> list[Any] | None:
+    """The tensor's elements, if they are numbers that can be compiled into a kernel."""
+    count, source = product(tensor.dims), tensor
+    while source.producer and source.producer.kind.lower() in _EXACT and source.producer.reads:
+        source = source.producer.reads[0]
+    # numpy may round a function of constants otherwise than the runtime does.
+    if "float" in str(tensor.dtype) and source.producer and source.producer.reads:
+        return None
+    if tensor.is_known and isinstance(count, int) and 0 < count <= most:
+        with suppress(Unsupported):
+            values = tensor.value().ravel().tolist()
+            if all(isinstance(x, int | float) and math.isfinite(x) for x in values):
+                return list(values)
+    return None
 
 
 def join(node: Node, op: OpForm) -> Movement:

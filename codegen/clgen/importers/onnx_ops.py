@@ -1,17 +1,18 @@
 """ONNX's movement nodes as ops."""
 
-import math
 from collections.abc import Sequence
+from functools import partial
 
 from clgen.expr import Int, ceil_div, eq, is_nonnegative, maximum, minimum, product, select, total
 from clgen.spec.limits import MAX_ELEMENTS
 
-from . import moves
-from .forms import dtype_of, signed_symbols
-from .model import Movement, Node, OpForm, Quant, Translator, Unsupported
+from . import indexing, moves
+from .forms import signed_symbols
+from .model import ARITHMETIC, Movement, Node, OpForm, Translator, Unsupported
 from .moves import WHOLE, axes_in, axis_in, reshape, same_length, subscript, unary
 from .onnx_contrib import ALIASES
-from .onnx_shapes import dtype_name
+from .onnx_quantising import dequantize, quantize
+from .onnx_sequences import split_to_sequence
 from .resizing import onnx_resize
 
 _LARGEST = (2**31 - 1, 2**63 - 1)
@@ -148,38 +149,17 @@ def _blocks(node: Node) -> Movement:
     return unary(node, op)
 
 
-def _quant(node: Node) -> Quant:
-    if math.prod(moves.fixed(node.input(1).dims, "scale's shape")) != 1:
-        raise Unsupported("its quantisation is per axis or per block, not per tensor")
-    zero_point = node.scalar(2) if node.has_input(2) else 0
-    return Quant(float(node.scalar(1)), int(zero_point))
-
-
-def _quantize(node: Node) -> Movement:
-    dtype, quant = dtype_of(node.outputs[0]), _quant(node)
-    ops = [{"op": "cast", "dtype": "float32"}] if node.input(0).dtype == "int32" else []
-    quantize = {"op": "quantize", "dtype": dtype, **quant._asdict()}
-    code = node.attributes.get("precision")
-    precision = dtype_name(code) if code else node.input(1).dtype
-    if precision == "float16":
-        quantize["precision"] = precision
-    elif precision != "float32":
-        raise Unsupported(f"it divides in {precision}, and specs divide in float32 or float16")
-    return moves.conversion(node, *ops, quantize, writes=quant)
-
-
-def _dequantize(node: Node) -> Movement:
-    op = {"op": "dequantize", "dtype": dtype_of(node.outputs[0])}
-    quant = _quant(node)
-    if quant.zero_point and node.input(0).dtype == "int32":
-        raise Unsupported("it gives int32 a zero point, which ONNX does not allow")
-    return moves.conversion(node, op, reads=quant)
+def _cast(node: Node) -> Movement:
+    source = node.input(0)
+    is_computed = source.producer and source.producer.kind not in TRANSLATORS
+    if source.dtype == "float16" and is_computed and not source.is_known:
+        raise Unsupported("ONNX Runtime may hand it the float16 result before it unrounded")
+    return moves.cast(node)
 
 
 _WITHOUT_AN_OP = [
-    *("BitCast", "CenterCropPad", "Col2Im", "Compress", "ConcatFromSequence", "GatherElements"),
-    *("GatherND", "MaxUnpool", "ReverseSequence", "Scatter", "ScatterElements"),
-    *("ScatterND", "SplitToSequence", "TensorScatter", "Trilu"),
+    *("BitCast", "CenterCropPad", "Col2Im", "Compress", "ConcatFromSequence", "MaxUnpool"),
+    *("ReverseSequence", "Scatter", "ScatterElements", "Trilu"),
 ]
 _CONTRIB_WITHOUT_AN_OP = [
     *("ExpandDims", "GatherBlockQuantized", "Pad", "QLinearConcat", "TorchEmbedding", "Trilu"),
@@ -187,23 +167,28 @@ _CONTRIB_WITHOUT_AN_OP = [
 ]
 
 TRANSLATORS: dict[str, Translator] = {
-    "Cast": moves.cast,
-    "CastLike": moves.cast,
+    "Cast": _cast,
+    "CastLike": _cast,
     "Concat": _concat,
     "DepthToSpace": _blocks,
-    "DequantizeLinear": _dequantize,
+    "DequantizeLinear": dequantize,
     "Expand": _expand,
     "Flatten": _flatten,
-    "Gather": lambda node: moves.gather(node, node.attributes.get("axis", 0)),
+    "Gather": lambda node: indexing.gather(node, node.attributes.get("axis", 0)),
+    "GatherElements": indexing.gather_elements,
+    "GatherND": indexing.gather_nd,
     "Identity": unary,
     "Pad": _pad,
-    "QuantizeLinear": _quantize,
+    "QuantizeLinear": quantize,
     "Reshape": _reshape,
     "Resize": onnx_resize,
+    "ScatterND": indexing.scatter_nd,
     "Slice": _slice,
     "SpaceToDepth": _blocks,
     "Split": _split,
+    "SplitToSequence": split_to_sequence,
     "Squeeze": _squeeze,
+    "TensorScatter": indexing.tensor_scatter,
     "Tile": _tile,
     "Transpose": _transpose,
     "Unsqueeze": _unsqueeze,
@@ -212,3 +197,6 @@ TRANSLATORS: dict[str, Translator] = {
     **{f"com.microsoft.{kind}": moves.refuse for kind in _CONTRIB_WITHOUT_AN_OP},
 }
 TRANSLATORS |= {kind: TRANSLATORS[like] for kind, like in ALIASES.items() if like in TRANSLATORS}
+COMPUTING: dict[str, Translator] = {
+    name[:3].title(): partial(moves.arithmetic, name=name) for name in ARITHMETIC
+}

@@ -18,7 +18,8 @@ from clgen.spec import SpecError
 from .arithmetic import ONNX_FORMULAS
 from .model import Model, Node, PartialShape, Tensor, Unsupported, Value
 from .onnx_file import OnnxFile
-from .onnx_ops import TRANSLATORS
+from .onnx_ops import COMPUTING, TRANSLATORS
+from .onnx_sequences import absorb_readers
 from .onnx_shapes import ShapeInference, bodies, describe_type, dtype_name
 
 FIRST_OPSET = 9
@@ -42,6 +43,7 @@ class OnnxModel(Model):
         super().__init__()
         self.translators = TRANSLATORS
         self.formulas = ONNX_FORMULAS
+        self.arithmetic = COMPUTING
         self.shape_readers = {"Shape": _shape, "Size": lambda node: product(node.input(0).dims)}
         self._path = path
         self._file = _open(path)
@@ -59,7 +61,7 @@ class OnnxModel(Model):
     def run(self, node: Node, values: list[Value]) -> list[Value] | None:
         from onnx.reference import ReferenceEvaluator
 
-        if not all(tensor.name for tensor in node.outputs):
+        if node.absorbed or not all(tensor.name for tensor in node.outputs):
             return None
         feeds = {tensor.name: value for tensor, value in zip(node.reads, values, strict=True)}
         # Given a bare node, the evaluator would take it to be of the newest opset.
@@ -98,8 +100,8 @@ class OnnxModel(Model):
                 nodes.append(node)
                 for tensor in outputs:
                     tensor.producer = node
-        self.nodes = self._in_execution_order(nodes)
         self.outputs = [self._find(output.name) for output in graph.output]
+        self.nodes = self._in_execution_order(absorb_readers(nodes, self.outputs))
 
     def _read_node(self, index: int, proto: onnx.NodeProto, outputs: list[Tensor]) -> Node:
         inputs = [self._find(name) if name else None for name in proto.input]

@@ -23,6 +23,14 @@ def leave_with_computing_nodes(analysis: Analysis) -> None:
     if not {"QuantizeLinear", "DequantizeLinear"} <= set(kinds.values()):
         return
     computing = {n for n in model.nodes if n not in movements and n.kind not in model.shape_readers}
+    quantised = {x for node in model.nodes if kinds[node] == "QuantizeLinear" for x in node.reads}
+    for node, movement in movements.items():
+        # A runtime fuses arithmetic into the node before it, or makes a quantised node of it.
+        if movement.computes and (source := movement.operands[0].producer):
+            is_between = kinds[source] == "DequantizeLinear" and node.outputs[0] in quantised
+            if is_between or source in computing:
+                computing.add(node)
+                del analysis.movements[node]
     computed_on = {tensor for node in computing for tensor in node.reads}
     for node, movement in movements.items():
         if kinds[node] == "QuantizeLinear" and movement.operands[0].producer in computing:
@@ -34,7 +42,8 @@ def leave_with_computing_nodes(analysis: Analysis) -> None:
 
 
 def dequantises(movement: Movement) -> bool:
-    return [op["op"] for op in movement.ops] == ["dequantize"]
+    """Whether it only dequantises, by one constant scale."""
+    return [op["op"] for op in movement.ops] == ["dequantize"] and any(movement.reads)
 
 
 def undoes(movement: Movement, dequantiser: Movement) -> bool:

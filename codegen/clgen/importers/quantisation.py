@@ -18,7 +18,8 @@ def spread_quantisation(movements: dict[Node, Movement]) -> None:
 def _follow_producers(movements: dict[Node, Movement]) -> None:
     written: dict[Tensor, Quant | None] = {}
     for node, movement in movements.items():
-        if not any(movement.reads):
+        # Scales that vary belong to the op, whose operand is a plain integer.
+        if not any(movement.reads) and movement.ops[0]["op"] != "dequantize":
             _assume(movement, [written.get(operand) for operand in movement.operands])
         written |= dict.fromkeys(node.outputs, movement.writes)
 

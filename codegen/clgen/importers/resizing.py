@@ -1,7 +1,7 @@
 """Nearest-neighbour resizing.
 
 The op finds each element in exact arithmetic, and the runtimes in float32. The two can part on a
-tie, so a node is taken only after both have been compared.
+tie, so both are compared, and an axis on which they part is a gather at the runtime's indices.
 """
 
 from collections.abc import Callable
@@ -13,6 +13,7 @@ import numpy as np
 from clgen import reference
 from clgen.expr import Int, exact_div
 from clgen.spec import parse_spec
+from clgen.spec.limits import MAX_CONSTANTS
 
 from .model import Movement, Node, OpForm, Unsupported, Value
 from .moves import axes_in, same_length, unary
@@ -125,8 +126,10 @@ def _resize(
     node: Node, targets: dict[int, tuple[Int, float | None]], rule: OpForm, indices: Indices
 ) -> Movement:
     """`targets` has each resized axis's new extent, and its scale if the model gives one."""
+    gathers: dict[int, OpForm] = {}
     for axis, (new, scale) in targets.items():
         old = node.input(0).dims[axis]
+        is_fixed = isinstance(old, int) and isinstance(new, int)
         if not isinstance(old, int) or not isinstance(new, int):
             ratio = scale or exact_div(new, old)
             if not isinstance(ratio, int | float) or "align_corners" in rule["coordinates"]:
@@ -137,9 +140,14 @@ def _resize(
         source = {"shape": [old], "dtype": "int64"}
         spec = parse_spec({"inputs": [source], "ops": [_op({0: (new, scale)}, rule)]})
         [exact] = reference.evaluate(spec, [np.arange(old, dtype=np.int64)])
-        if not np.array_equal(exact, np.clip(indices(old, new, scale), 0, old - 1)):
+        picked = np.clip(indices(old, new, scale), 0, old - 1).astype(int)
+        if np.array_equal(exact, picked):
+            continue
+        if not is_fixed or new > MAX_CONSTANTS:
             raise Unsupported("its runtime's float32 rounding picks other elements at these sizes")
-    return unary(node, _op(targets, rule))
+        gathers[axis] = {"op": "gather", "axis": axis, "indices": picked.tolist()}
+    others = {axis: target for axis, target in targets.items() if axis not in gathers}
+    return unary(node, *gathers.values(), *([_op(others, rule)] if others else []))
 
 
 def _op(targets: dict[int, tuple[Int, float | None]], rule: OpForm) -> OpForm:

@@ -2,12 +2,14 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any
 
 from clgen.expr import evaluate
 from clgen.spec import DTYPES
 
 from .analysis import Analysis
+from .forms import PACKED
 from .model import Node, Tensor
 from .qdq import kept_as_integers
 from .specs import Kernel, describe_node
@@ -24,11 +26,11 @@ def kernel_savings(analysis: Analysis, kernel: Kernel) -> dict[str, int]:
     scratch = sum(evaluate(buffer.bytes, _ones()) for buffer in kernel.plan.program.scratch)
     return {
         "uses": len(kernel.groups),
-        "nodes": sum(len(group.nodes) for group in kernel.groups),
+        "nodes": sum(1 + len(node.absorbed) for group in kernel.groups for node in group.nodes),
         "launches_before": sum(map(len, copies.values())),
         "launches_after": len(launched) * len(kernel.plan.variants[0].kernels),
         "bytes_before": sum(map(sum, copies.values())),
-        "bytes_after": sum(_traffic(g.inputs, g.outputs, {}) + 2 * scratch for g in launched),
+        "bytes_after": sum(_fused_traffic(analysis, g) + 2 * scratch for g in launched),
     }
 
 
@@ -39,16 +41,12 @@ def _copies(analysis: Analysis, group: Wired) -> list[int]:
     copies = []
     for node, movement in movements.items():
         tensors = [*movement.operands, *node.outputs]
-        is_alias = len(tensors) == 2 and all(
-            op["op"] == "reshape" or (op["op"] == "cast" and op["dtype"] == tensors[0].dtype)
-            for op in movement.ops
-        )
         is_skipped = movement.converts and not integers.keys().isdisjoint(tensors)
-        if not is_alias and not is_skipped:
-            copies.append(_traffic(movement.operands, node.outputs, integers))
+        if not movement.is_alias and not is_skipped:
+            copies.append(_traffic(movement.operands, movement.sides, node.outputs, integers))
     # Requantising is one pass, however many nodes spell it.
     if not copies and any(op["op"] == "quantize" for op in group.form["ops"]):
-        return [_traffic(group.inputs, group.outputs, {})]
+        return [_fused_traffic(analysis, group)]
     return copies
 
 
@@ -60,13 +58,26 @@ def _elements(tensor: Tensor) -> int:
     return math.prod(max(evaluate(extent, _ones()), 0) for extent in tensor.dims)
 
 
-def _traffic(inputs: list[Tensor], outputs: list[Tensor], dtypes: dict[Tensor, str]) -> int:
-    """Bytes written plus bytes read. No more elements are read than are written."""
-    widths = {x: DTYPES[dtypes.get(x, str(x.dtype))].size for x in inputs + outputs}
-    written = sum(_elements(tensor) * widths[tensor] for tensor in outputs)
-    available = sum(_elements(tensor) * widths[tensor] for tensor in set(inputs))
-    needed = sum(map(_elements, outputs)) * max(widths[tensor] for tensor in inputs)
-    return written + min(available, needed)
+def _fused_traffic(analysis: Analysis, group: Wired) -> int:
+    sides = {x for node in group.nodes for x in analysis.movements[node].sides}
+    data = [tensor for tensor in group.inputs if tensor not in sides]
+    return _traffic(data, sides.intersection(group.inputs), group.outputs, {})
+
+
+def _traffic(
+    data: list[Tensor], sides: Iterable[Tensor], outputs: list[Tensor], dtypes: dict[Tensor, str]
+) -> int:
+    """Bytes written plus bytes read. No more elements of the data are read than are written."""
+
+    def width(tensor: Tensor) -> float:
+        dtype = dtypes.get(tensor, str(tensor.dtype))
+        return 0.5 if dtype in PACKED else DTYPES[dtype].size
+
+    def size(tensors: Iterable[Tensor]) -> float:
+        return sum(_elements(tensor) * width(tensor) for tensor in tensors)
+
+    needed = sum(map(_elements, outputs)) * max(map(width, data), default=0)
+    return math.ceil(size(outputs) + size(sides) + min(size(set(data)), needed))
 
 
 def possible_views(analysis: Analysis) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from clgen.spec.limits import MAX_OPS
 from .analysis import Analysis
 from .dimensions import Origin
 from .forms import as_json, expressions, replace_expressions, signed_symbols, symbols_in
-from .grouping import Group, connected_parts, find_groups, run_time_reads
+from .grouping import Group, connected_parts, find_groups, idle_arithmetic, run_time_reads
 from .model import Node
 from .names import spec_name
 from .wiring import Wired, Wirer
@@ -44,12 +44,12 @@ class SpecBuilder:
     def kernels(self) -> list[Kernel]:
         """The kernels in order of first use. Nodes that fit in none are refused."""
         while True:
-            # A refused node needs its parameters at run time, which can change other groups.
-            refused = len(self._analysis.refused)
+            # A node that stays needs its parameters at run time, which can change other groups.
+            taken = len(self._analysis.movements)
             reads = run_time_reads(self._analysis)
             self._wirer = Wirer(self._analysis, reads)
             uses = [x for group in find_groups(self._analysis, reads) for x in self._pieces(group)]
-            if len(self._analysis.refused) == refused:
+            if len(self._analysis.movements) == taken:
                 break
         kernels: dict[str, Kernel] = {}
         for wired in uses:
@@ -76,7 +76,10 @@ class SpecBuilder:
         while pending:
             nodes = pending.pop()
             wired = self._wire(nodes)
-            if self._is_only_quantisation(wired):
+            if idle := idle_arithmetic(self._analysis.movements, nodes, wired.outputs):
+                for node in idle:
+                    del self._analysis.movements[node]
+            elif self._is_only_quantisation(wired):
                 for node in nodes:
                     self._analysis.refuse(node, "it has no data movement beside it")
             elif (problem := self._problem(wired)) is None:
@@ -120,7 +123,8 @@ class SpecBuilder:
         movements = [self._analysis.movements[node] for node in wired.nodes]
         if any(movement.ops[-1]["op"] not in ("quantize", "dequantize") for movement in movements):
             return False
-        return not self._boundary.issuperset(wired.inputs + wired.outputs)
+        sides = {side for movement in movements for side in movement.sides}
+        return not self._boundary >= {*wired.inputs, *wired.outputs} - sides
 
     def _name_formulas(self, wired: Wired) -> None:
         """An input extent such as `h + 2` becomes a symbol, which the argument's shape gives.
@@ -148,7 +152,7 @@ class SpecBuilder:
 
     def _instance(self, wired: Wired, symbols: list[str]) -> dict[str, Any]:
         instance: dict[str, Any] = {
-            "nodes": [describe_node(node) for node in wired.nodes],
+            "nodes": [describe_node(x) for node in wired.nodes for x in (node, *node.absorbed)],
             "inputs": [tensor.name for tensor in wired.inputs],
             "outputs": [tensor.name for tensor in wired.outputs],
         }

@@ -1,10 +1,12 @@
 """TFLite's movement operators as ops. Attributes carry the names of the schema's options."""
 
+from functools import partial
+
 from clgen.expr import Int, is_nonnegative, maximum, minimum, total
 
-from . import moves
+from . import indexing, moves
 from .forms import dtype_of, signed_symbols
-from .model import Movement, Node, OpForm, Quant, Tensor, Translator, Unsupported
+from .model import ARITHMETIC, Movement, Node, OpForm, Quant, Tensor, Translator, Unsupported
 from .moves import WHOLE, Index, axis_in, fixed, reshape, same_length, unary
 from .resizing import tflite_resize
 
@@ -139,9 +141,7 @@ def _first_index(start: Int | None, stride: int, extent: Int) -> Int:
 
 
 def _gather(node: Node) -> Movement:
-    if _option(node, "BatchDims"):
-        raise Unsupported("it gathers with batch dimensions")
-    return moves.gather(node, _option(node, "Axis"))
+    return indexing.gather(node, _option(node, "Axis"), _option(node, "BatchDims"))
 
 
 def _depth(node: Node) -> Movement:
@@ -162,24 +162,25 @@ def _quant(tensor: Tensor) -> Quant:
 
 def _quantize(node: Node) -> Movement:
     source, result = node.input(0), node.outputs[0]
-    quant = _quant(result)
-    op = {"op": "quantize", "dtype": dtype_of(result), **quant._asdict()}
+    op = {"op": "quantize", "dtype": dtype_of(result), "rounding": "half_away"}
     if "float" in dtype_of(source):
-        return moves.conversion(node, op | {"rounding": "half_away"}, writes=quant)
-    op["rounding"] = "fixed_point"
-    return moves.conversion(node, op, reads=_quant(source), writes=quant)
+        op |= (result.axis_quant or _quant(result))._asdict()
+        return moves.conversion(node, op, writes=result.quant)
+    op |= {**_quant(result)._asdict(), "rounding": "fixed_point"}
+    return moves.conversion(node, op, reads=_quant(source), writes=result.quant)
 
 
 def _dequantize(node: Node) -> Movement:
     if "float" in dtype_of(node.input(0)):
         return moves.cast(node)
     op = {"op": "dequantize", "dtype": dtype_of(node.outputs[0])}
+    if varying := node.input(0).axis_quant:
+        return moves.conversion(node, op | varying._asdict())
     return moves.conversion(node, op, reads=_quant(node.input(0)))
 
 
 _WITHOUT_AN_OP = [
-    *("BITCAST", "DILATE", "DYNAMIC_UPDATE_SLICE", "EMBEDDING_LOOKUP", "GATHER_ND", "MATRIX_DIAG"),
-    *("MATRIX_SET_DIAG", "REVERSE_SEQUENCE", "SCATTER_ND"),
+    *("BITCAST", "DILATE", "MATRIX_DIAG", "MATRIX_SET_DIAG", "REVERSE_SEQUENCE", "SCATTER_ND"),
     "SPARSE_TO_DENSE",
 ]
 _STABLEHLO = [
@@ -194,8 +195,11 @@ TRANSLATORS: dict[str, Translator] = {
     "CONCATENATION": _join,
     "DEPTH_TO_SPACE": _depth,
     "DEQUANTIZE": _dequantize,
+    "DYNAMIC_UPDATE_SLICE": indexing.dynamic_update_slice,
+    "EMBEDDING_LOOKUP": indexing.embedding_lookup,
     "EXPAND_DIMS": lambda node: unary(node, moves.unsqueeze(node.input(0).dims, node.sizes(1))),
     "GATHER": _gather,
+    "GATHER_ND": indexing.gather_nd,
     "MIRROR_PAD": _mirror_pad,
     "PACK": _join,
     "PAD": _pad,
@@ -216,4 +220,8 @@ TRANSLATORS: dict[str, Translator] = {
     "UNPACK": lambda node: unary(node, {"op": "unstack", "axis": _option(node, "Axis")}),
     **dict.fromkeys(_WITHOUT_AN_OP, moves.refuse),
     **{f"STABLEHLO_{kind}": moves.refuse for kind in _STABLEHLO},
+}
+# LiteRT clamps to the range of an activation, which without one is all that is finite.
+COMPUTING: dict[str, Translator] = {
+    name[:3].upper(): partial(moves.arithmetic, name=name, saturate=True) for name in ARITHMETIC
 }

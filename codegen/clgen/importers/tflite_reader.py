@@ -13,14 +13,22 @@ import tflite
 from clgen.expr import product
 from clgen.reference import numpy_dtype
 from clgen.spec import SpecError
-from clgen.spec.dtypes import DTYPES
 
 from . import tflite_shapes
 from .arithmetic import TFLITE_FORMULAS
 from .forms import dtype_of
-from .model import Model, Node, PartialShape, Quant, Tensor, Unsupported, Value
+from .model import (
+    AxisQuant,
+    Model,
+    Node,
+    PartialShape,
+    Quant,
+    Tensor,
+    Unsupported,
+    Value,
+)
 from .moves import fixed
-from .tflite_ops import TRANSLATORS
+from .tflite_ops import COMPUTING, TRANSLATORS
 
 _IDENTIFIER = b"TFL3"
 # The fields of the operators' option tables that bear on movement or on shapes.
@@ -69,6 +77,7 @@ class TfliteModel(Model):
         super().__init__()
         self.translators = TRANSLATORS
         self.formulas = TFLITE_FORMULAS
+        self.arithmetic = COMPUTING
         self.shape_readers = {
             "SHAPE": lambda node: node.input(0).dims,
             "RANK": lambda node: len(node.input(0).dims),
@@ -187,6 +196,7 @@ def _tensor(index: int, table: Any, buffers: list[Value]) -> Tensor:
     extents = _items(table, "ShapeSignature") or _items(table, "Shape")
     tensor.declared = [None if extent < 0 else extent for extent in extents]
     tensor.quant = _quant(table.Quantization(), str(tensor.dtype))
+    tensor.axis_quant = _axis_quant(table.Quantization())
     data = buffers[table.Buffer()] if buffers else np.zeros(0, np.uint8)
     if data.size and not table.IsVariable():
         tensor.compute = partial(_contents, tensor, data)
@@ -197,10 +207,17 @@ def _quant(table: Any, dtype: str) -> Quant | None:
     """Per-tensor quantisation. Tensors quantised per channel are moved as plain integers."""
     if table is None or table.ScaleLength() != 1:
         return None
-    if dtype not in DTYPES or not DTYPES[dtype].is_integer:
+    if "int" not in dtype:
         return None
     quant = Quant(table.Scale(0), table.ZeroPoint(0) if table.ZeroPointLength() else 0)
     return quant if 0 < quant.scale < math.inf else None
+
+
+def _axis_quant(table: Any) -> AxisQuant | None:
+    if table is None or not 1 < table.ScaleLength() == table.ZeroPointLength():
+        return None
+    scales, zero_points = table.ScaleAsNumpy().tolist(), table.ZeroPointAsNumpy().tolist()
+    return AxisQuant(scales, zero_points, table.QuantizedDimension())
 
 
 def _contents(tensor: Tensor, data: Value) -> Value:

@@ -17,6 +17,7 @@ from clgen.spec.errors import counted
 from ..model import Value
 from .feeds import random_feeds, stored_feeds, trial_shapes, with_fixed_extents
 from .isolation import isolated
+from .nibbles import packed
 from .oracle import CannotRun, Oracle, Step, Tensors, oracle_for
 from .uses import Use, uses_of, wiring_faults
 
@@ -135,14 +136,14 @@ def _differences(
 
 def _problems(use: Use, call: Call, oracle: Oracle, tensors: Tensors) -> Iterator[tuple[Step, str]]:
     try:
-        arrays, values = [tensors[key] for key in use.inputs], use.values(tensors)
+        arrays, values = [packed(tensors[key]) for key in use.inputs], use.values(tensors)
         results = call(arrays, values)
     except (SpecError, IndexError) as error:
         yield use.steps[0], f"does not take the model's tensors: {error}"
         return
     bounds = cache(partial(reference.bounds, use.spec, arrays, values, foreign=True))
     for number, (key, got) in enumerate(zip(use.writes, results, strict=True)):
-        expected = tensors[key]
+        expected = packed(tensors[key])
         step = next(step for step in use.steps if key in step.writes)
         if (got.dtype, got.shape) != (expected.dtype, expected.shape):
             ours, theirs = (f"{x.dtype}{list(x.shape)}" for x in (got, expected))

@@ -14,6 +14,7 @@ from numpy.lib.npyio import NpzFile
 from clgen.spec import SpecError
 
 from ..dimensions import Dimensions
+from ..forms import PACKED
 from ..model import Tensor, Value
 from .oracle import Input, Key, Oracle, Tensors
 
@@ -99,6 +100,7 @@ def random_feeds(oracle: Oracle, shapes: Shapes) -> Iterator[Tensors]:
     feeds = {x.key: np.asarray(_draw(rng, oracle, x, shape)).astype(x.dtype) for x, shape in pairs}
     yield feeds
     if integers := [x.key for x in oracle.inputs if x.dtype.kind in "iu" and not _is_data(x)]:
+        yield feeds | {key: np.asarray(feeds[key] % 4) for key in integers}
         for value in (1, 0):
             yield feeds | {key: np.full_like(feeds[key], value) for key in integers}
 
@@ -115,6 +117,8 @@ def _draw(rng: np.random.Generator, oracle: Oracle, x: Input, shape: tuple[int, 
         return rng.integers(0, 2, shape)
     if "mask" in x.name.lower():
         return rng.random(shape) < 0.9
+    if x.dtype.name in PACKED:
+        return rng.integers(0, 16, shape, np.uint8).view(x.dtype)
     if x.dtype.kind not in "iu":
         if is_setting:
             return rng.uniform(0.5, 1.5, shape)

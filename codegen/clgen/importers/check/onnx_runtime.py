@@ -13,6 +13,7 @@ from onnx import helper
 
 from ..model import Value
 from ..onnx_file import OnnxFile
+from .nibbles import packed, unpacked
 from .oracle import CannotRun, Input, Key, Oracle, Run, Step, Tensors
 
 _FATAL_ONLY = 4
@@ -39,6 +40,8 @@ class OnnxRuntime(Oracle):
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         # Buffers are reused between tensors whose axes have equal names, which may mislead.
         options.enable_mem_reuse = False
+        if any(step.kind == "ScatterND" for step in self.steps):
+            options.intra_op_num_threads = 1  # Among threads, any of equal indices may win.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.disable_prepacking", "1")
         options.add_session_config_entry(
@@ -102,6 +105,8 @@ def _reads(node: onnx.NodeProto) -> Iterator[Key]:
 def _to_runtime(array: Value) -> Any:
     """By its bits, since the runtime does not know numpy's added types, such as bfloat16."""
     bits = np.asarray(array, order="C").view(f"u{array.itemsize}")
+    if (stored := packed(array)) is not array:
+        bits = np.resize(stored.view(np.uint8), array.shape)  # The shape counts elements.
     kind = helper.np_dtype_to_tensor_dtype(array.dtype)
     return onnxruntime.OrtValue.ortvalue_from_numpy_with_onnx_type(bits, kind)
 
@@ -113,4 +118,4 @@ def _from_runtime(value: Any) -> Value:
         return np.empty(shape, dtype)
     memory: Any = (ctypes.c_char * value.tensor_size_in_bytes()).from_address(value.data_ptr())
     memory.owner = value
-    return np.frombuffer(memory, dtype).reshape(shape)
+    return unpacked(memory, dtype, shape)
