@@ -24,7 +24,7 @@ from clgen.spec import OP_NAMES, SpecError, parse_spec
 
 MOST_SECONDS = 120
 PINS = {
-    "family": ["direct", "local_tile", "register_tile"],
+    "family": ["direct", "local_tile", "register_tile", "replay"],
     "tile": [[3, 5], [4, 4], [32, 16], [1, 64]],
     "vector_width": [1, 2, 4],
     "work_group_size": [1, 32, 48, 128],

@@ -17,10 +17,11 @@ from pathlib import Path
 from threading import Barrier
 
 import numpy as np
+from tqdm import trange
 
 import clgen
 from clgen.harness.timing.c_host import HeaderKernel, Library, build_library
-from clgen.runtime import artifact_for, memory, queue_for, resolve_target, select_device
+from clgen.runtime import memory, queue_for, resolve_target, select_device
 
 DTYPES = ("uint8", "int16", "float32", "int64", "complex128")
 SPECS = [
@@ -46,7 +47,8 @@ def from_c(library: Library, x: np.ndarray, queue: memory.Queue) -> np.ndarray:
     return memory.download(queue, output, x.nbytes).view(x.dtype).reshape(x.T.shape)
 
 
-def contend(libraries: list[Library] | None, start: Barrier) -> None:
+def contend(libraries: list[Library] | None, start: Barrier, environment: dict[str, str]) -> None:
+    os.environ.update(environment)
     queue = queue_for(select_device())
     start.wait(HUNG_AFTER_SECONDS)
     for number, dtype in enumerate(DTYPES):
@@ -61,9 +63,11 @@ def contend(libraries: list[Library] | None, start: Barrier) -> None:
 def race(libraries: list[Library] | None, processes: int, folder: Path) -> bool:
     """Whether all the processes succeed, given a new cache for PoCL in `folder`."""
     os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
-    spawn = multiprocessing.get_context("spawn")
-    start = spawn.Barrier(processes)
-    crowd = [spawn.Process(target=contend, args=(libraries, start)) for _ in range(processes)]
+    # The server has imported clgen but used no device, which spares each process the imports.
+    server = multiprocessing.get_context("forkserver")
+    start = server.Barrier(processes)
+    arguments = (libraries, start, dict(os.environ))
+    crowd = [server.Process(target=contend, args=arguments) for _ in range(processes)]
     for process in crowd:
         process.start()
     for process in crowd:
@@ -91,6 +95,7 @@ def main() -> int:
     parser.add_argument("--host", choices=["python", "c"], help="by default, both")
     options = parser.parse_args()
 
+    multiprocessing.set_forkserver_preload(["clgen.harness.timing.c_host"])
     failures = 0
     for host in [options.host] if options.host else ["python", "c"]:
         with tempfile.TemporaryDirectory(prefix="clgen-") as folder:
@@ -99,9 +104,9 @@ def main() -> int:
             if host == "c":
                 os.environ["POCL_CACHE_DIR"] = folder
                 queue, (target, _) = queue_for(select_device()), resolve_target("auto")
-                artifacts = [artifact_for(spec, target) for spec in SPECS]
-                libraries = [build_library(queue, each, Path(folder)) for each in artifacts]
-            failed = sum(not one_round(libraries, options.processes) for _ in range(options.rounds))
+                libraries = [build_library(queue, spec, target, Path(folder)) for spec in SPECS]
+            rounds = trange(options.rounds, desc=host, disable=options.rounds < 2)
+            failed = sum(not one_round(libraries, options.processes) for _ in rounds)
         print(f"{host}: {failed} of {options.rounds} rounds failed", flush=True)
         failures += failed
     return int(failures > 0)
