@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from .random_graph import RUNS, RandomGraph, declared_shape, need
+from .random_graph import RUNS, Known, RandomGraph, declared_shape, need
 
 FLOATS = ("float32", "float16")
 QUANTISED = ("uint8", "int8", "int16", "uint16", "int4", "uint4")
@@ -22,7 +22,7 @@ class RandomOnnx(RandomGraph):
         {"compute": 4, "pool": 2, "read_shape": 2, "nonzero": 0.5, "normalise": 4}
         | {"transpose": 4, "concat": 4, "split": 2, "slice": 5, "pad": 4, "tile": 1, "expand": 2}
         | {"reshape": 4, "regroup": 2, "gather": 2, "blocks": 2, "resize": 2, "scatter": 2}
-        | {"gather_elements": 1, "gather_nd": 2, "sequence": 1}
+        | {"gather_elements": 1, "gather_nd": 2, "sequence": 1, "embed": 1}
         | {"cast": 2, "quantize": 3, "dequantize": 4, "between_pairs": 4}
     )
 
@@ -345,6 +345,12 @@ class RandomOnnx(RandomGraph):
         shape, attributes = self.granularity(x)
         quant = self.quant(x.dtype, self.rng.choice(FLOATS), shape)
         return [self.node("DequantizeLinear", x.key, *quant, **attributes)]
+
+    def embed(self, x):
+        """Rows of a quantised constant."""
+        table = self.draw_values((self.rng.randint(1, 5), 5), self.rng.choice(QUANTISED))
+        [real] = self.dequantize(Known(self.constant(table, table.dtype), [table] * RUNS))
+        return [self.node("Gather", real, self.indices(len(table), (3,)))]
 
     def between_pairs(self, x):
         """A move as a quantising tool leaves it, mostly with one quantisation on both sides."""

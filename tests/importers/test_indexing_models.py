@@ -113,3 +113,31 @@ def test_quantising_to_4_bits_saturates_inside_a_spec(tmp_path):
         y = DequantizeLinear(t, s)
     }"""
     assert len(checked_onnx(tmp_path, text, opset=21).specs) == 1
+
+
+@pytest.mark.parametrize(
+    ("scales", "node"),
+    [
+        ("float s = {0.1}", "DequantizeLinear(w, s)"),
+        ("float[3] s = {0.1, 2, 3}", "DequantizeLinear<axis=0>(w, s)"),
+        ("float[3,2] s = {0.1, 2, 3, 4, 5, 6}", "DequantizeLinear<block_size=2>(w, s)"),
+    ],
+)
+def test_a_quantised_table_is_read_as_it_is_stored(scales, node, tmp_path):
+    text = f"""g (int64[n] ids) => (float[] y)
+    <int8[3,4] w = {{1, 2, 3, 4, 5, 6, 7, -8, -7, -6, -5, -4}}, {scales}> {{
+        table = {node}
+        y = Gather(table, ids)
+    }}"""
+    imported = checked_onnx(tmp_path, text, {"ids": np.array([2, 0, -2])}, opset=21)
+    assert groups(imported) == [["DequantizeLinear", "Gather"]]
+    assert imported.summary["total"]["launches_before"] == 1
+
+
+def test_tflite_tensors_of_4_bits(tmp_path):
+    model = Builder()
+    x = model.input((3, 5), "int4", ([0.5, 0.1, 2], [0, 0, 0], 0))
+    real = model.op("DEQUANTIZE", [x], [model.tensor()])
+    turned = model.op("TRANSPOSE", [real, model.constant([1, 0])], [model.tensor()])
+    model.op("QUANTIZE", [turned], [model.tensor((), "int4", (0.3, 0))])
+    assert groups(checked(model.save(tmp_path))) == [["DEQUANTIZE", "TRANSPOSE", "QUANTIZE"]]

@@ -97,3 +97,15 @@ def test_the_conversions_of_onnx_runtime(tmp_path):
     [(spec, use)] = instances(checked_onnx(tmp_path, text))
     assert (use["inputs"], use["outputs"]) == (["q"], ["p"])
     assert [op.op for op in spec.ops] == ["transpose"]
+
+
+def test_an_embedding_gathers_bytes(tmp_path):
+    text = """g (int64[3] ids) => (float[] y) <uint8[4,1] w = {1, 2, 3, 4}, float s = {0.1}> {
+        table = DequantizeLinear(w, s)
+        rows = Gather(table, ids)
+        q = QuantizeLinear(rows, s)
+        d = DequantizeLinear(q, s)
+        y = Relu(d)
+    }"""
+    [(spec, use)] = instances(checked_onnx(tmp_path, text))
+    assert (use["inputs"], [op.op for op in spec.ops]) == (["w", "ids"], ["gather"])

@@ -73,9 +73,25 @@ def analyse(model: Model, dimensions: Dimensions) -> Analysis:
                 candidate = model.arithmetic[node.kind](node)
                 _results(json.dumps(spec_form(candidate)))
                 analysis.movements[node] = candidate
+    _keep_tables_narrow(analysis)
     for node, place in model.nested:
         analysis.refuse(node, f"it is inside {place}")
     return analysis
+
+
+def _keep_tables_narrow(analysis: Analysis) -> None:
+    """Unfold the dequantising of a constant that is only moved, such as a table of embeddings."""
+    model, movements = analysis.model, analysis.movements
+    moved = {tensor for movement in movements.values() for tensor in movement.operands}
+    others = {x for node in model.nodes if node not in movements for x in node.reads}
+    tables = moved - others - set(model.outputs)
+    for node in analysis.folded:
+        if "dequantize" in node.kind.lower() and node.outputs[0] in tables:
+            with suppress(Unsupported, SpecError):
+                movements[node], _ = _translate(model, node)
+                node.outputs[0].compute = None
+    analysis.folded = [node for node in analysis.folded if node not in movements]
+    analysis.movements = {node: movements[node] for node in model.nodes if node in movements}
 
 
 def _keeps_elements(model: Model, node: Node) -> bool:

@@ -41,7 +41,8 @@ def _copies(analysis: Analysis, group: Wired) -> list[int]:
     copies = []
     for node, movement in movements.items():
         tensors = [*movement.operands, *node.outputs]
-        is_skipped = movement.converts and not integers.keys().isdisjoint(tensors)
+        is_constant = all(tensor.is_known for tensor in node.reads)
+        is_skipped = movement.converts and (is_constant or not integers.keys().isdisjoint(tensors))
         if not movement.is_alias and not is_skipped:
             copies.append(_traffic(movement.operands, movement.sides, node.outputs, integers))
     # Requantising is one pass, however many nodes spell it.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ml_dtypes import int4
 
 from ..model import Value
 from .oracle import CannotRun, Input, Key, Oracle, Run, Step, Tensors
@@ -22,6 +23,8 @@ class LiteRt(Oracle):
         super().__init__(path)
         model = schema.ModelT.InitFromPackedBuf(np.memmap(path, mode="r").data, 0)
         graph = model.subgraphs[0]
+        # The interpreter takes and gives these as int8.
+        self._int4 = {i for i, x in enumerate(graph.tensors) if x.type == schema.TensorType.INT4}
         for index, tensor in enumerate(graph.tensors):
             self.names[index] = (tensor.name or b"").decode(errors="backslashreplace")
             if model.buffers and model.buffers[tensor.buffer].data is not None:
@@ -45,11 +48,11 @@ class LiteRt(Oracle):
                 interpreter.resize_tensor_input(index, array.shape)
             interpreter.allocate_tensors()
             for index, array in feeds.items():
-                interpreter.set_tensor(index, array)
+                interpreter.set_tensor(index, array.astype("i1") if index in self._int4 else array)
             interpreter.invoke()
         except (RuntimeError, ValueError) as error:
             raise CannotRun(str(error)) from None
-        return _Results(interpreter)
+        return _Results(interpreter, self._int4)
 
     def _interpreter(self) -> Any:
         try:
@@ -66,21 +69,23 @@ class LiteRt(Oracle):
         index = int(detail["index"])
         shape = [None if extent < 0 else extent for extent in _numbers(detail["shape_signature"])]
         is_quantised = bool(detail["quantization"][0])
-        return Input(index, self.names[index], np.dtype(detail["dtype"]), shape, is_quantised)
+        dtype = np.dtype(int4 if index in self._int4 else detail["dtype"])
+        return Input(index, self.names[index], dtype, shape, is_quantised)
 
 
 class _Results(Tensors):
     """Copies a tensor out of the interpreter only when it is asked for."""
 
-    def __init__(self, interpreter: Any) -> None:
-        self._interpreter = interpreter
+    def __init__(self, interpreter: Any, in_4_bits: Collection[Key]) -> None:
+        self._interpreter, self._int4 = interpreter, in_4_bits
         self._details = {detail["index"]: detail for detail in interpreter.get_tensor_details()}
 
     def __getitem__(self, index: Key) -> Value:
         detail = self._details[index]
+        dtype = int4 if index in self._int4 else detail["dtype"]
         if 0 in detail["shape"]:
-            return np.empty(detail["shape"], detail["dtype"])
-        return np.asarray(self._interpreter.get_tensor(index))
+            return np.empty(detail["shape"], dtype)
+        return np.asarray(self._interpreter.get_tensor(index), dtype)
 
     def __iter__(self) -> Iterator[Key]:
         return iter(self._details)
