@@ -2,6 +2,7 @@
 
 import random
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,6 +32,7 @@ class Host(StrEnum):
 
 
 _DEFAULT_MEGABYTES = 200
+_IMAGE_COPY = "a plain copy between the same storages"
 
 
 def command(
@@ -66,6 +68,13 @@ def command(
     runtime_strides: Annotated[
         Strides | None,
         typer.Option(help="Pass all strides at run time: dense ones, or with padded rows."),
+    ] = None,
+    storage: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Put chains on blocks of four channels in this storage, such as mnn-image.",
+        ),
     ] = None,
     batch: Annotated[
         int | None,
@@ -107,8 +116,10 @@ def command(
     from clgen.harness.timing.bench import Benchmark, Failure, Measurement
     from clgen.harness.timing.builder import Builder
     from clgen.harness.timing.draws import draw
-    from clgen.runtime import select_device
+    from clgen.harness.timing.storages import with_storage
+    from clgen.runtime import images, select_device
     from clgen.spec import SpecError
+    from clgen.spec.storages import parse_storage
 
     for flag, value in {"--draw": draws or None, "--seed": seed, "--megabytes": megabytes}.items():
         if value is not None and not random_count:
@@ -117,6 +128,7 @@ def command(
         raise SpecError("there is nothing to time; give spec files, --random N, or both")
     if only and not files:
         raise SpecError("--only chooses among the specs in files, and no file is given")
+    storage = storage and parse_storage(storage)
     specs = [(str(file), spec) for file, spec in select_specs(files or [], only)]
     if random_count:
         seed = random.randrange(10**9) if seed is None else seed
@@ -130,10 +142,14 @@ def command(
     for suite, spec in specs:
         workload = workloads.workload_of(spec, values)
         try:
-            cases.append((suite, _adapt(workload, batch, runtime_extents, runtime_strides)))
+            if storage:
+                limits = partial(images.limits, select_device(device).handle)
+                workload = with_storage(workload, storage, limits, batch)
+            cases.append((suite, _adapt(workload, None if storage else batch, runtime_extents, runtime_strides)))
         except SpecError as error:
             cases.append((suite, Measurement(spec.name, failures={"default": Failure.of(error)})))
 
+    has_images = any(isinstance(x, workloads.Workload) and x.has_images for _, x in cases)
     kinds: list[Kind] = ["default"]
     if host == Host.C:
         c_host.compiler()
@@ -149,9 +165,10 @@ def command(
         setup = {
             "device": str(builder.device),
             "target": builder.target.name,
-            "copy": benchmark.copy.description,
+            "copy": _IMAGE_COPY if has_images else benchmark.copy.description,
             "runtime_extents": runtime_extents,
             "runtime_strides": runtime_strides,
+            "storage": storage,
             "batch": batch,
             "seed": seed,
         }

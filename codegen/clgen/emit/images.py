@@ -45,7 +45,7 @@ class ImageWriter(KernelWriter):
         word = self.finish(word, epilogue, lanes) if epilogue else word
         if buffer.dtype == "float16":
             return self._write(buffer, address, f"{self.helper('half_texel')}({word})")
-        channel = _channel_type(buffer.dtype)
+        channel = channel_type(buffer.dtype)
         if buffer.width < 4:
             own = number_type(buffer.dtype) if channel == "int" else word_type(buffer.width)
             return self._write(buffer, address, f"convert_{channel}4(as_{own}4({word}))")
@@ -55,7 +55,7 @@ class ImageWriter(KernelWriter):
 
     def declare(self, held: Held, step: Int) -> str:
         """The registers of a read, at each `step`."""
-        element = _channel_type(held.dtype) if held.image else word_type(held.width)
+        element = channel_type(held.dtype) if held.image else word_type(held.width)
         steps = f"[{step.extent}]" if isinstance(step, Var) else ""
         self._step = f"[{step}]" if steps else ""
         return f"{vector(element, TEXEL if held.shape == (TEXEL,) else 1)} {held.name}{steps};"
@@ -78,7 +78,7 @@ class ImageWriter(KernelWriter):
 
     def _channels(self, values: Sequence[Value], dtype: str) -> str:
         """One value or four, as an image of `dtype` takes them."""
-        first, kind = values[0], vector(_channel_type(dtype), len(values))
+        first, kind = values[0], vector(channel_type(dtype), len(values))
         choices = [value for value in values if isinstance(value, Select)]
         if len(choices) == len(values) and len({each.condition for each in choices}) == 1:
             if_true = self._channels([each.if_true for each in choices], dtype)
@@ -118,7 +118,7 @@ class ImageWriter(KernelWriter):
             texel, lane = self._read(buffer, load.address), buffer.texel(load.address)[0]
         if isinstance(lane, int):
             return f"{texel}.{_LANES[lane]}"
-        function = self.helper("lane_of", _channel_type(buffer.dtype))
+        function = self.helper("lane_of", channel_type(buffer.dtype))
         return f"{function}({texel}, {self._print.whole(lane, 'lane')})"
 
     def _word(self, channel: str, dtype: str) -> str:
@@ -128,12 +128,12 @@ class ImageWriter(KernelWriter):
 
     def _read(self, image: Buffer, address: Int) -> str:
         """Without a sampler, with which a device may flush more subnormals."""
-        suffix = _SUFFIXES[_channel_type(image.dtype)]
-        return f"read_image{suffix}({self.buffer(image)}, {self._coordinates(image, address)})"
+        place = self._coordinates(image, address)
+        return f"{read_function(image.dtype)}({self.buffer(image)}, {place})"
 
     def _write(self, image: Buffer, address: Int, texel: str) -> str:
-        suffix, place = _SUFFIXES[_channel_type(image.dtype)], self._coordinates(image, address)
-        return f"write_image{suffix}({self.buffer(image)}, {place}, {texel});"
+        place = self._coordinates(image, address)
+        return f"{write_function(image.dtype)}({self.buffer(image)}, {place}, {texel});"
 
     def _coordinates(self, image: Buffer, address: Int) -> str:
         named = zip(image.texel(address)[1:], ("x", "y", "layer"), strict=False)
@@ -146,7 +146,15 @@ class ImageWriter(KernelWriter):
         )
 
 
-def _channel_type(dtype: str) -> str:
+def read_function(dtype: str) -> str:
+    return f"read_image{_SUFFIXES[channel_type(dtype)]}"
+
+
+def write_function(dtype: str) -> str:
+    return f"write_image{_SUFFIXES[channel_type(dtype)]}"
+
+
+def channel_type(dtype: str) -> str:
     if dtype in FLOAT_CHANNELS:
         return "float"
     return "int" if DTYPES[dtype].kind == "int" else "uint"

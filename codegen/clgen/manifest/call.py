@@ -73,6 +73,10 @@ class Call:
     variant: Choice
     launches: list[Launch]
 
+    @property
+    def has_images(self) -> bool:
+        return any(tensor.image_size for tensor in (*self.inputs, *self.outputs))
+
 
 def resolve(
     manifest: Manifest, values: Mapping[str, object] | None = None, variant: Choice | None = None

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from clgen.spec.errors import unknown
+
 TEXEL = 4
 """The extent of an image tensor's last axis."""
 
@@ -71,6 +73,12 @@ def storage_name(text: str) -> str | None:
     """The storage that `text` names, in any letter case and with any separator."""
     name = "-".join(text.lower().replace("_", " ").replace("-", " ").split())
     return name if name in STORAGES else None
+
+
+def parse_storage(text: str) -> str:
+    if not (name := storage_name(text)):
+        raise unknown("storage", text, STORAGES)
+    return name
 
 
 def image_of(layout: str) -> tuple[int, ...] | None:

@@ -14,11 +14,11 @@ from pydantic import (
 
 from clgen.spec.base import Model
 from clgen.spec.dtypes import DTYPES
-from clgen.spec.errors import SpecError, located, show, unknown
+from clgen.spec.errors import SpecError, located, show
 from clgen.spec.fields import DType, Mask, Name, PerAxis, Scale, Signed, Size, ZeroPoint
 from clgen.spec.limits import check_shape
 from clgen.spec.marks import Symbolic
-from clgen.spec.storages import IMAGE_KINDS, STORAGES, storage_name
+from clgen.spec.storages import IMAGE_KINDS, STORAGES, parse_storage
 
 
 def check_quantized(dtype: str, zero_point: int | str | None) -> None:
@@ -60,10 +60,7 @@ _IMAGES = {name: storage.image for name, storage in STORAGES.items() if storage.
 
 def _read_image(value: Any, read: ValidatorFunctionWrapHandler) -> Any:
     if isinstance(value, str) and value.strip()[:1].isalpha():
-        name = storage_name(value)
-        if name is None:
-            raise unknown("storage", value, _IMAGES)
-        if name not in _IMAGES:
+        if (name := parse_storage(value)) not in _IMAGES:
             raise SpecError(f"{name} is a buffer; choose from {', '.join(_IMAGES)}")
         return _IMAGES[name]
     counts = read(value)

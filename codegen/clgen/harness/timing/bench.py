@@ -131,7 +131,7 @@ class Benchmark:
                 if self._is_small:
                     copy, seconds = self._in_turns(stage, checked, moved)
                 else:
-                    copy = result.copy_seconds or self.copy.seconds(moved)
+                    copy = result.copy_seconds or self.copy.seconds(moved, checked.call)
                     rounds = _BASELINE_ROUNDS if kind == "baseline" else ROUNDS
                     seconds = min(stage.time(checked, rounds))
                 result.copy_seconds = result.copy_seconds or copy
@@ -148,7 +148,8 @@ class Benchmark:
 
     def _in_turns(self, stage: Stage, kernel: Checked, moved_bytes: int) -> tuple[float, float]:
         """The copy's and the kernel's time in the median turn: a launch's cost comes and goes."""
-        turns = [(self.copy.seconds(moved_bytes), min(stage.time(kernel))) for _ in range(_TURNS)]
+        copy = partial(self.copy.seconds, moved_bytes, kernel.call)
+        turns = [(copy(), min(stage.time(kernel))) for _ in range(_TURNS)]
         return sorted(turns, key=lambda turn: turn[0] / turn[1])[_TURNS // 2]
 
     def _spec(self, workload: Workload, kind: Kind) -> Spec | None:

@@ -10,6 +10,7 @@ from clgen.emit.environment import environment
 from clgen.emit.manifest import BUILD_OPTIONS
 from clgen.manifest import (
     BufferArgument,
+    Call,
     Fallback,
     LaunchForm,
     Manifest,
@@ -20,6 +21,7 @@ from clgen.manifest import (
 from clgen.runtime import Device, Executable, memory, queue_for
 
 from .clock import ROUNDS, Action, best_time
+from .image_copy import ImageCopy
 from .pools import BITS, DevicePool
 
 _VECTOR_BYTES = 16
@@ -45,6 +47,7 @@ class PlainCopy:
         self._kernel_only = kernel_only
         self._on_host = device.kind == "cpu" and not kernel_only
         self._times: dict[int, float] = {}
+        self._images = ImageCopy(self._queue, pool)
         if self._on_host:
             self._kernels = [self._kernel("cpu/streaming_copy", _STREAMED_PER_ITEM, 1)]
         else:
@@ -59,8 +62,13 @@ class PlainCopy:
             return "a copy kernel"
         return "the faster of the driver's copy and a copy kernel"
 
-    def seconds(self, moved_bytes: int) -> float:
-        """The time of a copy whose reads and writes add up to `moved_bytes`."""
+    def seconds(self, moved_bytes: int, call: Call | None = None) -> float:
+        """The time of a copy whose reads and writes add up to `moved_bytes`.
+
+        If the call that it stands for has images, the copy has them too.
+        """
+        if call and call.has_images:
+            return self._images.seconds(call, moved_bytes)
         vectors = max(-(-moved_bytes // (2 * _VECTOR_BYTES)), 1)
         nbytes = vectors * _VECTOR_BYTES
         if self._on_host:  # Each time anew, since a host's load comes and goes.

@@ -50,7 +50,7 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
     results = len(lower(spec).outputs) if unstacks else 0
     for number, tensor in enumerate(document["inputs"]):
         shape = tensor["shape"] = list(tensor["shape"])
-        unpack = _unpacking(spec, document, number)
+        unpack = unpacking(spec, document, number)
         layout = Layout.parse(unpack["from"]) if unpack else None
         for axis, extent in enumerate(shape[: len(layout.axes)] if layout else shape):
             if unstacks and _results_with(spec.to_dict(), (number, axis)) != results:
@@ -67,7 +67,7 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
             shape[axis] = symbols.of(("axis", axis, number if is_own else None), extent)
 
 
-def _unpacking(spec: Spec, document: Document, number: int) -> Document | None:
+def unpacking(spec: Spec, document: Document, number: int) -> Document | None:
     """The relayout that reads an input."""
     name = input_names(spec)[number]
     for at, op in enumerate(document["ops"]):

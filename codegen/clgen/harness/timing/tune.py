@@ -76,7 +76,7 @@ class Tuner:
         stage = Stage(workload, default, self._builder.device, self._pool, full_check=True)
         leader = stage.check(default)
         seconds = min(stage.time(leader))
-        copy_seconds = self._copy.seconds(workload.moved_bytes)
+        copy_seconds = self._copy.seconds(workload.moved_bytes, stage.call)
         search = Search(spec.name, len(schedules), copy_seconds, seconds, seconds)
         progress(search)
 
