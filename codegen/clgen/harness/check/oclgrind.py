@@ -5,6 +5,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+from clgen.ops import lower
 from clgen.runtime.errors import DeviceError
 
 from .jobs import Job, JobWorker
@@ -22,6 +23,12 @@ _NOTE = "not checked for uninitialised values: Oclgrind cannot run that check he
 def require() -> None:
     if shutil.which("oclgrind") is None:
         raise DeviceError("--oclgrind needs the oclgrind program; on Debian: apt install oclgrind")
+
+
+def _misread(job: Job, finding: str) -> bool:
+    """The same check also loses track of what an image holds."""
+    is_about_values = "ninitialized value" in finding
+    return is_about_values and any(tensor.image for tensor in lower(job.subject.spec).inputs)
 
 
 class OclgrindWorker(JobWorker):
@@ -45,7 +52,7 @@ class OclgrindWorker(JobWorker):
         if finding:
             self.retire()  # One process reports only its first finding.
         failed = _GAVE_UP in finding or result.message.startswith("crashed")
-        if self.second and (failed or _FALSE_ALARM.search(finding)):
+        if self.second and (failed or _FALSE_ALARM.search(finding) or _misread(job, finding)):
             result = self.second.check(job)
             return replace(result, notes=(*result.notes, _NOTE))
         if _GAVE_UP in finding:
