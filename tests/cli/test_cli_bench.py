@@ -18,6 +18,7 @@ from clgen.harness.timing.builder import Builder
 from clgen.harness.timing.copy_speed import PlainCopy
 from clgen.harness.timing.draws import draw
 from clgen.harness.timing.pools import BITS, DevicePool, HostPool
+from clgen.harness.timing.storages import with_storage
 from clgen.manifest import Manifest, Variant
 from clgen.ops import lower
 from clgen.runtime import Device, device_of, memory
@@ -280,3 +281,20 @@ def test_run_time_forms_describe_the_same_call():
     padded = workloads.with_runtime_strides(general, padded=True)
     assert set(padded.values) == set(lower(padded.spec).symbols)
     assert [padded.values[f"y0_stride{axis}"] for axis in (1, 2, 3)] == [56 * 60, 60, 1]
+
+
+def test_a_storage_shrinks_the_batch_until_its_images_fit():
+    [spec] = [each for each in load_specs(SUITES / "packed.jsonl") if each.name == "packed8"]
+    stored = with_storage(workloads.Workload(spec), "tvm-texture", lambda _: [8192, 8192, 2048])
+    assert [tensor.image_size for tensor in lower(stored.spec).outputs] == [[40, 40, 680 * 3]]
+    with pytest.raises(SpecError, match="--storage needs a chain that begins and ends"):
+        with_storage(next(iter(MODELS.values())), "mnn-image", lambda _: [8192, 8192])
+
+
+def test_images_are_timed_against_images(clgen, queue):
+    suite = [SUITES / "packed.jsonl", "--only", "packed8", "--batch", 1, "--no-baseline"]
+    done = clgen("bench", *suite, "--storage", "mnn-image", "--json")
+    assert done.status == 0, done.out + done.err
+    report = json.loads(done.out)
+    assert report["copy"] == "a plain copy between the same storages"
+    assert report["suites"][0]["cases"][0]["moved_bytes"] == 2 * 3 * 40 * 40 * 8

@@ -206,3 +206,23 @@ def test_validate_names_a_killed_build(clgen):
     Path("generated/.clgen-commit").mkdir(parents=True)
     done = clgen("validate", "generated")
     assert (done.status, "has not finished" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "sizes"),
+    [
+        ("concat --axis 3 --shape 2,3,5,6 --shape 2,3,5,3 --storage MNN_image", "10x6 5x6 15x6"),
+        ("split --axis 1 --sizes 1,2 --shape 2,3,5,6 --out-storage tvm-texture", "- 5x1x4 5x2x4"),
+        ("relayout --from litert-image-buffer --to NHWC --shape 2,3,5,1,4", "30 -"),
+        ("reverse --axes 0 --shape 2,3,5,4 --image 1,2 --out-image 3", "15x2 30"),
+    ],
+)
+def test_flags_put_tensors_in_images(emitted, line, sizes):
+    manifest = emitted(line)
+    found = [tensor.get("image_size", "-") for tensor in manifest["inputs"] + manifest["outputs"]]
+    assert " ".join("x".join(map(str, size)) for size in found) == sizes
+
+
+def test_an_image_tells_the_rank(emitted):
+    [tensor] = emitted("reverse --axes 0 --image mnn-image")["inputs"]
+    assert (tensor["shape"], tensor["image"]) == (["d0", "d1", "d2", "d3", 4], [2, 2])

@@ -145,7 +145,12 @@ def command(
             if storage:
                 limits = partial(images.limits, select_device(device).handle)
                 workload = with_storage(workload, storage, limits, batch)
-            cases.append((suite, _adapt(workload, None if storage else batch, runtime_extents, runtime_strides)))
+            cases.append(
+                (
+                    suite,
+                    _adapt(workload, None if storage else batch, runtime_extents, runtime_strides),
+                )
+            )
         except SpecError as error:
             cases.append((suite, Measurement(spec.name, failures={"default": Failure.of(error)})))
 

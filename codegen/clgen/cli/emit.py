@@ -75,6 +75,15 @@ def _input_options(arity: int | None, taken: Collection[str]) -> list[Parameter]
     return found
 
 
+_STORAGE_OPTIONS = [
+    _option(name.replace("-", "_"), _flag(list[str] | None, name, metavar, help))
+    for name, metavar, help in (
+        ("storage", "NAME", "The inputs' storage, such as mnn-image. --shape is then NHWC."),
+        ("out-storage", "NAME", "The results' storage. Default: the first input's."),
+        ("image", "LIST", "Puts the inputs in images: the axes in each coordinate, such as 2,2."),
+        ("out-image", "LIST", "The same for the results. To give one a buffer, write none."),
+    )
+]
 _OUTPUT_OPTIONS = [
     _option("name", _flag(str | None, "name", "NAME", "Names the files. Default: op and dtype.")),
     _option("out", options.OutOption, options.DEFAULT_OUT),
@@ -87,6 +96,7 @@ _OUTPUT_OPTIONS = [
 
 def _emit(op: str, given: dict[str, Any]) -> None:
     from clgen.cli.flag_spec import InputFlags, spec_from_flags
+    from clgen.cli.flag_storages import StorageFlags
 
     parameters = {
         key.removeprefix("op_"): text
@@ -101,7 +111,8 @@ def _emit(op: str, given: dict[str, Any]) -> None:
         scales=given.get("scale") or [],
         zero_points=given.get("zero_point") or [],
     )
-    spec = spec_from_flags(op, parameters, inputs, given["name"])
+    storages = StorageFlags(*(given[option.name] or [] for option in _STORAGE_OPTIONS))
+    spec = spec_from_flags(op, parameters, inputs, given["name"], storages)
     validate = not given["no_validate"]
     build_specs(
         [spec], given["out"], given["target"], given["device"], given["records"], validate=validate
@@ -119,7 +130,7 @@ def _command(op: str) -> Callable[..., None]:
     own = kind.parameters().items()
     taken = [name for key, field in own for name in _flag_names(key, field)]
     parameters = [_op_option(key, field) for key, field in own]
-    parameters += [*_input_options(kind.arity, taken), *_OUTPUT_OPTIONS]
+    parameters += [*_input_options(kind.arity, taken), *_STORAGE_OPTIONS, *_OUTPUT_OPTIONS]
     examples = "\n".join(f"  clgen emit {op} {flags}" for flags in kind.examples)
     command.__doc__ = f"{summary(op)}\n\n\b\nExamples:\n{examples}"
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from clgen.cli.flag_storages import NO_STORAGES, StorageFlags, with_storages
 from clgen.spec import Op, Spec, SpecError, op_class, parse_spec
 from clgen.spec.errors import located
 from clgen.spec.formulas import symbols_in
@@ -25,7 +26,11 @@ class InputFlags(NamedTuple):
 
 
 def spec_from_flags(
-    op_name: str, parameters: dict[str, str], flags: InputFlags, name: str | None
+    op_name: str,
+    parameters: dict[str, str],
+    flags: InputFlags,
+    name: str | None,
+    storages: StorageFlags = NO_STORAGES,
 ) -> Spec:
     """The spec of one op, whose parameters are still text as it was typed."""
     with located(op_name):
@@ -33,9 +38,8 @@ def spec_from_flags(
     with located("--dtype"):
         dtypes = [parse_dtype(dtype) for dtype in flags.dtypes]
     count = _input_count(op, flags)
-    shapes = (
-        _given_shapes(op, flags, count) if flags.shapes else _runtime_shapes(op, flags.rank, count)
-    )
+    rank = storages.rank if flags.rank is None and op.implied_rank() is None else flags.rank
+    shapes = _given_shapes(op, flags, count) if flags.shapes else _runtime_shapes(op, rank, count)
     scales: list[str | None] = _one_each("--scale", flags.scales or [None], count)
     zero_points: list[str | None] = _one_each("--zero-point", flags.zero_points or [None], count)
     if len(dtypes) == 1:
@@ -50,7 +54,8 @@ def spec_from_flags(
         {"shape": shape, "dtype": dtype, "scale": scale, "zero_point": zero_point}
         for shape, dtype, scale, zero_point in each
     ]
-    return parse_spec({"name": name, "inputs": inputs, "ops": [op]})
+    spec = parse_spec({"name": name, "inputs": inputs, "ops": [op]})
+    return with_storages(spec, storages, is_open=not flags.shapes)
 
 
 def _input_count(op: Op, flags: InputFlags) -> int:

@@ -15,10 +15,10 @@ _NO_IMAGE = ("none", "buffer")
 class StorageFlags(NamedTuple):
     """Each list has no entry, one for all tensors, or one for each."""
 
-    images: list[str]
-    out_images: list[str]
     storages: list[str]
     out_storages: list[str]
+    images: list[str]
+    out_images: list[str]
 
     @property
     def rank(self) -> int | None:
@@ -29,13 +29,17 @@ class StorageFlags(NamedTuple):
         return sum(image) + 1 if image else None
 
 
+NO_STORAGES = StorageFlags([], [], [], [])
+
+
 def with_storages(spec: Spec, flags: StorageFlags, *, is_open: bool) -> Spec:
     """The spec of one op, on its tensors as they are stored. An open shape has only symbols."""
     if not any(flags):
         return spec
     if (flags.images or flags.out_images) and (flags.storages or flags.out_storages):
-        raise SpecError("a storage's name says which image it takes; leave out --image and --out-image")
-    document = spec.to_dict() | {"name": None if spec.has_default_name else spec.name}
+        raise SpecError("a storage has its own image; leave out --image and --out-image")
+    document = spec.to_dict()
+    document["name"] = None if spec.has_default_name else spec.name
     results = len(lower(spec).outputs)
     if flags.storages or flags.out_storages:
         return _between_relayouts(document, input_names(spec), results, flags)
@@ -60,7 +64,12 @@ def _between_relayouts(
     targets = _each("--out-storage", flags.out_storages or flags.storages[:1], results)
 
     before, after = [], []
+    operands: list[str] = []
     for name, tensor, text in zip(names, document["inputs"], sources, strict=True):
+        if operands and len(flags.storages) < 2 and len(tensor["shape"]) != len(plain):
+            operands.append(name)  # Such as indices, or a factor for each channel.
+            continue
+        operands.append(f"{name}_plain")
         with located("--storage"):
             source = parse_layout(text or plain)
             layout = Layout.parse(source)
@@ -72,14 +81,14 @@ def _between_relayouts(
             extents[letter] = f"({extents[letter]} + {block - 1}) // {block}"
             extents[letter.lower()] = block
         tensor["shape"] = [extents[letter] for letter in layout.letters]
-        wiring = {"in": [name], "out": [f"{name}_plain"]}
+        wiring = {"in": [name], "out": operands[-1:]}
         before.append({"op": "relayout", "from": source, "to": plain, "sizes": sizes} | wiring)
     for number, text in enumerate(targets):
         with located("--out-storage"):
             target = parse_layout(text or plain)
         wiring = {"in": [f"y{number}_plain"], "out": [f"y{number}"]}
         after.append({"op": "relayout", "from": plain, "to": target} | wiring)
-    op |= {"in": [x["out"][0] for x in before], "out": [x["in"][0] for x in after]}
+    op |= {"in": operands, "out": [x["in"][0] for x in after]}
     outputs = [{"name": x["out"][0]} for x in after]
     return parse_spec(document | {"ops": [*before, op, *after], "outputs": outputs})
 

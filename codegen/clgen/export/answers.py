@@ -17,6 +17,7 @@ from clgen import reference
 from clgen.manifest import Manifest, Scope, Values
 from clgen.spec import Spec, parse_spec, symbol_kinds
 from clgen.spec.dtypes import DTYPES
+from clgen.spec.storages import FLOAT_CHANNELS
 
 from .calls import selftest_calls
 from .header import render
@@ -62,7 +63,8 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
     trials = list(selftest_calls(manifest, spec))
     last = {name: trials[-1][name] for name in symbol_kinds(spec)} if trials else None
     scales = [] if last is None else reference.quantising_scales(spec, last)
-    patterns = [_pattern(tensor.dtype, converts, scales) for tensor in manifest.inputs]
+    floats = _image_floats(manifest)
+    patterns = [_pattern(x.dtype, converts or x.dtype in floats, scales) for x in manifest.inputs]
     for number, extent in ({} if last is None else reference.index_extents(spec, last)).items():
         patterns[number] = _index_pattern(manifest.inputs[number].dtype, extent)
     buffers = ["NULL"] * len(manifest.tensors)
@@ -76,6 +78,11 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
         for values in trials
     ]
     return render("answers.inc", name=manifest.name, stamp=stamp, patterns=patterns, calls=calls)
+
+
+def _image_floats(manifest: Manifest) -> set[str]:
+    """The dtypes whose NaNs and subnormals may change on their way through an image."""
+    return {tensor.dtype for tensor in manifest.tensors if tensor.image} & FLOAT_CHANNELS
 
 
 def _pattern(dtype: str, converts: bool, scales: Sequence[float]) -> _Pattern:
@@ -126,6 +133,8 @@ class _Call:
         words = _words(values)
         # An element that passes through a NaN or a subnormal has more than one right value.
         is_open = (_words(bound.low) != _words(bound.high)).any(axis=1) if bound else np.False_
+        if values.dtype.name in _image_floats(self._manifest):
+            is_open = is_open | np.isnan(values)
         if is_open.any():
             rows = _listed(shape, indices, samples)
             rows, summed, checksum = rows[~np.asarray(is_open)[rows]], 0, 0

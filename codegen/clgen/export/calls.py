@@ -7,7 +7,7 @@ from collections import defaultdict
 from clgen.manifest import Manifest, Scope, Values
 from clgen.manifest.scope import symbols_in
 from clgen.manifest.valid_calls import Point, Search
-from clgen.spec import Spec, SpecError
+from clgen.spec import Spec
 from clgen.spec.dtypes import DTYPES
 
 _SMALL = 1 << 16  # elements in a tensor
@@ -27,8 +27,6 @@ _DRAWS = (
 
 def selftest_calls(manifest: Manifest, spec: Spec) -> list[Values]:
     """Small calls that reach different variants, then a large one. Empty if none is found."""
-    if any(tensor.image for tensor in manifest.tensors):
-        raise SpecError(f"{manifest.name}: C headers take no images; run the spec from Python")
     if not manifest.symbols:
         return [{}]
     search = Search(manifest, spec, {}, random.Random(0))

@@ -3,13 +3,14 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clgen.emit.environment import environment
 from clgen.manifest import Manifest, TensorForm, rules
 from clgen.spec import parse_spec
 from clgen.spec.dtypes import DTYPES
+from clgen.spec.storages import CHANNEL_TYPES, IMAGE_KINDS
 
 from . import opencl
 from .quantisation import Meaning, meanings
@@ -35,9 +36,8 @@ class Fields(NamedTuple):
 def render(template: str, **context: Any) -> str:
     """The text of a template in host/, which ends with one newline."""
     page = environment().get_template(f"host/{template}.j2")
-    text = page.render(
-        banner=BANNER, revision=REVISION, rules=rules, opencl=opencl, string=string, **context
-    )
+    shared = {"rules": rules, "opencl": opencl, "image_kinds": IMAGE_KINDS, "string": string}
+    text = page.render(banner=BANNER, revision=REVISION, **shared, **context)
     return re.sub(r"\n{3,}", "\n\n", text).rstrip("\n") + "\n"
 
 
@@ -104,6 +104,7 @@ def _port(tensor: TensorForm, kind: str, meaning: Meaning, fields: Fields) -> di
         for extent in tensor.shape
     ]
     shape = ", ".join("?" if isinstance(extent, list) else str(extent) for extent in extents)
+    stored = f" in an {IMAGE_KINDS[len(tensor.image)].type} {tensor.image}" if tensor.image else ""
     return {
         "name": string(tensor.name),
         "field": fields.buffers[tensor.name],
@@ -112,8 +113,18 @@ def _port(tensor: TensorForm, kind: str, meaning: Meaning, fields: Fields) -> di
         "family": meaning.family,
         "converts": int(meaning.converts),
         "quantisation": [_parameter(x, fields) for x in (meaning.scale, meaning.zero_point)],
-        "summary": f"{kind}: {tensor.dtype} [{shape}]",
+        "summary": f"{kind}: {tensor.dtype} [{shape}]{stored}",
+        "image": image_fields(tensor.image, tensor.dtype) if tensor.image else None,
     }
+
+
+def image_fields(image: Sequence[int], dtype: str) -> str:
+    """The members of a `clgenrt_image`."""
+    axes, channel = [*reversed(image), 0, 0][:3], CHANNEL_TYPES[dtype]
+    return (
+        f"{len(image)}, {{{', '.join(map(str, axes))}}}, {channel}, {string(channel)}, "
+        f"{string(IMAGE_KINDS[len(image)].object)}, clgenrt_check_image"
+    )
 
 
 def _symbols(manifest: Manifest, fields: Mapping[str, str]) -> list[dict[str, Any]]:

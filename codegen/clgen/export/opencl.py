@@ -29,17 +29,25 @@ NEEDED = (
 )
 
 # Few calls need these, and runtimes' own tables lack some. Each returns a status.
-OPTIONAL = ("EnqueueBarrierWithWaitList", "EnqueueMarkerWithWaitList", "GetEventInfo")
+OPTIONAL = (
+    "EnqueueBarrierWithWaitList",
+    "EnqueueMarkerWithWaitList",
+    "GetEventInfo",
+    "GetImageInfo",
+)
 
 # Only the self-test calls these, and programs that have no other way to reach OpenCL.
 FOR_PROGRAMS = (
     "CreateCommandQueue",
     "CreateContext",
+    "CreateImage",
     "CreateSubBuffer",
     "EnqueueCopyBuffer",
     "EnqueueFillBuffer",
     "EnqueueReadBuffer",
+    "EnqueueReadImage",
     "EnqueueWriteBuffer",
+    "EnqueueWriteImage",
     "Finish",
     "GetDeviceIDs",
     "GetPlatformIDs",

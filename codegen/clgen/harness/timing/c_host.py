@@ -15,6 +15,7 @@ from typing import NamedTuple
 from clgen.emit import Artifact, generate
 from clgen.export.header import fields_of, kernel_header, render
 from clgen.runtime import DeviceError, memory
+from clgen.runtime.images import Memory
 from clgen.schedule import Target
 from clgen.spec import Spec, SpecError
 
@@ -65,12 +66,12 @@ class HeaderKernel:
         self._c = ctypes.CDLL(str(library.path))
         self._c.bench_error.restype = self._c.bench_portable.restype = ctypes.c_char_p
         self._symbols = list(fields_of(library.artifact.manifest).symbols)
-        self._buffers: Sequence[memory.Buffer | None] = ()
+        self._buffers: Sequence[Memory] = ()
         handles = (ctypes.c_void_p(each.int_ptr) for each in (queue.context, queue.device, queue))
         self._require(self._c.bench_create(*handles, os.fsencode(library.path.parent)))
         weakref.finalize(self, self._c.bench_release)
 
-    def bind(self, buffers: Sequence[memory.Buffer | None], values: Mapping[str, float]) -> None:
+    def bind(self, buffers: Sequence[Memory], values: Mapping[str, float]) -> None:
         """Set the arguments: the inputs' and outputs' buffers, and the symbols."""
         self._buffers = buffers
         handles = [ctypes.c_void_p(buffer.int_ptr if buffer else None) for buffer in buffers]

@@ -15,6 +15,7 @@ from clgen.harness.check.sampling import Readable, against_sample
 from clgen.manifest import Call, Tensor, resolve
 from clgen.reference import index_extents, numpy_dtype
 from clgen.runtime import Device, Executable, memory, queue_for
+from clgen.runtime.images import Staged, check_limits
 from clgen.spec import SpecError, symbol_kinds
 
 from .c_host import HeaderKernel, Library
@@ -56,15 +57,16 @@ class Stage:
         self._symbols = {name: workload.values[name] for name in symbol_kinds(workload.spec)}
         self._queue = queue_for(device)
         self._pool = pool
-        self._call = call = resolve(artifact.manifest, workload.values)
+        self.call = call = resolve(artifact.manifest, workload.values)
         written = sum(math.prod(tensor.shape) for tensor in call.outputs)
         if written == 0:
             raise SpecError("the result is empty, so there is nothing to time")
+        check_limits(device.handle, call)
         check_capacity(call, device, guard=0)
         self._full_check = full_check or written <= _SMALL_ELEMENTS
         self._right_images: list[Bytes] | None = None
 
-        numbers = converts(workload.spec)
+        numbers = converts(workload.spec) or call.has_images  # An image may change a NaN.
         extents = index_extents(workload.spec, self._symbols)
         requests = [
             (content_for(x.dtype, numbers=numbers, below=extents.get(number)), number, x.bytes)
@@ -76,6 +78,8 @@ class Stage:
         self._originals = {output: self._inputs[source] for output, source in updated.items()}
         for output, source in updated.items():
             self._inputs[source] = self._outputs[output]
+        self._sources = Staged(self._queue, call.inputs, self._inputs).send()
+        self._targets = Staged(self._queue, call.outputs, self._outputs)
         self._results = list(zip(self._outputs, call.outputs, strict=True))
         pairs = zip(requests, call.inputs, strict=True)
         self._arrays = [view(pool.host.take(*request), tensor) for request, tensor in pairs]
@@ -88,12 +92,12 @@ class Stage:
         enqueue: Action
         if isinstance(built, Library):
             enqueue = header = HeaderKernel(built, self._queue)
-            header.bind([*self._inputs, *self._outputs], values)
+            header.bind([*self._sources.objects, *self._targets.objects], values)
             self._check(header)
             portable = header.portable
         else:
             executable = Executable(artifact.source, artifact.manifest, self._queue)
-            enqueue = executable.prepare(self._inputs, self._outputs, values)
+            enqueue = executable.prepare(self._sources.objects, self._targets.objects, values)
             self._check(enqueue)
             portable = executable.misfit(call)
         return Checked(enqueue, call, portable)
@@ -108,11 +112,13 @@ class Stage:
                 memory.copy(self._queue, buffer, self._originals[number], tensor.bytes)
             else:
                 memory.fill(self._queue, buffer, _POISON, tensor.bytes)
+        self._targets.send()
         enqueue()
+        self._targets.fetch()
         mismatch = self._compare_all() if self._full_check else self._compare_sample()
         if mismatch:
             note = "" if self._full_check else "in a sample, "
-            words = describe(mismatch, self._workload.spec, self._symbols, self._call, _POISON)
+            words = describe(mismatch, self._workload.spec, self._symbols, self.call, _POISON)
             raise WrongResult(note + words)
 
     def _compare_all(self) -> Mismatch | None:
@@ -120,7 +126,7 @@ class Stage:
         images = [memory.download(self._queue, buffer, y.bytes) for buffer, y in self._results]
         if self._right_images and all(map(np.array_equal, images, self._right_images)):
             return None
-        outputs = list(map(view, images, self._call.outputs))
+        outputs = list(map(view, images, self.call.outputs))
         mismatch = against_reference(self._workload.spec, self._symbols, self._arrays, outputs)
         if mismatch is None:
             self._right_images = images

@@ -16,7 +16,9 @@ Limits = Callable[[int], Sequence[int]]
 _BATCH_MULTIPLE = 4
 
 
-def with_storage(workload: Workload, storage: str, limits: Limits, batch: int | None = None) -> Workload:
+def with_storage(
+    workload: Workload, storage: str, limits: Limits, batch: int | None = None
+) -> Workload:
     """The same ops between tensors in that storage, with a smaller batch if its images need it."""
     spec = workload.fixed
 

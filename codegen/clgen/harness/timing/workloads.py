@@ -26,6 +26,11 @@ class Workload:
         return bind(self.spec, self.values)
 
     @property
+    def has_images(self) -> bool:
+        program = lower(self.fixed)
+        return any(buffer.image for buffer in (*program.inputs, *program.outputs))
+
+    @property
     def moved_bytes(self) -> int:
         """Bytes read plus written. No input counts for more elements than are written."""
         program = lower(self.fixed)

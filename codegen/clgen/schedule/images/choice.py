@@ -47,11 +47,11 @@ def _options(move: Move, target: Target, is_seam: bool) -> Iterator[Option]:
     def option(name: str, when: Int, widened: Move, words: list[Load]) -> Option:
         # A seam is small, but reads at shifts that come at run time would take many registers.
         is_plain = len(move.loads) > _MOST_TEXELS or (is_seam and not move.is_fixed)
-        block = None if is_plain else block_of(widened, words)
+        # The numbers of idle work-items must fit too.
+        is_counted = 1 if LANE in widened.axes else le(2 * move.size, INDEX_LIMIT)
+        block = None if is_plain or is_counted == 0 else block_of(widened, words)
         if block is None or block.texels > _MOST_TEXELS or not block.stores:
             return Option(name, 1, (replace(one_per_item(move, target), reason=_REASON),))
-        # Idle work-items are counted too.
-        is_counted = 1 if LANE in widened.axes else le(2 * move.size, INDEX_LIMIT)
         return Option(name, all_of(when, is_counted), (_part(move, block, target),))
 
     stores, widened = (1, by_texel(move)) if move.target.image else by_vector(move)
