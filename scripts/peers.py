@@ -23,7 +23,7 @@ from clgen.spec.errors import SpecError, unknown
 
 SUITES = [
     Path(__file__).parent / "bench" / f"{name}.jsonl"
-    for name in ("transpose57", "models", "awkward", "networks", "packed")
+    for name in ("transpose57", "models", "awkward", "networks", "packed", "glue")
 ]
 GPU_PEERS = ["torch", "inductor", "xla", "tinygrad"]
 CPU_PEERS = ["numpy", "torch", "onnxruntime"]
@@ -39,7 +39,7 @@ app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich
 @app.command()
 def run(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Spec files. Default: the five suites.")
+        list[Path] | None, typer.Argument(help="Spec files. Default: all suites.")
     ] = None,
     out: Annotated[Path, typer.Option(help="The results, saved after each case.")] = Path(
         "peers.json"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clgen.spec import Spec
-from peerlib.graph import Shape
+from peerlib.graph import Shape, Tensor
 
 Function = Callable[..., list[Any]]
 
@@ -74,3 +74,29 @@ class NumpyLike:
         limits = np.iinfo(dtype)
         steps = self.module.rint(x / np.float32(scale)) + zero_point
         return self.module.clip(steps, limits.min, limits.max).astype(dtype)
+
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.astype(dtype)
+
+    def constant(self, array: np.ndarray) -> Any:
+        return array
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        return self.module.take(x, indices, axis, mode="clip")
+
+    def take_along(self, x: Any, indices: Any, axis: int) -> Any:
+        return self.module.take_along_axis(x, indices, axis)
+
+    def put(self, x: Any, place: tuple[Any, ...], updates: Any, in_place: bool) -> Any:
+        x = x if in_place else x.copy()
+        x[place] = updates
+        return x
+
+    def update_slice(self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool) -> Any:
+        """`starts` has the rank of `x`, and one position, or one for each of its first axis."""
+        x = x if in_place else x.copy()
+        for number, start in enumerate(starts.value.flat):
+            rows = slice(number, number + 1) if starts.shape[0] > 1 else slice(None)
+            box = (*[slice(None)] * axis, slice(start, start + update.shape[axis]))
+            x[rows][box] = update.value[rows]
+        return x

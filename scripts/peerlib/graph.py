@@ -9,6 +9,7 @@ from math import prod
 from typing import Any, Protocol
 
 from clgen.spec import Layout, Spec, run_graph
+from peerlib import glue
 
 Shape = tuple[int, ...]
 Quantisation = tuple[float, int]
@@ -98,9 +99,12 @@ def express(spec: Spec, library: Library, values: list[Any]) -> list[Any]:
         inputs.append(Tensor(library, value, tuple(given.shape), given.dtype, given.quantization))
 
     def apply(index: int, op: Any, operands: list[Tensor]) -> list[Tensor]:
-        if op.op not in OPS:
-            raise NotImplementedError(f"the peers have no form of {op.op} yet")
-        result = OPS[op.op](op, *operands)
+        form = OPS.get(op.op)
+        if hasattr(library, "take") and (form is None or op.computes and len(operands) > 1):
+            form = glue.OPS.get(op.op)
+        if form is None:
+            raise NotImplementedError(f"this peer has no form of {op.op} yet")
+        result = form(op, *operands)
         return result if isinstance(result, list) else [result]
 
     return [tensor.value for _, _, tensor in run_graph(spec, inputs, apply)]
@@ -174,17 +178,27 @@ def _channel_shuffle(op: Any, x: Tensor) -> Tensor:
 def _relayout(op: Any, x: Tensor) -> Tensor:
     source, target = Layout.parse(op.source), Layout.parse(op.target)
     if source.blocks:
-        x = x.regroup([*source.letters], _whole(source))
+        x = x.regroup([*_letters(source)], _whole(source), **_blocks(source))
     axes = {source.axes.index(letter): slice(size) for letter, size in op.sizes.items()}
     x = x.slice(axes) if axes else x
     blocks = [target.block(letter) or 1 for letter in source.axes]
     x = x.pad([(0, -extent % block) for extent, block in zip(x.shape, blocks, strict=True)])
-    sizes = {letter.lower(): block for letter, block in target.blocks}
-    return x.regroup(_whole(replace(target, axes=source.axes)), [*target.letters], **sizes)
+    whole = _whole(replace(target, axes=source.axes))
+    return x.regroup(whole, [*_letters(target)], **_blocks(target))
+
+
+def _blocks(layout: Layout) -> dict[str, int]:
+    """Each block's size, under a letter of its own."""
+    return {chr(ord("a") + k): size for k, (_, size) in enumerate(layout.blocks)}
+
+
+def _letters(layout: Layout) -> str:
+    return layout.axes + "".join(_blocks(layout))
 
 
 def _whole(layout: Layout) -> list[str]:
-    return [letter + letter.lower() * bool(layout.block(letter)) for letter in layout.axes]
+    owners = list(zip(_letters(layout), layout.letters.upper(), strict=True))
+    return ["".join(own for own, owner in owners if owner == letter) for letter in layout.axes]
 
 
 def _axes(op: Any, **letters: str) -> list[str]:

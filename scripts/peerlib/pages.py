@@ -10,7 +10,7 @@ from peerlib.report import BEST, OWN, report, summarise, table
 Results = dict[str, Any]
 
 SUITES = (
-    *("networks", "packed", "transpose57", "models", "awkward"),
+    *("networks", "packed", "transpose57", "models", "awkward", "glue"),
     *("random-networks", "random-packed", "random-transposes"),
 )
 _HEADINGS = {
@@ -93,7 +93,7 @@ def _peer_figures(results: Results) -> str:
 def _headline(results: Results, peers: Results | None) -> str:
     best = summarise(peers) if peers else {}
     rows = []
-    for suite in SUITES[:5]:
+    for suite in SUITES[:6]:
         row = [suite, cell(results, f"{suite}/fixed"), cell(results, f"{suite}/extents")]
         if peers:
             peer = best.get(suite, {}).get(BEST)

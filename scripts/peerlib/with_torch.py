@@ -1,5 +1,6 @@
 """PyTorch as a peer, eager and compiled."""
 
+from collections.abc import Callable
 from itertools import dropwhile
 from typing import Any
 
@@ -11,10 +12,14 @@ from torch.nn import functional
 
 from clgen.spec import Spec
 from peerlib.base import Function, NumpyLike, Peer
-from peerlib.graph import Shape, express
+from peerlib.graph import Shape, Tensor, express
 
 
 class TorchLibrary(NumpyLike):
+    def __init__(self, constant: Callable[[np.ndarray], Any]) -> None:
+        super().__init__(torch)
+        self.constant = constant
+
     def permute(self, x: Any, perm: Shape) -> Any:
         return x.permute(perm)
 
@@ -39,6 +44,30 @@ class TorchLibrary(NumpyLike):
         steps = (x / scale).round_().add_(zero_point)
         return steps.clamp_(limits.min, limits.max).to(getattr(torch, dtype))
 
+    def cast(self, x: Any, dtype: str) -> Any:
+        return x.to(getattr(torch, dtype), memory_format=torch.contiguous_format)
+
+    def take(self, x: Any, indices: Any, axis: int) -> Any:
+        return x.index_select(axis, indices)
+
+    def take_along(self, x: Any, indices: Any, axis: int) -> Any:
+        return x.gather(axis, indices)
+
+    def put(self, x: Any, place: tuple[Any, ...], updates: Any, in_place: bool) -> Any:
+        return (x.index_put_ if in_place else x.index_put)(place, updates)
+
+    def update_slice(self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool) -> Any:
+        steps = np.arange(update.shape[axis]).reshape(-1, *[1] * (len(update.shape) - axis - 1))
+        places = starts.value + self.constant(steps)
+        if starts.shape[0] == 1:
+            copy = x.index_copy_ if in_place else x.index_copy
+            return copy(axis, places.reshape(-1), update.value)
+        scatter = x.scatter_ if in_place else x.scatter
+        return scatter(axis, places.expand(update.shape), update.value)
+
+    def upsample(self, x: Any, size: Shape) -> Any:
+        return functional.interpolate(x, size)
+
     def pixel_shuffle(self, x: Any, size: int) -> Any:
         return functional.pixel_shuffle(x, size)
 
@@ -49,9 +78,15 @@ class Eager(Peer):
         graph = fx.Graph()
         tracer = fx.proxy.GraphAppendingTracer(graph)
         inputs = [fx.Proxy(graph.placeholder(f"x{i}"), tracer) for i in range(len(spec.inputs))]
-        results = express(spec, TorchLibrary(torch), inputs)
+        root = torch.nn.Module()
+
+        def constant(array: np.ndarray) -> fx.Proxy:
+            root.register_buffer(name := f"constant{len(graph.nodes)}", self.upload(array))
+            return fx.Proxy(graph.get_attr(name), tracer)
+
+        results = express(spec, TorchLibrary(constant), inputs)
         graph.output([result.contiguous().node for result in results])
-        return fx.GraphModule(torch.nn.Module(), graph).forward
+        return fx.GraphModule(root, graph).forward
 
     def upload(self, array: np.ndarray) -> Any:
         return torch.from_numpy(array).to("cuda" if self.on_gpu else "cpu")

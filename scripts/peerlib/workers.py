@@ -17,6 +17,7 @@ from clgen.harness.check.sampling import Readable, against_sample
 from clgen.harness.timing.clock import best_time
 from clgen.harness.timing.pools import HostPool, content_for
 from clgen.ops import lower
+from clgen.reference import index_extents
 from clgen.spec import Spec, parse_spec
 from peerlib.base import Function, Peer
 
@@ -48,6 +49,7 @@ _ENVIRONMENT = {
     "DEV": "CL",
 }
 _MOST_DEATHS = 3
+_NEAR = 2**-9
 _start_lock = Lock()
 
 
@@ -135,7 +137,7 @@ class _Session:
         """Compile a case and check its result."""
         arrays = self._arrays(spec)
         function = self._peer.build(spec)
-        tensors = [self._peer.upload(array) for array in arrays]
+        tensors = self._uploaded(spec)
         for _ in range(self._peer.calls_to_settle):
             results = function(*tensors)
         outputs = [self._peer.download(result) for result in results]
@@ -145,7 +147,9 @@ class _Session:
         shared = any(np.may_share_memory(y, x) for y in outputs for x in arrays)
         if shared or not all(output.flags.c_contiguous for output in outputs):
             return {"error": "the result is a view, not a dense tensor of its own"}
-        if wrong := against_sample(spec, {}, arrays, list(map(Readable.of, outputs))):
+        # Compilers turn a division into a product, which is not exact. They still get a time.
+        tolerance = _NEAR * any(op.op in ("divide", "quantize") for op in spec.ops)
+        if wrong := against_sample(spec, {}, arrays, list(map(Readable.of, outputs)), tolerance):
             return {"error": f"wrong result at {wrong.where}: {wrong.got}, not {wrong.expected}"}
         self._checked[spec] = function
         return {}
@@ -154,7 +158,7 @@ class _Session:
         if spec not in self._checked and (failure := self.prepare(spec)):
             return failure
         function = self._checked.pop(spec)
-        tensors = [self._peer.upload(array) for array in self._arrays(spec)]
+        tensors = self._uploaded(spec)
         results: list[Any] = []
 
         def call() -> None:
@@ -172,12 +176,17 @@ class _Session:
             return False
         return True
 
+    def _uploaded(self, spec: Spec) -> list[Any]:
+        program = lower(spec)
+        arrays = zip(program.inputs, self._arrays(spec), strict=True)
+        updated = program.in_place.values()
+        return [self._peer.upload(x.copy() if at.name in updated else x) for at, x in arrays]
+
     def _arrays(self, spec: Spec) -> list[Array]:
         # Floats are ordinary numbers: a peer that computes in float32 may change a NaN's bits.
-        return [
-            view(self._pool.take(content_for(x.dtype, numbers=True), number, x.bytes), x)
-            for number, x in enumerate(lower(spec).inputs)
-        ]
+        extents, inputs = index_extents(spec), list(enumerate(lower(spec).inputs))
+        contents = [content_for(x.dtype, numbers=True, below=extents.get(n)) for n, x in inputs]
+        return [view(self._pool.take(contents[n], n, x.bytes), x) for n, x in inputs]
 
 
 def _serve(name: str, on_gpu: bool, pipe: Connection) -> None:

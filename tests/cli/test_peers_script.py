@@ -68,13 +68,13 @@ def test_a_wrong_or_lazy_peer_gets_no_time(peerlib, flip):
 
 
 def test_a_run_records_a_failing_case_and_goes_on(queue, spec_file, flip, tmp_path):
-    unknown = {**flip, "name": "mirror", "ops": [{"op": "cast", "dtype": "int8"}]}
+    unknown = {**flip, "name": "mirror", "ops": [{"op": "stack", "axis": 0}]}
     out = tmp_path / "peers.json"
     done = peers("run", spec_file(unknown, flip), "--peers", "numpy", "--out", out)
     assert done.returncode == 0, done.stderr
     printed = done.stdout
     first, second = (case["results"] for case in json.loads(out.read_text())["cases"])
-    assert "no form of cast" in first["numpy"]["error"]
+    assert "no form of stack" in first["numpy"]["error"]
     assert {name: "seconds" in result for name, result in second.items()} == dict.fromkeys(
         ["clgen", "naive", "numpy"], True
     )

@@ -29,6 +29,7 @@ from clgen.ir import (
 )
 from clgen.manifest.rules import ALIGNMENT
 from clgen.schedule import Kernel
+from clgen.schedule.gpu.windows import Words
 from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
 
@@ -103,8 +104,13 @@ class KernelWriter:
 
     def load(self, buffer: Buffer, address: Address, lanes: int = 1) -> str:
         """A word of `lanes` elements, from an address that is a multiple of `lanes`."""
-        if isinstance(buffer, Constants):
+        if isinstance(buffer, Constants | Words):
             index = address if isinstance(address, str) else self.c(address)
+            if isinstance(buffer, Words):
+                if buffer.width == 4:
+                    return f"{buffer.name}[{index}]"
+                pick = self.helper("pick", word_type(buffer.width), 4 // buffer.width)
+                return f"{pick}({buffer.name}, {index})"
             if isinstance(buffer, Table):
                 return f"{self._helpers.table(buffer)}[{index}]"
             return f"({word_type(buffer.width)})({index})"

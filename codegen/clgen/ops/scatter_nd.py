@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from clgen.expr import Int, all_of, any_of, dot, eq, ge, le, lt, ne, product, select
+from clgen.expr import Int, all_of, any_of, ceil_div, dot, eq, ge, le, lt, ne, product, select
 from clgen.ir import Update, coordinates, dense_strides
 from clgen.ops.common.context import Context
 from clgen.ops.common.indices import (
@@ -77,8 +77,9 @@ def lower(context: Context, op: ScatterNd) -> list[Tensor]:
             for k in range(few):
                 found = select(eq(slot(place(k)), slot(point)), k + 1, found)
             return found
+        size = ceil_div(product(slots), 4) * 4  # So that vectors can clear it in any call.
         noted = graph.winners(
-            product(slots), count, lambda k: slot(place(k)), whole=not op.in_place
+            size, count, lambda k: slot(place(k)), whole=not op.in_place
         )
         return graph.index(noted, [slot(point)], 0, count)
 

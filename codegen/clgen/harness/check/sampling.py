@@ -28,9 +28,12 @@ class Readable(NamedTuple):
 
 
 def against_sample(
-    spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Readable]
+    spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Readable], tolerance: float = 0
 ) -> Mismatch | None:
-    """Check random elements of each output, many of them on its edges."""
+    """Check random elements of each output, many of them on its edges.
+
+    With a `tolerance`, floats may be off by that fraction, and integers by 1.
+    """
 
     def read(number: int, coordinates: Array) -> Array:
         return _elements(inputs[number], coordinates)
@@ -42,6 +45,9 @@ def against_sample(
         got = output.read(indices)
         expected, bound = reference.sample(spec, values, number, indices, read)
         wrong = np.flatnonzero(reference.mismatches(got, expected, bound))
+        if tolerance:
+            slack = 1 if got.dtype.kind in "iu" else 0
+            wrong = wrong[~np.isclose(np.float64(got[wrong]), expected[wrong], tolerance, slack)]
         if wrong.size:
             first = wrong[0]
             where = tuple(map(int, indices[first]))

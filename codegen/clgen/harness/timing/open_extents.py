@@ -55,6 +55,8 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
         for axis, extent in enumerate(shape[: len(layout.axes)] if layout else shape):
             if unstacks and _results_with(spec.to_dict(), (number, axis)) != results:
                 continue
+            if _is_parameter(spec, (number, axis)):
+                continue
             if unpack and layout and (letter := layout.axes[axis]) in unpack.get("sizes", {}):
                 count = symbols.of(("count", number, axis), unpack["sizes"][letter])
                 block = layout.block(letter) or 1
@@ -65,6 +67,21 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
                     continue
             is_own = joined is not None and _results_with(_upto(spec, joined), (number, axis))
             shape[axis] = symbols.of(("axis", axis, number if is_own else None), extent)
+
+
+def _is_parameter(spec: Spec, place: Place) -> bool:
+    """Whether an extent counts coordinates, or is the length of a list of constants."""
+    if not any(op.computes or op.op.endswith("_nd") for op in spec.ops):
+        return False
+    number, axis = place
+    extent, inputs = spec.inputs[number].shape[axis], spec.to_dict()["inputs"]
+    for tensor in inputs:
+        tensor["shape"] = ["open" if n == extent else n for n in tensor["shape"]]
+    try:
+        needs = lower(spec.replace(inputs=inputs, schedule=None)).requires
+    except SpecError:
+        return axis == len(spec.inputs[number].shape) - 1
+    return any("entries" in need.message for need in needs)
 
 
 def unpacking(spec: Spec, document: Document, number: int) -> Document | None:

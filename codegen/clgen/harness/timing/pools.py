@@ -117,7 +117,10 @@ def _block(content: str) -> Bytes:
         return random_bytes(rng, _BLOCK_ELEMENTS)
     if "<" in content:
         dtype, below = content.split("<")
-        return rng.integers(int(below), size=_BLOCK_ELEMENTS).astype(dtype).view(np.uint8)
+        # Each index comes once before any comes again, so that no cache flatters a gather.
+        count = min(int(below), _BLOCK_ELEMENTS)
+        turns = np.tile(rng.choice(int(below), count, replace=False), (_BLOCK_ELEMENTS // count, 1))
+        return rng.permuted(turns, axis=1).astype(dtype).reshape(-1).view(np.uint8)
     numbers = 20 * rng.standard_normal(_BLOCK_ELEMENTS, np.float32)
     values = numbers > 0 if content == "bool" else numbers.astype(numpy_dtype(content))
     return values.view(np.uint8)
