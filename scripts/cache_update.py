@@ -91,7 +91,10 @@ def measure(queue: memory.Queue, target: object, extents: list[int | str]) -> di
             for _ in range(TURNS)
         ]
         ratio = median(update / nothing for update, nothing in turns)
-        results[name] = {"ratio": round(ratio, 3), "update_and_empty_us": np.round(turns, 2).tolist()}
+        results[name] = {
+            "ratio": round(ratio, 3),
+            "update_and_empty_us": np.round(turns, 2).tolist(),
+        }
     cache[:, :, 77] = 1
     got = memory.download(queue, buffers[0], cache.nbytes)
     assert got.tobytes() == cache.tobytes() and not header.portable

@@ -92,7 +92,9 @@ class NumpyLike:
         x[place] = updates
         return x
 
-    def update_slice(self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool) -> Any:
+    def update_slice(
+        self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool
+    ) -> Any:
         """`starts` has the rank of `x`, and one position, or one for each of its first axis."""
         x = x if in_place else x.copy()
         for number, start in enumerate(starts.value.flat):

@@ -100,7 +100,7 @@ def express(spec: Spec, library: Library, values: list[Any]) -> list[Any]:
 
     def apply(index: int, op: Any, operands: list[Tensor]) -> list[Tensor]:
         form = OPS.get(op.op)
-        if hasattr(library, "take") and (form is None or op.computes and len(operands) > 1):
+        if hasattr(library, "take") and (form is None or (op.computes and len(operands) > 1)):
             form = glue.OPS.get(op.op)
         if form is None:
             raise NotImplementedError(f"this peer has no form of {op.op} yet")

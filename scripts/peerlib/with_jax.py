@@ -21,7 +21,9 @@ class JaxLibrary(NumpyLike):
     def put(self, x: Any, place: tuple[Any, ...], updates: Any, in_place: bool) -> Any:
         return x.at[place].set(updates)
 
-    def update_slice(self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool) -> Any:
+    def update_slice(
+        self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool
+    ) -> Any:
         write, at = jax.lax.dynamic_update_slice_in_dim, starts.value.reshape(-1)
         if len(at) == 1:
             return write(x, update.value, at[0], axis)
@@ -39,7 +41,8 @@ class Xla(Peer):
         names = [x.name for x in program.inputs]
         donated = [names.index(name) for name in program.in_place.values()]
         function = jax.jit(
-            lambda *tensors: express(spec, JaxLibrary(jax.numpy), [*tensors]), donate_argnums=donated
+            lambda *tensors: express(spec, JaxLibrary(jax.numpy), [*tensors]),
+            donate_argnums=donated,
         )
         latest: dict[int, Any] = {}
 

@@ -56,7 +56,9 @@ class TorchLibrary(NumpyLike):
     def put(self, x: Any, place: tuple[Any, ...], updates: Any, in_place: bool) -> Any:
         return (x.index_put_ if in_place else x.index_put)(place, updates)
 
-    def update_slice(self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool) -> Any:
+    def update_slice(
+        self, x: Any, update: Tensor, starts: Tensor, axis: int, in_place: bool
+    ) -> Any:
         steps = np.arange(update.shape[axis]).reshape(-1, *[1] * (len(update.shape) - axis - 1))
         places = starts.value + self.constant(steps)
         if starts.shape[0] == 1:

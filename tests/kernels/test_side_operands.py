@@ -62,7 +62,7 @@ def test_a_factor_for_each_channel_keeps_the_schedule(queue, target, family, cas
     assert families(chosen) == families(plan(scaled(*case, factors=False), TARGETS[target]))
     assert families(chosen) == [family]
 
-    # No op lowers to this yet, so the spec only lends its name.
+    # The spec only lends its name.
     spec = parse_spec(
         {"inputs": [{"shape": [1], "dtype": "int8"}], "ops": [{"op": "reverse", "axes": [0]}]}
     )

@@ -21,6 +21,7 @@ class _Family:
 
     quantisation: tuple[float | str, int | str] = (1.0, 0)
     uses: frozenset[str] = frozenset()
+    is_quantised: bool = False
     merged_into: "_Family | None" = None
 
     @property
@@ -44,7 +45,9 @@ def meanings(spec: Spec, output_count: int) -> list[Meaning]:
         unnamed = output_count if position == len(spec.ops) - 1 else 1
         return [_result(op, [x.root for x in operands])] * len(op.results or range(unnamed))
 
-    inputs = [_Family((x.scale or 1.0, x.zero_point or 0)) for x in spec.inputs]
+    inputs = [
+        _Family(x.quantization or (1.0, 0), is_quantised=bool(x.quantization)) for x in spec.inputs
+    ]
     outputs = [family for _, _, family in run_graph(spec, inputs, results)]
     roots = [family.root for family in [*inputs, *outputs]]
     return [
@@ -74,12 +77,15 @@ def _result(op: Any, operands: list[_Family]) -> _Family:
         case "pack_int4" | "unpack_int4" if getattr(op, "dtype", None) is None:
             first.uses |= _NUMBERS
         case "quantize" if op.scale is not None:
-            first.uses |= _NUMBERS
-            return _Family((op.scale, op.zero_point), _QUANTISED)
+            first.uses |= _QUANTISED if first.is_quantised else _NUMBERS
+            return _Family((op.scale, op.zero_point), _QUANTISED, is_quantised=True)
+        case "unpack_int4" if first.is_quantised:
+            first.uses |= _QUANTISED
+            return _Family(first.quantisation, _NUMBERS, is_quantised=True)
         case _ if op.computes:
             for operand in operands:
                 operand.uses |= _NUMBERS
-            return _Family(first.quantisation if op.op == "unpack_int4" else (1.0, 0), _NUMBERS)
+            return _Family(uses=_NUMBERS)
         case "concat" | "stack":
             return _joined(op, operands)
         case "pad" if op.mode == "constant" and op.value is None:
@@ -95,6 +101,7 @@ def _joined(op: Any, operands: list[_Family]) -> _Family:
     """Operands with another quantisation than the result's are converted, and the rest moved."""
     scale, zero_point = operands[0].quantisation
     result = _Family((op.scale or scale, zero_point if op.zero_point is None else op.zero_point))
+    result.is_quantised = operands[0].is_quantised
     for operand in operands:
         if operand.quantisation == result.quantisation:
             operand.merged_into = result

@@ -78,9 +78,7 @@ def lower(context: Context, op: ScatterNd) -> list[Tensor]:
                 found = select(eq(slot(place(k)), slot(point)), k + 1, found)
             return found
         size = ceil_div(product(slots), 4) * 4  # So that vectors can clear it in any call.
-        noted = graph.winners(
-            size, count, lambda k: slot(place(k)), whole=not op.in_place
-        )
+        noted = graph.winners(size, count, lambda k: slot(place(k)), whole=not op.in_place)
         return graph.index(noted, [slot(point)], 0, count)
 
     if not op.in_place:

@@ -28,7 +28,11 @@ class Readable(NamedTuple):
 
 
 def against_sample(
-    spec: Spec, values: Values, inputs: Sequence[Array], outputs: Sequence[Readable], tolerance: float = 0
+    spec: Spec,
+    values: Values,
+    inputs: Sequence[Array],
+    outputs: Sequence[Readable],
+    tolerance: float = 0,
 ) -> Mismatch | None:
     """Check random elements of each output, many of them on its edges.
 

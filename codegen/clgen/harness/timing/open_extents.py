@@ -10,6 +10,7 @@ from typing import Any
 
 from clgen.expr import Int, product
 from clgen.ops import lower
+from clgen.reference.graph import Graph
 from clgen.spec import Layout, Spec, SpecError, bind, parse_spec
 from clgen.spec.wiring import input_names
 
@@ -48,6 +49,8 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
     joined = next((at for at, op in enumerate(spec.ops) if op.op == "concat"), None)
     unstacks = any(op.op == "unstack" for op in spec.ops)
     results = len(lower(spec).outputs) if unstacks else 0
+    parameters = _parameters(spec)
+    broadcasts = any(getattr(op, "value", 0) is None and op.computes for op in spec.ops)
     for number, tensor in enumerate(document["inputs"]):
         shape = tensor["shape"] = list(tensor["shape"])
         unpack = unpacking(spec, document, number)
@@ -55,7 +58,7 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
         for axis, extent in enumerate(shape[: len(layout.axes)] if layout else shape):
             if unstacks and _results_with(spec.to_dict(), (number, axis)) != results:
                 continue
-            if _is_parameter(spec, (number, axis)):
+            if extent in parameters:
                 continue
             if unpack and layout and (letter := layout.axes[axis]) in unpack.get("sizes", {}):
                 count = symbols.of(("count", number, axis), unpack["sizes"][letter])
@@ -66,22 +69,18 @@ def _open_inputs(spec: Spec, document: Document, symbols: _Symbols) -> None:
                     shape[axis] = f"({count} + {block - 1}) // {block}"
                     continue
             is_own = joined is not None and _results_with(_upto(spec, joined), (number, axis))
-            shape[axis] = symbols.of(("axis", axis, number if is_own else None), extent)
+            role = "axis", None if broadcasts else axis, number if is_own else None
+            shape[axis] = symbols.of(role, extent)
 
 
-def _is_parameter(spec: Spec, place: Place) -> bool:
-    """Whether an extent counts coordinates, or is the length of a list of constants."""
-    if not any(op.computes or op.op.endswith("_nd") for op in spec.ops):
-        return False
-    number, axis = place
-    extent, inputs = spec.inputs[number].shape[axis], spec.to_dict()["inputs"]
-    for tensor in inputs:
-        tensor["shape"] = ["open" if n == extent else n for n in tensor["shape"]]
-    try:
-        needs = lower(spec.replace(inputs=inputs, schedule=None)).requires
-    except SpecError:
-        return axis == len(spec.inputs[number].shape) - 1
-    return any("entries" in need.message for need in needs)
+def _parameters(spec: Spec) -> set[int]:
+    """The extents that a list of constants fixes, or that count an index's coordinates."""
+    lists = (
+        getattr(op, key, None) for op in spec.ops if op.computes for key in ("value", "scales")
+    )
+    steps = (step.definition for step in Graph(spec, {}).steps)
+    depths = {each.operands[1].shape[-1] for each in steps if each.op.op.endswith("_nd")}
+    return depths | {len(each) for each in lists if isinstance(each, tuple)}
 
 
 def unpacking(spec: Spec, document: Document, number: int) -> Document | None:

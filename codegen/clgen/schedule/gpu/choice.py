@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clgen.expr import stride
+from clgen.expr import all_of, stride
 from clgen.ir import Apply, Move, bisect, split_epilogue, straighten, subvalues, typical
 from clgen.schedule.gpu.tile.reasons import PINNED, reason_to_tile, sources_agree
 from clgen.schedule.parts import Option, Part, combine
@@ -11,6 +11,7 @@ from clgen.schedule.targets import SECTOR_BYTES, Target
 from clgen.schedule.vectors import widest, widest_element
 from clgen.spec import Schedule, SpecError
 
+from .patch import patch_options
 from .symbolic import runtime_options
 from .whole import suits_fixed, whole_option
 
@@ -31,6 +32,29 @@ def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
                 "this family moves at most 16 at a time"
             )
         target = replace(target, vector_bytes=size)
+    may_patch = not (pins.vector_width or pins.tile) and pins.family in (None, "direct")
+    patches = list(_patches(move, target, pins)) if may_patch else []
+    if any(option.taken == 1 for option in patches):
+        return patches
+    return [*patches, *_copies(move, target, pins)]
+
+
+def _patches(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
+    """The sources that gain nothing from a patch go with it in their fastest way."""
+    pieces = list(_by_source(move)) if len(move.loads) <= _MAX_SOURCES else []
+    found = [list(patch_options(piece, target)) for piece in pieces]
+    if any(found):
+        target = replace(target, large_work_group=0)
+        pairs = zip(pieces, found, strict=True)
+        choices = [some or _copies(piece, target, pins)[:1] for piece, some in pairs]
+        longest = max(found, key=len)
+        for rank, lead in enumerate(longest):
+            picked = [some[min(rank, len(some) - 1)] for some in choices]
+            parts = tuple(part for option in picked for part in option.parts)
+            yield Option(lead.name, all_of(*(option.when for option in picked)), parts)
+
+
+def _copies(move: Move, target: Target, pins: Schedule) -> list[Option]:
     if move.is_fixed:
         if 2 * typical(move.size) * widest_element(move) <= target.cache_bytes:
             # Long runs gain nothing within the cache, and small tiles keep more of the device busy.
@@ -40,7 +64,7 @@ def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
     pieces = list(_by_source(move))
     if len(pieces) > 1:
         target = replace(target, large_work_group=0)
-        return combine([options(piece, target, pins) for piece in pieces])
+        return combine([_copies(piece, target, pins) for piece in pieces])
     return list(runtime_options(move, target, pins))
 
 

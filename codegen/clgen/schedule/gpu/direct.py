@@ -12,6 +12,7 @@ from clgen.ir import (
     dense_strides,
     dtype_of,
     flatten,
+    lookups,
     split_epilogue,
     typical,
 )
@@ -107,6 +108,8 @@ def _take_siblings(move: Move) -> tuple[Move, list[Var]]:
 
 def _plain(move: Move, lanes: int, siblings: list[Var], target: Target) -> Part:
     is_full = all(lanes * buffer.width >= 16 for buffer in move.buffers)
+    # A load that must wait for its index leaves the memory idle, unless another is under way.
+    is_full &= move.scatters or not lookups(move.expressions)
     steps = 1 if is_full else _steps(move, lanes * widest_element(move), siblings, target)
     return _part(move, lanes, siblings, steps, None, target)
 
