@@ -19,7 +19,7 @@ from .onnx_tools import save
 OPS = (
     "Transpose Reshape Flatten Squeeze Unsqueeze Identity Concat Split Slice Pad Tile Expand "
     "SpaceToDepth DepthToSpace Gather Cast QuantizeLinear DequantizeLinear "
-    "GatherElements GatherND ScatterND TensorScatter"
+    "GatherElements GatherND ScatterND TensorScatter Resize Upsample"
 )
 
 
@@ -49,7 +49,10 @@ def expected_refusal(case):
         return "unsupported type"
     if case.name.startswith("test_cast") and "int4" in tensors[-1].dtype.name:
         return "casts to 4 bits"
-    if any(attribute.name == "reduction" for attribute in case.model.graph.node[0].attribute):
+    attributes = {attribute.name: attribute.s for attribute in case.model.graph.node[0].attribute}
+    if attributes.get("mode") in (b"linear", b"cubic"):
+        return "interpolates"
+    if "reduction" in attributes:
         return "reduction"
     return None
 

@@ -84,3 +84,13 @@ def test_upsampling_and_the_concat_after_it_are_one_launch(tmp_path):
     }"""
     total = checked_onnx(tmp_path, text, {"x": (1, 2, 3, 4), "skip": (1, 3, 6, 8)}).summary["total"]
     assert (total["launches_before"], total["launches_after"]) == (2, 1)
+
+
+@pytest.mark.parametrize("policy", ["not_larger", "not_smaller"])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_resize_that_keeps_the_aspect_ratio(policy, seed, tmp_path):
+    h, w, p, q = random.Random(seed).choices(range(4, 15), k=4)
+    text = f"""g (float[2,{h},{w}] x) => (float[] y) <int64[2] s = {{{p}, {q}}}> {{
+        y = Resize<axes=[2,1], keep_aspect_ratio_policy="{policy}">(x, "", "", s)
+    }}"""
+    assert groups(checked_onnx(tmp_path, text)) == [["Resize"]]

@@ -16,7 +16,7 @@ from clgen.spec import parse_spec
 from clgen.spec.limits import MAX_CONSTANTS
 
 from .model import Movement, Node, OpForm, Unsupported, Value
-from .moves import axes_in, same_length, unary
+from .moves import axes_in, fixed, same_length, unary
 
 # The runtime's indices for one axis, from its old and new extents and the scale, if one is given.
 Indices = Callable[[int, int, float | None], Value]
@@ -39,6 +39,7 @@ _ROUNDINGS: dict[str, Callable[[Value], Any]] = {
     "floor": np.floor,
     "ceil": np.ceil,
 }
+_KEPT_RATIOS: dict[str, Callable[[Any], Any]] = {"not_larger": np.min, "not_smaller": np.max}
 
 
 def onnx_resize(node: Node) -> Movement:
@@ -49,9 +50,15 @@ def onnx_resize(node: Node) -> Movement:
     axes = axes_in(option("axes", range(len(shape))), len(shape))
     scales: list[Any] = [None] * len(axes)
     if node.has_input(3) and node.sizes(3):
-        if option("keep_aspect_ratio_policy", "stretch") != "stretch":
-            raise Unsupported("it keeps the aspect ratio")
         sizes = node.sizes(3)
+        if pick := _KEPT_RATIOS.get(option("keep_aspect_ratio_policy", "stretch")):
+            same_length(axes=axes, sizes=sizes)
+            old = np.array(fixed([shape[axis] for axis in axes], "input shape"), _F)
+            if not old.all():
+                raise Unsupported("it keeps the aspect ratio of an empty tensor")
+            scale = pick(np.array(fixed(sizes, "sizes"), _F) / old)
+            scales = [float(scale)] * len(axes)
+            sizes = _ROUNDINGS["round_prefer_ceil"](scale * old).astype(int).tolist()
     else:
         scales, scaled = list(_scales(node).values()), scaled_shape(node)
         sizes = [extent for axis in axes if (extent := scaled[axis]) is not None]
