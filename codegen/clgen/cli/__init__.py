@@ -17,6 +17,7 @@ from clgen.cli.status import BAD_INPUT, DEVICE_FAILURE, INTERRUPTED, WRONG_RESUL
 COMMANDS = {
     "emit": "Write the kernel for one op, given by flags.",
     "build": "Write the kernel of every spec in the files.",
+    "library": "Write the operators that a C program configures at run time.",
     "validate": "Run kernels on a device and check their results.",
     "run": "Run a spec on .npy files.",
     "explain": "Show the plan for each spec, and why it was chosen.",

@@ -2,8 +2,8 @@
 
 import os
 import signal
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
@@ -57,6 +57,16 @@ def choose_target(name: str, device: str | None) -> "Target":
     return target
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Unlike the default action, an exception lets a cancelled run put the old files back."""
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
 def build_specs(
     specs: Sequence["Spec"],
     out: Path,
@@ -87,12 +97,8 @@ def build_specs(
             calls += _validate(refreshed, device, out)
 
     unnamed = [spec.name for spec in specs if spec.has_default_name]
-    # Unlike the default action, an exception lets a cancelled run put the old files back.
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with interruptible():
         changes = write_folder(artifacts, out, unnamed=unnamed, vet=vet)
-    finally:
-        signal.signal(signal.SIGTERM, usual)
 
     typer.echo(f"Wrote {counted(len(specs), 'kernel')} for the {target.name} target:")
     for spec, artifact in zip(specs[:_MOST_LISTED], artifacts, strict=False):

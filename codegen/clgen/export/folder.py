@@ -1,7 +1,7 @@
 """Writes an output folder: each kernel's files, and the files that the kernels share."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,6 +28,7 @@ _SHARED = (
     "clgen-kernels.cmake",
     "CMakeLists.txt",
 )
+_LIBRARY = ("clgen-ops.h", "clgen-ops.c", f"{_ANSWERS}/clgen-ops.inc")
 
 
 _GENERATED = FileKind("a file that clgen wrote", (BANNER.encode(),))
@@ -50,18 +51,20 @@ def write_folder(
     *,
     unnamed: Collection[str] = (),
     vet: Callable[[list[Artifact]], None] = lambda refreshed: None,
+    library: Mapping[str, str] | None = None,
 ) -> Changes:
     """Add kernels to a folder, or replace those of the same names. Writes all or nothing.
 
     The kernels in `unnamed` have default names, and replace none of another spec. `vet` gets the
-    other kernels whose headers would change, and raises to prevent the run.
+    other kernels whose headers would change, and raises to prevent the run. `library` holds
+    the operator library's files.
     """
     check_names(artifact.name for artifact in artifacts)
     try:
         with exclusive(out):
             replaced = _replaced(out, artifacts, unnamed)
             kept = _kernels_in(out, {artifact.name for artifact in artifacts})
-            files = _changed_files(out, artifacts, kept)
+            files = _changed_files(out, artifacts, kept, library or {})
             refreshed = [each for each in kept if files.keys() & set(_host_names(each))]
             vet(refreshed)
             replace_files(out, files)
@@ -87,15 +90,17 @@ def check_names(names: Iterable[str], where: str = "") -> None:
 
 
 def _changed_files(
-    out: Path, new: Sequence[Artifact], kept: Sequence[Artifact]
+    out: Path, new: Sequence[Artifact], kept: Sequence[Artifact], library: Mapping[str, str]
 ) -> dict[str, bytes]:
     """The files to write. Those that are right already are left out, and keep their times."""
     names = sorted(kernel.name for kernel in [*kept, *new])
     check_names(names, f" in {out}")
-    texts = {name: render(name, names=names) for name in _SHARED}
+    has_library = bool(library) or all(_GENERATED.matches(out / name) for name in _LIBRARY)
+    texts = {name: render(name, names=names, has_library=has_library) for name in _SHARED}
+    texts |= library
     ours = set()  # These have no banner, and may have been edited.
     # What a kept kernel's header and answers depend on, besides its own two files.
-    common = fingerprint(render("clgen-support.h"), render("clgen-selftest.c", names=[]))
+    common = fingerprint(render("clgen-support.h"), render("clgen-selftest.c", names=[], has_library=False))
     for kernel in new:
         texts[f"{kernel.name}.json"] = readable_json(kernel.manifest.to_dict()) + "\n"
         texts[f"{kernel.name}.cl"] = kernel.source

@@ -1,0 +1,103 @@
+"""Compiles the library's kernels, and packs their sources and formulas into one LZMA stream."""
+
+import lzma
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clgen.emit import Artifact, generate
+from clgen.manifest import Form, LaunchForm, rules
+from clgen.schedule import Target
+from clgen.spec import parse_spec
+
+from .bytecode import Bytecode
+from .kernels import Kernel, kernels
+
+LITERAL_CONTEXT_BITS = 2
+
+_FILTER = {
+    "id": lzma.FILTER_LZMA1,
+    "preset": 6 | lzma.PRESET_EXTREME,
+    "lc": LITERAL_CONTEXT_BITS,
+    "lp": 0,
+    "pb": 0,
+}
+_COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
+_SPACE = re.compile(r"[ \t]*\n\s*")
+_FUNCTION = re.compile(
+    r"^(?:__attribute__[^\n]*\n)?__kernel void (\w+)\(.*?^}\n", re.DOTALL | re.MULTILINE
+)
+
+
+class Function(NamedTuple):
+    """One variant of a kernel. `text` and `launch` are places in the unpacked stream."""
+
+    name: str
+    text: int
+    launch: int
+    needs: rules.Needs
+    int64: bool
+
+
+class Entry(NamedTuple):
+    """A kernel. Unless it is optional, the last of its functions is the portable one."""
+
+    kernel: Kernel
+    head: int
+    definitions: int
+    first: int
+    count: int
+
+
+@dataclass
+class Archive:
+    entries: list[Entry] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    content: bytearray = field(default_factory=bytearray)
+    most_definitions: int = 0
+
+    def packed(self) -> bytes:
+        return lzma.compress(self.content, lzma.FORMAT_RAW, filters=[_FILTER])
+
+    def add(self, kernel: Kernel, artifact: Artifact) -> None:
+        manifest, first = artifact.manifest, len(self.functions)
+        tuned, portable, narrow = rules.builds_of(manifest)
+        texts = {match[1]: match[0] for match in _FUNCTION.finditer(artifact.source)}
+        code = Bytecode(manifest)
+        head = self._put(_squeezed(_FUNCTION.sub("", artifact.source)).encode() + b"\0")
+
+        def add_function(when: Form, launch: LaunchForm, build: rules.Build, other: str) -> None:
+            """`other` is the options for a device without 64-bit integers, if they differ."""
+            name = launch.kernel
+            strings = name, build.options, other, _squeezed(texts[name])
+            text = self._put("\0".join(strings).encode() + b"\0")
+            place = self._put(code.launch(when, launch))
+            self.functions.append(Function(name, text, place, build.functions[name], build.int64))
+
+        for variant in manifest.variants:
+            [launch, *more] = variant.launches
+            is_own = not more and launch.kernel not in portable.functions
+            if is_own and not re.fullmatch(kernel.dropped, variant.name):
+                add_function(variant.when, launch, tuned, "")
+        if not kernel.is_optional:
+            [launch] = manifest.fallback.launches
+            other = narrow.options if narrow != portable else ""
+            add_function(manifest.fallback.int32_when, launch, portable, other)
+        count = len(self.functions) - first
+        self.entries.append(Entry(kernel, head, self._put(code.definitions()), first, count))
+        self.most_definitions = max(self.most_definitions, code.count)
+
+    def _put(self, data: bytes) -> int:
+        self.content += data
+        return len(self.content) - len(data)
+
+
+def build_archive(target: Target) -> Archive:
+    archive = Archive()
+    for kernel in sorted(kernels(), key=lambda kernel: kernel.family):
+        archive.add(kernel, generate(parse_spec(kernel.spec | {"name": kernel.name}), target))
+    return archive
+
+
+def _squeezed(source: str) -> str:
+    return _SPACE.sub("\n", _COMMENT.sub("", source))

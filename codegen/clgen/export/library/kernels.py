@@ -1,0 +1,154 @@
+"""The specs of the operator library's kernels. `ops/choice.j2` gives their symbols values."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any, NamedTuple, get_args
+
+from clgen.ir import Rounding
+
+Document = dict[str, Any]
+
+# A symbol is one of these names and a number below its count, as in `ys3`. C has an array for each.
+SYMBOLS = {
+    "d": 8,  # the output's extents
+    "ys": 8,  # its strides
+    "yo": 1,  # its offset
+    "xs": 20,  # the strides of one input after another
+    "xo": 4,  # their offsets
+    "part": 4,  # their extents on the axis that they are joined along
+    "xd": 6,  # for each axis of a window: the input's blocks, and their size
+    "begin": 3,
+    "length": 3,
+    "before": 3,
+    "fill": 1,
+    "scale": 2,  # the input's, then the output's
+    "zero": 2,
+}
+
+# In the order of `clgen_dtype`, which counts from 1.
+DTYPES = (
+    *("float32", "float16", "int8", "uint8", "bool", "int16", "uint16", "bfloat16"),
+    *("int32", "uint32", "int64", "uint64", "float64"),
+)
+ROUNDINGS: tuple[str, ...] = get_args(Rounding)
+CAST = "cast"
+
+_WORDS = ("uint8", "uint16", "uint32", "int64")
+_FLOATS, _BYTES = ("float32", "float16"), ("int8", "uint8")
+
+# C has merged dense axes, and hands transposes to `swap`, before a kernel sees them.
+_NEVER_TAKEN = "dense.*|axis.*"
+
+
+class Kernel(NamedTuple):
+    family: str
+    source: str
+    target: str
+    rounding: str
+    spec: Document
+    dropped: str = _NEVER_TAKEN
+    """A pattern for the names of the variants to leave out."""
+    is_optional: bool = False
+    """Whether another kernel serves the calls that none of its variants takes."""
+
+    @property
+    def name(self) -> str:
+        types = dict.fromkeys((self.source, self.target))
+        return "_".join([self.family, *types, *[self.rounding] * (self.rounding != CAST)])
+
+
+def kernels() -> Iterator[Kernel]:
+    for word in _WORDS:
+        types = word, word, CAST
+        # Rows of narrower words are copied as wide ones wherever they are aligned.
+        dropped = _NEVER_TAKEN + "|rows_vector.*" * (word != _WORDS[-1])
+        yield Kernel("copy4", *types, _copy(word, 4), dropped)
+        yield Kernel("copy8", *types, _copy(word, 8), dropped)
+        yield Kernel("join", *types, _join(word), dropped)
+        yield Kernel("window", *types, _window(word), f"{_NEVER_TAKEN}|rows_scalar")
+        yield Kernel("swap", *types, _swap(word), "replay|scalar|narrow.*|interleave", True)
+    for source, target, rounding in _conversions():
+        spec = _converting(_copy(source, 5), target, rounding)
+        yield Kernel("copy5", source, target, rounding, spec)
+    # Images and activations enter a network's blocks of halves through these.
+    for source in ("float32", "uint8"):
+        spec = _converting(_window(source, fill=None), "float16", CAST)
+        yield Kernel("window", source, "float16", CAST, spec, f"{_NEVER_TAKEN}|rows_scalar")
+
+
+def _conversions() -> Iterator[tuple[str, str, str]]:
+    """Dequantising also serves for a cast from an integer, with a scale of 1."""
+    yield from ((source, target, CAST) for source, target in (_FLOATS, _FLOATS[::-1]))
+    yield from product(_BYTES, _FLOATS, [CAST])
+    yield from product(_FLOATS, _BYTES, [CAST, "half_even", "half_away"])
+    yield from product(_BYTES, _BYTES, ROUNDINGS)
+
+
+def _names(stem: str, count: int, first: int = 0) -> list[str]:
+    return [f"{stem}{first + k}" for k in range(count)]
+
+
+def _input(dtype: str, shape: Sequence[str], number: int = 0) -> Document:
+    strides = _names("xs", len(shape), number * len(shape))
+    return {"shape": list(shape), "dtype": dtype, "strides": strides, "offset": f"xo{number}"}
+
+
+def _spec(inputs: list[Document], ops: list[Document], rank: int) -> Document:
+    output = {"strides": _names("ys", rank), "offset": "yo0"}
+    return {"inputs": inputs, "ops": ops, "outputs": [output]}
+
+
+def _copy(dtype: str, rank: int) -> Document:
+    """Any strides on both sides."""
+    identity = {"op": "transpose", "perm": list(range(rank))}
+    return _spec([_input(dtype, _names("d", rank))], [identity], rank)
+
+
+def _swap(dtype: str) -> Document:
+    """A batch of transposes. Axes 4 and 5 are dense in the input, and 6 and 7 in the output.
+
+    A side's other strides are given as what they have beyond its dense axes.
+    """
+    x = _input(dtype, _names("d", 8))
+    spec = _spec([x], [{"op": "transpose", "perm": list(range(8))}], 8)
+    for tensor, first in ((x, 4), (spec["outputs"][0], 6)):
+        strides = [f"{gap} + d{first} * d{first + 1}" for gap in tensor["strides"]]
+        strides[first : first + 2] = f"d{first + 1}", 1  # type: ignore[list-item]
+        tensor["strides"] = strides
+    return spec
+
+
+def _join(dtype: str) -> Document:
+    """Four parts, of which some may be empty, along the middle one of five axes."""
+    parts = [_input(dtype, ["d0", "d1", f"part{k}", "d3", "d4"], k) for k in range(4)]
+    return _spec(parts, [{"op": "concat", "axis": 2}], 5)
+
+
+def _window(dtype: str, fill: str | None = "fill0") -> Document:
+    """Two plain axes, and three that come in blocks, are cropped, padded, and go out in blocks."""
+    plain, blocks = ["d0", "d6"], [("d4", "d2"), ("d5", "d3"), ("d1", "d7")]
+    paddings = [
+        [f"before{k}", f"{outer} * {inner} - before{k} - length{k}"]
+        for k, (outer, inner) in enumerate(blocks)
+    ]
+    split = [*plain, *(extent for pair in blocks for extent in pair)]
+    ops: list[Document] = [
+        {"op": "reshape", "shape": [*plain, *(f"xd{2 * k} * xd{2 * k + 1}" for k in range(3))]},
+        {"op": "slice", "begin": [0, 0, *_names("begin", 3)], "size": plain + _names("length", 3)},
+        {"op": "pad", "paddings": [[0, 0], [0, 0], *paddings], "value": fill},
+        {"op": "reshape", "shape": split},
+        {"op": "transpose", "perm": [split.index(extent) for extent in _names("d", 8)]},
+    ]
+    return _spec([_input(dtype, plain + _names("xd", 6))], ops, 8)
+
+
+def _converting(spec: Document, target: str, rounding: str) -> Document:
+    """The spec with a conversion after its other ops."""
+    [x] = spec["inputs"]
+    op: Document = {"op": "cast", "dtype": target}
+    if x["dtype"] in _BYTES:
+        x = x | {"scale": "scale0", "zero_point": "zero0"}
+        op["op"] = "dequantize"
+    if rounding != CAST:
+        op |= {"op": "quantize", "scale": "scale1", "zero_point": "zero1", "rounding": rounding}
+    return spec | {"inputs": [x], "ops": [*spec["ops"], op]}

@@ -1,0 +1,136 @@
+"""The calls on which the self-test runs the operators, and the checksums of their outputs."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clgen import reference
+from clgen.export.answers import _mix, _pattern
+from clgen.export.text import integer
+from clgen.spec import DTYPES
+
+from . import kernels
+from .calls import Array, Call, Operand, words
+from .kernels import Document
+
+POISON = 0xA5
+_WIDTHS = ("uint8", "float16", "float32", "int64")
+MARGIN = 64  # unused elements before an output; as many bytes follow it
+
+# Large enough for the tiles of any target.
+_LARGE = (3, 149, 141, 35)
+_SMALL = (2, 5, 7, 6)
+
+
+def trials() -> dict[str, list[dict[str, Any]]]:
+    """By the name under which the self-test reports them."""
+    groups = {
+        "transpose": _transposes(),
+        "concat": _concats(),
+        "pad": _pads(),
+        "blocks": _blocks(),
+        "others": _others(),
+        "cast": _conversions(kernels.CAST),
+        **{rounding: _conversions(rounding) for rounding in kernels.ROUNDINGS},
+    }
+    return {f"ops-{name}": list(map(_trial, calls)) for name, calls in groups.items()}
+
+
+def _call(op: Document, dtype: str, *shapes: Sequence[int]) -> Call:
+    return Call.dense(op, [Operand.laid_out(dtype, shape) for shape in shapes])
+
+
+def _transposes() -> Iterator[Call]:
+    for dtype in _WIDTHS:
+        yield _call({"op": "transpose", "perm": [0, 3, 1, 2]}, dtype, _SMALL)
+        yield _call({"op": "transpose", "perm": [1, 0]}, dtype, (256, 384))
+        yield _call({"op": "transpose", "perm": [1, 0]}, dtype, (251, 383))
+        yield _call({"op": "transpose", "perm": [1, 0, 2]}, dtype, (301, 299, 3))
+        yield _call({"op": "transpose", "perm": [5, 1, 4, 0, 3, 2]}, dtype, (9, 7, 11, 5, 13, 3))
+
+
+def _concats() -> Iterator[Call]:
+    for dtype in _WIDTHS:
+        parts = [(*_SMALL[:3], channels) for channels in (3, 1, 8, 5, 2)]
+        yield _call({"op": "concat", "axis": 3}, dtype, *parts)
+    yield _call({"op": "concat", "axis": 3}, "uint8", _LARGE, (*_LARGE[:3], 3))
+    yield _call({"op": "concat", "axis": 1}, "float32", (2, 3, 8), (2, 5, 8))
+    yield _call({"op": "split", "axis": 1, "sizes": [2, 0, 3]}, "float32", _SMALL)
+
+
+def _pads() -> Iterator[Call]:
+    paddings = [[0, 0], [1, 2], [3, 1], [0, 0]]
+    for dtype in _WIDTHS:
+        yield _call({"op": "pad", "paddings": paddings, "value": 7}, dtype, (2, 5, 7, 3))
+    for mode in ("reflect", "symmetric", "edge", "wrap"):
+        yield _call({"op": "pad", "paddings": paddings, "mode": mode}, "float16", (2, 5, 7, 3))
+    op = {"op": "space_to_batch", "block": [2, 3], "paddings": [[1, 0], [1, 2]]}
+    yield _call(op, "uint8", _LARGE)
+
+
+def _blocks() -> Iterator[Call]:
+    for dtype, shape in (("uint8", _SMALL), ("float16", _SMALL), ("float32", _LARGE)):
+        blocked = Operand.laid_out("float16", shape, "NHWC", "NCHW4c")
+        yield Call({"op": "copy"}, [Operand.laid_out(dtype, shape)], [blocked])
+    x = Operand.laid_out("float16", _SMALL, "NHWC", "CNHW4c")
+    yield Call({"op": "reverse", "axes": [3]}, [x], [x])
+    whole = Operand.laid_out("float16", (*_SMALL[:3], 12), "NHWC", "CHWN4c")
+    yield Call({"op": "concat", "axis": 3}, [x, x], [whole])
+
+
+def _others() -> Iterator[Call]:
+    for op in (
+        {"op": "strided_slice", "begin": [0, -1], "end": [2, 0], "strides": [1, -2]},
+        {"op": "tile", "multiples": [2, 1, 3, 2]},
+        {"op": "roll", "shifts": [-3, 2], "axes": [1, 2]},
+        {"op": "channel_shuffle", "groups": 3, "axis": 3},
+        {"op": "batch_to_space", "block": [2, 1], "crops": [[1, 0], [0, 2]]},
+    ):
+        yield _call(op, "float32", _SMALL)
+    yield _call({"op": "space_to_depth", "block_size": 2}, "float32", (2, 4, 6, 3))
+    yield _call({"op": "depth_to_space", "block_size": 2, "mode": "CRD"}, "float32", (2, 3, 5, 8))
+
+
+def _conversions(rounding: str) -> Iterator[Call]:
+    """Each converting kernel, on whole vectors and on single elements."""
+    for kernel in kernels.kernels():
+        if kernel.family != "copy5" or kernel.rounding != rounding:
+            continue
+        for shape in ((8, 64), (3, 5, 7)):
+            x, y = (Operand.laid_out(dtype, shape) for dtype in (kernel.source, kernel.target))
+            if DTYPES[x.dtype].is_integer:
+                x = replace(x, scale=0.0372, zero_point=5)
+            if rounding == kernels.CAST:
+                yield Call({"op": "copy"}, [x], [y])
+            else:
+                yield Call({"op": "copy"}, [x], [replace(y, scale=0.1, zero_point=9)], (), rounding)
+
+
+def _trial(call: Call) -> dict[str, Any]:
+    call = replace(call, outputs=[replace(y, offset=MARGIN) for y in call.outputs])
+    x, y = call.inputs[0], call.outputs[0]
+    pattern = _pattern(x.dtype, x.dtype != y.dtype, [y.scale] * bool(y.scale))
+    arrays = [
+        pattern.elements(number, each.places().reshape(-1), x.dtype).reshape(each.shape)
+        for number, each in enumerate(call.inputs)
+    ]
+    checksum = 0
+    for output, result in zip(call.outputs, call.results(arrays), strict=True):
+        buffer = np.full(-(-output.bytes // 8) * 8 + MARGIN, POISON, np.uint8)
+        output.write(buffer, result.astype(reference.numpy_dtype(output.dtype)))
+        checksum += _checksum(buffer)
+    text = ", ".join(map(integer, words(call.settings())))
+    return {
+        "words": textwrap.wrap(text, 92),
+        "pattern": pattern,
+        "checksum": checksum % 2**64,
+        "summary": f"{call.op['op']} of {x.dtype} {list(x.shape)} to {y.dtype}",
+    }
+
+
+def _checksum(buffer: Array) -> int:
+    content = buffer.view("<u8")
+    return int(_mix(content + _mix(np.arange(len(content), dtype=np.uint64))).sum())
