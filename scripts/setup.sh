@@ -30,6 +30,16 @@ need_packages() {
         apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2
 }
 
+# Set the array `apt` to an apt-get for arm64 that keeps all its state in the given folder.
+use_arm64_apt() {
+    mkdir -p "$1/lists/partial" "$1/cache/archives/partial"
+    touch "$1/status"
+    apt=(apt-get -qq -o "Dir::State::Lists=$1/lists" -o "Dir::State::status=$1/status"
+        -o "Dir::Cache=$1/cache" -o APT::Architecture=arm64 -o APT::Architectures=arm64
+        -o "APT::Sandbox::User=$(id -un)")
+    "${apt[@]}" update
+}
+
 # What the installed clgen needs to run kernels on the CPU. pip brings PoCL only on x86-64, and that
 # one is too old for the newest CPUs.
 need_cpu_device() {

@@ -46,7 +46,7 @@ def draw_place(rng, tensor, *, is_input):
     shape, rank = tensor.shape, len(tensor.shape)
     if rank == 0 or rng.random() < 0.35:
         return replace(tensor, offset=rng.choice([0, 0, 0, 1, 8]))
-    axes = "ABCDEFGH"[:rank]
+    axes = "ABCDEFGHIJKL"[:rank]
     layout = "".join(rng.sample(axes, rank)) if rng.random() < 0.4 else axes
     if rng.random() < 0.5:
         layout += f"{rng.choice([4, 4, 4, 4, 2, 3, 8])}{rng.choice([*axes[1:2], axes[-1], *axes])}"
@@ -87,7 +87,7 @@ def draw_op(rng, kind, shape, dtype):
     op = definition_of(kind).draw(rng, TensorType(tuple(shape), dtype))
     if op == {} and kind == "transpose":
         op["perm"] = list(reversed(range(len(shape))))
-    return None if op is None or len(op.get("shape", ())) > 8 else {"op": kind, **op}
+    return None if op is None or len(op.get("shape", ())) > 12 else {"op": kind, **op}
 
 
 def draw_call(rng):
@@ -95,7 +95,7 @@ def draw_call(rng):
     kind = rng.choice([*api.KINDS, "concat", "pad", "transpose"])
     converts = rng.random() < (0.03 if IS_SHORT else 0.2)
     dtype = rng.choice(FLOATS + BYTES if converts or rng.random() < 0.6 else kernels.DTYPES)
-    rank = rng.randint(3, 5) if "_to_" in kind else rng.choice([0, 1, 2, 3, 4, 4, 4, 5, 6, 7, 8])
+    rank = rng.randint(3, 5) if "_to_" in kind else rng.choice([0, 1, 2, 3, 4, 4, 4, 5, 6, 8, 12])
     x = Operand.laid_out(dtype, draw_shape(rng, rank))
     x = draw_numbers(rng, x, dtype, dtype in BYTES and rng.random() < 0.7)
     views, shape = [], x.shape
@@ -125,7 +125,7 @@ def draw_call(rng):
         [draw_place(rng, each, is_input=True) for each in inputs],
         [draw_place(rng, y, is_input=False) for y in outputs],
         views,
-        rng.choice(kernels.ROUNDINGS[: 4 if x.scale else 2]),
+        rng.choice(kernels.ROUNDINGS[: 4 + (target == dtype) if x.scale else 2]),
     )
 
 
@@ -175,7 +175,7 @@ def damaged(rng, call):
         if rng.random() < 0.3 or name in ("input", "output", "view"):
             name = rng.choice(SETTINGS[4:])
             members = api.OPERAND_MEMBERS if name.startswith("tensor") else api.OPERATOR_MEMBERS
-            place = rng.randrange(max(8 * members.get(name.partition("_")[2], 0), 1))
+            place = rng.randrange(max(12 * members.get(name.partition("_")[2], 0), 1))
             settings.insert(at, Setting(name, place, rng.choice(extremes)))
         else:
             near = np.clip([value % 2**40 + 1, value % 2**40 - 1, -(value % 2**40)], -(2**62), None)
@@ -188,7 +188,7 @@ def outputs_in(settings):
     found = []
     for name, place, value in settings:
         if name in ("input", "output"):
-            members = {"shape": [0] * 8, "strides": [0] * 8, "rank": 0}
+            members = {"shape": [0] * 12, "strides": [0] * 12, "rank": 0}
             found += [members] * (name == "output")
         elif name in ("tensor_shape", "tensor_strides"):
             members[name[7:]][place] = value

@@ -1,7 +1,7 @@
 """The C self-test's expected results. They come from the reference, never from the lowering.
 
 The self-test makes each input element from a hash of its place in the buffer. The same hash here
-gives the value of any element without building the tensor. Keep `_mix`, `_spread`, `_checksum` and
+gives the value of any element without building the tensor. Keep `mix`, `_spread`, `_checksum` and
 `_Pattern.elements` in step with their twins in the template.
 """
 
@@ -46,13 +46,13 @@ class _Pattern(NamedTuple):
     scale: float = 0.0
 
     def elements(self, number: int, places: Array, dtype: str) -> Array:
-        hashes = _mix(places.astype(np.uint64) + np.uint64((number + 1) << 48))
+        hashes = mix(places.astype(np.uint64) + np.uint64((number + 1) << 48))
         first = (hashes & np.uint64(self.mask)) + np.uint64(self.base)
         if self.scale:
             ties = ((hashes % 256 - 127.5) * self.scale).astype(np.float32).view(np.uint32)
             first = np.where(hashes >> 63, ties + (hashes >> 8) % 3 - 1, first)
         size = DTYPES[dtype].size
-        words = np.stack([first, _mix(first)], axis=1) if size == 16 else first.astype(f"u{size}")
+        words = np.stack([first, mix(first)], axis=1) if size == 16 else first.astype(f"u{size}")
         return words.view(reference.numpy_dtype(dtype)).reshape(-1)
 
 
@@ -64,7 +64,7 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
     last = {name: trials[-1][name] for name in symbol_kinds(spec)} if trials else None
     scales = [] if last is None else reference.quantising_scales(spec, last)
     floats = _image_floats(manifest)
-    patterns = [_pattern(x.dtype, converts or x.dtype in floats, scales) for x in manifest.inputs]
+    patterns = [pattern_for(x.dtype, converts or x.dtype in floats, scales) for x in manifest.inputs]
     for number, extent in ({} if last is None else reference.index_extents(spec, last)).items():
         patterns[number] = _index_pattern(manifest.inputs[number].dtype, extent)
     buffers = ["NULL"] * len(manifest.tensors)
@@ -85,7 +85,7 @@ def _image_floats(manifest: Manifest) -> set[str]:
     return {tensor.dtype for tensor in manifest.tensors if tensor.image} & FLOAT_CHANNELS
 
 
-def _pattern(dtype: str, converts: bool, scales: Sequence[float]) -> _Pattern:
+def pattern_for(dtype: str, converts: bool, scales: Sequence[float]) -> _Pattern:
     """Any bits for data that moves. Floats that are converted lie between 2^-8 and 2^8 in size."""
     if dtype in _FLOATS and converts:
         fraction, bias = _FLOATS[dtype]
@@ -164,7 +164,7 @@ def _spread(shape: Sequence[int], count: int) -> Array:
     hashes = turns = np.arange(count, dtype=np.uint64)
     indices = np.zeros(count, np.uint64)
     for extent in shape:
-        hashes = _mix(hashes + 1)
+        hashes = mix(hashes + 1)
         at_edge = hashes % 4 + turns % 8 < 4
         edge, anywhere = (hashes >> 2) % 2 * (extent - 1), (hashes >> 3) % extent
         indices = indices * extent + np.where(at_edge, edge, anywhere)
@@ -189,7 +189,7 @@ def _words(values: Array) -> Array:
     return bits.astype(np.uint64).reshape(len(values), max(values.itemsize // 8, 1))
 
 
-def _mix(x: Array) -> Array:
+def mix(x: Array) -> Array:
     """The finaliser of SplitMix64."""
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -197,9 +197,9 @@ def _mix(x: Array) -> Array:
 
 
 def _checksum(words: Array) -> int:
-    hashes = _mix(np.arange(len(words), dtype=np.uint64))
+    hashes = mix(np.arange(len(words), dtype=np.uint64))
     for column in words.T:
-        hashes = _mix(hashes ^ column)
+        hashes = mix(hashes ^ column)
     return int(hashes.sum())
 
 

@@ -1,5 +1,7 @@
 """What clgen-ops.h declares, as data for its templates."""
 
+MOST_RANK = 12
+
 # In the order of `clgen_kind`, with the members that each reads. Those that only select come first.
 KINDS = {
     "copy": "none: for a relayout or a conversion",

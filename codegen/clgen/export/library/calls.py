@@ -6,6 +6,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from string import ascii_uppercase
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -55,7 +56,7 @@ class Operand:
         cls, dtype: str, shape: Sequence[int], axes: str = "", layout: str = "", gap: int = 0
     ) -> Self:
         """As `clgen_lay_out`, with `gap` unused positions behind each row."""
-        axes = axes or "ABCDEFGH"[: len(shape)]
+        axes = axes or ascii_uppercase[: len(shape)]
         parsed = Layout.parse(layout) if layout else Layout(axes)
         [(blocked, block)] = parsed.blocks or [("", 0)]
         strides, stride, block_stride = dict.fromkeys(axes, 1), max(block, 1), 0
@@ -157,6 +158,10 @@ class Call:
         op: Document = {"op": "dequantize" if x.quantisation else "cast", "dtype": y.dtype}
         if y.quantisation:
             op |= {"op": "quantize", "rounding": self.rounding, **y.quantisation}
+        if y.quantisation and self.rounding == kernels.OFFSET_FIRST and x.quantisation != y.quantisation:
+            steps = kernels.offset_first(y.dtype, **y.quantisation)
+            tensor = {"shape": array.shape, "dtype": x.dtype, **x.quantisation}
+            return reference.evaluate({"inputs": [tensor], "ops": steps}, [array])[0]
         if x.quantisation and not y.quantisation and DTYPES[y.dtype].is_integer:
             op["op"] = "cast"
         is_alike = (x.dtype, x.quantisation) == (y.dtype, y.quantisation)

@@ -20,6 +20,7 @@ def library_files(target: Target) -> dict[str, str]:
     ]
     context = {
         "target": target.name,
+        "most_rank": api.MOST_RANK,
         "kinds": api.KINDS,
         "pad_modes": api.PAD_MODES,
         "dtypes": kernels.DTYPES,

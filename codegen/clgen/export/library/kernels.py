@@ -23,6 +23,7 @@ SYMBOLS = {
     "fill": 1,
     "scale": 2,  # the input's, then the output's
     "zero": 2,
+    "real_zero": 1,  # the output's zero point as a float
 }
 
 # In the order of `clgen_dtype`, which counts from 1.
@@ -30,8 +31,8 @@ DTYPES = (
     *("float32", "float16", "int8", "uint8", "bool", "int16", "uint16", "bfloat16"),
     *("int32", "uint32", "int64", "uint64", "float64"),
 )
-ROUNDINGS: tuple[str, ...] = get_args(Rounding)
-CAST = "cast"
+CAST, OFFSET_FIRST = "cast", "offset_first"
+ROUNDINGS: tuple[str, ...] = (*get_args(Rounding), OFFSET_FIRST)
 
 _WORDS = ("uint8", "uint16", "uint32", "int64")
 _FLOATS, _BYTES = ("float32", "float16"), ("int8", "uint8")
@@ -67,6 +68,8 @@ def kernels() -> Iterator[Kernel]:
         yield Kernel("join", *types, _join(word), dropped)
         yield Kernel("window", *types, _window(word), f"{_NEVER_TAKEN}|rows_scalar")
         yield Kernel("swap", *types, _swap(word), "replay|scalar|narrow.*|interleave", True)
+        for family, perm in (("mirror", [0, 3, 2, 1]), ("mirror_rows", [0, 3, 2, 1, 4])):
+            yield Kernel(family, *types, _dense(word, perm), "replay|scalar", True)
     for source, target, rounding in _conversions():
         spec = _converting(_copy(source, 5), target, rounding)
         yield Kernel("copy5", source, target, rounding, spec)
@@ -81,7 +84,8 @@ def _conversions() -> Iterator[tuple[str, str, str]]:
     yield from ((source, target, CAST) for source, target in (_FLOATS, _FLOATS[::-1]))
     yield from product(_BYTES, _FLOATS, [CAST])
     yield from product(_FLOATS, _BYTES, [CAST, "half_even", "half_away"])
-    yield from product(_BYTES, _BYTES, ROUNDINGS)
+    yield from product(_BYTES, _BYTES, get_args(Rounding))
+    yield from ((dtype, dtype, OFFSET_FIRST) for dtype in _BYTES)
 
 
 def _names(stem: str, count: int, first: int = 0) -> list[str]:
@@ -118,6 +122,16 @@ def _swap(dtype: str) -> Document:
     return spec
 
 
+def _dense(dtype: str, perm: list[int]) -> Document:
+    """A transpose of dense tensors, whose kernels can take several short rows at a time."""
+    x = {"shape": [f"d{perm.index(axis)}" for axis in range(len(perm))], "dtype": dtype}
+    return {
+        "inputs": [x | {"offset": "xo0"}],
+        "ops": [{"op": "transpose", "perm": perm}],
+        "outputs": [{"offset": "yo0"}],
+    }
+
+
 def _join(dtype: str) -> Document:
     """Four parts, of which some may be empty, along the middle one of five axes."""
     parts = [_input(dtype, ["d0", "d1", f"part{k}", "d3", "d4"], k) for k in range(4)]
@@ -151,4 +165,15 @@ def _converting(spec: Document, target: str, rounding: str) -> Document:
         op["op"] = "dequantize"
     if rounding != CAST:
         op |= {"op": "quantize", "scale": "scale1", "zero_point": "zero1", "rounding": rounding}
-    return spec | {"inputs": [x], "ops": [*spec["ops"], op]}
+    ops = offset_first(target, "scale1", "real_zero0") if rounding == OFFSET_FIRST else [op]
+    return spec | {"inputs": [x], "ops": [*spec["ops"], *ops]}
+
+
+def offset_first(dtype: str, scale: float | str, zero_point: int | str) -> list[Document]:
+    """Requantising as the Arm Compute Library does, which adds the zero point before it rounds."""
+    return [
+        {"op": "dequantize"},
+        {"op": "divide", "value": scale},
+        {"op": "add", "value": zero_point},
+        {"op": "quantize", "dtype": dtype, "scale": 1},
+    ]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clgen import reference
-from clgen.export.answers import _mix, _pattern
+from clgen.export.answers import mix, pattern_for
 from clgen.export.text import integer
 from clgen.spec import DTYPES
 
@@ -112,7 +112,7 @@ def _conversions(rounding: str) -> Iterator[Call]:
 def _trial(call: Call) -> dict[str, Any]:
     call = replace(call, outputs=[replace(y, offset=MARGIN) for y in call.outputs])
     x, y = call.inputs[0], call.outputs[0]
-    pattern = _pattern(x.dtype, x.dtype != y.dtype, [y.scale] * bool(y.scale))
+    pattern = pattern_for(x.dtype, x.dtype != y.dtype, [y.scale] * bool(y.scale))
     arrays = [
         pattern.elements(number, each.places().reshape(-1), x.dtype).reshape(each.shape)
         for number, each in enumerate(call.inputs)
@@ -133,4 +133,4 @@ def _trial(call: Call) -> dict[str, Any]:
 
 def _checksum(buffer: Array) -> int:
     content = buffer.view("<u8")
-    return int(_mix(content + _mix(np.arange(len(content), dtype=np.uint64))).sum())
+    return int(mix(content + mix(np.arange(len(content), dtype=np.uint64))).sum())

@@ -1,6 +1,7 @@
 """Puts one workload on a device, so that its kernels can be checked and timed."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from clgen.runtime import Device, Executable, memory, queue_for
 from clgen.runtime.images import Staged, check_limits
 from clgen.spec import SpecError, symbol_kinds
 
-from .c_host import HeaderKernel, Library
+from .c_host import HeaderKernel, Library, OperatorKernel
 from .clock import ROUNDS, Action, time_rounds
 from .pools import DevicePool, content_for
 from .workloads import Workload
@@ -35,9 +36,13 @@ class Checked(NamedTuple):
     call: Call
     portable: str | None
     """Why the portable kernel ran instead of `call`, if it did."""
+    kernels: Sequence[str] = ()
+    """The operator library's kernels, if those ran."""
 
     @property
     def families(self) -> list[str]:
+        if self.kernels:
+            return list(self.kernels)
         return ["portable"] if self.portable else [str(each.family) for each in self.call.launches]
 
 
@@ -89,18 +94,15 @@ class Stage:
         values = self._workload.values
         artifact = built.artifact if isinstance(built, Library) else built
         call = resolve(artifact.manifest, values)
-        enqueue: Action
         if isinstance(built, Library):
-            enqueue = header = HeaderKernel(built, self._queue)
+            header = (OperatorKernel if built.call else HeaderKernel)(built, self._queue)
             header.bind([*self._sources.objects, *self._targets.objects], values)
             self._check(header)
-            portable = header.portable
-        else:
-            executable = Executable(artifact.source, artifact.manifest, self._queue)
-            enqueue = executable.prepare(self._sources.objects, self._targets.objects, values)
-            self._check(enqueue)
-            portable = executable.misfit(call)
-        return Checked(enqueue, call, portable)
+            return Checked(header, call, header.portable, header.kernels)
+        executable = Executable(artifact.source, artifact.manifest, self._queue)
+        enqueue = executable.prepare(self._sources.objects, self._targets.objects, values)
+        self._check(enqueue)
+        return Checked(enqueue, call, executable.misfit(call))
 
     def time(self, kernel: Checked, rounds: int = ROUNDS) -> list[float]:
         """The seconds per call in each round."""
