@@ -1,4 +1,4 @@
-"""The operator library as its users meet it: the folder, the C and C++ interfaces, and its costs."""
+"""The operator library as its users meet it: the folder, its interfaces and its costs."""
 
 import os
 import re
@@ -84,7 +84,12 @@ def test_a_device_that_cannot_run_a_kernel_gets_the_portable_one(on_fake, settin
     [
         ({"op": "transpose", "perm": [0, 0]}, dense(2, 3), dense(3, 2), "perm has axis 0 twice"),
         ({"op": "transpose", "perm": [0, 2]}, dense(2, 3), dense(3, 2), r"perm\[1\] is 2, but"),
-        ({"op": "transpose", "perm": [1, 0]}, dense(2, 3), dense(2, 3), r"outputs\[0\]: shape\[0\]"),
+        (
+            {"op": "transpose", "perm": [1, 0]},
+            dense(2, 3),
+            dense(2, 3),
+            r"outputs\[0\]: shape\[0\]",
+        ),
         ({"op": "concat", "axis": 5}, dense(2), dense(2), "concat: axis is 5, but .* -1 to 0"),
         ({"op": "split", "axis": 0, "sizes": [1]}, dense(2), dense(1), "sizes add up to 1"),
         ({"op": "pad", "paddings": [[0, -1]]}, dense(2), dense(1), r"paddings\[0\] is -1"),
@@ -149,7 +154,17 @@ def test_the_selftest_covers_it_with_opencl_loaded_at_run_time(library, tmp_path
 
 def test_it_is_small_and_calls_only_what_acl_has(library, tmp_path):
     unit = tmp_path / "unit.o"
-    run("g++", "-xc++", "-std=c++17", *library.flags, "-Os", "-c", library.folder / "clgen-ops.c", "-o", unit)
+    run(
+        "g++",
+        "-xc++",
+        "-std=c++17",
+        *library.flags,
+        "-Os",
+        "-c",
+        library.folder / "clgen-ops.c",
+        "-o",
+        unit,
+    )
     assert unit.stat().st_size < 250_000
     called = set(re.findall(r"U (cl[A-Z]\w+)", run("nm", "-u", unit)))
     lacking = {"clGetEventInfo", "clEnqueueBarrierWithWaitList", "clEnqueueMarkerWithWaitList"}

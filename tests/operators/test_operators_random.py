@@ -52,7 +52,10 @@ def draw_place(rng, tensor, *, is_input):
         layout += f"{rng.choice([4, 4, 4, 4, 2, 3, 8])}{rng.choice([*axes[1:2], axes[-1], *axes])}"
     block_axis = axes.index(layout[-1])
     first_lane = rng.choice([0, 0, 0, 1]) * (len(layout) > rank)
-    room = [n + rng.choice([0, 0, 0, 1, 4]) + first_lane * (k == block_axis) for k, n in enumerate(shape)]
+    room = [
+        n + rng.choice([0, 0, 0, 1, 4]) + first_lane * (k == block_axis)
+        for k, n in enumerate(shape)
+    ]
     whole = Operand.laid_out(tensor.dtype, room, axes, layout, gap=rng.choice([0, 0, 1, 4]))
     strides, offset = list(whole.strides), rng.choice([0, 0, 3, 16])
     for axis in set(range(rank)) - ({block_axis} if whole.block else set()):
@@ -209,7 +212,9 @@ def test_damaged_calls_are_refused_or_stay_inside_their_outputs(driver):
             reply = driver.send(settings, [b""] * len(call.inputs))
             outcomes[reply.status == 0] += 1
             assert reply.status == 0 or ": " in reply.text
-            for y, buffer in zip(outputs_in(settings), reply.buffers, strict=False) if reply.buffers else ():
+            for y, buffer in (
+                zip(outputs_in(settings), reply.buffers, strict=False) if reply.buffers else ()
+            ):
                 rest = buffer.copy()
                 if y.bytes:
                     inside = y.places(with_spare_lanes=not y.shares_blocks)

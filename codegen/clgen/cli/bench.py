@@ -29,6 +29,7 @@ class Draw(StrEnum):
 class Host(StrEnum):
     PYTHON = "python"
     C = "c"
+    LIBRARY = "library"
 
 
 _DEFAULT_MEGABYTES = 200
@@ -83,7 +84,11 @@ def command(
         ),
     ] = None,
     host: Annotated[
-        Host, typer.Option(help="With c, also time each kernel through its C header.")
+        Host,
+        typer.Option(
+            help="With c, also time each kernel through its C header. With library, time the "
+            "operator library in its place."
+        ),
     ] = Host.PYTHON,
     baseline: Annotated[
         bool, typer.Option(help="Also time a kernel with one element per work-item.")
@@ -116,6 +121,7 @@ def command(
     from clgen.harness.timing.bench import Benchmark, Failure, Measurement
     from clgen.harness.timing.builder import Builder
     from clgen.harness.timing.draws import draw
+    from clgen.harness.timing.library_host import LibraryBenchmark
     from clgen.harness.timing.storages import with_storage
     from clgen.runtime import images, select_device
     from clgen.spec import SpecError
@@ -126,6 +132,8 @@ def command(
             raise SpecError(f"{flag} describes random cases; add --random N, or leave it out")
     if not files and not random_count:
         raise SpecError("there is nothing to time; give spec files, --random N, or both")
+    if host == Host.LIBRARY and (runtime_extents or runtime_strides):
+        raise SpecError("--host library takes all extents and strides at run time; leave those out")
     if only and not files:
         raise SpecError("--only chooses among the specs in files, and no file is given")
     storage = storage and parse_storage(storage)
@@ -156,15 +164,16 @@ def command(
 
     has_images = any(isinstance(x, workloads.Workload) and x.has_images for _, x in cases)
     kinds: list[Kind] = ["default"]
-    if host == Host.C:
+    if host != Host.PYTHON:
         c_host.compiler()
+    if host == Host.C:
         kinds.append("c")
     if tuned or records:
         kinds.append("tuned")
     if baseline:
         kinds.append("baseline")
     with Builder(select_device(device), choose_target(target, device)) as builder:
-        benchmark = Benchmark(
+        benchmark = (LibraryBenchmark if host == Host.LIBRARY else Benchmark)(
             builder, kinds, records=records, full_check=full_check, small=batch is not None
         )
         setup = {
@@ -174,6 +183,7 @@ def command(
             "runtime_extents": runtime_extents,
             "runtime_strides": runtime_strides,
             "storage": storage,
+            "host": host,
             "batch": batch,
             "seed": seed,
         }

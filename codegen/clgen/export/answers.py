@@ -64,7 +64,9 @@ def answers_file(manifest: Manifest, stamp: str) -> str:
     last = {name: trials[-1][name] for name in symbol_kinds(spec)} if trials else None
     scales = [] if last is None else reference.quantising_scales(spec, last)
     floats = _image_floats(manifest)
-    patterns = [pattern_for(x.dtype, converts or x.dtype in floats, scales) for x in manifest.inputs]
+    patterns = [
+        pattern_for(x.dtype, converts or x.dtype in floats, scales) for x in manifest.inputs
+    ]
     for number, extent in ({} if last is None else reference.index_extents(spec, last)).items():
         patterns[number] = _index_pattern(manifest.inputs[number].dtype, extent)
     buffers = ["NULL"] * len(manifest.tensors)

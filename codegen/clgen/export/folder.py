@@ -100,7 +100,9 @@ def _changed_files(
     texts |= library
     ours = set()  # These have no banner, and may have been edited.
     # What a kept kernel's header and answers depend on, besides its own two files.
-    common = fingerprint(render("clgen-support.h"), render("clgen-selftest.c", names=[], has_library=False))
+    common = fingerprint(
+        render("clgen-support.h"), render("clgen-selftest.c", names=[], has_library=False)
+    )
     for kernel in new:
         texts[f"{kernel.name}.json"] = readable_json(kernel.manifest.to_dict()) + "\n"
         texts[f"{kernel.name}.cl"] = kernel.source

@@ -19,7 +19,10 @@ def call_for(spec: Spec) -> Call:
     tensors = [*document["inputs"], *document.get("outputs", [])]
     if any(tensor.keys() & {"strides", "offset", "image"} for tensor in tensors):
         raise SpecError(f"{_NOT_A_CALL}: a tensor is not dense")
-    if any(len(x["shape"]) > api.MOST_RANK or x["dtype"] not in kernels.DTYPES for x in document["inputs"]):
+    if any(
+        len(x["shape"]) > api.MOST_RANK or x["dtype"] not in kernels.DTYPES
+        for x in document["inputs"]
+    ):
         raise SpecError(f"{_NOT_A_CALL}: it has no complex types, and ranks up to {api.MOST_RANK}")
     inputs, ops = list(map(_dense, document["inputs"])), list(document["ops"])
     last = ops.pop() if ops and ops[-1]["op"] == "relayout" else None
@@ -69,7 +72,7 @@ def _inserted(x: Operand, axis: int) -> Operand:
 
 def _operator(op: Document, inputs: list[Operand], views: list[Document]) -> Call:
     rank = len(Call.dense({"op": "copy"}, inputs[:1], views).outputs[0].shape)
-    numbers = {key: op.pop(key) for key in ("scale", "zero_point") if key in op}
+    numbers: Document = {key: op.pop(key) for key in ("scale", "zero_point") if key in op}
     rounding = op.pop("rounding", "half_even")
     if op["op"] == "transpose":
         op.setdefault("perm", list(reversed(range(rank))))

@@ -46,7 +46,7 @@ class Entry(NamedTuple):
     head: int
     definitions: int
     first: int
-    count: int
+    functions: int
 
 
 @dataclass

@@ -158,7 +158,11 @@ class Call:
         op: Document = {"op": "dequantize" if x.quantisation else "cast", "dtype": y.dtype}
         if y.quantisation:
             op |= {"op": "quantize", "rounding": self.rounding, **y.quantisation}
-        if y.quantisation and self.rounding == kernels.OFFSET_FIRST and x.quantisation != y.quantisation:
+        if (
+            y.quantisation
+            and self.rounding == kernels.OFFSET_FIRST
+            and x.quantisation != y.quantisation
+        ):
             steps = kernels.offset_first(y.dtype, **y.quantisation)
             tensor = {"shape": array.shape, "dtype": x.dtype, **x.quantisation}
             return reference.evaluate({"inputs": [tensor], "ops": steps}, [array])[0]

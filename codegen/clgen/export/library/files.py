@@ -40,7 +40,9 @@ def companion_files() -> dict[str, str]:
     """What a folder has beside those two."""
     return {
         "clgen-ops-acl.hpp": render("ops/clgen-ops-acl.hpp"),
-        "clgen-answers/clgen-ops.inc": render("ops/selftest.inc", trials=trials(), reader=reader(), margin=MARGIN, poison=POISON),
+        "clgen-answers/clgen-ops.inc": render(
+            "ops/selftest.inc", trials=trials(), reader=reader(), margin=MARGIN, poison=POISON
+        ),
     }
 
 

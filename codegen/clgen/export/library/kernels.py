@@ -116,8 +116,8 @@ def _swap(dtype: str) -> Document:
     x = _input(dtype, _names("d", 8))
     spec = _spec([x], [{"op": "transpose", "perm": list(range(8))}], 8)
     for tensor, first in ((x, 4), (spec["outputs"][0], 6)):
-        strides = [f"{gap} + d{first} * d{first + 1}" for gap in tensor["strides"]]
-        strides[first : first + 2] = f"d{first + 1}", 1  # type: ignore[list-item]
+        strides: list[str | int] = [f"{gap} + d{first} * d{first + 1}" for gap in tensor["strides"]]
+        strides[first : first + 2] = f"d{first + 1}", 1
         tensor["strides"] = strides
     return spec
 

@@ -123,7 +123,7 @@ class OperatorKernel(_Loaded):
         self._require(self._c.bench_configure(*handles, folder, words, ctypes.byref(self._plan)))
         weakref.finalize(self, self._c.clgen_plan_release, self._plan)
 
-    def bind(self, buffers: Sequence[memory.Buffer | None], _: Mapping[str, float]) -> None:
+    def bind(self, buffers: Sequence[Memory], _: Mapping[str, float]) -> None:
         self._buffers = buffers
         handles = [buffer.int_ptr if buffer else None for buffer in buffers]
         self._handles = (ctypes.c_void_p * len(handles))(*handles)
