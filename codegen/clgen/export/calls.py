@@ -64,5 +64,6 @@ def _large(manifest: Manifest, search: Search) -> Point | None:
         grown = point._replace(values=point.values | doubled)
         if search.elements(grown.values) > wanted * 3 // 2:
             break
-        point = grown
+        if Scope(grown.values, search.definitions).value(["and", *search.image_limits]):
+            point = grown
     return search.repair(point, search.not_empty(), max(2 * wanted, search.elements(point.values)))

@@ -60,13 +60,14 @@ class Search:
         self.extents = self._free_in([self.size])
         self.innermost = self._free_in([extent for shape in shapes for extent in shape[-1:]])
         least = Scope(dict.fromkeys(self.kinds, 1) | pinned, self.definitions)
-        self.requires += [
+        self.image_limits = [
             ["<=", side, max(most, least.value(side))]
             for tensor in manifest.tensors
             for side, most in zip(
                 tensor.image_size, _SAFE_IMAGES.get(len(tensor.image), ()), strict=True
             )
         ]
+        self.requires += self.image_limits
 
     def draw(self, sizes: Mapping[str, int], style: str, largest: int = 6) -> Point:
         """A starting point with the given sizes; other sizes are random, up to `largest`."""

@@ -1,6 +1,8 @@
 """Building OpenCL programs, with their binaries kept in the disk cache."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from clgen.runtime import cache, pocl
@@ -60,3 +62,16 @@ def _binary_of(program: Program, device: cl.Device) -> bytes:
     devices: Any = program.get_info(cl.program_info.DEVICES)
     binaries: Any = program.get_info(cl.program_info.BINARIES)
     return bytes(binaries[devices.index(device)])
+
+
+def launcher(
+    queue: cl.CommandQueue,
+    kernel: cl.Kernel,
+    arguments: Sequence[Any],
+    global_size: tuple[int, ...],
+    local_size: tuple[int, ...],
+) -> Callable[[], cl.Event]:
+    """A function that enqueues a kernel whose arguments are set once, for timing."""
+    for position, argument in enumerate(arguments):
+        kernel.set_arg(position, argument)
+    return partial(cl.enqueue_nd_range_kernel, queue, kernel, global_size, local_size)

@@ -12,7 +12,7 @@ from clgen.manifest import Call, Tensor
 from clgen.runtime import memory
 from clgen.runtime.errors import driver_errors
 from clgen.runtime.images import Staged
-from clgen.runtime.program import build_program
+from clgen.runtime.program import build_program, launcher
 from clgen.spec import DTYPES
 from clgen.spec.storages import IMAGE_KINDS, TEXEL
 
@@ -20,7 +20,8 @@ from .clock import best_time
 from .pools import DevicePool, content_for
 
 # Texels for each work-item, and the work-group's width and height.
-_LAUNCHES = ((1, 16, 16), (1, 64, 4), (1, 256, 1), (4, 16, 16), (4, 64, 4), (4, 256, 1))
+_LAUNCHES_2D = ((1, 16, 16), (4, 16, 16), (1, 64, 4), (4, 64, 4))
+_LAUNCHES_1D = ((1, 256, 1), (4, 256, 1))
 _ROUNDS = 3
 
 
@@ -67,14 +68,14 @@ class ImageCopy:
         sides = [side.to_bytes(4, "little") for side in size[:2]]
         times = []
         with driver_errors("time a copy between images"):
-            for texels, across, down in _LAUNCHES:
-                if size[1] == 1 < down:
-                    continue
+            for texels, across, down in _LAUNCHES_2D if size[1] > 1 else _LAUNCHES_1D:
                 across = min(across, queue.device.max_work_group_size // down)
                 groups = -(-size[0] // (across * (texels if size[1] == 1 else 1)))
                 rows = -(-size[1] // (down * texels))
                 launch = (groups * across, rows * down, size[2]), (across, down, 1)
-                copy = partial(kernels[f"copy_{texels}"], queue, *launch, *staged.objects, *sides)
+                copy = launcher(
+                    queue, kernels[f"copy_{texels}"], [*staged.objects, *sides], *launch
+                )
                 times.append(best_time(copy, partial(memory.finish, queue), _ROUNDS))
         return min(times)
 

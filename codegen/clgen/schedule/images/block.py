@@ -20,6 +20,7 @@ from clgen.expr import (
     lt,
     named,
     negate,
+    stride,
     substitute,
     variable,
     variables,
@@ -101,9 +102,10 @@ def _with_siblings(move: Move, words: Sequence[Load]) -> tuple[Move, list[Var], 
     siblings: list[Var] = []
     is_word = [load in words for load in move.loads]
     room = TEXEL
+    move, pairs = _with_pairs(move)
     for axis in reversed(move.axes):
-        lanes = [x.buffer.texel(x.address)[0] for x in move.loads if x.buffer.image]
-        if axis == LANE or not any(axis in variables(lane) for lane in lanes):
+        lanes = _source_lanes(move)
+        if axis in (LANE, *pairs) or not any(axis in variables(lane) for lane in lanes):
             continue
         if isinstance(axis.extent, int) and axis.extent <= room:
             siblings.append(axis)
@@ -114,14 +116,42 @@ def _with_siblings(move: Move, words: Sequence[Load]) -> tuple[Move, list[Var], 
             inner = Var(f"{axis.name}_part", count)
             position = outer * count + inner
             if all(outer not in variables(substitute(x, {axis: position})) for x in lanes):
-                split = move.replace_axis(axis, position, (outer, inner))
-                if len(split.loads) == len(is_word):
-                    inside = 1 if axis.extent % count == 0 else lt(position, axis.extent)
-                    move = replace(split, guard=all_of(inside, split.guard))
+                if split := _split(move, axis, outer, inner):
+                    move = split
                     siblings.append(inner)
                     room //= count
                 break
     return move, siblings, list(itertools.compress(move.loads, is_word))
+
+
+def _with_pairs(move: Move) -> tuple[Move, list[Var]]:
+    """Find the axes that tell neighbouring texels of a 2D image apart.
+
+    Those stay with neighbouring work-items, so that one store fills whole squares of the cache.
+    """
+    pairs: list[Var] = []
+    for side in (1, 2) if len(move.target.image or ()) > 1 else ():
+        coordinate = move.target.texel(move.address)[side]
+        for axis in move.axes:
+            picks_lanes = any(axis in variables(lane) for lane in _source_lanes(move))
+            if picks_lanes and stride(coordinate, axis) == 1:
+                pairs.append(Var(f"{axis.name}_odd", 2))
+                outer = variable(axis.name, ceil_div(axis.extent, 2))
+                move = _split(move, axis, outer, pairs[-1]) or move
+    return move, pairs
+
+
+def _source_lanes(move: Move) -> list[Int]:
+    return [load.buffer.texel(load.address)[0] for load in move.loads if load.buffer.image]
+
+
+def _split(move: Move, axis: Var, outer: Int, inner: Var) -> Move | None:
+    """The move with two axes for one, which may reach past its end. None if a source drops out."""
+    position = outer * inner.extent + inner
+    split = move.replace_axis(axis, position, (outer, inner))
+    inside = 1 if axis.extent % inner.extent == 0 else lt(position, axis.extent)
+    is_whole = len(split.loads) == len(move.loads)
+    return replace(split, guard=all_of(inside, split.guard)) if is_whole else None
 
 
 def _by_shift(load: Load, unrolled: set[Var]) -> Value:

@@ -26,7 +26,7 @@ from clgen.spec.storages import TEXEL
 from .block import Block, Held
 
 # This many neighbouring work-items write a patch of a 2D image that has so many rows.
-_PATCH, _PATCH_ROWS = 32, 4
+_PATCH, _PATCH_ROWS = 32, 8
 # An axis is near enough where it stands if the faster ones have fewer points than this.
 _NEAR_IN_2D, _NEAR_IN_1D = 16, 128
 _NEAR_TEXELS = 2
@@ -61,13 +61,15 @@ def order_of(move: Move, block: Block, steps: int, size: int) -> Order:
         digits: list[Int] = []
         inner: Int = 1
         for axis in reversed(axes):
+            # Known not to be negative, an extent divides by a multiplication.
+            extent = named(f"{axis.name}_extent", axis.extent, 0)
             is_far = ge(inner, _NEAR_IN_2D if is_2d else _NEAR_IN_1D)
             leaves = is_far if is_far != 0 and _shares_reads(move, block, axis) else 0
             if isinstance(leaves, int):
-                (shared if leaves else digits).append(axis)
-                inner *= 1 if leaves else axis.extent
+                (shared if leaves else digits).append(Var(axis.name, extent))
+                inner *= 1 if leaves else extent
                 continue
-            gone, left = select(leaves, axis.extent, 1), select(leaves, 1, axis.extent)
+            gone, left = select(leaves, extent, 1), select(leaves, 1, extent)
             shared.append(Var(f"{axis.name}_near", named("near", gone, 0)))
             digits.append(Var(f"{axis.name}_far", named("far", left, 0)))
             lets.append(Let(axis, shared[-1] + digits[-1]))
