@@ -4,7 +4,6 @@
 Each run is saved as it ends. The table in docs/images.md is what this prints.
 """
 
-import json
 import time
 from functools import partial
 from pathlib import Path
