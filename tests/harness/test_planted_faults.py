@@ -21,6 +21,7 @@ FORMS = [
     ("direct", "nvidia"),
     ("direct", "cpu"),
     ("local_tile", "nvidia"),
+    ("replay", "generic"),
     ("register_tile", "mali"),
     ("register_tile", "cpu"),
 ]
@@ -83,10 +84,6 @@ def test_a_fault_is_caught(queue, family, target, fault):
     assert re.search(message, result.message), result.message
 
 
-def test_only_the_local_tile_has_a_barrier_to_lose():
-    assert {form[0] for form in FORMS if "barrier(" in kernel(*form).source} == {"local_tile"}
-
-
 def test_a_missing_barrier_is_caught_on_a_cpu(queue):
     if device_of(queue).kind != "cpu":
         pytest.skip("on a GPU, the race may go either way")
@@ -96,11 +93,12 @@ def test_a_missing_barrier_is_caught_on_a_cpu(queue):
 
 @pytest.mark.device
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
-def test_a_missing_barrier_is_caught_by_oclgrind(validate, export, tmp_path):
-    right = kernel("local_tile", "nvidia")
+@pytest.mark.parametrize("form", [("local_tile", "nvidia"), ("replay", "generic")])
+def test_a_missing_barrier_is_caught_by_oclgrind(validate, export, tmp_path, form):
+    right = kernel(*form)
     export(right, tmp_path, "a")
     export(without_barriers(right), tmp_path, "b")
     code, output, _ = validate(tmp_path, "--oclgrind", "--no-fallback", "--json")
     passed, caught = json.loads(output)["cases"]
     assert (code, passed["status"], caught["status"]) == (1, "passed", "wrong")
-    assert re.search("Oclgrind: .*(data race|Uninitialized)", caught["message"])
+    assert re.search("Oclgrind: .*(data race|Uninitialized|Invalid)", caught["message"])

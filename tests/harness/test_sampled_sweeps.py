@@ -27,7 +27,7 @@ def test_conformance_cases(shared, queue, target, file, count):
 @pytest.mark.parametrize("number", [1, 2, 3])
 def test_random_graphs(queue, seed, target, number):
     graph = Drawn(seed, number)
-    artifact = graph.artifact(TARGETS[target])
+    artifact = graph.artifact(TARGETS[target], records=None)
     result = validate_artifact(
         artifact, queue, seed, example=example_values(artifact), fallback=number == 1, cache=False
     )

@@ -145,6 +145,7 @@ class Rig:
         memory.finish(self.executable.queue)
 
         # Each buffer is released once it is checked, to leave room for the reference.
+        del sources, targets
         for buffer, image in zip(inputs, images, strict=True):
             with buffer:
                 buffer.check_unchanged(image)
