@@ -11,7 +11,8 @@ import pytest
 
 from clgen.export.library.calls import Call, Operand
 
-FAKE = Path(__file__).parents[1] / "host/programs/fake_opencl.c"
+ROOT = Path(__file__).parents[2]
+FAKE = ROOT / "tests/host/programs/fake_opencl.c"
 NO_VIEW = -2001
 
 
@@ -169,3 +170,25 @@ def test_it_is_small_and_calls_only_what_acl_has(library, tmp_path):
     called = set(re.findall(r"U (cl[A-Z]\w+)", run("nm", "-u", unit)))
     lacking = {"clGetEventInfo", "clEnqueueBarrierWithWaitList", "clEnqueueMarkerWithWaitList"}
     assert "clEnqueueNDRangeKernel" in called and not called & lacking
+
+
+@pytest.mark.device
+def test_the_examples_of_the_manual_and_the_readme(library, tmp_path):
+    def block(page, language):
+        return re.search(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+
+    include, statements = block("README.md", "c").split("\n", 1)
+    (tmp_path / "planes.c").write_text(block("docs/operators.md", "c"))
+    (tmp_path / "readme.c").write_text(f"""
+        {include}
+        #include "device.h"
+        int main(void) {{
+            open_device();
+            cl_mem nhwc = counting(224 * 224 * 3, 0), nchw = counting(224 * 224 * 3, 0);
+            {statements}
+            return word_at(nchw, 224 * 224 + 1) != 4;
+        }}
+    """)
+    units = library.folder / "clgen-ops.o", "-lOpenCL"
+    run(library.build(tmp_path / "readme.c", *units))
+    assert run(library.build(tmp_path / "planes.c", *units)) == block("docs/operators.md", "text")
