@@ -45,7 +45,8 @@ static void launch_by_hand(const clgen_launch *launch, int count)
         for (int i = 0; launch->arguments[i].buffer >= 0; i++)
             clSetKernelArg(launch->kernel, (cl_uint)i, sizeof(cl_mem), launch->arguments[i].value);
         check(clEnqueueNDRangeKernel(queue, launch->kernel, 1, NULL, &launch->global_size,
-                                     launch->local_size ? &launch->local_size : NULL, 0, NULL, NULL));
+                                     launch->local_size ? &launch->local_size : NULL, 0, NULL,
+                                     NULL));
     }
 }
 
@@ -83,8 +84,8 @@ static void measure(const char *name, clgen_operator op, int inputs, const char 
         if (i % 50 == 49) clFinish(queue);
     }
     clFinish(queue);
-    printf(",\n \"%s\": {\"launches\": %d, \"configure\": %.1f, \"enqueue\": %.2f, \"raw\": %.2f}", name,
-           count, median(configuring), median(own), median(raw));
+    printf(",\n \"%s\": {\"launches\": %d, \"configure\": %.1f, \"enqueue\": %.2f, \"raw\": %.2f}",
+           name, count, median(configuring), median(own), median(raw));
     clgen_plan_release(plan);
 }
 
@@ -108,12 +109,14 @@ int main(void)
     measure("transpose", (clgen_operator){CLGEN_TRANSPOSE, 4, .perm = {0, 3, 1, 2}}, 1, "NHWC");
     measure("relayout", (clgen_operator){.kind = CLGEN_COPY}, 1, "NCHW4c");
     measure("concat", (clgen_operator){.kind = CLGEN_CONCAT, .axis = 3}, 3, "NHWC");
-    measure("space_to_batch",
-            (clgen_operator){CLGEN_SPACE_TO_BATCH, 2, .block = {2, 2}, .paddings = {{1, 1}, {1, 1}}},
-            1, "NHWC");
-    measure("reflect",
-            (clgen_operator){CLGEN_PAD, 4, .paddings = {{0, 0}, {1, 1}, {1, 1}}, .mode = CLGEN_REFLECT},
-            1, "NHWC");
+    measure(
+        "space_to_batch",
+        (clgen_operator){CLGEN_SPACE_TO_BATCH, 2, .block = {2, 2}, .paddings = {{1, 1}, {1, 1}}}, 1,
+        "NHWC");
+    measure(
+        "reflect",
+        (clgen_operator){CLGEN_PAD, 4, .paddings = {{0, 0}, {1, 1}, {1, 1}}, .mode = CLGEN_REFLECT},
+        1, "NHWC");
     puts("}");
     return 0;
 }

@@ -16,7 +16,10 @@ using namespace arm_compute;
 
 static std::mt19937 rng;
 
-static int draw(int least, int most) { return least + static_cast<int>(rng() % (most - least + 1)); }
+static int draw(int least, int most)
+{
+    return least + static_cast<int>(rng() % (most - least + 1));
+}
 
 static QuantizationInfo draw_quantisation(DataType type)
 {
@@ -27,7 +30,8 @@ static QuantizationInfo draw_quantisation(DataType type)
 
 static TensorInfo draw_info(int rank)
 {
-    const DataType types[] = {DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::S16, DataType::F32};
+    const DataType types[] = {DataType::QASYMM8, DataType::QASYMM8_SIGNED, DataType::S16,
+                              DataType::F32};
     const DataType type = types[draw(0, 3)];
     TensorShape shape;
     for (int d = 0; d < rank; d++) shape.set(d, draw(1, d < 2 ? 19 : 5));
@@ -46,7 +50,9 @@ struct Side {
     {
         std::mt19937 own(seed), data(seed);
         const auto prepare = [&](CLTensor &tensor) {
-            if (own() % 3) tensor.info()->extend_padding(PaddingSize(own() % 3, own() % 9, own() % 3, own() % 5));
+            if (own() % 3)
+                tensor.info()->extend_padding(
+                    PaddingSize(own() % 3, own() % 9, own() % 3, own() % 5));
             tensor.allocator()->allocate();
             tensor.map();
             memset(tensor.buffer(), 0xA5, tensor.info()->total_size());
@@ -166,17 +172,20 @@ static const char *concatenate()
 
 static const char *pad()
 {
-    const PaddingMode modes[] = {PaddingMode::CONSTANT, PaddingMode::REFLECT, PaddingMode::SYMMETRIC};
+    const PaddingMode modes[] = {PaddingMode::CONSTANT, PaddingMode::REFLECT,
+                                 PaddingMode::SYMMETRIC};
     const PaddingMode mode = modes[draw(0, 2)];
     const TensorInfo input = draw_info(mode == PaddingMode::CONSTANT ? 4 : 3);
     const PixelValue value(draw(0, 9), input.data_type(), input.quantization_info());
     PaddingList padding;
     for (int d = 0, count = draw(1, input.num_dimensions()); d < count; d++) {
-        const int most = mode == PaddingMode::CONSTANT ? 3 : std::min<int>(input.dimension(d) - 1, 3);
+        const int most =
+            mode == PaddingMode::CONSTANT ? 3 : std::min<int>(input.dimension(d) - 1, 3);
         padding.emplace_back(draw(0, most), draw(0, most));
     }
     return COMPARE(CLPadLayer, {input}, TensorInfo(), [&](auto &function, Side &side) {
-        if (!function.validate(side.inputs[0].info(), side.output.info(), padding, value, mode)) return false;
+        if (!function.validate(side.inputs[0].info(), side.output.info(), padding, value, mode))
+            return false;
         function.configure(&side.inputs[0], &side.output, padding, value, mode);
         return true;
     });
@@ -191,7 +200,8 @@ static const char *strided_slice()
     Coordinates starts, ends;
     BiStrides strides;
     for (int d = 0; d < rank; d++) {
-        const int extent = input.dimension(d), low = draw(0, extent / 2), high = draw(low + 1, extent + 1);
+        const int extent = input.dimension(d), low = draw(0, extent / 2),
+                  high = draw(low + 1, extent + 1);
         const bool is_backwards = draw(0, 3) == 0;
         starts.set(d, is_backwards ? high : low - extent * draw(0, 1));
         ends.set(d, is_backwards ? low - extent - 1 : high);
@@ -200,7 +210,8 @@ static const char *strided_slice()
     }
     return COMPARE(CLStridedSlice, {input}, TensorInfo(), [&](auto &function, Side &side) {
         CLTensor *x = &side.inputs[0], *y = &side.output;
-        if (!function.validate(x->info(), y->info(), starts, ends, strides, begin_mask, end_mask, shrinks))
+        if (!function.validate(x->info(), y->info(), starts, ends, strides, begin_mask, end_mask,
+                               shrinks))
             return false;
         function.configure(x, y, starts, ends, strides, begin_mask, end_mask, shrinks);
         return true;
@@ -217,17 +228,20 @@ static TensorInfo resized(TensorInfo info, size_t width, size_t height, size_t b
 
 static const char *space_to_batch()
 {
-    const int x = draw(1, 3), y = draw(1, 3), width = draw(3, 7), height = draw(3, 7), batch = draw(1, 3);
+    const int x = draw(1, 3), y = draw(1, 3), width = draw(3, 7), height = draw(3, 7),
+              batch = draw(1, 3);
     const int left = draw(0, 1), right = draw(0, 1), top = draw(0, 1), bottom = draw(0, 1);
     const bool has_tensors = draw(0, 1);
     const TensorInfo output = resized(draw_info(4), width, height, batch * x * y);
-    const TensorInfo input = resized(output, width * x - left - right, height * y - top - bottom, batch);
+    const TensorInfo input =
+        resized(output, width * x - left - right, height * y - top - bottom, batch);
     return COMPARE(CLSpaceToBatchLayer, {input}, output, [&](auto &function, Side &side) {
         CLTensor *from = &side.inputs[0], *to = &side.output;
         if (has_tensors) {
             CLTensor *block = side.numbers(TensorShape(2U), {x, y});
             CLTensor *paddings = side.numbers(TensorShape(2U, 2U), {left, right, top, bottom});
-            if (!function.validate(from->info(), block->info(), paddings->info(), to->info())) return false;
+            if (!function.validate(from->info(), block->info(), paddings->info(), to->info()))
+                return false;
             function.configure(from, block, paddings, to);
         } else {
             const Size2D before(left, top), after(right, bottom);
@@ -240,7 +254,8 @@ static const char *space_to_batch()
 
 static const char *batch_to_space()
 {
-    const int x = draw(1, 3), y = draw(1, 3), width = draw(1, 7), height = draw(1, 7), batch = draw(1, 3);
+    const int x = draw(1, 3), y = draw(1, 3), width = draw(1, 7), height = draw(1, 7),
+              batch = draw(1, 3);
     const bool has_tensor = draw(0, 1);
     const TensorInfo input = resized(draw_info(4), width, height, batch * x * y);
     const TensorInfo output = resized(input, width * x, height * y, batch);

@@ -57,7 +57,8 @@ static void buffers_and_launches(void)
 {
     const clgen_operator flip = {.kind = CLGEN_REVERSE, .count = 1};
     const clgen_operand x = words(2, (int64_t[]){3, 4});
-    static cl_uint host[16] __attribute__((aligned(16))) = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+    static cl_uint host[16]
+        __attribute__((aligned(16))) = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
     cl_mem from = counting(12, 0), to = counting(12, 50);
     const clgen_launch *launch;
     clgen_plan *plan;
@@ -66,7 +67,8 @@ static void buffers_and_launches(void)
     clgen_library_close(library);
 
 #define ENQUEUE(...) clgen_enqueue(plan, queue, (cl_mem[]){__VA_ARGS__}, 0, NULL, NULL, &error)
-    CHECK(ENQUEUE(counting(11, 0), to) == CL_INVALID_BUFFER_SIZE && strstr(error.message, "inputs[0]"));
+    CHECK(ENQUEUE(counting(11, 0), to) == CL_INVALID_BUFFER_SIZE &&
+          strstr(error.message, "inputs[0]"));
     CHECK(ENQUEUE(from, NULL) == CL_INVALID_MEM_OBJECT && strstr(error.message, "outputs[0]"));
     CHECK(ENQUEUE(to, to) == CL_MEM_COPY_OVERLAP && word_at(to, 0) == 50);
 
@@ -83,7 +85,8 @@ static void buffers_and_launches(void)
     clGetKernelInfo(launch->kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
     cl_kernel own = clCreateKernel(program, name, NULL);
     for (int i = 0; i < launch->argument_count; i++)
-        CHECK(!clSetKernelArg(own, (cl_uint)i, launch->arguments[i].size, launch->arguments[i].value));
+        CHECK(!clSetKernelArg(own, (cl_uint)i, launch->arguments[i].size,
+                              launch->arguments[i].value));
     CHECK(!clEnqueueNDRangeKernel(queue, own, 1, NULL, &launch->global_size, &launch->local_size, 0,
                                   NULL, NULL));
     CHECK(word_at(to, 1) == 9 && word_at(to, 11) == 3 && !clgen_plan_portable_reason(plan));

@@ -93,7 +93,8 @@ static void serve(clgen_library *library, const int64_t *words)
         const int64_t size = k < call.input_count ? take_number() : 0;
         void *data = k < call.input_count ? take(size) : NULL;
         if (runs)
-            buffers[k] = make_buffer((size_t)clgen_bytes(&call.tensors[k]), data, (size_t)size, &wholes[k]);
+            buffers[k] =
+                make_buffer((size_t)clgen_bytes(&call.tensors[k]), data, (size_t)size, &wholes[k]);
         free(data);
     }
     if (runs) status = clgen_enqueue(plan, queue, buffers, 0, NULL, NULL, &text);

@@ -192,3 +192,12 @@ def test_the_examples_of_the_manual_and_the_readme(library, tmp_path):
     units = library.folder / "clgen-ops.o", "-lOpenCL"
     run(library.build(tmp_path / "readme.c", *units))
     assert run(library.build(tmp_path / "planes.c", *units)) == block("docs/operators.md", "text")
+
+
+def test_the_acl_classes_take_the_calls_that_acls_own_do(library):
+    """`scripts/compare-acl` runs this program, which makes each call on both."""
+    headers = ROOT / "build" / "acl"
+    if not headers.is_dir():
+        pytest.skip("run scripts/acl-headers to get the Arm Compute Library's headers")
+    search = "-isystem", headers, "-iquote", library.folder
+    run("g++", "-std=c++17", "-fsyntax-only", *search, ROOT / "scripts/acl/compare.cpp")
