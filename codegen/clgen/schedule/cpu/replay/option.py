@@ -1,0 +1,90 @@
+"""A move as replayed tiles on a CPU, and the calls that this suits."""
+
+from dataclasses import dataclass
+
+from clgen.expr import Int, Var, all_of, ceil_div, ge, maximum, minimum, named, product
+from clgen.ir import Apply, Epilogue, Fill, Load, Move, Value, split_epilogue, subvalues
+from clgen.schedule.cpu.ranges import LINE_BYTES, count, is_large
+from clgen.schedule.limits import fits_32_bits
+from clgen.schedule.parts import Option, Part
+from clgen.schedule.targets import Target
+from clgen.schedule.vectors import widest_element
+
+from .tiling import MOST_RUNS, Tiling
+
+_MOST_SOURCES = 8
+_KEY_BITS = 31
+# The kernel subtracts one address from another.
+_INDEX_LIMIT = 1 << 30
+_LEAST_PIECE_BYTES = 16
+# More work-items even out the load, but each works out its own patterns.
+_MOST_WAVES = 8
+_AMPLE_TILES = 512
+_REASON = "the move has short or scattered runs, so its shuffles are worked out once and reused"
+
+
+@dataclass(frozen=True)
+class Axis:
+    variable: Var
+    extent: Int
+    size: Int
+    count: Int
+    rank: Int
+
+
+@dataclass(frozen=True)
+class Replay:
+    """A work-item takes `share` of the `tiles`. The `epilogue` finishes `lanes` at a time."""
+
+    axes: tuple[Axis, ...]
+    tiles: Int
+    share: Int
+    tests: tuple[Int, ...]
+    value: Value
+    loads: tuple[Load, ...]
+    has_fill: bool
+    epilogue: Epilogue
+    lanes: int
+    capacity: int
+    most_runs: int
+    streams: Int
+
+
+def replay_option(move: Move, target: Target) -> Option | None:
+    """None if the move does more than pick elements and convert them all alike."""
+    value, epilogue = split_epilogue(move.value)
+    loads = tuple(dict.fromkeys(move.loads))
+    if not (move.axes and move.guard == 1 and 0 < len(loads) <= _MOST_SOURCES):
+        return None
+    if epilogue.has_sides or any(isinstance(part, Apply) for part in subvalues(value)):
+        return None
+    tiling = Tiling(move)
+    if len(tiling.tests) + len(move.axes) > _KEY_BITS:
+        return None
+
+    tiles, units = count("tiles", product(tiling.counts.values())), target.compute_units
+    waves = count("waves", minimum(tiles // (units * _AMPLE_TILES), _MOST_WAVES))
+    share = count("share", ceil_div(tiles, waves * units))
+    width = loads[0].buffer.width
+    body = Replay(
+        axes=tuple(
+            Axis(a, a.extent, tiling.sizes[a], tiling.counts[a], tiling.ranks[a]) for a in move.axes
+        ),
+        tiles=tiles,
+        share=share,
+        tests=tuple(tiling.tests),
+        value=value,
+        loads=loads,
+        has_fill=any(isinstance(part, Fill) for part in subvalues(value)),
+        epilogue=epilogue,
+        lanes=min(_LEAST_PIECE_BYTES // width, LINE_BYTES // widest_element(move)),
+        capacity=tiling.capacity,
+        most_runs=MOST_RUNS,
+        streams=is_large(move, target),
+    )
+    summary = "tiles whose shuffles are held"
+    if all(isinstance(size, int) for size in tiling.sizes.values()):
+        summary += f", of {[tiling.sizes[a] for a in move.axes]} {tiling.repeats} {share}"
+    part = Part("replay", "cpu/replay", move, body, ceil_div(tiles, share), 1, summary, 0, _REASON)
+    in_range = fits_32_bits([move], _INDEX_LIMIT)
+    return Option("replay", ge(move.size, 1), (part,), suits=1, in_range=in_range)
