@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from clgen.expr import all_of, any_of, named, negate
 from clgen.ir import Move, simplify
@@ -25,6 +26,8 @@ def choose_options(moves: Sequence[Move], target: Target, pins: Schedule) -> lis
     if pins == NAIVE:
         return [Option("naive", 1, tuple(one_per_item(move, target) for move in moves))]
     options = list(_special(moves, target, pins))
+    if target.is_cpu:
+        return reachable(options)
     special = [o for o in options if o.role not in (Role.STOPGAP, Role.SINGLE_ELEMENTS)]
     is_settled = not pins.family and any(option.taken == 1 for option in special)
     general = None
@@ -49,7 +52,7 @@ def _special(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
     if uses_registers(target, pins):
         loops = target.is_cpu and pins.work_group_size in (None, 1)
         loops = loops and not any(map(has_images, moves))
-        choose = cpu.options if loops else registers.options
+        choose = partial(cpu.options, is_alone=len(moves) == 1) if loops else registers.options
     for guess in stride_guesses(moves):
         assumed = [simplify(move.assume(guess.facts)) if guess.facts else move for move in moves]
         options = combine(

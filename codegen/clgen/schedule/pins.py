@@ -14,7 +14,7 @@ NAIVE = Schedule(family="direct", vector_width=1)
 
 _NO_REPLAY = (
     "since it needs one result, made of up to 8 sources that are converted alike, "
-    "in work-groups of 32 or more"
+    "in work-groups of 32 or more on a GPU, and with elements of up to 4 bytes on a CPU"
 )
 
 
@@ -37,7 +37,9 @@ def pinned_target(target: Target, pins: Schedule) -> Target:
 
 def uses_registers(target: Target, pins: Schedule) -> bool:
     """Whether the families for CPUs and Mali serve, and not those for desktop GPUs."""
-    if pins.family in ("register_tile", "local_tile", "replay"):
+    if pins.family == "replay":
+        return target.is_cpu
+    if pins.family in ("register_tile", "local_tile"):
         return pins.family == "register_tile"
     return target.tiles == "register"
 

@@ -30,7 +30,7 @@ def candidates(program: Program, target: Target) -> list[Schedule]:
         sizes = [size for size in (256, 128, 64, 512, 32) if size <= target.max_work_group]
         return [Schedule(work_group_size=size) for size in sizes]
     if target.is_cpu:
-        return cpu.candidates(largest, target)
+        return cpu.candidates(largest, target, is_alone=len(moves) == 1)
     if target.tiles == "register":
         return registers.candidates(largest, target)
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from clgen.expr import Int, all_of, ge, le, lt
+from clgen.expr import Int, all_of, ge, le, lt, maximum
 from clgen.ir import Maxima, Move, apparent_stride, bisect, straighten
-from clgen.schedule.cpu.copy.direct import direct_part
+from clgen.schedule.cpu.copy.direct import direct_part, pace
 from clgen.schedule.cpu.copy.rows import MAX_SHUFFLED
+from clgen.schedule.cpu.replay.option import replay_option
 from clgen.schedule.cpu.transpose.lines import lines_option
 from clgen.schedule.cpu.transpose.matrix import Matrix, as_matrix
-from clgen.schedule.cpu.transpose.narrow import is_narrow, narrow_cases
+from clgen.schedule.cpu.transpose.narrow import has_thin_side, is_narrow, narrow_cases
 from clgen.schedule.cpu.transpose.shape import MAX_CELL_BYTES, tile_fits
 from clgen.schedule.cpu.transpose.shifted import shifted_option
 from clgen.schedule.cpu.transpose.tile import block_edge, tile_part
@@ -22,6 +23,13 @@ from clgen.spec import Schedule
 _MAX_PIECES = 8
 _LEAST_STAGE_BYTES = 16384
 
+# Working out an element's place in a pattern takes about as long as loops take to begin a row.
+_REPEATS_PER_ELEMENT = 2
+_LEAST_PACE = 8
+_REPEATS_TO_BEAT_TILES = 48
+_SHORT_CELL_BYTES = 256
+_LONG_ROW_BYTES, _FIXED_ROW_BYTES, _PLAIN_ROW_BYTES = 1024, 128, 16
+
 _TRANSPOSES = "the input and the output run along different axes"
 _REORDERS = "the inner axis stays, but its runs change their order"
 _NARROW = "one side is so narrow that shuffling whole vectors beats blocks"
@@ -29,25 +37,35 @@ _IN_ORDER = "reading in the output's order uses the cache lines well"
 _NO_BLOCKS = "it serves the shapes and addresses that tiles do not fit"
 
 
-def options(move: Move, target: Target, pins: Schedule) -> list[Option]:
-    """Ways to run the move, fastest first. The last serves every call."""
+def options(move: Move, target: Target, pins: Schedule, *, is_alone: bool) -> list[Option]:
+    """Ways to run the move, fastest first. The last serves every call.
+
+    A replayed tile holds so much that only a move that `is_alone` in its program gets one.
+    """
     if isinstance(move.target, Maxima):
         return [Option("loops", 1, (one_per_item(move, target),))]
     if move.scatters:
         return [_loops("loops", 1, move, target, pins, "indices in memory say where it writes")]
-    return _cpu_options(move, target, pins, _MAX_PIECES)
+    found = _cpu_options(move, target, pins, _MAX_PIECES)
+    if not is_alone or pins.tile or pins.vector_width or pins.family not in (None, "replay"):
+        return found
+    if pins.family:
+        return [*filter(None, [replay_option(move, target, 0)]), found[-1]]
+    return _with_replay(move, target, found)
 
 
-def candidates(move: Move, target: Target) -> list[Schedule]:
+def candidates(move: Move, target: Target, *, is_alone: bool) -> list[Schedule]:
     """Schedules for the tuner, the more promising first."""
-    direct = [Schedule(family="direct")]
+    families = [Schedule(family="direct")]
+    if is_alone and replay_option(move, target, 0):
+        families.append(Schedule(family="replay"))
     narrower = [Schedule(vector_width=lanes) for lanes in (16, 8, 4)]
     if as_matrix(move) is None:
-        return narrower
+        return families + narrower
     runs = [(512, 128), (256, 256), (1024, 128), (256, 512), (512, 512), (256, 128), (128, 128)]
     tiles = [(read // move.target.width, written // move.target.width) for read, written in runs]
     fitting = [tile for tile in tiles if tile_fits(tile, move.target.width, target)]
-    return [Schedule(family="register_tile", tile=tile) for tile in fitting] + direct + narrower
+    return [Schedule(family="register_tile", tile=tile) for tile in fitting] + families + narrower
 
 
 def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> list[Option]:
@@ -73,6 +91,39 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
         return found
     reason = _NO_BLOCKS if tiles or _is_scattered(move) else _IN_ORDER
     return [*found, _loops("loops", 1, move, target, pins, reason)]
+
+
+def _with_replay(move: Move, target: Target, found: list[Option]) -> list[Option]:
+    """Put the replayed tile before those of the options that it can beat."""
+    matrix = as_matrix(move)
+    if len(move.axes) < 2:
+        return found
+    if matrix and any(option.role is Role.ANY_TRANSPOSE for option in found):
+        least: Int = _REPEATS_TO_BEAT_TILES
+        gains = all_of(int(has_thin_side(matrix)), le(matrix.cell_bytes, _SHORT_CELL_BYTES))
+    elif len(found[0].parts) > 1:
+        least, gains = _REPEATS_TO_BEAT_TILES, 1
+    else:
+        row = pace(move)
+        least = _REPEATS_PER_ELEMENT * maximum(row, _LEAST_PACE)
+        gains = lt(row * move.target.width, _long_row_bytes(move, row))
+    replay = replay_option(move, target, least) if gains != 0 else None
+    if replay is None:
+        return found
+    replay = replace(replay, suits=all_of(gains, replay.suits))
+    if replay.taken == 0:
+        return found
+    shuffles = [option for option in found[:-1] if option.parts[0].family == "direct"]
+    rest = (option for option in found[:-1] if option.role is Role.ANY_TRANSPOSE)
+    return [*shuffles, replay, *rest, found[-1]]
+
+
+def _long_row_bytes(move: Move, row: Int) -> int:
+    """From this length on, the loops' work for each row costs less than a replay's shuffles."""
+    if not move.is_fixed:
+        return _LONG_ROW_BYTES
+    is_plain = len(move.axes) == 2 or row != move.axes[-1].extent
+    return _PLAIN_ROW_BYTES if is_plain else _FIXED_ROW_BYTES
 
 
 def _loops(name: str, when: Int, move: Move, target: Target, pins: Schedule, reason: str) -> Option:

@@ -1,6 +1,6 @@
 """The direct family on a CPU: one work-item loops over a box of the output."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from clgen.expr import (
@@ -16,6 +16,7 @@ from clgen.expr import (
     substitute,
 )
 from clgen.ir import Move, apparent_stride
+from clgen.ir.values import loads
 from clgen.schedule.cpu.ranges import LINE_BYTES, Range, Scope, is_large
 from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import Target
@@ -23,7 +24,7 @@ from clgen.schedule.vectors import widest_element
 
 from .prefetch import next_box
 from .row_lines import RowLines, row_in_lines
-from .rows import Branch, Copy, Row, Statement
+from .rows import Branch, Copy, Loop, Row, Statement
 
 _BOX_BYTES = 8192
 _LEAST_STAGED_BYTES = 1024
@@ -73,8 +74,8 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
         else:
             numbers.append(each)
     origin = Digits.of(Var("group", ANY_INDEX), numbers[::-1])
-    lanes, large = lanes or LINE_BYTES, is_large(move, target)
-    row = Row(move, axis, lanes, large)
+    lanes, large, later = lanes or LINE_BYTES, is_large(move, target), next_box(sizes)
+    row = Row(move, axis, lanes, large, later)
     statements = row.statements(ranges[axis])
     stage = None
     if target.stages_copies and large != 0 and not _streams(statements):
@@ -86,7 +87,7 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
         stage = None if lines else stage
     if stage:
         staged = replace(move, address=move.address - stage.address)
-        statements = Row(staged, axis, lanes, 0, next_box(sizes)).statements(ranges[axis])
+        statements = Row(staged, axis, lanes, large, later, is_staged=True).statements(ranges[axis])
     inside = {axis, *dict(stage.loops if stage else ())}
     loops = tuple(loop for loop in ranges.items() if loop[0] not in inside)
     body = Nest(origin, tuple(scope.lets), loops, axis, (lines,) if lines else statements, stage)
@@ -98,14 +99,28 @@ def direct_part(move: Move, target: Target, lanes: int | None, reason: str) -> P
     return Part("direct", "cpu/direct", move, body, origin.count, 1, summary, 0, reason)
 
 
+def pace(move: Move) -> Int:
+    """How many elements the loops move for each address that they work out in full."""
+    axis = _row_axis(move)
+    statements = Row(move, axis, LINE_BYTES, 0, {}).statements(Range(0, axis.extent))
+    is_vectorised = any(
+        isinstance(each, Copy) or (each.lanes > 1 and any(map(loads, each.values)))
+        for each in _leaves(statements)
+    )
+    return product(a.extent for a in move.axes[move.axes.index(axis) :]) if is_vectorised else 1
+
+
+def _leaves(statements: Sequence[Statement]) -> Iterator[Copy | Loop]:
+    for each in statements:
+        if isinstance(each, Branch):
+            yield from _leaves((*each.if_true, *each.if_false))
+        elif isinstance(each, Copy | Loop):
+            yield each
+
+
 def _streams(statements: Sequence[Statement]) -> bool:
     """Whether long runs go past the cache as they are."""
-    return any(
-        _streams((*each.if_true, *each.if_false))
-        if isinstance(each, Branch)
-        else isinstance(each, Copy) and each.streams != 0
-        for each in statements
-    )
+    return any(isinstance(each, Copy) and each.streams != 0 for each in _leaves(statements))
 
 
 def _stage(move: Move, row: Var, ranges: dict[Var, Range], streams: Int) -> Stage | None:

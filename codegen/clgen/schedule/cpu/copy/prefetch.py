@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from clgen.expr import Expr, Int, Var, le, stride, substitute
+from clgen.expr import Expr, Int, Var, all_of, gt, named, negate, select, stride, substitute
 from clgen.ir import Load, Value
 from clgen.ir.values import loads
 from clgen.schedule.cpu.ranges import LINE_BYTES
@@ -11,10 +11,14 @@ from clgen.schedule.cpu.ranges import LINE_BYTES
 
 def next_box(sizes: Mapping[Var, Int]) -> dict[Expr, Int]:
     """This position one box further on, along the fastest axis that has more than two boxes."""
+    later: dict[Expr, Int] = {}
+    is_open: Int = 1
     for axis, size in reversed(list(sizes.items())):
-        if size != axis.extent and le(axis.extent, 2 * size) != 1:
-            return {axis: axis + size}
-    return {}
+        is_long = gt(axis.extent, 2 * size)
+        if (step := select(all_of(is_open, is_long), size, 0)) != 0:
+            later[axis] = axis + named(f"{axis.name}_ahead", step)
+        is_open = all_of(is_open, negate(is_long))
+    return later
 
 
 def loads_ahead(

@@ -22,6 +22,7 @@ from clgen.expr import (
     lt,
     maximum,
     minimum,
+    negate,
     stride,
     substitute,
     variables,
@@ -62,6 +63,9 @@ class Copy:
     load: Load
     size: Int
     streams: Int
+    ahead: Load
+    fetches: Int
+    """Whether the run at `ahead` is prefetched."""
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ Statement: TypeAlias = Copy | Loop | Branch | Bounds
 class Row:
     """Statements that run a move along `axis`, with the later axes written out point by point.
 
-    Loops prefetch what is read at the `later` position.
+    Short runs prefetch what is read at the `later` position, and so do loops that fill a stage.
     """
 
     def __init__(
@@ -115,9 +119,12 @@ class Row:
         axis: Var,
         most_lanes: int,
         is_large: Int,
-        later: Mapping[Expr, Int] | None = None,
+        later: Mapping[Expr, Int],
+        *,
+        is_staged: bool = False,
     ) -> None:
-        self.move, self.axis, self.is_large, self._later = move, axis, is_large, later or {}
+        self.move, self.axis, self.is_large, self._later = move, axis, is_large, later
+        self._is_staged = is_staged
         self._most_lanes = most_lanes if len(move.loads) <= _MAX_VECTOR_LOADS else 1
         self._numbers = count(1)
 
@@ -211,14 +218,18 @@ class Row:
             assert isinstance(value, Load)
             width, start = value.buffer.width, {axis: along.start}
             longest = length if isinstance(length, int) else axis.extent
-            streams = all_of(self.is_large, ge(longest * width, _STREAM_BYTES))
+            is_long = all_of(int(not self._is_staged), ge(longest * width, _STREAM_BYTES))
             source = Load(value.buffer, substitute(value.address, start))
-            return Copy(substitute(address, start), source, length * width, streams)
+            ahead = Load(source.buffer, substitute(source.address, self._later))
+            fetches = all_of(self.is_large, negate(is_long), int(ahead != source))
+            streams = all_of(self.is_large, is_long)
+            return Copy(substitute(address, start), source, length * width, streams, ahead, fetches)
         return self.loop(along, (address,), (value,))
 
     def loop(self, along: Range, addresses: tuple[Int, ...], values: tuple[Value, ...]) -> Loop:
         axis, length = self.axis, along.end - along.start
-        plain = Loop(along, addresses, values, ahead=loads_ahead(values, axis, self._later))
+        ahead = loads_ahead(values, axis, self._later) if self._is_staged else ()
+        plain = Loop(along, addresses, values, ahead=ahead)
         is_dense = all(address - addresses[0] == k for k, address in enumerate(addresses))
         if not is_dense or stride(addresses[0], axis) != len(values) or len(values) > MAX_SHUFFLED:
             return plain

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Int, Var, all_of, ceil_div, ge, maximum, minimum, named, product
-from clgen.ir import Apply, Epilogue, Fill, Load, Move, Value, split_epilogue, subvalues
+from clgen.expr import Int, Var, ceil_div, ge, minimum, product
+from clgen.ir import Apply, Epilogue, Fill, Load, Move, Value, lookups, split_epilogue, subvalues
 from clgen.schedule.cpu.ranges import LINE_BYTES, count, is_large
 from clgen.schedule.limits import fits_32_bits
 from clgen.schedule.parts import Option, Part
@@ -13,6 +13,7 @@ from clgen.schedule.vectors import widest_element
 from .tiling import MOST_RUNS, Tiling
 
 _MOST_SOURCES = 8
+_WIDEST_BYTES = 4
 _KEY_BITS = 31
 # The kernel subtracts one address from another.
 _INDEX_LIMIT = 1 << 30
@@ -50,11 +51,16 @@ class Replay:
     streams: Int
 
 
-def replay_option(move: Move, target: Target) -> Option | None:
-    """None if the move does more than pick elements and convert them all alike."""
+def replay_option(move: Move, target: Target, least_repeats: Int) -> Option | None:
+    """None if the move does more than pick elements and convert them all alike.
+
+    It suits the calls in which a pattern serves at least `least_repeats` tiles.
+    """
     value, epilogue = split_epilogue(move.value)
     loads = tuple(dict.fromkeys(move.loads))
     if not (move.axes and move.guard == 1 and 0 < len(loads) <= _MOST_SOURCES):
+        return None
+    if loads[0].buffer.width > _WIDEST_BYTES or lookups(move.expressions):
         return None
     if epilogue.has_sides or any(isinstance(part, Apply) for part in subvalues(value)):
         return None
@@ -82,9 +88,9 @@ def replay_option(move: Move, target: Target) -> Option | None:
         most_runs=MOST_RUNS,
         streams=is_large(move, target),
     )
-    summary = "tiles whose shuffles are held"
-    if all(isinstance(size, int) for size in tiling.sizes.values()):
-        summary += f", of {[tiling.sizes[a] for a in move.axes]} {tiling.repeats} {share}"
+    summary = "held shuffles"
+    if isinstance(repeats := minimum(tiling.repeats, share), int):
+        summary += f", each for about {repeats} tiles of {product(tiling.sizes.values())} elements"
     part = Part("replay", "cpu/replay", move, body, ceil_div(tiles, share), 1, summary, 0, _REASON)
-    in_range = fits_32_bits([move], _INDEX_LIMIT)
-    return Option("replay", ge(move.size, 1), (part,), suits=1, in_range=in_range)
+    suits, in_range = ge(repeats, least_repeats), fits_32_bits([move], _INDEX_LIMIT)
+    return Option("replay", ge(move.size, 1), (part,), suits=suits, in_range=in_range)

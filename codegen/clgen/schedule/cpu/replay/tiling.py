@@ -23,7 +23,7 @@ from clgen.expr import (
 )
 from clgen.ir import Move
 from clgen.schedule.cpu.ranges import LINE_BYTES, count
-from clgen.schedule.gpu.replay.strands import nearest_step
+from clgen.schedule.steps import nearest_step
 from clgen.schedule.vectors import widest_element
 
 MOST_RUNS = 512

@@ -66,6 +66,11 @@ class Matrix:
         """The output's contiguous cells before its next column, or to the end of `writing`."""
         return _length_before(self.reading[0], self.writing)
 
+    @property
+    def breadth(self) -> Int:
+        """The input's contiguous cells before its next row, or to the end of `reading`."""
+        return _length_before(self.writing[0], self.reading)
+
 
 @dataclass(frozen=True)
 class Side:

@@ -1,9 +1,8 @@
 """Transposes with so narrow a side that shuffling whole vectors beats blocks with idle lanes."""
 
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
 
-from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le, lt, product
+from clgen.expr import Expr, Int, Symbol, all_of, any_of, eq, ge, le, lt
 from clgen.ir import Move, simplify
 from clgen.schedule.cpu.copy.rows import MAX_SHUFFLED
 from clgen.schedule.vectors import MAX_LANES
@@ -18,6 +17,11 @@ _PLANE_BYTES = 256
 _TINY_SQUARES = (2, 3, 4)
 
 
+def has_thin_side(matrix: Matrix) -> bool:
+    """Whether neighbours in the input and in the output lie only a few cells apart in all calls."""
+    return any(isinstance(n, int) and n <= MAX_SHUFFLED for n in (matrix.depth, matrix.breadth))
+
+
 def is_narrow(matrix: Matrix) -> Int:
     """A host condition: the move splits or interleaves a few planes, or turns tiny matrices."""
     if matrix.kept or matrix.column_step != 1:
@@ -26,7 +30,7 @@ def is_narrow(matrix: Matrix) -> Int:
     splits = int(step_of(matrix.load.address, row) == column.extent)
     interleaves = int(step_of(matrix.move.address, column) == row.extent)
     long = MAX_LANES if splits and interleaves else _PLANE_BYTES // width
-    read = product(axis.extent for axis in takewhile(lambda axis: axis != row, matrix.reading))
+    read = matrix.breadth
     few_columns = le(column.extent * matrix.load.buffer.width, _NARROW_ROW_BYTES)
     few_rows = le(row.extent * width, _NARROW_COLUMN_BYTES)
     cells = row.extent * column.extent
@@ -50,6 +54,8 @@ def _guesses(matrix: Matrix) -> Iterator[tuple[str, Mapping[Expr, Int]]]:
     if matrix.kept:
         return
     yield "narrow", {}  # The narrow side may be fixed already, and only the long one a symbol.
+    if has_thin_side(matrix):
+        return
     columns, rows = matrix.reading[0].extent, matrix.writing[0].extent
     for name, extent in (("split", columns), ("interleave", rows)):
         if isinstance(extent, Symbol):

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clgen.expr import (
-    Expr,
     Int,
     Var,
     all_of,
@@ -13,12 +12,8 @@ from clgen.expr import (
     collect,
     conjuncts,
     ge,
-    high,
     is_op,
-    low,
     lt,
-    maximum,
-    minimum,
     named,
     product,
     total,
@@ -27,10 +22,9 @@ from clgen.expr import (
 )
 from clgen.ir import Fill, Move, Select, Value, subvalues
 from clgen.ir.values import conditions, loads
+from clgen.schedule.steps import nearest_step
 from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES
 
-# Steps of this many elements are all alike to a tile.
-_FAR = 1 << 12
 # Fewer positions than this, however far apart, share their lines with the next work-items.
 _MANY = 8
 
@@ -88,31 +82,6 @@ def strands(axes: Sequence[Var], value: Value) -> list[Strand]:
     # A tile is never flat along the fastest axis.
     useful = (strand for strand in found if strand.is_linear or axes[-1] not in strand.axes)
     return sorted(useful, key=lambda strand: axes.index(strand.axes[0]))
-
-
-def nearest_step(addresses: Sequence[Int], axis: Var) -> Int:
-    """About the least by which one of the addresses moves along `axis`; 0 if none does."""
-    steps = [
-        _magnitude(coefficient) * _atom_step(atom, axis)
-        for address in addresses
-        for atoms, coefficient in collect(address).items()
-        for atom in atoms
-        if axis in atom.variables
-    ]
-    return minimum(*steps, _FAR) if steps else 0
-
-
-def _atom_step(atom: Expr, axis: Var) -> Int:
-    if atom == axis:
-        return 1
-    step = nearest_step(atom.args, axis)
-    if is_op(atom, "div") and not variables(atom.args[1]):
-        return maximum(step // atom.args[1], 1)
-    return step
-
-
-def _magnitude(x: Int) -> Int:
-    return minimum(x if low(x) >= 0 else -x if high(x) <= 0 else maximum(x, -x), _FAR)
 
 
 def coefficients(addresses: Sequence[Int], axis: Var) -> list[Int]:

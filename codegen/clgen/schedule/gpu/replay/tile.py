@@ -21,10 +21,10 @@ from clgen.expr import (
     stride,
 )
 from clgen.ir import Move, dense_strides
+from clgen.schedule.steps import nearest_step
 from clgen.schedule.targets import SECTOR_BYTES
 
 from .room import Room
-from .strands import nearest_step
 
 # The least that a tile should write at a stretch, and what it should read, by element width.
 _WRITE_BYTES = 64
