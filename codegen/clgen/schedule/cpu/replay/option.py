@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clgen.expr import Int, Var, ceil_div, ge, minimum, product
+from clgen.expr import Int, Var, ceil_div, ge, minimum, product, stride
 from clgen.ir import Apply, Epilogue, Fill, Load, Move, Value, lookups, split_epilogue, subvalues
 from clgen.schedule.cpu.ranges import LINE_BYTES, count, is_large
 from clgen.schedule.limits import fits_32_bits
@@ -35,7 +35,10 @@ class Axis:
 
 @dataclass(frozen=True)
 class Replay:
-    """A work-item takes `share` of the `tiles`. The `epilogue` finishes `lanes` at a time."""
+    """A work-item takes `share` of the `tiles`. The `epilogue` finishes `lanes` at a time.
+
+    Blocks transpose cells of `cell` elements.
+    """
 
     axes: tuple[Axis, ...]
     tiles: Int
@@ -43,6 +46,7 @@ class Replay:
     tests: tuple[Int, ...]
     value: Value
     loads: tuple[Load, ...]
+    cell: int
     has_fill: bool
     epilogue: Epilogue
     lanes: int
@@ -81,6 +85,7 @@ def replay_option(move: Move, target: Target, least_repeats: Int) -> Option | No
         tests=tuple(tiling.tests),
         value=value,
         loads=loads,
+        cell=_cell(move),
         has_fill=any(isinstance(part, Fill) for part in subvalues(value)),
         epilogue=epilogue,
         lanes=min(_LEAST_PIECE_BYTES // width, LINE_BYTES // widest_element(move)),
@@ -94,3 +99,11 @@ def replay_option(move: Move, target: Target, least_repeats: Int) -> Option | No
     part = Part("replay", "cpu/replay", move, body, ceil_div(tiles, share), 1, summary, 0, _REASON)
     suits, in_range = ge(repeats, least_repeats), fits_32_bits([move], _INDEX_LIMIT)
     return Option("replay", ge(move.size, 1), (part,), suits=suits, in_range=in_range)
+
+
+def _cell(move: Move) -> int:
+    """How many elements stay together, if they make a word that a block can transpose."""
+    axis = move.axes[-1]
+    if not isinstance(axis.extent, int) or any(stride(x.address, axis) != 1 for x in move.loads):
+        return 1
+    return axis.extent if axis.extent * move.loads[0].buffer.width in (2, 4, 8) else 1
