@@ -107,7 +107,7 @@ def measure(
             specs = _specs(suite, results)
             saved = results["runs"].setdefault(run, {"planned": len(specs), "cases": {}})["cases"]
             todo = [s for s in specs[::every] if redo or "fraction" not in saved.get(s.name, {})]
-            kind: Kind = "default" if mode == "python" else "c"
+            kind: Kind = "default" if mode in ("python", "batch1") else "c"
             benchmark = small if mode == "batch1" else large
             for case in benchmark.run([MODES[mode](Workload(spec)) for spec in todo], [kind]):
                 saved[case.name] = _entry(case, kind)

@@ -19,7 +19,7 @@ _HEADINGS = {
     "extents": "run-time extents",
     "strides": "and strides",
     "padded": "padded strides",
-    "batch1": "batch 1",
+    "batch1": "batch 1, from Python",
 }
 _PART = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _SLOWEST_LISTED = 3

@@ -140,3 +140,14 @@ def test_a_fallback_with_symbols_can_do_without_64_bit_integers(queue):
     options = f"{fallback.build_options} -DCLGEN_INT32"
     narrow = replace(manifest, build_options=options, variants=[variant])
     run(queue, spec, artifact.source, narrow, np.arange(35).reshape(5, 7) << 40, {"h": 5, "w": 7})
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_single_elements_are_requantised_at_run_time_scales(queue, dtype):
+    """Equal scales copy, by a choice whose scalar type C would widen."""
+    tensor = {"shape": [5], "dtype": dtype, "scale": "a", "zero_point": 1}
+    op = {"op": "quantize", "dtype": dtype, "scale": "b", "zero_point": 1, "precision": "float16"}
+    kernel = clgen.compile({"inputs": [tensor], "ops": [op]}, queue)
+    x = np.array([1, 3, 5, 7, 9], dtype)
+    assert kernel(x, a=0.5, b=0.5).tolist() == [1, 3, 5, 7, 9]
+    assert kernel(x, a=0.5, b=1.0).tolist() == [1, 2, 3, 4, 5]

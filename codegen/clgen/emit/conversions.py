@@ -149,7 +149,8 @@ class _Writer:
             level = self._level(dtype, ties_away)
         if _may_copy(conversion):
             is_same = "scale == new_scale && zero_point == (float)new_zero_point"
-            return f"{is_same} ? x : as_{self.vector(number_type(dtype))}({level})"
+            number = self.vector(number_type(dtype))  # A choice between scalars is an int.
+            return f"({number})({is_same} ? x : as_{number}({level}))"
         return level
 
     def _divide(self, dtype: str) -> None:

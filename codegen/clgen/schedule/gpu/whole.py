@@ -8,7 +8,7 @@ from clgen.expr import Int, negate
 from clgen.ir import Move
 from clgen.schedule.gpu.replay.strands import is_scattered
 from clgen.schedule.gpu.tile.form import Subject
-from clgen.schedule.gpu.tile.reasons import reason_not_to_tile, reason_to_tile
+from clgen.schedule.gpu.tile.reasons import reads_few_streams, reason_not_to_tile, reason_to_tile
 from clgen.schedule.gpu.tile.shape import pinned_tile, ranked_forms
 from clgen.schedule.gpu.tile.tiling import Tiling
 from clgen.schedule.parts import Option, Part, Role
@@ -46,7 +46,7 @@ def suits_fixed(move: Move, parts: Sequence[Part], target: Target) -> Int:
     """
     lanes, widened = widest(move, target.vector_bytes)
     width = lanes * widest_element(move)
-    if not move.loads or width > WORD_BYTES:
+    if not move.loads or width > WORD_BYTES or reads_few_streams(move):
         return 1
     is_direct = all(part.family == "direct" for part in parts)
     if width == 1 and is_direct and (len(move.loads) > 1 or not move.is_linear):

@@ -14,6 +14,8 @@ from clgen.expr import (
     ge,
     is_op,
     lt,
+    maximum,
+    minimum,
     named,
     product,
     total,
@@ -104,11 +106,11 @@ def cycle(addresses: Sequence[Int], axis: Var) -> int:
 def is_scattered(move: Move) -> Int:
     """Whether reading in the output's order takes less than a sector from each cache line."""
     addresses, width = [load.address for load in move.loads], move.loads[0].buffer.width
-    far = SECTOR_BYTES if width == 1 else GPU_LINE_BYTES
     tests: list[Int] = []
     run: Int = width
     for axis in move.axes[:-3:-1]:
-        is_far = ge(nearest_step(addresses, axis) * width, far)
+        far = minimum(maximum(_MANY * run, SECTOR_BYTES), GPU_LINE_BYTES)
+        is_far = ge(nearest_step(addresses, axis) * width, far if width == 1 else GPU_LINE_BYTES)
         tests.append(all_of(lt(run, SECTOR_BYTES), is_far, ge(axis.extent, _MANY)))
         run *= axis.extent
     return named("is_scattered", any_of(*tests))

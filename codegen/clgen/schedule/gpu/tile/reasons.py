@@ -7,6 +7,7 @@ from clgen.spec import Schedule
 
 from .form import input_order
 
+_MOST_STREAMS = 4
 PINNED = "the schedule asks for it"
 _MOVED = "the fastest axes of input and output differ, so a tile lets both be walked in order"
 _SHORT = "the runs that input and output share are short or unaligned, and a tile joins them"
@@ -25,6 +26,8 @@ def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
         return _MOVED
     *outer, inner = move.axes
     is_plain, is_known = move.is_linear and not move.conditions, has_fixed_steps(move)
+    if not is_plain and reads_few_streams(move):
+        return None
     far = SECTOR_BYTES if is_known else 2 * GPU_LINE_BYTES
     for load in move.loads:
         step, *others = (
@@ -41,6 +44,20 @@ def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
 
 def reason_not_to_tile(pins: Schedule) -> str:
     return PINNED if pins.family == "direct" else _KEPT
+
+
+def reads_few_streams(move: Move) -> bool:
+    """Whether the move interleaves a few rows of one source into words, as a direct copy can."""
+    if len(move.loads) != 1 or len(move.axes) < 2 or not move.is_fixed:
+        return False
+    *_, along, inner = move.axes
+    width = move.target.width
+    return (
+        inner.extent in (2, _MOST_STREAMS)
+        and WORD_BYTES <= typical(inner.extent) * width <= 2 * WORD_BYTES
+        and typical(along.extent) * width >= SECTOR_BYTES
+        and apparent_stride(move, move.loads[0].address, along) == 1
+    )
 
 
 def sources_agree(move: Move) -> bool:
