@@ -22,12 +22,24 @@ KINDS = {
     "depth_to_space": "block_size, channels_first, crd",
 }
 
+# These follow. All but the first take further inputs, and `ops/sides.j2` has them.
+MORE_KINDS = {
+    "upsample": "multiples",
+    "gather": "axis, batch_dims. Inputs: data, indices",
+    "gather_elements": "axis. Inputs: data, indices",
+    "update_slice": "axis, batch_dims, length. Inputs: update, position",
+    "dequantize": "axis. Inputs: data, scales",
+    "normalize": "axis. Inputs: data, means, deviations",
+}
+ALL_KINDS = KINDS | MORE_KINDS
+
 PAD_MODES = ("constant", "reflect", "symmetric", "edge", "wrap")
 
 # The integer members of the two structs, and how many indices each takes.
 OPERATOR_MEMBERS = {
     **dict.fromkeys(("kind", "count", "axis", "begin_mask", "end_mask", "shrink_axis_mask"), 0),
     **dict.fromkeys(("block_size", "groups", "channels_first", "crd", "mode", "rounding"), 0),
+    **dict.fromkeys(("batch_dims", "length"), 0),
     **dict.fromkeys(("perm", "axes", "shape", "multiples", "shifts", "begin", "size", "end"), 1),
     **{"strides": 1, "block": 1, "paddings": 2, "crops": 2},
 }

@@ -28,6 +28,8 @@ SETTINGS = (
     *(f"tensor_{member}" for member in api.OPERAND_MEMBERS),
 )
 
+POISON = 0xA5
+
 
 class Setting(NamedTuple):
     name: str
@@ -148,11 +150,36 @@ class Call:
         arrays, first = list(arrays), self.outputs[0]
         for view in self.views:
             [arrays[0]] = _evaluate(view, arrays[:1], self.inputs[0])
+        if self.op["op"] == "upsample":
+            for axis, times in enumerate(self.op["multiples"]):
+                arrays[0] = arrays[0].repeat(times, axis)
+            return [self._converted(arrays[0], self.inputs[0], first)]
+        if self.op["op"] in api.MORE_KINDS:
+            return [self._with_sides(arrays)]
         if self.op["op"] == "split":
             parts = zip(_evaluate(self.op, arrays, self.inputs[0]), self.outputs, strict=True)
             return [self._converted(part, self.inputs[0], y) for part, y in parts]
         pairs = zip(arrays, self.inputs, strict=True)
         return _evaluate(self.op, [self._converted(array, x, first) for array, x in pairs], first)
+
+    def _with_sides(self, arrays: list[Array]) -> Array:
+        """An output that is only updated is taken to hold the poison."""
+        op, (x, *sides), [y] = dict(self.op), arrays, self.outputs
+        if op["op"] == "update_slice":
+            poison = np.full(math.prod(y.shape) * x.itemsize, POISON, np.uint8)
+            axes, batch = [op.pop("axis")], op.get("batch_dims", 0)
+            arrays = [poison.view(x.dtype).reshape(y.shape), x, sides[0].reshape(x.shape[:batch])]
+            op = {"op": op["op"], "axes": axes, "batch_dims": batch}
+        if op["op"] not in ("dequantize", "normalize"):
+            tensors = [{"shape": each.shape, "dtype": each.dtype.name} for each in arrays]
+            return reference.evaluate(_spec(tensors, op), arrays)[0]
+        first, *second = (side.reshape(-1, *[1] * (~op["axis"] % x.ndim)) for side in sides)
+        real = x.astype(np.float32)
+        with np.errstate(all="ignore"):
+            real = (
+                (real - first) / second[0] if second else (real - self.inputs[0].zero_point) * first
+            )
+            return real.astype(y.dtype)
 
     def _converted(self, array: Array, x: Operand, y: Operand) -> Array:
         op: Document = {"op": "dequantize" if x.quantisation else "cast", "dtype": y.dtype}
@@ -197,7 +224,7 @@ def _operator(op: Document, dtype: str) -> Iterator[Setting]:
     if op["op"] == "strided_slice":
         members.setdefault("strides", [1] * len(op["begin"]))
     members |= {
-        "kind": list(api.KINDS).index(op["op"]) + 1,
+        "kind": list(api.ALL_KINDS).index(op["op"]) + 1,
         "count": len(lists[0]) if lists else 0,
         "channels_first": channels_first(op.get("layout", "NHWC")),
         "crd": mode == "CRD",

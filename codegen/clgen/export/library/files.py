@@ -6,7 +6,7 @@ from clgen.spec import DTYPES
 
 from . import api, bytecode, calls, kernels
 from .archive import LITERAL_CONTEXT_BITS, build_archive
-from .trials import MARGIN, POISON, trials
+from .trials import MARGIN, trials
 
 _QUANTISED = ("int8", "uint8", "int16", "uint16", "int32")
 
@@ -21,7 +21,7 @@ def library_files(target: Target) -> dict[str, str]:
     context = {
         "target": target.name,
         "most_rank": api.MOST_RANK,
-        "kinds": api.KINDS,
+        "kinds": api.ALL_KINDS,
         "pad_modes": api.PAD_MODES,
         "dtypes": kernels.DTYPES,
         "dtype_facts": facts,
@@ -41,7 +41,7 @@ def companion_files() -> dict[str, str]:
     return {
         "clgen-ops-acl.hpp": render("ops/clgen-ops-acl.hpp"),
         "clgen-answers/clgen-ops.inc": render(
-            "ops/selftest.inc", trials=trials(), reader=reader(), margin=MARGIN, poison=POISON
+            "ops/selftest.inc", trials=trials(), reader=reader(), margin=MARGIN, poison=calls.POISON
         ),
     }
 

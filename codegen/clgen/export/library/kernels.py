@@ -77,6 +77,20 @@ def kernels() -> Iterator[Kernel]:
     for source in ("float32", "uint8"):
         spec = _converting(_window(source, fill=None), "float16", CAST)
         yield Kernel("window", source, "float16", CAST, spec, f"{_NEVER_TAKEN}|rows_scalar")
+    yield from _with_sides()
+
+
+def _with_sides() -> Iterator[Kernel]:
+    """Indexed elements move as bytes or words. These kernels are found by their indices' type."""
+    for word, index in product(("uint8", "uint32"), ("int32", "int64")):
+        yield Kernel("gather", word, index, CAST, _gather(word, index))
+        yield Kernel("update", word, index, CAST, _update(word, index))
+    for source, target in product(_BYTES, _FLOATS):
+        steps: list[Document] = [{"op": "subtract", "value": "real_zero0"}, _with("multiply", 1)]
+        yield Kernel("dequantize", source, target, CAST, _computing(source, target, steps))
+    for source, target in product(("uint8", "float32"), _FLOATS):
+        steps = [_with("subtract", 1), _with("divide", 2)]
+        yield Kernel("normalize", source, target, CAST, _computing(source, target, steps))
 
 
 def _conversions() -> Iterator[tuple[str, str, str]]:
@@ -154,6 +168,56 @@ def _window(dtype: str, fill: str | None = "fill0") -> Document:
         {"op": "transpose", "perm": [split.index(extent) for extent in _names("d", 8)]},
     ]
     return _spec([_input(dtype, plain + _names("xd", 6))], ops, 8)
+
+
+def _side(dtype: str, rank: int, number: int) -> Document:
+    """Input `number`, with a last axis of 1. That keeps the planner from guessing its strides."""
+    strides = [*_names("xs", rank, 5 * number), 1]
+    shape = [*_names("d", rank), 1]
+    return {"shape": shape, "dtype": dtype, "strides": strides, "offset": f"xo{number}"}
+
+
+def _rows(dtype: str, count: str, stem: str, offset: str) -> Document:
+    """Four axes of a batch, then `count` rows that are dense."""
+    shape, strides = [*_names("d", 4), count, "d4"], [*_names(stem, 5), 1]
+    return {"shape": shape, "dtype": dtype, "strides": strides, "offset": offset}
+
+
+def _gather(word: str, index: str) -> Document:
+    """One row for each member of the batch. Strides of 0 make any gather out of that."""
+    return {
+        "inputs": [_rows(word, "length0", "xs", "xo0"), _side(index, 4, 1)],
+        "ops": [{"op": "gather", "axis": 4, "batch_dims": 4}],
+        "outputs": [{"strides": [*_names("ys", 4), "d4", 1], "offset": "yo0"}],
+    }
+
+
+def _update(word: str, index: str) -> Document:
+    whole, update = _rows(word, "length0", "ys", "yo0"), _rows(word, "length1", "xs", "xo0")
+    op = {"op": "update_slice", "axes": [4], "batch_dims": 4, "in_place": True}
+    return {"inputs": [whole, update, _side(index, 4, 1)], "ops": [op]}
+
+
+def _with(op: str, side: int) -> Document:
+    return {"op": op, "in": [f"side{side}"]}
+
+
+def _computing(source: str, target: str, steps: list[Document]) -> Document:
+    """Steps on float32 between two casts. Each gets the result before it as its first operand."""
+    count = sum("in" in step for step in steps)
+    sides = [_side("float32", 5, number) for number in range(1, count + 1)]
+    ops: list[Document] = [
+        {"op": "reshape", "shape": _names("d", 5), "in": [f"x{number}"], "out": [f"side{number}"]}
+        for number in range(1, count + 1)
+    ]
+    ops.append({"op": "cast", "dtype": "float32", "in": ["x0"], "out": ["step0"]})
+    for k, step in enumerate(steps):
+        ops.append(step | {"in": [f"step{k}", *step.get("in", ())], "out": [f"step{k + 1}"]})
+    ops.append({"op": "cast", "dtype": target})
+    spec = _spec([_input(source, _names("d", 5)), *sides], ops, 5)
+    for tensor in (spec["inputs"][0], spec["outputs"][0]):
+        tensor["strides"][-1] = 1
+    return spec
 
 
 def _converting(spec: Document, target: str, rounding: str) -> Document:

@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,9 @@ from clgen.export.text import integer
 from clgen.spec import DTYPES
 
 from . import kernels
-from .calls import Array, Call, Operand, words
+from .calls import POISON, Array, Call, Operand, words
 from .kernels import Document
 
-POISON = 0xA5
 _WIDTHS = ("uint8", "float16", "float32", "int64")
 MARGIN = 64  # unused elements before an output; as many bytes follow it
 
@@ -33,6 +33,8 @@ def trials() -> dict[str, list[dict[str, Any]]]:
         "pad": _pads(),
         "blocks": _blocks(),
         "others": _others(),
+        "indices": _indices(),
+        "normalize": _normalisations(),
         "cast": _conversions(kernels.CAST),
         **{rounding: _conversions(rounding) for rounding in kernels.ROUNDINGS},
     }
@@ -94,6 +96,28 @@ def _others() -> Iterator[Call]:
     yield _call({"op": "depth_to_space", "block_size": 2, "mode": "CRD"}, "float32", (2, 3, 5, 8))
 
 
+def _indices() -> Iterator[Call]:
+    dense = Operand.laid_out
+    for dtype, index in product(("float16", "float32"), ("int32", "int64")):
+        x = dense(dtype, (2, 5, 8))
+        op = {"op": "gather", "axis": 1, "batch_dims": 1}
+        yield Call(op, [x, dense(index, (2, 9))], [dense(dtype, (2, 9, 8))])
+        yield Call({"op": "gather_elements", "axis": 1}, [x, dense(index, x.shape)], [x])
+        op = {"op": "update_slice", "axis": 1, "batch_dims": 1, "length": 9}
+        yield Call(op, [x, dense(index, (2,))], [dense(dtype, (2, 9, 8))])
+    op = {"op": "upsample", "multiples": [1, 2, 3]}
+    yield Call(op, [dense("float16", (2, 5, 7))], [dense("float16", (2, 10, 21))])
+
+
+def _normalisations() -> Iterator[Call]:
+    dense = Operand.laid_out
+    for kernel in kernels.kernels():
+        if count := {"dequantize": 1, "normalize": 2}.get(kernel.family):
+            for shape in ((3, 64), (3, 7)):
+                inputs = [dense(kernel.source, shape), *[dense("float32", [3])] * count]
+                yield Call({"op": kernel.family, "axis": 0}, inputs, [dense(kernel.target, shape)])
+
+
 def _conversions(rounding: str) -> Iterator[Call]:
     """Each converting kernel, on whole vectors and on single elements."""
     for kernel in kernels.kernels():
@@ -113,8 +137,12 @@ def _trial(call: Call) -> dict[str, Any]:
     call = replace(call, outputs=[replace(y, offset=MARGIN) for y in call.outputs])
     x, y = call.inputs[0], call.outputs[0]
     pattern = pattern_for(x.dtype, x.dtype != y.dtype, [y.scale] * bool(y.scale))
+    if call.op["op"] in ("dequantize", "normalize"):
+        pattern = pattern_for("float32", True, [])
+    elif call.op["op"] in ("gather", "gather_elements", "update_slice"):
+        pattern = pattern._replace(mask=7, base=2**64 - 2)
     arrays = [
-        pattern.elements(number, each.places().reshape(-1), x.dtype).reshape(each.shape)
+        pattern.elements(number, each.places().reshape(-1), each.dtype).reshape(each.shape)
         for number, each in enumerate(call.inputs)
     ]
     checksum = 0
