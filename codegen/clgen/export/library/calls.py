@@ -174,7 +174,7 @@ class Call:
             tensors = [{"shape": each.shape, "dtype": each.dtype.name} for each in arrays]
             return reference.evaluate(_spec(tensors, op), arrays)[0]
         first, *second = (side.reshape(-1, *[1] * (~op["axis"] % x.ndim)) for side in sides)
-        real = x.astype(np.float32)
+        real: Array = x.astype(np.float32)
         with np.errstate(all="ignore"):
             real = (
                 (real - first) / second[0] if second else (real - self.inputs[0].zero_point) * first
