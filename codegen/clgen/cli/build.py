@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -31,20 +31,42 @@ def command(
     device: options.DeviceOption = None,
     records: options.RecordsOption = None,
     no_validate: options.NoValidateOption = False,
+    candidates: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Put up to N other schedules of each kernel into the self-test, whose --tune "
+            "then chooses among them on a device.",
+        ),
+    ] = 0,
+    settings: options.SetOption = None,
 ) -> None:
     """Write the kernel of every spec in the files.
 
-    Each is compiled and checked against numpy first. If one fails, nothing is written.
+    Each is compiled and checked against numpy first. If one fails, nothing is written. `--set`
+    gives the call that the self-test times.
 
     \b
     Examples:
       clgen build specs.jsonl
       clgen build specs.toml --target mali --no-validate --out kernels
+      clgen build specs.jsonl --target adreno --candidates 12 --set n=1,h=56,w=56
     """
-    from clgen.cli.selection import select_specs
+    from clgen.cli.selection import select_specs, symbol_values
 
     specs = [spec for _, spec in select_specs(files, only)]
-    build_specs(specs, out, target, device, records, validate=not no_validate)
+    values = symbol_values(settings, specs)
+    build_specs(
+        specs,
+        out,
+        target,
+        device,
+        records,
+        validate=not no_validate,
+        count=candidates,
+        values=values,
+    )
 
 
 def choose_target(name: str, device: str | None) -> "Target":
@@ -75,20 +97,26 @@ def build_specs(
     records: Path | None,
     *,
     validate: bool,
+    count: int = 0,
+    values: dict[str, int | float] | None = None,
 ) -> None:
     """Generate all the kernels, validate them, and only then write them."""
     from clgen.export.folder import check_names, write_folder
     from clgen.runtime import artifact_for, select_device
+    from clgen.runtime.candidates import candidates_for
     from clgen.runtime.records import find_records
     from clgen.spec.errors import counted, located
 
     check_names(spec.name for spec in specs)
     target = choose_target(target_name, device)
     records = find_records(records)
-    artifacts = []
+    artifacts, candidates = [], {}
     for spec in specs:
         with located(spec.name):
             artifacts.append(artifact_for(spec, target, records))
+        timed = _timed_call(spec, artifacts[-1], values or {})
+        found = candidates_for(spec, artifacts[-1], target, records, count)
+        candidates[spec.name] = found._replace(timed=timed)
     calls = _validate(artifacts, device) if validate else 0
 
     def vet(refreshed: list["Artifact"]) -> None:
@@ -98,13 +126,16 @@ def build_specs(
 
     unnamed = [spec.name for spec in specs if spec.has_default_name]
     with interruptible():
-        changes = write_folder(artifacts, out, unnamed=unnamed, vet=vet)
+        changes = write_folder(artifacts, out, unnamed=unnamed, vet=vet, candidates=candidates)
 
     typer.echo(f"Wrote {counted(len(specs), 'kernel')} for the {target.name} target:")
     for spec, artifact in zip(specs[:_MOST_LISTED], artifacts, strict=False):
         typer.echo(f"  {out / artifact.name}.cl, .json and .h ({_traits(spec, artifact)})")
     if len(specs) > _MOST_LISTED:
         typer.echo(f"  and {len(specs) - _MOST_LISTED} more")
+    if count:
+        others = sum(len(each.kernels[1:]) for each in candidates.values())
+        typer.echo(f"The self-test's --tune has {counted(others, 'candidate')} to try.")
     for name, part in changes.replaced.items():
         typer.echo(f"Replaced the earlier {name}, which had another {part}.")
     for kernel in changes.refreshed:
@@ -115,6 +146,20 @@ def build_specs(
         typer.echo(f"Validated against numpy on {select_device(device)}: {counted(calls, 'call')}.")
     else:
         typer.echo("Not validated (--no-validate).")
+
+
+def _timed_call(
+    spec: "Spec", artifact: "Artifact", values: dict[str, int | float]
+) -> dict[str, int | float] | None:
+    """The call that `--set` gives a kernel, if it names any of its symbols."""
+    if values.keys().isdisjoint(artifact.manifest.symbols):
+        return None
+    from clgen.harness.timing.workloads import workload_of
+    from clgen.manifest import resolve
+
+    call = workload_of(spec, values).values
+    resolve(artifact.manifest, call)
+    return call
 
 
 def _traits(spec: "Spec", artifact: "Artifact") -> str:

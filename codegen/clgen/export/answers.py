@@ -56,11 +56,13 @@ class _Pattern(NamedTuple):
         return words.view(reference.numpy_dtype(dtype)).reshape(-1)
 
 
-def answers_file(manifest: Manifest, stamp: str) -> str:
-    """The part of the self-test that belongs to one kernel."""
+def answers_file(manifest: Manifest, stamp: str, timed: Values | None = None) -> str:
+    """The part of the self-test that belongs to one kernel. `timed` replaces its large call."""
     spec = parse_spec(manifest.spec)
     converts = any(op.computes for op in spec.ops)
     trials = list(selftest_calls(manifest, spec))
+    if timed:
+        trials[-1:] = [timed]
     last = {name: trials[-1][name] for name in symbol_kinds(spec)} if trials else None
     scales = [] if last is None else reference.quantising_scales(spec, last)
     floats = _image_floats(manifest)

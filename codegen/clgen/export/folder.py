@@ -13,6 +13,7 @@ from clgen.spec.fields import read_name
 from clgen.spec.files import is_manifest
 
 from .answers import answers_file
+from .candidates import Candidates, candidates_part
 from .header import BANNER, fingerprint, kernel_header, render
 from .ownership import FileKind, check_replaceable
 from .transaction import exclusive, replace_files
@@ -52,19 +53,20 @@ def write_folder(
     unnamed: Collection[str] = (),
     vet: Callable[[list[Artifact]], None] = lambda refreshed: None,
     library: Mapping[str, str] | None = None,
+    candidates: Mapping[str, Candidates] | None = None,
 ) -> Changes:
     """Add kernels to a folder, or replace those of the same names. Writes all or nothing.
 
     The kernels in `unnamed` have default names, and replace none of another spec. `vet` gets the
     other kernels whose headers would change, and raises to prevent the run. `library` holds
-    the operator library's files.
+    the operator library's files, and `candidates` what the self-test may tune each kernel to.
     """
     check_names(artifact.name for artifact in artifacts)
     try:
         with exclusive(out):
             replaced = _replaced(out, artifacts, unnamed)
             kept = _kernels_in(out, {artifact.name for artifact in artifacts})
-            files = _changed_files(out, artifacts, kept, library or {})
+            files = _changed_files(out, artifacts, kept, library or {}, candidates or {})
             refreshed = [each for each in kept if files.keys() & set(_host_names(each))]
             vet(refreshed)
             replace_files(out, files)
@@ -90,7 +92,11 @@ def check_names(names: Iterable[str], where: str = "") -> None:
 
 
 def _changed_files(
-    out: Path, new: Sequence[Artifact], kept: Sequence[Artifact], library: Mapping[str, str]
+    out: Path,
+    new: Sequence[Artifact],
+    kept: Sequence[Artifact],
+    library: Mapping[str, str],
+    candidates: Mapping[str, Candidates],
 ) -> dict[str, bytes]:
     """The files to write. Those that are right already are left out, and keep their times."""
     names = sorted(kernel.name for kernel in [*kept, *new])
@@ -106,7 +112,7 @@ def _changed_files(
     for kernel in new:
         texts[f"{kernel.name}.json"] = readable_json(kernel.manifest.to_dict()) + "\n"
         texts[f"{kernel.name}.cl"] = kernel.source
-        texts |= _host_files(kernel, common)
+        texts |= _host_files(kernel, common, candidates.get(kernel.name, Candidates()))
         if _holds_kernel(out / f"{kernel.name}.json"):
             ours |= {f"{kernel.name}.json", f"{kernel.name}.cl"}
     for kernel in kept:
@@ -168,11 +174,13 @@ def _host_names(kernel: Artifact) -> tuple[str, str]:
     return f"{kernel.name}.h", f"{_ANSWERS}/{kernel.name}.inc"
 
 
-def _host_files(kernel: Artifact, common: str) -> dict[str, str]:
+def _host_files(kernel: Artifact, common: str, candidates: Candidates) -> dict[str, str]:
     header, answers = _host_names(kernel)
     return {
         header: kernel_header(kernel.manifest, kernel.source),
-        answers: answers_file(kernel.manifest, _stamp(kernel, common)),
+        answers: answers_file(kernel.manifest, _stamp(kernel, common), candidates.timed)
+        + "\n"
+        + candidates_part(kernel, candidates),
     }
 
 
@@ -183,7 +191,7 @@ def _refreshed(out: Path, kernel: Artifact, common: str) -> dict[str, str]:
     if current.matches(out / answers) and (out / header).exists():
         return {}
     try:
-        return _host_files(kernel, common)
+        return _host_files(kernel, common, Candidates())
     except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise _damaged(out / f"{kernel.name}.json", f"{type(error).__name__}: {error}") from error
 

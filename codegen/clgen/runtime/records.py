@@ -106,7 +106,7 @@ def save_record(
         added_by_user = stored[key].model_extra if key in stored else None
         records[key] = Record(
             target=target.name,
-            spec={"name": spec.name, **_meaning(spec)},
+            spec=stored_spec(spec),
             schedule=schedule.to_dict(),
             measured=measured,
             **(added_by_user or {}),
@@ -115,6 +115,11 @@ def save_record(
         document = file.model_copy(update={"format": FORMAT, "records": list(records.values())})
         with replacing(path) as draft:
             draft.write_text(readable_json(document.model_dump()) + "\n", encoding="utf-8")
+
+
+def stored_spec(spec: Spec) -> dict[str, Any]:
+    """A spec as its record holds it."""
+    return {"name": spec.name, **_meaning(spec)}
 
 
 def _load(path: Path) -> tuple[_File, dict[Key, Record]]:
