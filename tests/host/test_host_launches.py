@@ -67,6 +67,8 @@ def _compare(manifest, values, variant, output):
         return "refused"
     try:
         call = resolve(manifest, values, variant)
+        if is_general := call.variant == manifest.general:
+            call = resolve(manifest, values, "fallback")
     except SpecError as error:
         # Python works out every definition, and C only those on the path that it takes.
         if "64 bits" not in str(error):
@@ -87,6 +89,8 @@ def _compare(manifest, values, variant, output):
         sizes = f"{launch.global_size[0]} {(launch.local_size or [0])[0]}"
         expected.append(f"launch {launch.kernel} {sizes}")
     got = [line.split(" after")[0] for line in output if line.startswith(("arg", "launch", "heap"))]
+    if is_general:  # The first such call builds the portable kernels.
+        got = [line for line in got if not line.startswith("heap")]
     assert got == [want or line for want, line in zip(expected, got, strict=True)], values
     return call.variant
 
@@ -164,4 +168,5 @@ def test_views_are_refused_exactly_when_they_overlap(tools, tmp_path):
     outputs = tools.driver(tmp_path, [artifact])(*commands)[1:]
     assert ["overlap" in output[-1] for output in outputs] == expected
     assert 300 < sum(expected) < 1200
-    assert all(("overlap" in out[-1]) != out[-1].startswith("launch") for out in outputs)
+    launched = [any(line.startswith("launch") for line in output) for output in outputs]
+    assert launched == [not overlaps for overlaps in expected]

@@ -1,14 +1,18 @@
 """The register tile family on a mobile GPU, at sizes around the edges of its tiles."""
 
+import re
+import runpy
 from itertools import product
+from pathlib import Path
 
 import pytest
 
 from clgen.emit import generate
+from clgen.manifest import resolve
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, parse_spec
 
-from .cpu_checks import DTYPES, Checker, transpose
+from .cpu_checks import DTYPES, Checker, spec_of, transpose
 
 MALI = TARGETS["mali"]
 
@@ -47,3 +51,68 @@ def test_impossible_pins_are_refused(schedule, message):
     spec = parse_spec(transpose([64, 64], "float32", [1, 0], schedule=schedule))
     with pytest.raises(SpecError, match=message):
         generate(spec, MALI)
+
+
+def variant_of(kernel, **values):
+    kernel.run(**values)
+    manifest = kernel.artifact.manifest
+    return manifest.variants[resolve(manifest, values).variant].name
+
+
+def test_each_call_gets_the_widest_accesses_that_its_addresses_allow(queue):
+    kernel = Checker(queue, transpose("nhw", "uint8", [0, 2, 1]), MALI)
+    expected = {
+        (72, 136): "aligned",
+        (12, 20): "aligned_small",
+        (49, 64): "aligned_input",
+        (64, 49): "aligned_output",
+        (67, 69): "tiles",
+        (80, 3): "narrow_input",
+        (3, 80): "narrow_output",
+        (81, 3): "tiles",
+    }
+    assert {(h, w): variant_of(kernel, n=2, h=h, w=w) for h, w in expected} == expected
+
+
+def test_padded_views_keep_their_vectors(queue):
+    document = transpose("hw", "float16", [1, 0], outputs=[{"strides": "runtime"}])
+    document["inputs"][0]["strides"] = "runtime"
+    kernel = Checker(queue, document, MALI)
+    view = {"h": 21, "w": 19, "x0_stride1": 1, "y0_stride1": 1, "x0_stride0": 24, "y0_stride0": 32}
+    assert variant_of(kernel, **view, x0_offset=8, y0_offset=16) == "rows_aligned"
+    assert variant_of(kernel, **view, x0_offset=8, y0_offset=1) == "rows_aligned_input"
+
+
+def test_short_rows_of_any_length(queue):
+    kernel = Checker(queue, transpose("hwc", "float16", [1, 0, 2]), MALI)
+    assert variant_of(kernel, h=19, w=6, c=5) == "short_rows"
+    assert variant_of(kernel, h=5, w=6, c=8) == "vector8"
+
+
+PLANES = {"op": "transpose", "perm": [0, 3, 1, 2]}
+FOURTH = {"op": "pad", "paddings": [[0, 0], [0, 0], [0, 0], [0, 1]], "value": 255}
+SCALED = [{"op": "cast", "dtype": "float32"}, {"op": "multiply", "value": [1, 2, 3], "axis": 1}]
+
+
+@pytest.mark.parametrize(
+    "ops", [[PLANES], [FOURTH], [{"op": "reverse", "axes": [3]}], [PLANES, *SCALED]]
+)
+def test_three_channels_move_as_words(queue, ops):
+    kernel = Checker(queue, spec_of([2, 6, 16, 3], "uint8", *ops), MALI)
+    assert kernel.run() == {"register_tile"}
+    tuned = kernel.artifact.source.partition("#else")[0]
+    assert "src[" in tuned and not re.search(r"[^&](src|dst)\[|vload|vstore", tuned)
+
+
+def test_a_border_crosses_some_tiles(queue):
+    pad = {"op": "pad", "paddings": [[4, 3], [1, 6]], "value": 7}
+    kernel = Checker(queue, transpose([24, 21], "float32", [1, 0], pad), MALI)
+    assert kernel.run() == {"register_tile"}
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [([1, 56, 56, 64], "uint8"), ([2, 37, 41, 131], "float16")]
+)
+def test_neighbours_use_half_of_each_cache_line(shape, dtype):
+    line_use = runpy.run_path(Path(__file__).parents[2] / "scripts/toolchains/lines.py")["line_use"]
+    assert min(line_use(parse_spec(transpose(shape, dtype, [0, 3, 1, 2])), {})) >= 32

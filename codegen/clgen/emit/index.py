@@ -45,6 +45,7 @@ class IndexPrinter(Printer):
         self._arguments, self._need, self._load = arguments, need, load
         self._hints: dict[Int, str] = {}
         self.subject = "index"
+        self.shuns_long_division = False
         self.read: set[str] = set()
         """The names of the variables that were printed."""
 
@@ -134,6 +135,9 @@ class IndexPrinter(Printer):
             return f"({self(numerator, PRIMARY)} {operation})", PRIMARY
         if variables(divisor) or low(divisor) < 0 or not is_nonnegative(numerator):
             function = self._need(f"floor_{x.kind}", self.type)
+            return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
+        if self.type == "long" and self.shuns_long_division:
+            function = self._need(f"long_{x.kind}")
             return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
         if self.type == "long":
             return self.binary(sign, numerator, divisor)

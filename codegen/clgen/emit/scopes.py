@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from clgen.expr import ANY_INDEX, Int, Var
+from clgen.expr import ANY_INDEX, Int, Var, low, named
 from clgen.schedule.parts import Digits, Let
 
 from .index import IndexPrinter
@@ -34,9 +34,12 @@ def assignments(declared: Declared, rest: str, printer: IndexPrinter) -> Iterato
         return
     source, inner = declared.source, declared.axes[:-1]
     for count, axis in enumerate(inner):
-        printer.name_hint(axis.extent, f"{axis.name}_extent")
-        yield Assignment(axis.name, source % axis.extent)
-        source //= axis.extent
+        extent, name = axis.extent, f"{axis.name}_extent"
+        if low(extent) < 0:  # No valid call has that, and it would rule out a fast division.
+            extent = named(name, extent, 0)
+        printer.name_hint(extent, name)
+        yield Assignment(axis.name, source % extent)
+        source //= extent
         if axis is not inner[-1]:
             yield Assignment(rest, source, is_constant=False, declares=count == 0)
             source = Var(rest, ANY_INDEX)

@@ -15,6 +15,7 @@ from .dispatch import dispatch
 from .environment import environment
 from .helpers import Helpers
 from .images import ImageWriter
+from .lanes import LaneWriter
 from .writer import KernelWriter
 
 _LINE_LENGTH = 100
@@ -71,6 +72,7 @@ def write_source(name: str, description: list[str], plan: Plan) -> Source:
             own=[text for name, text in helpers.definitions().items() if name not in shared],
             may_narrow=int32_when != 0,
             fast=[kernel for kernels in variants if kernels is not portable for kernel in kernels],
+            has_general=variants[-1] is portable,
             portable=portable,
         )
     )
@@ -101,9 +103,11 @@ def _write(name: str, kernel: Kernel, plan: Plan, helpers: Helpers) -> WrittenKe
     kind = CpuWriter if plan.target.is_cpu else KernelWriter
     if any(has_images(part.move) for part in kernel.parts):
         kind = ImageWriter
-    writer = kind(plan.program, kernel, helpers)
+    writer = kind(plan.program, kernel, helpers, plan.target)
     template = environment().get_template("kernels/body.cl.j2")
-    body = template.render(k=writer, kernel=kernel, dispatch=dispatch(kernel))
+    body = template.render(
+        k=writer, kernel=kernel, dispatch=dispatch(kernel), registers=LaneWriter(writer)
+    )
     return WrittenKernel(name, kernel, writer.arguments, body.rstrip())
 
 

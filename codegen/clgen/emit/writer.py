@@ -28,7 +28,7 @@ from clgen.ir import (
     split_epilogue,
 )
 from clgen.manifest.rules import ALIGNMENT
-from clgen.schedule import Kernel
+from clgen.schedule import Kernel, Target
 from clgen.schedule.gpu.windows import Words
 from clgen.schedule.vectors import is_multiple
 from clgen.spec.dtypes import DTYPES
@@ -42,6 +42,8 @@ from .index import IndexPrinter
 from .scopes import Assignment, Declared, assignments, block
 from .types import BUILT_IN_BYTES, pack, splat, word_type
 
+_SHORT_LOOP = 500  # characters in all its turns
+
 Address = Int | str
 """An expression, or C that a template has written with its own variables."""
 
@@ -52,12 +54,13 @@ class KernelWriter:
     word = staticmethod(word_type)
     pack = staticmethod(pack)
 
-    def __init__(self, program: Program, kernel: Kernel, helpers: Helpers) -> None:
+    def __init__(self, program: Program, kernel: Kernel, helpers: Helpers, target: Target) -> None:
         moves = [part.move for part in kernel.parts]
         read = [load.buffer for move in moves for load in move.all_loads]
         self.arguments = Arguments(program, read, [move.target for move in moves])
         self._helpers, self.helper = helpers, helpers.name
         self._print = IndexPrinter(self.arguments, kernel.index_bits, self.helper, self.load)
+        self._print.shuns_long_division = self._is_mobile = target.is_mobile
         self.index = self._print.type
 
     # Indices
@@ -88,6 +91,11 @@ class KernelWriter:
     def let(self, name: str, value: Int) -> str:
         """A declaration that the template's own C reads."""
         return Assignment(name, value).text(self._print)
+
+    def writes_out(self, count: Int, body: str) -> bool:
+        """Whether to repeat a loop's text. Mesa unrolls only short loops, whatever the pragma says,
+        and puts an array that a rolled one indexes into memory."""
+        return self._is_mobile and isinstance(count, int) and count * len(body) > _SHORT_LOOP
 
     # Loads and stores
 
@@ -153,13 +161,6 @@ class KernelWriter:
         span = chosen([self.c(buffer.span, "span") for buffer in buffers])
         function = self.helper("load_piece", word_type(width), 16 // width)
         return f"{function}({source}, {address}, {span})"
-
-    def load_row(self, buffer: Buffer, address: Int, array: str, count: int) -> str:
-        """Statements that read `count` elements from any address into a private array."""
-        return _copy_row(f"&{self.access(buffer, address)}", array, count, buffer.width)
-
-    def store_row(self, buffer: Buffer, address: Int, array: str, count: int) -> str:
-        return _copy_row(array, f"&{self.access(buffer, address)}", count, buffer.width)
 
     # Values
 
@@ -234,11 +235,3 @@ class KernelWriter:
     def _load_by(self, macro: str, buffer: Buffer, lanes: int, *operands: str) -> str:
         types = word_type(buffer.width), word_type(lanes * buffer.width), self.index
         return f"{self.helper(macro, *types)}({', '.join([self.buffer(buffer), *operands])})"
-
-
-def _copy_row(source: str, sink: str, count: int, size: int) -> str:
-    lanes = min(count, BUILT_IN_BYTES // size)
-    return "\n".join(
-        f"vstore{lanes}(vload{lanes}({piece}, {source}), {piece}, {sink});"
-        for piece in range(count // lanes)
-    )

@@ -80,7 +80,11 @@ class _Body:
         variants = self._manifest.variants
         kernels = list(tuned.functions)
         conditions = self._factored([variant.when for variant in variants])
-        for variant, condition in zip(variants, conditions, strict=True):
+        for number, (variant, condition) in enumerate(zip(variants, conditions, strict=True)):
+            if number == self._manifest.general:
+                self._add("call->portable = 1;")
+                self._add(f"return clgen_{self._manifest.name}_resolve(given, call);")
+                return self._lines
             if condition == 1:
                 self._launches(variant.launches, kernels)
                 return self._lines

@@ -143,6 +143,14 @@ class Manifest:
         """Those of every variant, without the fallback's."""
         return [launch for variant in self.variants for launch in variant.launches]
 
+    @property
+    def general(self) -> int | None:
+        """The number of the variant that only launches the fallback's functions, behind others."""
+        last = self.variants[-1]
+        own, portable = ([x.kernel for x in part.launches] for part in (last, self.fallback))
+        is_general = len(self.variants) > 1 and last.name == "general" and own == portable
+        return len(self.variants) - 1 if is_general else None
+
     def to_dict(self) -> dict[str, Any]:
         """The stored form. It shares nothing with this object."""
         document: dict[str, Any] = {"format": FORMAT}

@@ -41,6 +41,10 @@ INT64_PROFILE, INT64_EXTENSION = "EMBEDDED_PROFILE", "cles_khr_int64"
 INT32_OPTION = "-DCLGEN_INT32"
 TOO_LARGE_FOR_INT32 = f"a call this large needs {INT64_EXTENSION}, which the device lacks"
 
+# A host that leaves the `general` variant's calls to the fallback builds the others with this.
+TUNED_OPTION = "-DCLGEN_TUNED"
+NOT_TUNED = "no tuned variant serves a call of these sizes"
+
 # The errors with which a driver turns down a launch that its reported limits admit.
 REFUSALS = ("CL_INVALID_WORK_GROUP_SIZE", "CL_INVALID_WORK_ITEM_SIZE", "CL_OUT_OF_RESOURCES")
 
@@ -94,6 +98,9 @@ def builds_of(manifest: Manifest) -> tuple[Build, Build, Build]:
         Build(part.build_options, manifest.extensions, part.int64, _functions(part.launches))
         for part in (manifest, manifest.fallback)
     )
+    if manifest.general is not None:
+        own = {name: x for name, x in tuned.functions.items() if name not in fallback.functions}
+        tuned = tuned._replace(options=f"{tuned.options} {TUNED_OPTION}", functions=own)
     narrow = fallback._replace(options=f"{fallback.options} {INT32_OPTION}", int64=False)
     return tuned, fallback, narrow if manifest.fallback.int32_when else fallback
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from clgen.manifest import Call, Choice, Launch, Manifest, Scalar, Scope, Scratch, Tensor, resolve
-from clgen.manifest.rules import TOO_LARGE_FOR_INT32, builds_of, narrowed
+from clgen.manifest.rules import NOT_TUNED, TOO_LARGE_FOR_INT32, builds_of, narrowed
 from clgen.runtime import images, memory
 from clgen.runtime.errors import DeviceError, driver_errors
 from clgen.runtime.limits import REFUSALS, DeviceBuild, Fallbacks, lacks_int64
@@ -93,6 +93,8 @@ class Executable:
         if variant == "fallback":
             return self.bind_portable(values, None)
         call = resolve(self.manifest, values, variant)
+        if call.variant == self.manifest.general:
+            return self.bind_portable(values, NOT_TUNED if variant is None else None)
         reason = self.misfit(call)
         if reason and variant is None:
             return self.bind_portable(values, reason)
@@ -113,7 +115,8 @@ class Executable:
         return next(filter(None, reasons), None)
 
     def build_for(self, call: Call) -> DeviceBuild:
-        return self._portable if call.variant == "fallback" else self._tuned
+        is_portable = call.variant in ("fallback", self.manifest.general)
+        return self._portable if is_portable else self._tuned
 
     @cached_property
     def _portable(self) -> DeviceBuild:

@@ -33,7 +33,9 @@ def choose_options(moves: Sequence[Move], target: Target, pins: Schedule) -> lis
     general = None
     # A replayed tile has barriers of its own, and so shares a launch with no other part.
     is_alone = len(moves) == 1 and not has_images(moves[0])
-    if is_alone and may_replay(target, pins) and not is_settled:
+    # Its stages would leave a mobile core room for one work-group.
+    has_room = bool(pins.family) or not target.is_mobile
+    if is_alone and has_room and may_replay(target, pins) and not is_settled:
         general = replay_option(moves[0], target)
     if general and pins.family:
         return reachable([replace(general, suits=1)])

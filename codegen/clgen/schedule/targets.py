@@ -1,7 +1,7 @@
 """Target profiles: the limits and preferences of a kind of device, as data."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 WORD_BYTES = 4
 """The width of a GPU's registers, and of a bank of its local memory."""
@@ -9,6 +9,20 @@ SECTOR_BYTES = 32
 """The unit in which a GPU's caches are filled and written back."""
 GPU_LINE_BYTES = 128
 """A GPU's cache line."""
+
+
+class Core(NamedTuple):
+    """What one compute unit of a GPU holds at once."""
+
+    items: int
+    local_bytes: int
+    registers: int
+    """Of 32 bits each."""
+    line_bytes: int
+    """The cache line through which it reads."""
+
+
+_SOME_CORE = Core(1024, 65536, 65536, 64)
 
 
 @dataclass(frozen=True)
@@ -35,8 +49,20 @@ class Target:
     """How much a work-item of a direct copy moves."""
     stages_copies: bool = True
     """Whether a CPU's direct copy gathers its output first, so as to write it past the cache."""
+    core: Core = _SOME_CORE
+    is_fitted: bool = False
+    """Whether the cost of a tile comes from timings on such a device, and not from counts alone."""
+    is_mobile: bool = False
+    """Whether its compiler may ignore `#pragma unroll`, and write out each 64-bit division."""
+
+    @property
+    def tile_room(self) -> int:
+        """The largest local tile. A mobile core has no local memory to spare for larger ones."""
+        share = self.core.local_bytes * self.work_group // self.core.items
+        return min(2 * self.tile_bytes, share) if self.is_mobile else 2 * self.tile_bytes
 
 
+# docs/compilers.md says where the figures come from.
 TARGETS = {
     target.name: target
     for target in (
@@ -48,11 +74,42 @@ TARGETS = {
             argument_bytes=4096,
             cache_bytes=32 << 20,
             compute_units=128,
+            core=Core(2048, 228_000, 65536, 128),
+            is_fitted=True,
         ),
-        Target("amd", cache_bytes=4 << 20, compute_units=64),
-        Target("intel", cache_bytes=4 << 20, compute_units=32),
-        Target("adreno", work_group=128, tile_bytes=8192, compute_units=4),
-        Target("mali", "register", work_group=64, cache_bytes=1 << 19, compute_units=8),
+        Target(
+            "amd",
+            cache_bytes=4 << 20,
+            compute_units=30,
+            tile_bytes=8192,
+            core=Core(2048, 131072, 131072, 128),
+        ),
+        Target(
+            "intel",
+            cache_bytes=4 << 20,
+            compute_units=32,
+            tile_bytes=8192,
+            core=Core(2048, 131072, 131072, 64),
+        ),
+        Target(
+            "adreno",
+            tile_bytes=4096,
+            bytes_per_item=4,
+            cache_bytes=1 << 18,
+            compute_units=3,
+            core=Core(2048, 32768, 49152, 64),
+            is_mobile=True,
+        ),
+        Target(
+            "mali",
+            "register",
+            work_group=64,
+            bytes_per_item=4,
+            cache_bytes=1 << 19,
+            compute_units=8,
+            core=Core(1024, 32768, 32768, 64),
+            is_mobile=True,
+        ),
         Target("cpu", "register", True, work_group=64, cache_bytes=8 << 20, vector_bytes=64),
         Target("generic", work_group=64, local_memory=16384, tile_bytes=4096),
     )
@@ -61,6 +118,9 @@ TARGETS = {
 # Up to Skylake, Intel's server cores write in order no faster past the cache than through it. Later
 # ones have a larger second-level cache, which PoCL reports as the local memory.
 _SKYLAKE_CACHE_BYTES = 1 << 20
+
+# Intel's driver counts vector engines, of which sixteen share local memory.
+_UNITS_PER_CORE = {"intel": 16}
 
 _VENDORS = {
     "nvidia": ("nvidia",),
@@ -98,6 +158,6 @@ def target_for_device(device: DeviceFacts) -> Target:
         local_memory=device.local_memory,
         tile_bytes=min(profile.tile_bytes, device.local_memory // 2),
         argument_bytes=min(device.max_parameter_size, 4096),
-        compute_units=device.compute_units,
+        compute_units=max(device.compute_units // _UNITS_PER_CORE.get(name, 1), 1),
         stages_copies="intel" not in label or device.local_memory > _SKYLAKE_CACHE_BYTES,
     )

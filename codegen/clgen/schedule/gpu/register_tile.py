@@ -1,96 +1,109 @@
-"""The register tile family on a GPU: each work-item transposes one small tile."""
+"""The register tile family on a GPU: each work-item turns small boxes in its registers."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from clgen.expr import Int, Var, all_of, ceil_div, exact_div, le, lt, stride, substitute, variable
-from clgen.ir import Epilogue, Load, Move, Value, split_epilogue
+from clgen.expr import (
+    Int,
+    Var,
+    all_of,
+    ceil_div,
+    exact_div,
+    le,
+    log2,
+    lt,
+    minimum,
+    named,
+    power_of_two,
+    variable,
+)
+from clgen.ir import Move, Value
 from clgen.schedule.parts import Digits, Let, Part
 from clgen.schedule.targets import Target
-from clgen.spec import Schedule, SpecError
 
-_EDGE = 4
-_VECTOR_SIZES = (2, 4, 8, 16)
-_MAX_TILE_BYTES = 1024
+from .register_shape import Box, choose_patch
+from .register_vectors import Vectors, vectors_of
 
 
 @dataclass(frozen=True)
 class SmallTile:
-    """`row.extent` vectors of `column.extent` elements in, and the other way round out.
-
-    A tile that is not whole, or has no `load` to read by vectors, moves element by element.
-    """
+    """A box that `is_whole` moves as `vectors`, and any other by elements, over `offsets`."""
 
     item: Let
     in_range: Int
     digits: Digits
-    row: Var
-    column: Var
+    turns: tuple[Var, ...]
+    has_box: Int
+    numbers: tuple[Let, ...]
     is_whole: Int
-    load: Load | None
-    epilogue: Epilogue
-    column_address: Int
+    vectors: Vectors | None
+    offsets: tuple[tuple[Var, Int], ...]
     guard: Int
     address: Int
     value: Value
 
 
-def small_tile_part(move: Move, across: Var, target: Target, pins: Schedule, reason: str) -> Part:
-    """Tile the input's fastest axis, `across`, and the output's."""
-    down = move.axes[-1]
-    edge = pins.vector_width or _EDGE
-    width, height = pins.tile or (edge, edge)
-    if pins.vector_width not in (None, min(width, height)):
-        raise SpecError(
-            "schedule.vector_width: a register tile moves whole rows, so the width must be "
-            f"the tile's shorter side, {min(width, height)}"
-        )
-    if pins.tile and width * height * move.target.width > max(_MAX_TILE_BYTES, 16 * 16):
-        raise SpecError(
-            f"schedule.tile: {width} by {height} elements do not fit one work-item's registers; "
-            f"use a tile of at most {_MAX_TILE_BYTES} bytes"
-        )
-    row, column = Var("row", height), Var("column", width)
-    tiles, places, inside, whole = {}, {}, [], []
-    for axis, offset, size in ((across, column, width), (down, row, height)):
-        tiles[axis] = variable(f"{axis.name}_tile", ceil_div(axis.extent, size))
-        places[axis] = tiles[axis] * size + offset
-        if exact_div(axis.extent, size) is None:
-            inside.append(lt(places[axis], axis.extent))
-            whole.append(le(tiles[axis] * size + size, axis.extent))
-    others = [axis for axis in reversed(move.axes) if axis not in tiles]
+@dataclass(frozen=True)
+class _Grid:
+    """How work-items and their turns find their boxes. Neighbours share cache lines."""
+
+    digits: list[Int]
+    turns: tuple[Var, ...]
+    lets: tuple[Let, ...]
+    has_box: Int
+    numbers: dict[Var, Int]
+
+
+def small_tile_part(
+    move: Move,
+    box: Box,
+    target: Target,
+    reason: str,
+    trusted: tuple[int, int] = (1, 1),
+    *,
+    keeps_rows: bool = False,
+) -> Part:
+    """See `vectors_of` for `trusted`. With `keeps_rows`, the box also has all of the inner axis."""
+    if keeps_rows:
+        turns = dict.fromkeys(box, 2 if move.target.width == 1 else 1)
+        grid = _grid(move.axes[:-1], box, dict.fromkeys(box, 4), turns)
+    else:
+        grid = _grid(move.axes, box, *choose_patch(move, box, target.core.line_bytes))
+    corner = {axis: grid.numbers.get(axis, 0) * box.get(axis, 1) for axis in move.axes}
+    offsets = {axis: Var(f"{axis.name}_in", box[axis]) for axis in move.axes if axis in box}
+    # Compilers unroll a loop of fixed length, and the edges would then need most of the registers.
+    lengths = {axis: minimum(box[axis], axis.extent - corner[axis]) for axis in offsets}
+    if keeps_rows:
+        inner = move.axes[-1]
+        offsets[inner], lengths[inner] = inner, inner.extent
+    places = {axis: corner[axis] + offsets.get(axis, 0) for axis in move.axes}
+    ragged = [axis for axis in box if exact_div(axis.extent, box[axis]) is None]
     tiled = move.substitute(places, move.axes)
+    vectors = None if keeps_rows else vectors_of(move, box, corner, trusted)
+    fits = (le(corner[axis] + box[axis], axis.extent) for axis in ragged)
 
-    source, epilogue = split_epilogue(tiled.value)
-    load = None
-    if (
-        isinstance(source, Load)
-        and move.guard == 1
-        and stride(source.address, column) == 1 == stride(tiled.address, row)
-        and {width, height} <= set(_VECTOR_SIZES)
-        and max(source.buffer.width, move.target.width) <= 4
-    ):
-        load = Load(source.buffer, substitute(source.address, {column: 0}))
-
-    size = target.work_group
-    axes = [tiles[down], tiles[across], *others]
-    count = Digits.of(0, axes).count
+    size, count = target.work_group, Digits.of(0, grid.digits).count
     groups = ceil_div(count, size)
     item = Var("item", groups * size)
     body = SmallTile(
         item=Let(item, Var("group", groups) * size + Var("lid", size)),
         in_range=1 if exact_div(count, size) is not None else lt(item, count),
-        digits=Digits.of(item, axes),
-        row=row,
-        column=column,
-        is_whole=all_of(*whole) if load else 0,
-        load=load,
-        epilogue=epilogue,
-        column_address=substitute(tiled.address, {row: 0}),
-        guard=all_of(*inside, tiled.guard),
+        digits=Digits.of(item, grid.digits),
+        turns=grid.turns,
+        has_box=grid.has_box,
+        numbers=grid.lets,
+        is_whole=all_of(*fits, vectors.inside) if vectors else 0,
+        vectors=vectors,
+        offsets=tuple((offsets[axis], lengths[axis]) for axis in offsets),
+        guard=tiled.guard,
         address=tiled.address,
         value=tiled.value,
     )
-    summary = f"a {height}x{width} tile per work-item"
+    summary = f"a {'x'.join(str(box.get(axis, 'row')) for axis in offsets) or 1} tile per work-item"
+    if grid.turns:
+        summary += f", in {math.prod(int(str(turn.extent)) for turn in grid.turns)} turns"
+    used = [*vectors.reads, *(write.vector for write in vectors.writes)] if vectors else []
     return Part(
         "register_tile",
         "gpu/register_tile",
@@ -100,5 +113,33 @@ def small_tile_part(move: Move, across: Var, target: Target, pins: Schedule, rea
         size,
         summary,
         reason=reason,
-        lanes=max(width, height) if load else 1,
+        lanes=max((vector.lanes for vector in used), default=1),
     )
+
+
+def _grid(axes: Sequence[Var], box: Box, items: Box, turns: Box) -> _Grid:
+    near: list[Int] = []
+    far: list[Int] = []
+    loops, lets, tests = [], [], []
+    numbers: dict[Var, Int] = {}
+    for axis in reversed(axes):
+        count = ceil_div(axis.extent, box.get(axis, 1))
+        numbers[axis] = number = variable(axis.name + "_tile" * (axis in box), count)
+        if axis not in items or not isinstance(number, Var):
+            far.append(number)
+            continue
+        most, span = items[axis], items[axis] * turns[axis]
+        # Along an axis that turns out short, fewer work-items stand side by side.
+        width = named(f"{axis.name}_items", power_of_two(log2(minimum(count, most))), 1, most)
+        lane, turn = (
+            variable(f"{axis.name}_item", width),
+            variable(f"{axis.name}_turn", turns[axis]),
+        )
+        patch = variable(f"{axis.name}_patch", ceil_div(count, span))
+        near.append(lane)
+        far.append(patch)
+        loops += [turn] if isinstance(turn, Var) else []
+        lets.append(Let(number, patch * span + turn * most + lane))
+        if exact_div(count, span) is None:
+            tests.append(lt(lets[-1].value, count))
+    return _Grid([*near, *far], tuple(loops), tuple(lets), all_of(*tests), numbers)

@@ -45,9 +45,9 @@ _LARGE_WORK_GROUP = 512
 # The last repeat's addresses are worked out even where they lie past the end.
 _INDEX_LIMIT = 3 << 29
 _MOST_ORIGINS = (1 << 31) - 1
-# Elements for each compute unit from which the tile beats single elements: if those are read in
-# order, and if they are not.
-_LARGE, _LARGE_IF_SCATTERED = 24576, 4096
+# Elements for each work-item that the device holds, from which the tile beats single elements: if
+# those are read in order, and if they are not.
+_LARGE, _LARGE_IF_SCATTERED = 12, 2
 _LEAST_REPEATS = 3
 _EMPTIEST = 6
 # With so few axes, tests and sources, whole words are as fast one at a time.
@@ -121,7 +121,8 @@ class _Replaying:
         return Option("replay", when, (part,), suits=self._suits(), in_range=fits)
 
     def _suits(self) -> Int:
-        move, count, units = self._move, self._repeats.count, self._target.compute_units
+        move, count = self._move, self._repeats.count
+        items = self._target.compute_units * self._target.core.items
         if not move.is_fixed and can_pack(Subject.of(move, 1), self._target):
             return 0
         capacity = self._room.work_group * self._room.lanes
@@ -131,8 +132,8 @@ class _Replaying:
         is_costly = any_of(int(work > _SIMPLE or self._room.width < WORD_BYTES), diverges)
         repeats = any_of(gt(product(self._rows.values()), 1), ge(count, _LEAST_REPEATS))
         pays = any_of(
-            all_of(is_scattered(move), ge(move.size, units * _LARGE_IF_SCATTERED)),
-            all_of(is_costly, repeats, ge(move.size, units * _LARGE)),
+            all_of(is_scattered(move), ge(move.size, items * _LARGE_IF_SCATTERED)),
+            all_of(is_costly, repeats, ge(move.size, items * _LARGE)),
         )
         return all_of(is_filled, pays)
 

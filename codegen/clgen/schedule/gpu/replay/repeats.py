@@ -31,8 +31,8 @@ from .tile import Tile, period
 
 # Two work-groups may share a sector where a span ends, so those ends are kept this far apart.
 _LEAST_SPAN_BYTES = 512
-# How many work-items a compute unit holds at once, at up to 64 registers each.
-_RESIDENT_ITEMS = 1024
+# The most that a work-item takes.
+_REGISTERS = 64
 # Each wave of work-groups works out its own addresses, so one is best if it can be this full.
 _FULL_TENTHS = 7
 # Else more waves even out the load, as long as that work is spread over enough repeats.
@@ -54,7 +54,8 @@ class Repeats:
             axis: named(f"{axis.name}_all_tiles", ceil_div(axis.extent, tile.size[axis]))
             for axis in move.axes
         }
-        self._wave = target.compute_units * max(_RESIDENT_ITEMS // room.work_group, 1)
+        resident = min(target.core.items, target.core.registers // _REGISTERS)
+        self._wave = target.compute_units * max(resident // room.work_group, 1)
         self._all_tiles = named("all_tiles", product(self._tiles.values()))
         spans = {
             axis: self._span(axis, strand)

@@ -9,20 +9,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from clgen.expr import Var
-from clgen.schedule.targets import GPU_LINE_BYTES, SECTOR_BYTES, WORD_BYTES, Target
+from clgen.schedule.targets import SECTOR_BYTES, WORD_BYTES, Target
 
 from .form import Order, Subject, TileForm
 from .rows import BURST_BYTES, Placement, Tile, TileRows
-from .weights import WEIGHTS, Weights
+from .weights import COUNTED, WEIGHTS, Weights
 
-# What one compute unit holds at once.
-_RESIDENT_ITEMS = 2048
-_RESIDENT_LOCAL_BYTES = 228_000
-_REGISTERS = 65536
-# The stretch of tiles whose pages compete for the address translation cache.
-_WINDOW_BYTES = 16 << 20
-# After this much traffic, a cache line is as likely to be gone as not.
-_CACHED_BYTES = 20e6
+# After traffic of this part of the cache's size, a line is as likely to be gone as not.
+_HALF_LIFE = 20e6 / (32 << 20)
 
 
 class Cut(NamedTuple):
@@ -48,8 +42,9 @@ class Cut(NamedTuple):
 class TileCost:
     """Prices forms of tile for one subject."""
 
-    def __init__(self, subject: Subject, target: Target, weights: Weights = WEIGHTS) -> None:
-        self._weights = weights
+    def __init__(self, subject: Subject, target: Target, weights: Weights | None = None) -> None:
+        self._weights = weights or (WEIGHTS if target.is_fitted else COUNTED)
+        self._cached = _HALF_LIFE * target.cache_bytes
         move, load = subject.move, subject.move.loads[0]
         self._source = Placement(subject, load.address, subject.reads, load.buffer.width)
         self._sink = Placement(subject, move.address, subject.writes, move.target.width)
@@ -81,23 +76,22 @@ class TileCost:
         """The time that memory takes, however the work-items share the tile."""
         read, written, w = cut.read, cut.written, self._weights
         walk = self._subject.walk(order, cut.counts)
+        line = self._target.core.line_bytes
         window = self._window(cut, walk)
         read_pages, written_pages = (side.rows(window).pages for side in (self._source, self._sink))
         time = w.base + w.read_pages * math.log2(read_pages)
         time += w.written_pages * written_pages / (written_pages + 8)
 
         # The cache joins what neighbouring tiles share of a line, unless they run far apart.
-        apart = _apart(cut, walk, self._subject.reads)
+        apart = _apart(cut, walk, self._subject.reads, self._cached)
         per_row = w.read_off_burst * (read.alignment < BURST_BYTES)
-        per_row += w.read_off_line * (read.alignment < GPU_LINE_BYTES)
-        per_row += w.read_shared_line * apart * (read.alignment < GPU_LINE_BYTES // 2)
+        per_row += w.read_off_line * (read.alignment < line)
+        per_row += w.read_shared_line * apart * (read.alignment < line // 2)
         time += w.reads_apart * apart + per_row / read.mean_bytes
 
-        apart = _apart(cut, walk, self._subject.writes)
+        apart = _apart(cut, walk, self._subject.writes, self._cached)
         splits_sectors = written.alignment < SECTOR_BYTES and not cut.overlap
-        per_row = w.written_row + w.written_shared_line * apart * (
-            written.alignment < GPU_LINE_BYTES
-        )
+        per_row = w.written_row + w.written_shared_line * apart * (written.alignment < line)
         per_row += splits_sectors * (w.split_sector + w.split_sector_apart * apart) + cut.ends * (
             w.row_ends + w.row_ends_apart * apart
         )
@@ -115,9 +109,10 @@ class TileCost:
         per_store, is_shifted = self._per_store(cut, form.store_bytes)
         stores = written.steps(per_store, size)
 
-        most_groups = min(_RESIDENT_ITEMS // size, _RESIDENT_LOCAL_BYTES // (cut.held + 1024))
+        core = self._target.core
+        most_groups = min(core.items // size, core.local_bytes // (cut.held + 1024))
         registers = 24 + loads * max(load_bytes / WORD_BYTES, 1) * (2 + 2 * realigned)
-        resident = max(min(most_groups, _REGISTERS / size / max(registers, 32)), 1)
+        resident = max(min(most_groups, core.registers / size / max(registers, 32)), 1)
 
         # What a work-group does between its loads and its last store is time without loads.
         waiting = loads * (w.load_wait + w.realigned_wait * realigned)
@@ -159,7 +154,7 @@ class TileCost:
 
     def _window(self, cut: Cut, walk: list[Var]) -> Tile:
         """The tiles that run at about the same time, as one large tile."""
-        window, room = dict(cut.tile), _WINDOW_BYTES / cut.moved
+        window, room = dict(cut.tile), self._target.cache_bytes / 2 / cut.moved
         for axis in walk:
             if room < 2:
                 break
@@ -183,9 +178,9 @@ class TileCost:
         return count, cut.overlap > 0
 
 
-def _apart(cut: Cut, walk: list[Var], side: tuple[Var, ...]) -> float:
+def _apart(cut: Cut, walk: list[Var], side: tuple[Var, ...], cached: float) -> float:
     """The chance that a tile's lines have left the cache when the next one on that side runs."""
     nearest = next((axis for axis in side if axis in cut.counts), None)
     between = walk[: walk.index(nearest)] if nearest else []
     distance = cut.moved * math.prod(cut.counts[axis] for axis in between)
-    return distance / (distance + _CACHED_BYTES)
+    return distance / (distance + cached)

@@ -145,7 +145,7 @@ def _room(width: int, target: Target) -> Room | None:
     for steps in (8, 4, 2, 1) if width <= WORD_BYTES else (4, 2, 1):
         room = Room(width, target.work_group, steps)
         fits = Storage.of(room).end * VECTOR_BYTES <= target.local_memory
-        if fits and _LEAST_TILE_BYTES <= room.capacity * width <= 2 * target.tile_bytes:
+        if fits and _LEAST_TILE_BYTES <= room.capacity * width <= target.tile_room:
             return room
     return None
 

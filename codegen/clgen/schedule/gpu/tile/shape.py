@@ -67,7 +67,7 @@ def _priced_forms(
 
 def _tiles(subject: Subject, target: Target) -> list[Tile]:
     """Tiles that join a run of the input with a run of the output, and are worth a work-group."""
-    most_bytes = min(target.tile_bytes * 2, target.local_memory * 3 // 4, 128 * target.work_group)
+    most_bytes = min(target.tile_room, target.local_memory * 3 // 4, 128 * target.work_group)
     room = max(most_bytes // subject.unit_bytes, 1)
     extents = subject.likely_extents
     least = min(_SMALLEST_BYTES // subject.unit_bytes, math.prod(extents.values()) // 4, room // 4)

@@ -52,3 +52,25 @@ class Weights(NamedTuple):
 
 
 WEIGHTS = Weights()
+
+# For devices that nobody has timed: only what can be counted. A row that shares a line or sector
+# with another tile's costs half a line more, and an instruction as much as a byte.
+COUNTED = Weights(*[0.0] * len(Weights._fields))._replace(
+    base=1,
+    overlap_apart=1,
+    read_off_line=32,
+    read_shared_line=32,
+    written_shared_line=32,
+    split_sector=32,
+    row_ends=32,
+    load=1,
+    realigned_load=4,
+    store_division=1,
+    shifted_store=1,
+    store_guard=1,
+    unit_carry=1,
+    shifted_unit=1,
+    end_unit=1,
+    single_unit=1,
+    bytes_in_flight=8192,
+)
