@@ -101,7 +101,7 @@ def choose_patch(move: Move, box: Box, line: int) -> tuple[Box, Box]:
             # A sliver at the end of a row would use little of its lines, so the others take it in.
             count = -(-axis.extent // box.get(axis, 1))
             patches, left = divmod(count, width * turns[axis])
-            if 0 < patches < _MANY and 0 < left:
+            if 0 < patches < _MANY and left > 0:
                 turns[axis] = -(-count // (patches * width))
     return items, turns
 

@@ -49,6 +49,7 @@ _MOST_ORIGINS = (1 << 31) - 1
 # those are read in order, and if they are not.
 _LARGE, _LARGE_IF_SCATTERED = 12, 2
 _LEAST_REPEATS = 3
+_MOST_UNREPEATED = 16
 _EMPTIEST = 6
 # With so few axes, tests and sources, whole words are as fast one at a time.
 _SIMPLE = 5
@@ -135,7 +136,11 @@ class _Replaying:
             all_of(is_scattered(move), ge(move.size, items * _LARGE_IF_SCATTERED)),
             all_of(is_costly, repeats, ge(move.size, items * _LARGE)),
         )
-        return all_of(is_filled, pays)
+        # Over many waves, addresses that serve once cost more than single elements do.
+        is_reused = any_of(
+            gt(count, 1), lt(self._groups, self._target.compute_units * _MOST_UNREPEATED)
+        )
+        return all_of(is_filled, is_reused, pays)
 
     def _body(self) -> Replay:
         move, repeats = self._move, self._repeats

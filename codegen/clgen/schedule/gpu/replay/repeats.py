@@ -43,7 +43,8 @@ _WAVES, _BYTE_WAVES = 4, 3
 class Repeats:
     """One axis is cut into `count` spans. Work-groups tile the first, and replay it on the rest.
 
-    A linear axis can always serve. Another must be of a strand along which the tile is flat.
+    A linear axis can always serve. Another must be of a strand along which the tile is flat,
+    or which acts as a linear one.
     """
 
     def __init__(
@@ -96,7 +97,11 @@ class Repeats:
         }
         """For each strand that is not linear, whether it is the chosen one."""
         flat = (
-            select(all_of(flag, gt(axis.extent, 1)), tile.inner[axis], self.block)
+            select(
+                all_of(flag, gt(axis.extent, 1), negate(strand.acts_linear)),
+                tile.inner[axis],
+                self.block,
+            )
             for strand, flag in self.curved.items()
             for axis in strand.axes
         )
@@ -122,7 +127,7 @@ class Repeats:
         span = select(fills_one, single, self._span_for(axis, others, named("waves", waves) * wave))
         if not strand.is_linear:
             is_flat = all_of(*(eq(self._tile.size[a], 1) for a in strand.axes))
-            span = select(is_flat, span, axis.extent)
+            span = select(any_of(is_flat, strand.acts_linear), span, axis.extent)
         return named(f"{axis.name}_span", span, 1)
 
     def _span_for(self, axis: Var, others: Int, groups: Int) -> Int:

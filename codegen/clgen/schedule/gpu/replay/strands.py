@@ -11,6 +11,7 @@ from clgen.expr import (
     any_of,
     collect,
     conjuncts,
+    extreme,
     ge,
     is_op,
     lt,
@@ -42,6 +43,8 @@ class Strand:
     tests: tuple[Int, ...]
     """Where one of these fails, the result is fill."""
     is_linear: bool
+    acts_linear: Int = 0
+    """The calls in which only tests that always hold tie its axes, as where blocks are full."""
 
     def share(self, address: Int) -> Int:
         return total(
@@ -77,6 +80,7 @@ def strands(axes: Sequence[Var], value: Value) -> list[Strand]:
             tuple(axis for axis in axes if axis in group),
             tuple(test for test in tests if variables(test) & group),
             not any(tie & group for tie in ties),
+            0 if any(variables(x) & group for x in curved) else _always(tests, group),
         )
         for group in groups
         if not group & choosing
@@ -84,6 +88,13 @@ def strands(axes: Sequence[Var], value: Value) -> list[Strand]:
     # A tile is never flat along the fastest axis.
     useful = (strand for strand in found if strand.is_linear or axes[-1] not in strand.axes)
     return sorted(useful, key=lambda strand: axes.index(strand.axes[0]))
+
+
+def _always(tests: Sequence[Int], axes: frozenset[Var]) -> Int:
+    """A host condition under which the tests of these axes hold everywhere."""
+    own = (test for test in tests if variables(test) & axes)
+    least = [extreme(x.args[0], upper=False) if is_op(x, "nonnegative") else None for x in own]
+    return named("is_full", all_of(*(0 if x is None else ge(x, 0) for x in least)))
 
 
 def coefficients(addresses: Sequence[Int], axis: Var) -> list[Int]:
