@@ -4,7 +4,7 @@ import pytest
 
 from clgen.emit import generate
 from clgen.harness.check.validate import validate_artifact
-from clgen.manifest import resolve
+from clgen.manifest import Scope, resolve
 from clgen.schedule import TARGETS
 from clgen.spec import parse_spec
 
@@ -41,6 +41,15 @@ UPSAMPLE = {
     ],
 }
 LETTERBOX = {"op": "pad", "paddings": [[0, 0], [2, 1], [8, 0]]}
+
+
+def test_weights_with_full_blocks_are_replayed_along_their_outer_axis(queue):
+    tensor = {"shape": ["o", "i", 3, 3], "dtype": "int8"}
+    ops = [{"op": "relayout", "from": "OIHW", "to": "OIHW4i16o4i"}]
+    spec = parse_spec({"inputs": [tensor], "ops": ops, "schedule": {"family": "replay"}})
+    artifact, values = generate(spec, TARGETS["nvidia"]), {"o": 208, "i": 48}
+    assert Scope(values, artifact.manifest.definitions).value("repeats") > 1
+    assert validate_artifact(artifact, queue, pinned=values, fallback=False).status == "passed"
 
 
 @pytest.mark.parametrize(
