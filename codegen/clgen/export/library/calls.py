@@ -179,7 +179,7 @@ class Call:
             real = (
                 (real - first) / second[0] if second else (real - self.inputs[0].zero_point) * first
             )
-            return real.astype(y.dtype)
+            return np.asarray(real, y.dtype)
 
     def _converted(self, array: Array, x: Operand, y: Operand) -> Array:
         op: Document = {"op": "dequantize" if x.quantisation else "cast", "dtype": y.dtype}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clgen.expr import (
+    Expr,
     Int,
     Var,
     all_of,
@@ -92,7 +93,7 @@ def strands(axes: Sequence[Var], value: Value) -> list[Strand]:
 
 def _always(tests: Sequence[Int], axes: frozenset[Var]) -> Int:
     """A host condition under which the tests of these axes hold everywhere."""
-    own = (test for test in tests if variables(test) & axes)
+    own = (test for test in tests if isinstance(test, Expr) and test.variables & axes)
     least = [extreme(x.args[0], upper=False) if is_op(x, "nonnegative") else None for x in own]
     return named("is_full", all_of(*(0 if x is None else ge(x, 0) for x in least)))
 
