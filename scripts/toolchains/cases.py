@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from clgen.export.library.kernels import kernels
 from roots import HERE
 
 from clgen.emit import Artifact
+from clgen.export.library.kernels import kernels
 from clgen.harness.timing.open_extents import open_extents
 from clgen.runtime import artifact_for
 from clgen.schedule import TARGETS
