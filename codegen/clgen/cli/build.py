@@ -4,6 +4,7 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
@@ -131,6 +132,9 @@ def build_specs(
     typer.echo(f"Wrote {counted(len(specs), 'kernel')} for the {target.name} target:")
     for spec, artifact in zip(specs[:_MOST_LISTED], artifacts, strict=False):
         typer.echo(f"  {out / artifact.name}.cl, .json and .h ({_traits(spec, artifact)})")
+        if len(specs) == 1:
+            shapes = (f"{x.dtype}[{', '.join(map(str, x.shape))}]" for x in spec.inputs)
+            typer.echo(f"  for {', '.join(islice(shapes, _MOST_LISTED))}")
     if len(specs) > _MOST_LISTED:
         typer.echo(f"  and {len(specs) - _MOST_LISTED} more")
     if count:
@@ -140,6 +144,8 @@ def build_specs(
         typer.echo(f"Replaced the earlier {name}, which had another {part}.")
     for kernel in changes.refreshed:
         typer.echo(f"Brought {out / kernel.name}.h up to date with its .cl and .json.")
+        if not validate:
+            typer.echo(f"  No later run checks it: run clgen validate on {out / kernel.name}.json")
     if changes.shared:
         typer.echo(f"Wrote the shared {', '.join(changes.shared)}.")
     if validate:

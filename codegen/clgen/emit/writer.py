@@ -62,6 +62,8 @@ class KernelWriter:
         self._print = IndexPrinter(self.arguments, kernel.index_bits, self.helper, self.load)
         self._print.shuns_long_division = self._is_mobile = target.is_mobile
         self.index = self._print.type
+        for axis in (axis for move in moves for axis in move.axes):
+            self._print.name_hint(axis.extent, f"{axis.name}_extent")
 
     # Indices
 

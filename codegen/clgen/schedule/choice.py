@@ -13,6 +13,7 @@ from .gpu import choice as gpu
 from .gpu import registers
 from .gpu.direct import one_per_item
 from .gpu.replay.option import replay_option
+from .gpu.tile.reasons import PINNED
 from .images import choice as images
 from .images.lanes import has_images
 from .parts import Option, Role, combine, reachable
@@ -38,7 +39,8 @@ def choose_options(moves: Sequence[Move], target: Target, pins: Schedule) -> lis
     if is_alone and has_room and may_replay(target, pins) and not is_settled:
         general = replay_option(moves[0], target)
     if general and pins.family:
-        return reachable([replace(general, suits=1)])
+        parts = tuple(replace(part, reason=PINNED) for part in general.parts)
+        return reachable([replace(general, parts=parts, suits=1)])
     if general is None or general.taken == 0:
         return reachable([replace(option, suits=1) for option in options])
     is_left = negate(named("replays", general.taken))

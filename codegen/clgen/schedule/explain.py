@@ -43,10 +43,8 @@ def explain_call(plan: Plan, values: Mapping[str, float]) -> str:
             break
         if missed := [test for test in conjuncts(variant.needs) if not value(test)]:
             why = f"it needs {missed[0]}"
-        elif not value(variant.in_range):
-            why = "its 32-bit indices are too narrow"
         else:
-            why = "it could run, but a later variant is faster at these sizes"
+            why = variant.drawback if value(variant.in_range) else "its indices have only 32 bits"
         passed.append(f"not {variant.name}: {why}")
     return "\n".join(
         [

@@ -90,6 +90,8 @@ class Option:
     """Those of these calls for which it is faster than the more general options."""
     in_range: Int = 1
     """What it asks of the indices, beyond that they fit in 32 bits."""
+    drawback: str = "it is slower at these sizes"
+    """Why it does not suit a call, for `explain`."""
 
     @property
     def taken(self) -> Int:

@@ -53,7 +53,8 @@ def plan(program: Program, target: Target, schedule: Schedule | None = None) -> 
             # The groups of several parts share one counter.
             counts = (le(k.groups, INDEX_LIMIT) for k in launches if len(k.parts) > 1)
             in_range = all_of(option.in_range, 1 if fits == 0 else all_of(fits, *counts))
-            variants.append(Variant(option.name, launches, option.when, in_range, option.suits))
+            conditions = option.when, in_range, option.suits
+            variants.append(Variant(option.name, launches, *conditions, option.drawback))
     if not variants or variants[-1].when != 1:
         variants.append(Variant("general", portable))
     return Plan(program, target, tuple(variants), portable)

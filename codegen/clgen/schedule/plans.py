@@ -74,6 +74,7 @@ class Variant:
     """Whether its indices are wide enough."""
     suits: Int = 1
     """Whether it is faster than the later variants."""
+    drawback: str = ""
 
     @property
     def valid(self) -> Int:

@@ -40,7 +40,8 @@ _PRINTED = re.compile(
 )
 _SPACED_VALUES = re.compile(r"(-?\w+|\?)(\s+(-?\w+|\?))+")
 # A sign of multiplication between two values. In "2 * x + 1", x is a symbol.
-_TIMES = re.compile(r"\u00d7|(?<=[\w)?]) [xX] (?=[\w(?]|-\w)")
+_TIMES = re.compile(r"\u00d7|(?<=[\w)?]) (?:[xX]|by) (?=[\w(?]|-\w)")
+_VAGUE_NAMES = ("dynamic", "dyn", "any", "unknown", "unk", "variable", "var", "_")
 _OPEN_EXTENTS = ("?", "none", "null", "-1")
 
 
@@ -132,6 +133,20 @@ def parse_open_shape(text: str) -> list[int | str | None]:
     if re.search(r"[0-9],0[0-9]{2}\b", inner):
         raise SpecError(f"{show(text)} seems to group thousands; write 1024, not 1,024")
     items = _extents(text)
+    names = re.findall(r"[^\W\d]\w*", " ".join(items))
+    for item in items:
+        if re.fullmatch(r"[^\W\d]\w+(-[^\W\d]\w+)+", item) and all(
+            names.count(name) == 1 for name in item.split("-")
+        ):
+            raise SpecError(
+                f"{show(item)} may be one name or a difference; write {item.replace('-', '_')}, "
+                "or put spaces around the minus sign"
+            )
+    if repeated := [name for name in _VAGUE_NAMES if [x.lower() for x in items].count(name) > 1]:
+        raise SpecError(
+            f"{show(repeated[0])} would make those axes equal; write ? for each extent that is "
+            "open, or name them, as in n,h,w,3"
+        )
     return [None if item.lower() in _OPEN_EXTENTS else substitute(item, {}) for item in items]
 
 

@@ -29,6 +29,7 @@ from clgen.spec import Schedule
 
 from .whole import suits_fixed, whole_option
 
+_DRAWBACK = "its vectors would use too little of each cache line, or cost too many divisions"
 _LEFT_OVER = "it serves the calls that no faster variant takes"
 
 
@@ -71,7 +72,7 @@ def _by_extents(move: Move, target: Target, pins: Schedule) -> Iterator[Option]:
             suits = negate(is_scattered(move)) if move.loads else 1
             if move.loads and lanes < most and _divisions(widened) > 1:
                 suits = 0
-            yield Option(name or f"vector{lanes}", when, parts, role, suits)
+            yield Option(name or f"vector{lanes}", when, parts, role, suits, drawback=_DRAWBACK)
 
     def words() -> Iterator[Option]:
         if 1 < WORD_BYTES // width < most and not is_pinned:

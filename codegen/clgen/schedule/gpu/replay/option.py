@@ -119,17 +119,23 @@ class _Replaying:
         )
         fits = all_of(fits_32_bits([move], _INDEX_LIMIT), le(self._origins.end, _MOST_ORIGINS))
         when = all_of(when, ge(move.size, 1))
-        return Option("replay", when, (part,), suits=self._suits(), in_range=fits)
-
-    def _suits(self) -> Int:
-        move, count = self._move, self._repeats.count
         items = self._target.compute_units * self._target.core.items
+        drawback = (
+            f"its set-up pays from {items * _LARGE:,} elements with costly addresses that repeat, "
+            f"or from {items * _LARGE_IF_SCATTERED:,} that are read far apart"
+        )
+        suits = self._suits(items)
+        return Option("replay", when, (part,), suits=suits, in_range=fits, drawback=drawback)
+
+    def _suits(self, items: int) -> Int:
+        move, count = self._move, self._repeats.count
         if not move.is_fixed and can_pack(Subject.of(move, 1), self._target):
             return 0
         capacity = self._room.work_group * self._room.lanes
         is_filled = ge(move.size // self._groups // count, capacity // _EMPTIEST)
         work = len(move.axes) + len(move.loads) + sum(len(conjuncts(c)) for c in move.conditions)
         diverges = lt(move.axes[-1].extent, _LONG_ROW) if len(move.loads) > 1 else 0
+        diverges = diverges if self._room.width <= WORD_BYTES else 0
         is_costly = any_of(int(work > _SIMPLE or self._room.width < WORD_BYTES), diverges)
         repeats = any_of(gt(product(self._rows.values()), 1), ge(count, _LEAST_REPEATS))
         pays = any_of(

@@ -42,6 +42,7 @@ class Choice(NamedTuple):
 
 # Against a replayed tile, these forms win only if they are at least this full on average.
 _LEAST_FILL = 0.55
+_DRAWBACK = "its tiles would be half empty, or share sectors of the output"
 
 
 def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
@@ -55,7 +56,8 @@ def runtime_tiles(subject: Subject, target: Target) -> Iterator[Option]:
             part, full = tiling.part(), product(form.tile.values())
             least = _LEAST_FILL * (full if isinstance(full, int) else form.capacity)
             suits = all_of(suits, ge(floor_div(seen.move.size, part.groups), int(least)))
-            yield Option(name, all_of(when, tiling.when), (part,), role, suits)
+            when = all_of(when, tiling.when)
+            yield Option(name, when, (part,), role, suits, drawback=_DRAWBACK)
 
 
 def _fastest(subject: Subject) -> tuple[Var, Var]:
