@@ -106,6 +106,7 @@ def test_no_race_and_no_access_out_of_bounds(tmp_path):
     specs = [
         spec_of([2, 5, 11, 19], "uint8", TO_NCHW, pad, schedule=PINNED),
         spec_of([9, 3, 5, 6], "float32", PACK, schedule=PINNED),
+        spec_of([151, 29], "float32", {"op": "reverse", "axes": [1]}, schedule=PINNED),
         joined([[3, 70, 1], [3, 70, 21]], "float16", {"op": "reverse", "axes": [1]}),
     ]
     file = tmp_path / "specs.json"
@@ -113,4 +114,4 @@ def test_no_race_and_no_access_out_of_bounds(tmp_path):
     options = ["--target", "cpu", "--oclgrind", "--no-fallback"]
     command = [sys.executable, "-m", "clgen", "validate", file, *options]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert (result.returncode, "3 of 3 passed" in result.stdout) == (0, True), result.stdout
+    assert (result.returncode, "4 of 4 passed" in result.stdout) == (0, True), result.stdout

@@ -69,7 +69,7 @@ def replay_option(move: Move, target: Target, least_repeats: Int) -> Option | No
     if epilogue.has_sides or any(isinstance(part, Apply) for part in subvalues(value)):
         return None
     tiling = Tiling(move)
-    if len(tiling.tests) + len(move.axes) > _KEY_BITS:
+    if len(tiling.tests) > _KEY_BITS:
         return None
 
     tiles, units = count("tiles", product(tiling.counts.values())), target.compute_units

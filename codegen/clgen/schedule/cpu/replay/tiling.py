@@ -15,7 +15,6 @@ from clgen.expr import (
     maximum,
     minimum,
     named,
-    ne,
     product,
     select,
     stride,
@@ -127,7 +126,6 @@ class Tiling:
     def _rank(self, axis: Var) -> Int:
         tied = (other for other in self._move.axes if any({axis, other} <= t for t in self._ties))
         differs = any_of(*(gt(self.sizes[other], 1) for other in tied))
-        is_tested = int(any(axis in variables(test) for test in self.tests))
-        is_ragged = ne(axis.extent % self.sizes[axis], 0)
-        rank = select(differs, DIFFERS, select(any_of(is_tested, is_ragged), MAY_REPEAT, REPEATS))
+        is_tested = any(axis in variables(test) for test in self.tests)
+        rank = select(differs, DIFFERS, MAY_REPEAT if is_tested else REPEATS)
         return select(gt(self.counts[axis], 1), rank, WHOLE)
