@@ -105,3 +105,13 @@ def test_errors_name_the_cause(ops, message):
     arrays = [np.zeros((2, 4), np.float32), np.ones((2, 1), np.float32), np.int32([2])]
     with pytest.raises(SpecError, match=message):
         generate(parse_spec(spec_of(arrays, *ops)), TARGETS["generic"])
+
+
+def test_an_image_is_updated_in_place_in_whole_texels(queue):
+    arrays = [np.zeros((2, 5, 4), np.float16), np.ones((2, 1, 4), np.float16), np.int32([3])]
+    spec = spec_of(arrays, IN_PLACE)
+    spec["inputs"][0]["image"] = [1, 1]
+    assert clgen.compile(spec, queue)(*arrays).sum(axis=2).tolist() == [[0, 0, 0, 4, 0]] * 2
+    spec["inputs"][1]["shape"], spec["ops"] = [2, 5, 2], [IN_PLACE | {"axes": [2]}]
+    with pytest.raises(SpecError, match="whole texels"):
+        clgen.compile(spec, queue)

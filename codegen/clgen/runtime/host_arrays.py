@@ -56,7 +56,12 @@ def call_on_host(
         results[number] = np.asarray(native[source], order="C")
     targets = [memory.buffer_for(queue, y, filled=n in updated) for n, y in enumerate(results)]
     scratch = [memory.allocate(queue, buffer.bytes) for buffer in call.scratch]
-    read, written = Staged(queue, call.inputs, sources).send(), Staged(queue, call.outputs, targets)
+    tensors = [
+        x if y else x._replace(image_size=()) for x, y in zip(call.inputs, is_read, strict=True)
+    ]
+    read, written = Staged(queue, tensors, sources).send(), Staged(queue, call.outputs, targets)
+    if updated:
+        written.send()
     bound.enqueue(queue, [*read.objects, *written.objects, *scratch], None)
     written.fetch()
     memory.finish(queue)

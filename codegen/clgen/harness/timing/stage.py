@@ -81,10 +81,10 @@ class Stage:
         self._outputs = [pool.output(n, tensor.bytes) for n, tensor in enumerate(call.outputs)]
         updated = artifact.manifest.updated
         self._originals = {output: self._inputs[source] for output, source in updated.items()}
-        for output, source in updated.items():
-            self._inputs[source] = self._outputs[output]
         self._sources = Staged(self._queue, call.inputs, self._inputs).send()
         self._targets = Staged(self._queue, call.outputs, self._outputs)
+        for output, source in updated.items():
+            self._sources.objects[source] = self._targets.objects[output]
         self._results = list(zip(self._outputs, call.outputs, strict=True))
         pairs = zip(requests, call.inputs, strict=True)
         self._arrays = [view(pool.host.take(*request), tensor) for request, tensor in pairs]

@@ -6,11 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from clgen.expr import Int, any_of, eq, gt, product
-from clgen.ir import Buffer, Update
+from clgen.ir import Buffer, Update, coordinates
 from clgen.ops.common.buffers import check_overlap
 from clgen.ops.common.context import Context
 from clgen.ops.common.tensor import Tensor, show
 from clgen.spec import fields
+from clgen.spec.storages import TEXEL
 
 INDEX_DTYPES = ("int8", "int16", "int32", "int64", "uint8", "uint16")
 
@@ -72,14 +73,21 @@ def check_update(context: Context, update: Tensor) -> None:
         raise context.error("the update needs the scale and zero point of operand 0; quantize it")
 
 
+def _last(shape: Sequence[Int]) -> Int | None:
+    """The coordinate of the last axis, if that is a whole texel."""
+    return coordinates(shape)[-1] if shape[-1] == TEXEL else None
+
+
 def in_place(context: Context, update: Update) -> Tensor:
     x = context.operand
     if not any(x is each for each in context.inputs):
         raise context.error("in_place: the first operand must be one of the spec's inputs")
     buffer = x.node.base
     assert isinstance(buffer, Buffer)
-    if buffer.image:
-        raise context.error("in_place: an image cannot be updated in place; use a buffer")
+    if buffer.image and update.guard != 0 and update.place[-1] != _last(update.values.shape):
+        raise context.error(
+            "in_place: an image is written in whole texels, so update all of its last axis"
+        )
     if not buffer.is_dense:
         check_overlap(context, buffer.shape, buffer.strides)
     return Tensor(x.node, x.quant, update=update)

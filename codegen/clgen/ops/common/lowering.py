@@ -67,7 +67,7 @@ def lower(spec: Spec) -> Program:
 
 
 def _check_same_view(context: Context, output: Output, source: Input) -> None:
-    if output.image or (output.strides, output.offset) not in (
+    if output.image not in (None, source.image) or (output.strides, output.offset) not in (
         (None, 0),
         (source.strides, source.offset),
     ):
