@@ -47,6 +47,42 @@ static cl_mem make_buffer(size_t bytes, const void *data, size_t given, cl_mem *
     return *whole;
 }
 
+/* Copies between a tensor's image and its bytes, which start at `offset` in a buffer. */
+static void copy_image(const clgen_operand *tensor, cl_mem image, cl_mem buffer, size_t offset,
+                       int sends)
+{
+    const size_t origin[3] = {0, 0, 0}, bytes = (size_t)clgen_bytes(tensor);
+    void *content = malloc(bytes);
+    cl_image_format format;
+    cl_image_desc desc;
+    CHECK(!clgen_describe_image(tensor, &format, &desc, NULL));
+    const size_t region[3] = {desc.image_width, desc.image_height, desc.image_array_size};
+    if (sends) {
+        CHECK(!clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, bytes, content, 0, NULL, NULL));
+        CHECK(!clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, content, 0, NULL,
+                                   NULL));
+    } else {
+        CHECK(!clEnqueueReadImage(queue, image, CL_TRUE, origin, region, 0, 0, content, 0, NULL,
+                                  NULL));
+        CHECK(!clEnqueueWriteBuffer(queue, buffer, CL_TRUE, offset, bytes, content, 0, NULL, NULL));
+    }
+    free(content);
+}
+
+/* Puts an image in the place of a tensor's buffer. Gives the buffer of an image buffer. */
+static cl_mem make_image(const clgen_operand *tensor, cl_mem *place, cl_mem whole, size_t offset)
+{
+    cl_image_format format;
+    cl_image_desc desc;
+    CHECK(!clgen_describe_image(tensor, &format, &desc, NULL));
+    if (desc.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER)
+        desc.buffer = clCreateBuffer(context, 0, (size_t)clgen_bytes(tensor), NULL, NULL);
+    clReleaseMemObject(*place);
+    CHECK((*place = clCreateImage(context, 0, &format, &desc, NULL, NULL)));
+    copy_image(tensor, *place, whole, offset, 1);
+    return desc.buffer;
+}
+
 static void name_kernels(clgen_plan *plan, const cl_mem *buffers, clgen_error *text)
 {
     const clgen_launch *launches;
@@ -67,6 +103,7 @@ static void check_without_device(const operator_call *call, cl_int status)
     const clgen_operand *outputs = call->tensors + call->input_count;
     const cl_int shaped = clgen_output_shapes(&call->op, call->tensors, call->input_count, shapes,
                                               call->output_count, NULL);
+    if (status == CL_INVALID_IMAGE_SIZE) status = CL_SUCCESS; /* Only the device knows that. */
     CHECK(status == clgen_validate(&call->op, call->tensors, call->input_count, outputs,
                                    call->output_count, NULL));
     if (status != CL_SUCCESS || (call->op.kind == CLGEN_SPLIT && !call->op.sizes)) return;
@@ -79,6 +116,7 @@ static void serve(clgen_library *library, const int64_t *words)
 {
     static operator_call call;
     cl_mem buffers[MOST_OPERANDS] = {NULL}, wholes[MOST_OPERANDS] = {NULL};
+    cl_mem stores[MOST_OPERANDS] = {NULL};
     clgen_plan *plan = NULL;
     clgen_error text = {""};
     cl_int status = read_call(words, &call, &text);
@@ -95,6 +133,8 @@ static void serve(clgen_library *library, const int64_t *words)
         if (runs)
             buffers[k] =
                 make_buffer((size_t)clgen_bytes(&call.tensors[k]), data, (size_t)size, &wholes[k]);
+        if (buffers[k] && call.tensors[k].storage)
+            stores[k] = make_image(&call.tensors[k], &buffers[k], wholes[k], data ? 0 : GUARD);
         free(data);
     }
     if (runs) status = clgen_enqueue(plan, queue, buffers, 0, NULL, NULL, &text);
@@ -107,12 +147,15 @@ static void serve(clgen_library *library, const int64_t *words)
     for (int k = call.input_count; runs && k < count; k++) {
         const size_t size = (size_t)clgen_bytes(&call.tensors[k]) + 2 * GUARD;
         void *content = malloc(size);
+        if (buffers[k] && call.tensors[k].storage)
+            copy_image(&call.tensors[k], buffers[k], wholes[k], GUARD, 0);
         CHECK(!clEnqueueReadBuffer(queue, wholes[k], CL_TRUE, 0, size, content, 0, NULL, NULL));
         give(content, size);
         free(content);
     }
     for (int k = 0; k < count; k++) {
         if (buffers[k]) clReleaseMemObject(buffers[k]);
+        if (stores[k]) clReleaseMemObject(stores[k]);
         if (wholes[k]) clReleaseMemObject(wholes[k]);
     }
     fflush(stdout);

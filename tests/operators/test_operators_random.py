@@ -15,6 +15,7 @@ import pytest
 from clgen import reference
 from clgen.export.library import api, kernels
 from clgen.export.library.calls import SETTINGS, Call, Operand, Setting
+from clgen.export.library.images import IMAGE_DTYPES, IMAGES
 from clgen.reference.definition import definition_of
 from clgen.reference.tensors import TensorType
 from clgen.spec import DTYPES
@@ -168,6 +169,37 @@ def test_random_calls_equal_the_reference(driver):
     assert ran.total() == CALLS and ran.keys() == api.KINDS.keys()
 
 
+def on_images(rng, call):
+    """The call with some tensors in images, mostly of one storage. None if none can be."""
+    storages = IMAGES[SEED % len(IMAGES) :][:1] if IS_SHORT else IMAGES
+    usual = rng.choice(storages), rng.choice(["NHWC", "NHWC", "NCHW"])
+
+    def stored(x):
+        if len(x.shape) != 4 or x.dtype not in IMAGE_DTYPES or rng.random() < 0.15:
+            return x
+        storage, axes = usual if rng.random() < 0.85 else (rng.choice(storages), "NHWC")
+        image = Operand.laid_out(x.dtype, x.shape, axes, storage)
+        return replace(image, scale=x.scale, zero_point=x.zero_point)
+
+    inputs = call.inputs if call.views else list(map(stored, call.inputs))
+    call = replace(call, inputs=inputs, outputs=list(map(stored, call.outputs)))
+    return call if any(x.storage for x in [*call.inputs, *call.outputs]) else None
+
+
+def test_random_calls_on_images_equal_the_reference(driver):
+    rng, ran = random.Random(SEED), 0
+    for number, plain in enumerate(calls(4 * CALLS, SEED)):
+        if not (call := on_images(rng, plain)):
+            continue
+        arrays = [np.nan_to_num(x) for x in draw_data(call, number)]  # An image may change a NaN.
+        reply = driver.check(call, arrays)
+        is_too_large = "too large for the device" in reply.text
+        assert reply.status in (0, NO_VIEW) or is_too_large, (call, reply.text)
+        if (ran := ran + (reply.status == 0)) == CALLS // 8:
+            break
+    assert ran == CALLS // 8
+
+
 def damaged(rng, call):
     """The call's settings, with a few changed, dropped or added."""
     settings = call.settings()
@@ -179,6 +211,7 @@ def damaged(rng, call):
             name = rng.choice(SETTINGS[4:])
             members = api.OPERAND_MEMBERS if name.startswith("tensor") else api.OPERATOR_MEMBERS
             place = rng.randrange(max(12 * members.get(name.partition("_")[2], 0), 1))
+            place %= 4 if name == "tensor_nhwc" else 24
             settings.insert(at, Setting(name, place, rng.choice(extremes)))
         else:
             near = np.clip([value % 2**40 + 1, value % 2**40 - 1, -(value % 2**40)], -(2**62), None)

@@ -46,5 +46,5 @@ OPERATOR_MEMBERS = {
 OPERAND_MEMBERS = {
     **dict.fromkeys(("dtype", "rank", "offset", "zero_point", "storage"), 0),
     **dict.fromkeys(("block", "block_axis", "first_lane", "block_stride", "shares_blocks"), 0),
-    **{"shape": 1, "strides": 1},
+    **{"shape": 1, "strides": 1, "nhwc": 1},
 }

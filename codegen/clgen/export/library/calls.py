@@ -17,6 +17,7 @@ from clgen.spec import DTYPES, Layout
 from clgen.spec.layouts import channels_first
 
 from . import api, kernels
+from .images import IMAGES
 from .kernels import Document
 
 Array = npt.NDArray[Any]
@@ -52,6 +53,8 @@ class Operand:
     first_lane: int = 0
     block_stride: int = 0
     shares_blocks: int = 0
+    storage: int = 0
+    nhwc: Sequence[int] = ()
 
     @classmethod
     def laid_out(
@@ -70,7 +73,10 @@ class Operand:
                 strides[letter] = stride
             stride *= extent + gap * (position == 0)
         blocks = {"block": block, "block_axis": axes.index(blocked), "block_stride": block_stride}
-        return cls(dtype, tuple(shape), tuple(strides.values()), **blocks)
+        tensor = cls(dtype, tuple(shape), tuple(strides.values()), **blocks)
+        if layout not in IMAGES:
+            return tensor
+        return replace(tensor, storage=IMAGES.index(layout) + 1, nhwc=[*map(axes.index, "NHWC")])
 
     @property
     def quantisation(self) -> Document:

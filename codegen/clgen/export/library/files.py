@@ -3,9 +3,11 @@
 from clgen.export.header import render
 from clgen.schedule import Target
 from clgen.spec import DTYPES
+from clgen.spec.storages import CHANNEL_TYPES, STORAGES
 
 from . import api, bytecode, calls, kernels
 from .archive import LITERAL_CONTEXT_BITS, build_archive
+from .images import IMAGE_DTYPES, IMAGES
 from .trials import MARGIN, trials
 
 _QUANTISED = ("int8", "uint8", "int16", "uint16", "int32")
@@ -28,6 +30,12 @@ def library_files(target: Target) -> dict[str, str]:
         "roundings": kernels.ROUNDINGS,
         "symbols": kernels.SYMBOLS,
         "families": list(dict.fromkeys(entry.kernel.family for entry in archive.entries)),
+        "image_storages": IMAGES,
+        "image_dtypes": {dtype: CHANNEL_TYPES[dtype] for dtype in IMAGE_DTYPES},
+        "storages": [
+            (name, STORAGES[name].layout, list(STORAGES[name].image or ())[::-1])
+            for name in dict.fromkeys([*IMAGES, *STORAGES])
+        ],
         "bytecode": bytecode,
         "archive": archive,
         "packed": list(archive.packed()),

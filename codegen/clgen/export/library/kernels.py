@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, get_args
 
 from clgen.ir import Rounding
 
+from .images import image_specs
+
 Document = dict[str, Any]
 
 # A symbol is one of these names and a number below its count, as in `ys3`. C has an array for each.
@@ -20,6 +22,9 @@ SYMBOLS = {
     "begin": 3,
     "length": 3,
     "before": 3,
+    "at": 4,  # for each axis of a frame: where its box begins in the input,
+    "kept": 4,  # how long that is,
+    "lead": 4,  # and where it begins in the output
     "fill": 1,
     "scale": 2,  # the input's, then the output's
     "zero": 2,
@@ -77,6 +82,8 @@ def kernels() -> Iterator[Kernel]:
     for source in ("float32", "uint8"):
         spec = _converting(_window(source, fill=None), "float16", CAST)
         yield Kernel("window", source, "float16", CAST, spec, f"{_NEVER_TAKEN}|rows_scalar")
+    for family, source, target, spec in image_specs():
+        yield Kernel(family, source, target, CAST, spec)
     yield from _with_sides()
 
 

@@ -15,6 +15,7 @@ from clgen.spec import DTYPES
 
 from . import kernels
 from .calls import POISON, Array, Call, Operand, words
+from .images import IMAGES
 from .kernels import Document
 
 _WIDTHS = ("uint8", "float16", "float32", "int64")
@@ -35,6 +36,7 @@ def trials() -> dict[str, list[dict[str, Any]]]:
         "others": _others(),
         "indices": _indices(),
         "normalize": _normalisations(),
+        "images": _images(),
         "cast": _conversions(kernels.CAST),
         **{rounding: _conversions(rounding) for rounding in kernels.ROUNDINGS},
     }
@@ -118,6 +120,22 @@ def _normalisations() -> Iterator[Call]:
                 yield Call({"op": kernel.family, "axis": 0}, inputs, [dense(kernel.target, shape)])
 
 
+def _images() -> Iterator[Call]:
+    """Each of a storage's four jobs, and an operator on stages."""
+    for storage in IMAGES:
+
+        def image(dtype: str, channels: int = _SMALL[3], storage: str = storage) -> Operand:
+            return Operand.laid_out(dtype, (*_SMALL[:3], channels), "NHWC", storage)
+
+        x, plain = image("float16"), Operand.laid_out("float32", _SMALL)
+        yield Call({"op": "copy"}, [plain], [x])
+        yield Call({"op": "concat", "axis": 3}, [x, image("float16", 3)], [image("float16", 9)])
+        yield Call(
+            {"op": "split", "axis": 3, "sizes": [1, 5]}, [x], [image("float16", n) for n in (1, 5)]
+        )
+        yield Call({"op": "reverse", "axes": [3]}, [image("int8")], [image("int8")])
+
+
 def _conversions(rounding: str) -> Iterator[Call]:
     """Each converting kernel, on whole vectors and on single elements."""
     for kernel in kernels.kernels():
@@ -134,9 +152,11 @@ def _conversions(rounding: str) -> Iterator[Call]:
 
 
 def _trial(call: Call) -> dict[str, Any]:
-    call = replace(call, outputs=[replace(y, offset=MARGIN) for y in call.outputs])
+    call = replace(
+        call, outputs=[replace(y, offset=0 if y.storage else MARGIN) for y in call.outputs]
+    )
     x, y = call.inputs[0], call.outputs[0]
-    pattern = pattern_for(x.dtype, x.dtype != y.dtype, [y.scale] * bool(y.scale))
+    pattern = pattern_for(x.dtype, x.dtype != y.dtype or bool(y.storage), [y.scale] * bool(y.scale))
     if call.op["op"] in ("dequantize", "normalize"):
         pattern = pattern_for("float32", True, [])
     elif call.op["op"] in ("gather", "gather_elements", "update_slice"):
