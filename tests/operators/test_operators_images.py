@@ -39,6 +39,25 @@ def test_it_takes_one_launch(driver, job):
     assert kernel.startswith(f"clgen_{job}_mnn_image") and "portable" not in kernel
 
 
+ROWS, FACTORS = Operand.laid_out("int32", (2, 2)), Operand.laid_out("float32", (3,))
+WITH_SIDES = [
+    Call({"op": "gather", "axis": 1, "batch_dims": 1}, [image(6), ROWS], [image(6, 2)]),
+    Call(
+        {"op": "update_slice", "axis": 1, "batch_dims": 1, "length": 7},
+        [image(6), Operand.laid_out("int32", (2,))],
+        [image(6, 7)],
+    ),
+    Call({"op": "dequantize", "axis": 3}, [image(3, dtype="int8"), FACTORS], [image(3)]),
+    Call({"op": "normalize", "axis": 3}, [image(3, dtype="uint8"), FACTORS, FACTORS], [image(3)]),
+]
+
+
+@pytest.mark.parametrize("call", WITH_SIDES, ids=lambda call: call.op["op"])
+def test_operators_with_further_inputs_take_images(driver, call):
+    reply = driver.check(call, counting(call))
+    assert reply.status == 0, reply.text
+
+
 @pytest.mark.parametrize(
     ("x", "views", "message"),
     [

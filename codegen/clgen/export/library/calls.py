@@ -72,7 +72,11 @@ class Operand:
             else:
                 strides[letter] = stride
             stride *= extent + gap * (position == 0)
-        blocks: Document = {"block": block, "block_axis": axes.index(blocked), "block_stride": block_stride}
+        blocks: Document = {
+            "block": block,
+            "block_axis": axes.index(blocked),
+            "block_stride": block_stride,
+        }
         tensor = cls(dtype, tuple(shape), tuple(strides.values()), **blocks)
         if layout not in IMAGES:
             return tensor
