@@ -17,7 +17,7 @@ def image(channels, height=3, dtype="float16"):
 
 
 def counting(call):
-    return [np.arange(np.prod(x.shape)).reshape(x.shape).astype(x.dtype) for x in call.inputs]
+    return [(np.arange(np.prod(x.shape)) + 1).reshape(x.shape).astype(x.dtype) for x in call.inputs]
 
 
 PLANES = Operand.laid_out("float32", (2, 3, 3, 5))
