@@ -26,7 +26,7 @@ def test_run_time_matrices(queue, size):
 
 @pytest.mark.parametrize(
     ("size", "perm"),
-    [(1, [3, 2, 1, 0]), (2, [1, 3, 0, 2]), (4, [2, 0, 3, 1]), (8, [2, 1, 3, 0])],
+    [(1, [3, 2, 1, 0]), (2, [1, 3, 0, 2]), (4, [2, 0, 3, 1]), (8, [2, 1, 0, 3]), (4, [1, 0, 2, 3])],
 )
 def test_axes_change_sides_with_their_extents(queue, size, perm):
     kernel = Checker(queue, transpose("abcd", DTYPES[size], perm))
@@ -49,6 +49,8 @@ def test_axes_change_sides_with_their_extents(queue, size, perm):
         ([32, 71, 2], 1, [1, 0, 2]),
         ([48, 70, 4], 1, [1, 0, 2]),
         ([8, 70, 4], 2, [1, 0, 2]),
+        ([9, 131, 16], 4, [1, 0, 2]),
+        ([5, 3, 11, 192], 1, [2, 1, 0, 3]),
     ],
 )
 def test_fixed_shapes(queue, shape, size, perm):

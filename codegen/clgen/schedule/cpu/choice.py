@@ -113,9 +113,15 @@ def _with_replay(move: Move, target: Target, found: list[Option]) -> list[Option
     replay = replace(replay, suits=all_of(gains, replay.suits))
     if replay.taken == 0:
         return found
-    shuffles = [option for option in found[:-1] if option.parts[0].family == "direct"]
+    # Shuffles of narrow sides and lines that are copied whole are faster still.
+    copies_lines = matrix and block_edge(matrix) == 1
+    faster = [
+        option
+        for option in found[:-1]
+        if option.role is Role.SPECIAL and (copies_lines or option.parts[0].family == "direct")
+    ]
     rest = (option for option in found[:-1] if option.role is Role.ANY_TRANSPOSE)
-    return [*shuffles, replay, *rest, found[-1]]
+    return [*faster, replay, *rest, found[-1]]
 
 
 def _long_row_bytes(move: Move, row: Int) -> int:

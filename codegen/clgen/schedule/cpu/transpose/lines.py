@@ -35,6 +35,7 @@ from .tile import block_edge
 
 # Each column of a block writes to a page of its own, and the TLB must hold them all.
 MAX_BLOCK_COLUMNS = 1024
+_MAX_COPIED_LINES = 128
 PREFETCH_BYTES = 8192
 _PANEL_BYTES = 1 << 20
 PANELS_PER_CORE = 16
@@ -44,8 +45,8 @@ PANELS_PER_CORE = 16
 class Lines:
     """A work-item takes the columns in its table from some `strips`, in blocks of `edge` columns.
 
-    A column is `cell` elements wide. `place` and `ahead` give the position of the current strip and
-    of the `later` one, which is prefetched.
+    A column is `cell` elements wide; with an edge of 1 it is a line, copied as it is. `place` and
+    `ahead` give the position of the current strip and of the `later` one, which is prefetched.
     """
 
     origin: Digits
@@ -66,22 +67,29 @@ class Lines:
 def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     """None if no call of the matrix is large and made of whole lines."""
     move, edge = matrix.move, block_edge(matrix)
-    if edge == 1 or matrix.epilogue or matrix.row_step != matrix.cell:
+    if matrix.epilogue or not matrix.row_step == matrix.cell == matrix.column_step:
         return None
-    lanes, cell, row = LINE_BYTES // move.target.width, high(matrix.cell), matrix.writing[0]
+    lanes, row = LINE_BYTES // move.target.width, matrix.writing[0]
+    if edge > 1:
+        cell = high(matrix.cell)
+        cut, per_line, limit = row, lanes // cell, MAX_BLOCK_COLUMNS
+    elif matrix.kept:
+        cell, cut, per_line, limit = lanes, matrix.kept, lanes, _MAX_COPIED_LINES
+    else:
+        return None
     unit = lanes // cell
-    columns, strips = line_sides(matrix, unit)
+    columns, strips = line_sides(matrix, cut, per_line)
     when = all_of(
         is_large(move, target),
-        eq(row.extent % unit, 0),
-        is_multiple(substitute(move.address, {row: 0, matrix.kept or row: 0}), lanes),
+        eq(cut.extent % per_line, 0),
+        is_multiple(substitute(move.address, {cut: 0, matrix.kept or cut: 0}), lanes),
         ge(columns.count, unit),
     )
     if when == 0:
         return None
 
     scope = Scope()
-    width, pieces, piece, own = column_pieces(scope, columns.count, unit, MAX_BLOCK_COLUMNS)
+    width, pieces, piece, own = column_pieces(scope, columns.count, unit, limit)
     first = scope.let("first_column", piece * width, width * pieces)
     total, strip_bytes = named("strips", maximum(strips.count, 1)), width * LINE_BYTES
     share = minimum(move.target.bytes // (PANELS_PER_CORE * target.compute_units), _PANEL_BYTES)

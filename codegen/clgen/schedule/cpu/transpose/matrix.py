@@ -156,10 +156,10 @@ def sides(matrix: Matrix, is_joined: Int, is_cut: Int) -> tuple[Side, Side, Side
     return _side(matrix, "c", across), _side(matrix, "r", down), _side(matrix, "", batch)
 
 
-def line_sides(matrix: Matrix, per_line: int) -> tuple[Side, Side]:
+def line_sides(matrix: Matrix, cut: Var, per_line: int) -> tuple[Side, Side]:
     """Deal axes to the columns until these make a long run of the input, and the rest to strips.
 
-    The output's fastest axis counts in lines of `per_line` steps.
+    `cut` is the output's fastest axis or the kept one. It counts in lines of `per_line` steps.
     """
     row, reading = matrix.writing[0], matrix.reading
     across = _prefix(
@@ -167,16 +167,19 @@ def line_sides(matrix: Matrix, per_line: int) -> tuple[Side, Side]:
         reading,
         lambda axis: lt(_length_before(axis, reading) * matrix.cell_bytes, _LONG_RUN_BYTES),
     )
-    down = {axis: negate(across.get(axis, 0)) for axis in _by_distance(matrix) if axis != row}
+    others = sorted(_by_distance(matrix), key=lambda axis: axis != row)
+    down = {axis: negate(across.get(axis, 0)) for axis in others if axis != cut}
     columns, strips = _side(matrix, "c", across), _side(matrix, "", down)
-    line = variable(f"{row.name}_line", named(f"{row.name}_lines", row.extent // per_line))
+    line = variable(f"{cut.name}_line", named(f"{cut.name}_lines", cut.extent // per_line))
     if not isinstance(line, Var):
         return columns, strips
-    return columns, Side(
-        (line, *strips.digits),
-        (step_of(matrix.load.address, row) * per_line, *strips.input_steps),
-        (matrix.row_step * per_line, *strips.output_steps),
+    side = strips if cut == row else columns
+    side = Side(
+        (line, *side.digits),
+        (step_of(matrix.load.address, cut) * per_line, *side.input_steps),
+        (step_of(matrix.move.address, cut) * per_line, *side.output_steps),
     )
+    return (columns, side) if cut == row else (side, strips)
 
 
 def _by_distance(matrix: Matrix) -> list[Var]:
