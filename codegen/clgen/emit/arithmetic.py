@@ -115,7 +115,7 @@ def _level(fn: Level, lanes: int) -> list[str]:
 def _nibbles(fn: Nibble | NibblePair, lanes: int) -> ValueFunction:
     word = word_type(lanes)
     stored, kind = vector(number_type(fn.dtype), lanes), fn.dtype.replace("8", "4")
-    byte, scalar = vector("uchar", lanes), number_type(fn.dtype)
+    byte = vector("uchar", lanes)
     if isinstance(fn, Nibble):
         verb = "unpack"
         statements = [
@@ -124,7 +124,8 @@ def _nibbles(fn: Nibble | NibblePair, lanes: int) -> ValueFunction:
         ]
     else:
         verb, limits = "pack", (-8, 7) if fn.dtype == "int8" else (0, 15)
-        low, high = (f"({scalar}){limit}" for limit in limits)
+        # Oclgrind misreads a vector's scalar limits.
+        low, high = (f"({stored})({limit})" for limit in limits)
         statements = [
             f"const {byte} low = as_{byte}(clamp(as_{stored}(a), {low}, {high}));",
             f"const {byte} high = as_{byte}(clamp(as_{stored}(b), {low}, {high}));",
