@@ -26,7 +26,7 @@ def main() -> int:
         parser.error(f"no check is named {min(unknown)}; they are {', '.join(_CHECKS)}")
     if missing := [name for name in _PROGRAMS if not shutil.which(name)]:
         parser.error(f"{missing[0]} is not installed; docs/compilers.md lists what is needed")
-    if options.every < 1 or not (chosen := cases(patterns)[:: options.every]):
+    if options.every < 1 or not (chosen := cases(patterns, options.every)):
         parser.error("these options leave no case")
     specs = [case.spec for case in chosen if case.group != "operators"]
 

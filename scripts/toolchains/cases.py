@@ -1,6 +1,6 @@
 """The specs that the checks compile: the suites, and both libraries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -9,6 +9,8 @@ from roots import HERE
 from clgen.emit import Artifact
 from clgen.export.library.kernels import kernels
 from clgen.harness.timing.open_extents import open_extents
+from clgen.harness.timing.storages import with_storage
+from clgen.harness.timing.workloads import Workload
 from clgen.runtime import artifact_for
 from clgen.schedule import TARGETS
 from clgen.spec import Spec, load_specs, parse_spec
@@ -21,9 +23,14 @@ class Case(NamedTuple):
     spec: Spec
 
 
-def cases(patterns: Sequence[str]) -> list[Case]:
-    """Those whose `GROUP/NAME` matches a pattern."""
-    return [x for x in _all() if any(fnmatchcase(f"{x.group}/{x.spec.name}", p) for p in patterns)]
+def cases(patterns: Sequence[str], every: int = 1) -> list[Case]:
+    """Of those whose `GROUP/NAME` matches a pattern, every so many."""
+    found = [
+        (group, spec)
+        for group, spec in _all()
+        if any(fnmatchcase(f"{group}/{spec.name}", pattern) for pattern in patterns)
+    ]
+    return [Case(group, _FORMS.get(group, lambda x: x)(spec)) for group, spec in found[::every]]
 
 
 def has_library(chosen: Sequence[Case]) -> bool:
@@ -35,12 +42,24 @@ def artifacts(chosen: Sequence[Case], target: str) -> list[Artifact]:
     return [artifact_for(case.spec, TARGETS[target], HERE / "no records") for case in chosen]
 
 
+def _with_extents(spec: Spec) -> Spec:
+    return open_extents(spec)[0].replace(name=f"{spec.name}_extents")
+
+
+def _in_images(spec: Spec) -> Spec:
+    stored = with_storage(Workload(spec), "mnn-image", lambda _: (16384, 16384), 4)
+    return stored.spec.replace(name=f"{spec.name}_images")
+
+
+_FORMS: dict[str, Callable[[Spec], Spec]] = {"extents": _with_extents, "images": _in_images}
+_ALSO = {"networks": ["extents"], "packed": ["extents", "images"]}
+
+
 def _all() -> Iterator[Case]:
     for path in sorted(_PROJECT.glob("scripts/bench/*.jsonl")):
-        for spec in load_specs(path):
-            yield Case(path.stem, spec)
-            if path.stem in ("networks", "packed"):
-                yield Case("extents", open_extents(spec)[0].replace(name=f"{spec.name}_extents"))
+        specs = load_specs(path)
+        for group in [path.stem, *_ALSO.get(path.stem, [])]:
+            yield from (Case(group, spec) for spec in specs)
     for spec in load_specs(_PROJECT / "generated/library/specs.jsonl"):
         yield Case("library", spec)
     for kernel in kernels():

@@ -33,7 +33,7 @@ def line_use(spec: Spec, values: dict[str, int]) -> tuple[float, float] | None:
     ]
 
     def mean(address: Int, width: int) -> float:
-        steps = [evaluate(stride(address, axis), values) for axis, _ in part.body.offsets]
+        steps = [evaluate(stride(address, axis), values) for axis, _, _ in part.body.ranges]
         used = touched = 0
         for group in filter(None, boxes):
             places = np.concatenate(
@@ -53,14 +53,15 @@ def _offsets(steps: list[int], size: list[int]) -> np.ndarray:
 
 def _boxes(part: Part, item: int, values: dict[str, int]) -> Iterator[tuple[dict, list[int]]]:
     """A work-item's boxes, by the expressions of its kernel: the variables, and the size."""
-    body, known = part.body, {**values, **{axis.name: 0 for axis, _ in part.body.offsets}}
+    body, known = part.body, dict(values)
     for axis in body.digits.axes:
         item, known[axis.name] = divmod(item, evaluate(axis.extent, known))
     for turns in np.ndindex(*(turn.extent for turn in body.turns)):
         at = known | {turn.name: k for turn, k in zip(body.turns, turns, strict=True)}
         if evaluate(body.has_box, at):
             at |= {let.variable.name: evaluate(let.value, at) for let in body.numbers}
-            yield at, [evaluate(length, at) for _, length in body.offsets]
+            at |= {axis.name: evaluate(start, at) for axis, start, _ in body.ranges}
+            yield at, [evaluate(end - start, at) for _, start, end in body.ranges]
 
 
 def check(specs: Sequence[Spec]) -> int:

@@ -5,10 +5,15 @@ import runpy
 from itertools import product
 from pathlib import Path
 
+import numpy as np
+import pyopencl as cl
 import pytest
 
 from clgen.emit import generate
+from clgen.emit.helpers import Helpers
 from clgen.manifest import resolve
+from clgen.manifest.rules import builds_of
+from clgen.runtime.program import build_program
 from clgen.schedule import TARGETS
 from clgen.spec import SpecError, parse_spec
 
@@ -67,8 +72,8 @@ def test_each_call_gets_the_widest_accesses_that_its_addresses_allow(queue):
         (49, 64): "aligned_input",
         (64, 49): "aligned_output",
         (67, 69): "tiles",
-        (80, 3): "narrow_input",
-        (3, 80): "narrow_output",
+        (80, 3): "rgb_input",
+        (3, 80): "rgb_output",
         (81, 3): "tiles",
     }
     assert {(h, w): variant_of(kernel, n=2, h=h, w=w) for h, w in expected} == expected
@@ -116,3 +121,38 @@ def test_a_border_crosses_some_tiles(queue):
 def test_neighbours_use_half_of_each_cache_line(shape, dtype):
     line_use = runpy.run_path(Path(__file__).parents[2] / "scripts/toolchains/lines.py")["line_use"]
     assert min(line_use(parse_spec(transpose(shape, dtype, [0, 3, 1, 2])), {})) >= 32
+
+
+@pytest.mark.parametrize(("source", "dtype"), [("float16", "int8"), ("float64", "float16")])
+def test_halves_convert_lane_by_lane(queue, source, dtype):
+    cast = {"op": "cast", "dtype": dtype}
+    kernel = Checker(queue, transpose([16, 24], source, [1, 0], cast), MALI)
+    assert kernel.run() == {"register_tile"}
+    assert not re.search(r"_half\d", kernel.artifact.source)
+
+
+def test_long_division_is_exact(queue):
+    helpers = Helpers()
+    names = [helpers.name(f"long_floor_{kind}") for kind in ("div", "mod")]
+    source = "\n".join(helpers.definitions().values()) + (
+        "__kernel void run(__global long2 *pairs) { const long2 x = pairs[get_global_id(0)];"
+        f"pairs[get_global_id(0)] = (long2)({names[0]}(x.x, x.y), {names[1]}(x.x, x.y)); }}"
+    )
+    sizes = [0, 1, 7, 2**31 - 1, 2**31, 2**32 + 5, 3**30, 2**62 + 1]
+    pairs = list(product([sign * size for size in sizes for sign in (1, -1)], repeat=2))
+    data = np.array(pairs, np.int64)
+    buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=data)
+    kernel = cl.Kernel(build_program(queue, source, "", cached=False), "run")
+    kernel(queue, (len(pairs),), None, buffer)
+    cl.enqueue_copy(queue, data, buffer)
+    assert data.tolist() == [list(divmod(x, d)) if d else [0, 0] for x, d in pairs]
+
+
+@pytest.mark.parametrize("shape", [[64, 64], ["h", "w"]])
+def test_the_tuned_build_has_only_what_it_launches(queue, shape):
+    artifact = generate(parse_spec(transpose(shape, "float32", [1, 0])), MALI)
+    for build in builds_of(artifact.manifest)[:2]:
+        program = build_program(queue, artifact.source, build.options, cached=False)
+        names = {kernel.function_name for kernel in program.all_kernels()}
+        assert names == set(build.functions)
+        assert any("portable" in name for name in names) == ("PORTABLE" in build.options)

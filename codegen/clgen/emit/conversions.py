@@ -4,7 +4,7 @@ from clgen.ir import Conversion
 from clgen.spec.dtypes import DTYPES
 
 from .functions import ValueFunction, multiply_add
-from .types import BUILT_IN_BYTES, number_type, unsigned_type, vector, word_type
+from .types import BUILT_IN_BYTES, number_type, pack, unpack, unsigned_type, vector, word_type
 
 _FIXED_POINT_RATIO = ValueFunction(
     "fixed_point_ratio",
@@ -42,10 +42,13 @@ def _may_copy(conversion: Conversion) -> bool:
     return is_coarse and conversion.source_dtype == conversion.dtype
 
 
-def conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFunction]:
+def conversion_functions(
+    conversion: Conversion, lanes: int, *, single_halves: bool = False
+) -> list[ValueFunction]:
     """The last takes a word, then a scale and zero point for each quantised side.
 
-    It may call the ones before it.
+    It may call the ones before it. With `single_halves`, float16 is converted lane by lane, since
+    Mesa puts the operand of `vload_half4` and its like in memory.
     """
     source, dtype = conversion.source_dtype, conversion.dtype
     writer = _Writer(lanes)
@@ -73,9 +76,15 @@ def conversion_functions(conversion: Conversion, lanes: int) -> list[ValueFuncti
     result = word_type(lanes * DTYPES[dtype].size)
     name = f"{verb}_{source}_to_{dtype}" + (f"_x{lanes}" if lanes > 1 else "")
     statements = (*writer.statements, f"return as_{result}({number});")
-    if lanes * _widest_number(conversion) > BUILT_IN_BYTES:
+    others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
+    if single_halves and lanes > 1 and "float16" in (source, dtype, conversion.precision):
+        called = conversion_functions(conversion, 1)
+        each = (
+            f"{called[-1].name}({x}{others})" for x in unpack("word", DTYPES[source].size, lanes)
+        )
+        statements = (f"return {pack(list(each), DTYPES[dtype].size)};",)
+    elif lanes * _widest_number(conversion) > BUILT_IN_BYTES:
         called = conversion_functions(conversion, lanes // 2)
-        others = "".join(f", {parameter.split()[-1]}" for parameter in parameters[1:])
         halves = ", ".join(f"{called[-1].name}(word.{half}{others})" for half in ("lo", "hi"))
         statements = (f"return ({result})({halves});",)
     return [*called, ValueFunction(name, result, tuple(parameters), statements)]

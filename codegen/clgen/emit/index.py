@@ -133,10 +133,15 @@ class IndexPrinter(Printer):
         if isinstance(divisor, int) and divisor & divisor - 1 == 0:
             operation = f">> {divisor.bit_length() - 1}" if is_quotient else f"& {divisor - 1}"
             return f"({self(numerator, PRIMARY)} {operation})", PRIMARY
+        is_long = self.type == "long" and self.shuns_long_division
         if variables(divisor) or low(divisor) < 0 or not is_nonnegative(numerator):
-            function = self._need(f"floor_{x.kind}", self.type)
+            function = (
+                self._need(f"long_floor_{x.kind}")
+                if is_long
+                else self._need(f"floor_{x.kind}", self.type)
+            )
             return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
-        if self.type == "long" and self.shuns_long_division:
+        if is_long:
             function = self._need(f"long_{x.kind}")
             return f"{function}({self(numerator)}, {self(divisor)})", PRIMARY
         if self.type == "long":

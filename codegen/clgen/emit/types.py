@@ -53,6 +53,14 @@ def pack(words: Sequence[str], size: int) -> str:
     return f"as_{whole}(({vector(word_type(size), len(words))})({', '.join(words)}))"
 
 
+def unpack(word: str, size: int, lanes: int) -> list[str]:
+    """The elements of `size` bytes in a word of several."""
+    if size > 4:
+        return [f"{word}.s{2 * k:x}{2 * k + 1:x}" for k in range(lanes)]
+    whole = word if size == 4 else f"as_{vector(word_type(size), lanes)}({word})"
+    return [f"{whole}.s{k:x}" for k in range(lanes)]
+
+
 def splat(word: str, size: int, lanes: int) -> str:
     """One word that repeats another of `size` bytes."""
     if lanes == 1 or size > 4:

@@ -193,7 +193,7 @@ class KernelWriter:
     def apply(self, fn: Function, words: Sequence[str], lanes: int = 1) -> str:
         parameters = []
         if isinstance(fn, Conversion):
-            functions = conversion_functions(fn, lanes)
+            functions = conversion_functions(fn, lanes, single_halves=self._is_mobile)
             self._helpers.needs_fp64 |= "float64" in (fn.source_dtype, fn.dtype)
             parameters = conversion_arguments(fn, self.arguments)
         else:

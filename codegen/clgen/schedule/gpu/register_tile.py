@@ -28,7 +28,7 @@ from .register_vectors import Vectors, vectors_of
 
 @dataclass(frozen=True)
 class SmallTile:
-    """A box that `is_whole` moves as `vectors`, and any other by elements, over `offsets`."""
+    """A box that `is_whole` moves as `vectors`, and any other by elements, over `ranges`."""
 
     item: Let
     in_range: Int
@@ -38,7 +38,8 @@ class SmallTile:
     numbers: tuple[Let, ...]
     is_whole: Int
     vectors: Vectors | None
-    offsets: tuple[tuple[Var, Int], ...]
+    ranges: tuple[tuple[Var, Int, Int], ...]
+    """Loops with no fixed start, which Mesa would unroll at the cost of most of the registers."""
     guard: Int
     address: Int
     value: Value
@@ -71,15 +72,13 @@ def small_tile_part(
     else:
         grid = _grid(move.axes, box, *choose_patch(move, box, target.core.line_bytes))
     corner = {axis: grid.numbers.get(axis, 0) * box.get(axis, 1) for axis in move.axes}
-    offsets = {axis: Var(f"{axis.name}_in", box[axis]) for axis in move.axes if axis in box}
-    # Compilers unroll a loop of fixed length, and the edges would then need most of the registers.
-    lengths = {axis: minimum(box[axis], axis.extent - corner[axis]) for axis in offsets}
-    if keeps_rows:
-        inner = move.axes[-1]
-        offsets[inner], lengths[inner] = inner, inner.extent
-    places = {axis: corner[axis] + offsets.get(axis, 0) for axis in move.axes}
+    ranges = [
+        (axis, corner[axis], minimum(corner[axis] + box[axis], axis.extent))
+        for axis in move.axes
+        if axis in box
+    ]
+    ranges += [(move.axes[-1], 0, move.axes[-1].extent)] * keeps_rows
     ragged = [axis for axis in box if exact_div(axis.extent, box[axis]) is None]
-    tiled = move.substitute(places, move.axes)
     vectors = None if keeps_rows else vectors_of(move, box, corner, trusted)
     fits = (le(corner[axis] + box[axis], axis.extent) for axis in ragged)
 
@@ -95,12 +94,14 @@ def small_tile_part(
         numbers=grid.lets,
         is_whole=all_of(*fits, vectors.inside) if vectors else 0,
         vectors=vectors,
-        offsets=tuple((offsets[axis], lengths[axis]) for axis in offsets),
-        guard=tiled.guard,
-        address=tiled.address,
-        value=tiled.value,
+        ranges=tuple(ranges),
+        guard=move.guard,
+        address=move.address,
+        value=move.value,
     )
-    summary = f"a {'x'.join(str(box.get(axis, 'row')) for axis in offsets) or 1} tile per work-item"
+    summary = (
+        f"a {'x'.join(str(box.get(axis, 'row')) for axis, _, _ in ranges) or 1} tile per work-item"
+    )
     if grid.turns:
         summary += f", in {math.prod(int(str(turn.extent)) for turn in grid.turns)} turns"
     used = [*vectors.reads, *(write.vector for write in vectors.writes)] if vectors else []

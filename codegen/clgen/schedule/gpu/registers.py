@@ -134,7 +134,7 @@ def _three_channels(move: Move, target: Target) -> Iterator[Option]:
     if len(move.loads) > 1 or not move.is_linear or not read.axes:
         return
     inner = read.axes[0], written.axes[0]
-    names = ("narrow_input", "narrow_output") if inner[0] != inner[1] else ("narrow",)
+    names = ("rgb_input", "rgb_output") if inner[0] != inner[1] else ("rgb",)
     for k, (name, side) in enumerate(zip(names, (read, written), strict=False)):
         channels = inner[k].extent
         if side.width > 1 or not isinstance(channels, Symbol):
