@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time the suite `packed` in each storage that is an image, through the C headers.
 
-Each run is saved as it ends. The table in docs/images.md is what this prints.
+Each run is saved as it ends. docs/images.md explains the table that this prints.
 """
 
 import time
