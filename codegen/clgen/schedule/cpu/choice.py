@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from clgen.expr import Int, all_of, ge, le, lt, maximum
+from clgen.expr import Int, all_of, ge, le, lt, maximum, select
 from clgen.ir import Maxima, Move, apparent_stride, bisect, straighten
 from clgen.schedule.cpu.copy.direct import direct_part, pace
 from clgen.schedule.cpu.copy.rows import MAX_SHUFFLED
+from clgen.schedule.cpu.ranges import is_large
 from clgen.schedule.cpu.replay.option import replay_option
 from clgen.schedule.cpu.transpose.lines import lines_option
 from clgen.schedule.cpu.transpose.matrix import Matrix, as_matrix
@@ -24,8 +25,9 @@ _MAX_PIECES = 8
 _LEAST_STAGE_BYTES = 16384
 
 # Working out an element's place in a pattern takes about as long as loops take to begin a row.
-_REPEATS_PER_ELEMENT = 2
-_LEAST_PACE = 8
+# That is if they wait for memory; in the cache they begin rows far more quickly.
+_REPEATS_PER_ELEMENT = 2, 16
+_LEAST_REPEATS = 16
 _REPEATS_TO_BEAT_TILES = 48
 _SHORT_CELL_BYTES = 256
 _LONG_ROW_BYTES, _FIXED_ROW_BYTES, _PLAIN_ROW_BYTES = 1024, 128, 16
@@ -96,7 +98,7 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
 def _with_replay(move: Move, target: Target, found: list[Option]) -> list[Option]:
     """Put the replayed tile before those of the options that it can beat."""
     matrix = as_matrix(move)
-    if len(move.axes) < 2:
+    if len(move.axes) < 2 or (matrix and is_narrow(matrix) == 1):
         return found
     if matrix and any(option.role is Role.ANY_TRANSPOSE for option in found):
         least: Int = _REPEATS_TO_BEAT_TILES
@@ -105,7 +107,7 @@ def _with_replay(move: Move, target: Target, found: list[Option]) -> list[Option
         least, gains = _REPEATS_TO_BEAT_TILES, 1
     else:
         row = pace(move)
-        least = _REPEATS_PER_ELEMENT * maximum(row, _LEAST_PACE)
+        least = maximum(row * select(is_large(move, target), *_REPEATS_PER_ELEMENT), _LEAST_REPEATS)
         gains = lt(row * move.target.width, _long_row_bytes(move, row))
     replay = replay_option(move, target, least) if gains != 0 else None
     if replay is None:

@@ -221,7 +221,9 @@ class Row:
             is_long = all_of(int(not self._is_staged), ge(longest * width, _STREAM_BYTES))
             source = Load(value.buffer, substitute(value.address, start))
             ahead = Load(source.buffer, substitute(source.address, self._later))
-            fetches = all_of(self.is_large, negate(is_long), int(ahead != source))
+            # Beside a cheap address, even the test would slow the short rows of a small call.
+            is_worth = ahead != source and (self.move.is_fixed or not self.move.is_linear)
+            fetches = all_of(self.is_large, negate(is_long), int(is_worth))
             streams = all_of(self.is_large, is_long)
             return Copy(substitute(address, start), source, length * width, streams, ahead, fetches)
         return self.loop(along, (address,), (value,))
