@@ -126,6 +126,19 @@ def test_views_and_parts_cost_no_launch(driver):
 
 
 @pytest.mark.device
+@pytest.mark.parametrize(
+    ("op", "shape"),
+    [
+        ({"op": "space_to_batch", "block": [2, 3], "paddings": [[0, 2], [0, 0]]}, (2, 6, 12, 4)),
+        ({"op": "pad", "paddings": [[1, 1], [1, 0], [0, 1], [2, 2]], "value": 5}, (2, 3, 3, 4)),
+    ],
+)
+def test_fill_that_is_cut_from_widened_elements_lands_in_its_place(driver, op, shape):
+    call = Call.dense(op, [dense(*shape)])
+    assert driver.check(call, counting(call)).status == 0
+
+
+@pytest.mark.device
 def test_a_reshape_is_a_view_just_where_numpy_needs_no_copy(driver):
     rng = np.random.default_rng(0)
     outcomes = set()

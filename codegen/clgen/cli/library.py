@@ -24,8 +24,8 @@ def command(
     from clgen.export.library.files import companion_files, library_files
 
     profile = choose_target(target, device)
-    files = library_files(profile) | companion_files()
     with interruptible():
+        files = library_files(profile) | companion_files()
         changes = write_folder([], out, library=files)
     typer.echo(f"Wrote {out / 'clgen-ops.h'} and clgen-ops.c for the {profile.name} target.")
     for kernel in changes.refreshed:

@@ -1,8 +1,13 @@
 """Compiles the library's kernels, and packs their sources and formulas into one LZMA stream."""
 
 import lzma
+import os
 import re
+import signal
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat
+from multiprocessing import get_context
 from typing import NamedTuple
 
 from clgen.emit import Artifact, generate
@@ -15,6 +20,7 @@ from .kernels import Kernel, kernels
 
 LITERAL_CONTEXT_BITS = 2
 
+_MOST_WORKERS = 16
 _FILTER = {
     "id": lzma.FILTER_LZMA1,
     "preset": 6 | lzma.PRESET_EXTREME,
@@ -93,9 +99,17 @@ class Archive:
 
 
 def build_archive(target: Target) -> Archive:
-    archive = Archive()
-    for kernel in sorted(kernels(), key=lambda kernel: kernel.family):
-        archive.add(kernel, generate(parse_spec(kernel.spec | {"name": kernel.name}), target))
+    """Similar kernels stand together, which packs best."""
+    archive, ordered = Archive(), sorted(kernels(), key=lambda kernel: kernel.family)
+    specs = [parse_spec(kernel.spec | {"name": kernel.name}) for kernel in ordered]
+    workers = min(os.cpu_count() or 1, _MOST_WORKERS)
+    # The parent alone answers an interrupt.
+    deaf = signal.SIGINT, signal.SIG_IGN
+    with ProcessPoolExecutor(workers, get_context("spawn"), signal.signal, deaf) as pool:
+        for kernel, artifact in zip(
+            ordered, pool.map(generate, specs, repeat(target)), strict=True
+        ):
+            archive.add(kernel, artifact)
     return archive
 
 
