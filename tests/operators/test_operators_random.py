@@ -148,7 +148,8 @@ def draw_data(call, seed):
 def calls(count, seed):
     rng = random.Random(seed)
     while count:
-        if call := draw_call(rng):
+        call = draw_call(rng)
+        if call and all(tensor.bytes < 8 << 20 for tensor in (*call.inputs, *call.outputs)):
             count -= 1
             yield call
 

@@ -75,6 +75,9 @@ def kernels() -> Iterator[Kernel]:
         yield Kernel("swap", *types, _swap(word), "replay|scalar|narrow.*|interleave", True)
         for family, perm in (("mirror", [0, 3, 2, 1]), ("mirror_rows", [0, 3, 2, 1, 4])):
             yield Kernel(family, *types, _dense(word, perm), "replay|scalar", True)
+        yield Kernel("mirror8", *types, _dense(word, [*range(7, -1, -1)]), "(?!packed).*", True)
+        if word != _WORDS[-1]:
+            yield Kernel("channels", *types, _channels(word), f"{_NEVER_TAKEN}|rows_scalar")
     for source, target, rounding in _conversions():
         spec = _converting(_copy(source, 5), target, rounding)
         yield Kernel("copy5", source, target, rounding, spec)
@@ -225,6 +228,29 @@ def _computing(source: str, target: str, steps: list[Document]) -> Document:
     for tensor in (spec["inputs"][0], spec["outputs"][0]):
         tensor["strides"][-1] = 1
     return spec
+
+
+def _channels(dtype: str) -> Document:
+    """Blocks of channels that are made of the input's blocks, shuffled, and of four more axes."""
+    plain, (before, behind) = _names("d", 3, 1), (_names("part", 2), _names("part", 2, 2))
+    x = _input(dtype, [*plain, *before, "xd0", "xd1", *behind])
+    x["strides"] = [f"xs{k}" for k in (1, 2, 3, 6, 7, 4, 5, 8, 9)]
+    count = " * ".join([*before, "length0", "length1", *behind])
+
+    def around(*channels: str) -> list[str]:
+        return [*plain, *before, *channels, *behind]
+
+    ops: list[Document] = [
+        {"op": "reshape", "shape": around("xd0 * xd1")},
+        {"op": "slice", "begin": [0] * 5 + ["begin0", 0, 0], "size": around("length0 * length1")},
+        {"op": "reshape", "shape": around("length0", "length1")},
+        {"op": "transpose", "perm": [0, 1, 2, 3, 4, 6, 5, 7, 8]},
+        {"op": "reshape", "shape": [*plain, count]},
+        {"op": "pad", "paddings": [[0, 0]] * 3 + [[0, f"d0 * d4 - {count}"]], "value": "fill0"},
+        {"op": "reshape", "shape": [*plain, "d0", "d4"]},
+        {"op": "transpose", "perm": [3, 0, 1, 2, 4]},
+    ]
+    return _spec([x], ops, 5)
 
 
 def _converting(spec: Document, target: str, rounding: str) -> Document:

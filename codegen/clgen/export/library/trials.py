@@ -81,6 +81,7 @@ def _blocks() -> Iterator[Call]:
         yield Call({"op": "copy"}, [Operand.laid_out(dtype, shape)], [blocked])
     x = Operand.laid_out("float16", _SMALL, "NHWC", "CNHW4c")
     yield Call({"op": "reverse", "axes": [3]}, [x], [x])
+    yield Call({"op": "channel_shuffle", "groups": 2, "axis": 3}, [x], [x])
     whole = Operand.laid_out("float16", (*_SMALL[:3], 12), "NHWC", "CHWN4c")
     yield Call({"op": "concat", "axis": 3}, [x, x], [whole])
 
