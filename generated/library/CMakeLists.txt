@@ -14,6 +14,15 @@ if(NOT TARGET clgen_kernels)
 endif()
 _clgen_use_folder(clgen_kernels INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 
+# The operators that are configured at run time.
+if(NOT TARGET clgen_ops)
+  add_library(clgen_ops STATIC EXCLUDE_FROM_ALL clgen-ops.c)
+  add_library(clgen::ops ALIAS clgen_ops)
+  set_target_properties(clgen_ops PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(clgen_ops PRIVATE c_std_99)
+  _clgen_use_folder(clgen_ops PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+endif()
+
 set(selftest clgen_selftest)
 set(number 1)
 while(TARGET ${selftest})

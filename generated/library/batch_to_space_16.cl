@@ -13,17 +13,6 @@
 #define long int
 #endif
 
-static inline long floor_div_long(long x, long d)
-{
-    return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));
-}
-
-static inline long floor_mod_long(long x, long d)
-{
-    const long rest = d == 0 ? 0 : x % d;
-    return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;
-}
-
 #ifndef CLGEN_PORTABLE
 
 /* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */
@@ -37,10 +26,67 @@ static inline int floor_div_int(int x, int d)
     return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));
 }
 
-static inline int floor_mod_int(int x, int d)
+/* A bit for each of 4 lanes that is at least `from` and below `to`. */
+static inline uint lanes_between_4(int from, int to)
 {
-    const int rest = d == 0 ? 0 : x % d;
-    return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;
+    return ((1u << clamp(to, 0, 4)) - 1) & ~0u << clamp(from, 0, 4);
+}
+
+/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */
+static inline uint4 load_piece_ushort_8(const __global ushort *src, int at, int span)
+{
+    if ((at & 7) == 0 && (uint)at < (uint)(span & -8))
+        return *(const __global uint4 *)&src[at];
+    uint4 piece = 0;
+    #pragma unroll 1
+    for (int turn = 0; turn < 4; ++turn) {
+        uint word = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 2; ++lane, ++at)
+            word |= (uint)at < (uint)span ? (uint)src[at] << lane * 16 : 0;
+        piece = (uint4)(piece.yzw, word);
+    }
+    return piece;
+}
+
+/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If
+ * the table is too crowded, `count` says so. */
+static inline int note_piece_256(__local int *keys, __local int *count, int piece)
+{
+    const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;
+    int at = (hash & -8) | ((hash + piece) & 7);
+    #pragma unroll 1
+    for (int tries = 0; tries < 32; at += 8 * ++tries) {
+        const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);
+        if (found == -1 || found == piece)
+            return at;
+    }
+    atomic_or(count, 256);
+    return 0;
+}
+
+/* Gives those of eight keys that are taken their places in the stage, side by side. */
+static inline void number_pieces_64_10(
+    const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)
+{
+    int number = 0;
+    for (int key = 0; key < 8; ++key)
+        number += keys[key] >= 0;
+    number = number ? atomic_add(count, number) : 0;
+    for (int key = 0; key < 8; ++key) {
+        if (keys[key] >= 0 && number < 64) {
+            places[key] = number * 10;
+            pieces[number++] = keys[key];
+        }
+    }
+}
+
+/* Shifts, since some compilers split the store of a vector of small elements. */
+static inline uint2 pack_ushort_4(const ushort *lanes)
+{
+    return (uint2)(
+        lanes[0] | (uint)lanes[1] << 16,
+        lanes[2] | (uint)lanes[3] << 16);
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
@@ -65,7 +111,11 @@ __kernel void clgen_batch_to_space_16_dense_vector8(
     const int rt_i0_stride2,
     const int rt_i1_stride3,
     const int rt_y_offset,
+    const uint rt_i1_extent_magic,
+    const uint rt_i1_extent_shift,
     const int rt_i1_extent,
+    const uint rt_i2_extent_magic,
+    const uint rt_i2_extent_shift,
     const int rt_i2_extent,
     const uint rt_i3_extent_magic,
     const uint rt_i3_extent_shift,
@@ -78,10 +128,10 @@ __kernel void clgen_batch_to_space_16_dense_vector8(
     if (item < rt_end) {
         const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;
         int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-        const int i2 = floor_mod_int(rest, rt_i2_extent);
-        rest = floor_div_int(rest, rt_i2_extent);
-        const int i1 = floor_mod_int(rest, rt_i1_extent);
-        const int i0 = floor_div_int(rest, rt_i1_extent);
+        const int i2 = rest - divide(rest, rt_i2_extent_magic, rt_i2_extent_shift) * rt_i2_extent;
+        rest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);
+        const int i1 = rest - divide(rest, rt_i1_extent_magic, rt_i1_extent_shift) * rt_i1_extent;
+        const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);
         *(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 8
                 + rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,
                 rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left
@@ -89,75 +139,6 @@ __kernel void clgen_batch_to_space_16_dense_vector8(
                 rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1
                 + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2 + rt_left,
                 rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 8 + rt_x_offset];
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_batch_to_space_16_dense_vector2(
-    const __global ushort *restrict src,
-    __global ushort *restrict dst,
-    const int rt_end,
-    const int rt_top,
-    const uint rt_block_h_magic,
-    const uint rt_block_h_shift,
-    const int rt_block_h,
-    const int rt_i1_stride,
-    const int rt_left,
-    const uint rt_block_w_magic,
-    const uint rt_block_w_shift,
-    const int rt_block_w,
-    const int rt_i2_stride,
-    const int rt_i0_stride,
-    const int rt_i1_stride2,
-    const int rt_c,
-    const int rt_x_offset,
-    const int rt_i1_extent,
-    const int rt_i2_extent,
-    const uint rt_i3_extent_magic,
-    const uint rt_i3_extent_shift,
-    const int rt_i3_extent,
-    const int rt_i0_stride2,
-    const int rt_i1_stride3,
-    const int rt_y_offset)
-{
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    /* Every load is under way before the first store. */
-    uint held[8];
-    #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int item = group * 512 + step * 64 + lid;
-        if (item < rt_end) {
-            const int i3 = item - divide(item, rt_i3_extent_magic,
-                    rt_i3_extent_shift) * rt_i3_extent;
-            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-            const int i2 = floor_mod_int(rest, rt_i2_extent);
-            rest = floor_div_int(rest, rt_i2_extent);
-            const int i1 = floor_mod_int(rest, rt_i1_extent);
-            const int i0 = floor_div_int(rest, rt_i1_extent);
-            held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,
-                    rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left
-                    - divide(i2 + rt_left, rt_block_w_magic,
-                    rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1
-                    + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2
-                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 2 + rt_x_offset];
-        }
-    }
-    #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int item = group * 512 + step * 64 + lid;
-        if (item < rt_end) {
-            const int i3 = item - divide(item, rt_i3_extent_magic,
-                    rt_i3_extent_shift) * rt_i3_extent;
-            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-            const int i2 = floor_mod_int(rest, rt_i2_extent);
-            rest = floor_div_int(rest, rt_i2_extent);
-            const int i1 = floor_mod_int(rest, rt_i1_extent);
-            const int i0 = floor_div_int(rest, rt_i1_extent);
-            *(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 2
-                    + rt_y_offset] = held[step];
-        }
     }
 }
 
@@ -184,7 +165,11 @@ __kernel void clgen_batch_to_space_16_rows_vector8(
     const int rt_y_stride1,
     const int rt_y_stride2,
     const int rt_y_offset,
+    const uint rt_i1_extent_magic,
+    const uint rt_i1_extent_shift,
     const int rt_i1_extent,
+    const uint rt_i2_extent_magic,
+    const uint rt_i2_extent_shift,
     const int rt_i2_extent,
     const uint rt_i3_extent_magic,
     const uint rt_i3_extent_shift,
@@ -197,10 +182,10 @@ __kernel void clgen_batch_to_space_16_rows_vector8(
     if (item < rt_end) {
         const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;
         int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-        const int i2 = floor_mod_int(rest, rt_i2_extent);
-        rest = floor_div_int(rest, rt_i2_extent);
-        const int i1 = floor_mod_int(rest, rt_i1_extent);
-        const int i0 = floor_div_int(rest, rt_i1_extent);
+        const int i2 = rest - divide(rest, rt_i2_extent_magic, rt_i2_extent_shift) * rt_i2_extent;
+        rest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);
+        const int i1 = rest - divide(rest, rt_i1_extent_magic, rt_i1_extent_shift) * rt_i1_extent;
+        const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);
         *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 8
                 + rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,
                 rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left
@@ -212,72 +197,306 @@ __kernel void clgen_batch_to_space_16_rows_vector8(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_batch_to_space_16_rows_vector2(
+__kernel void clgen_batch_to_space_16_replay(
     const __global ushort *restrict src,
     __global ushort *restrict dst,
-    const int rt_end,
-    const int rt_top,
-    const uint rt_block_h_magic,
-    const uint rt_block_h_shift,
-    const int rt_block_h,
-    const int rt_i1_stride,
+    const int rt_repeats,
+    const int rt_source_step,
+    const int rt_i2_repeats,
+    const int rt_i2_tile,
     const int rt_left,
     const uint rt_block_w_magic,
     const uint rt_block_w_shift,
     const int rt_block_w,
-    const int rt_i2_stride,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
+    const int rt_i2_tile_stride,
+    const int rt_i2_moved_stride,
+    const int rt_i2_tile_stride2,
     const int rt_x_stride2,
-    const int rt_x_offset,
+    const int rt_i1_repeats,
+    const int rt_i1_tile,
+    const int rt_top,
+    const uint rt_block_h_magic,
+    const uint rt_block_h_shift,
+    const int rt_block_h,
+    const int rt_i1_tile_stride,
+    const int rt_i1_moved_stride,
+    const int rt_x_stride1,
+    const int rt_i1_tile_stride2,
+    const int rt_i2_shift,
+    const int rt_i1_shift,
+    const int rt_rows,
+    const int rt_i0_extent,
     const int rt_i1_extent,
     const int rt_i2_extent,
-    const uint rt_i3_extent_magic,
-    const uint rt_i3_extent_shift,
-    const int rt_i3_extent,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset)
+    const int rt_c,
+    const int rt_i0_start_stride,
+    const int rt_i1_start_stride,
+    const int rt_run,
+    const int rt_line,
+    const uint rt_line_magic,
+    const uint rt_line_shift,
+    const uint rt_fence_magic,
+    const uint rt_fence_shift,
+    const int rt_fence,
+    const int rt_block,
+    const int rt_i0_start_stride2,
+    const int rt_i1_start_stride2,
+    const int rt_i2_start_stride,
+    const int rt_i3_start_stride,
+    const int rt_y_offset,
+    const int rt_span,
+    const int rt_last_span,
+    const int rt_i3_tile,
+    const int rt_i0_tile,
+    const uint rt_i1_rows_magic,
+    const uint rt_i1_rows_shift,
+    const int rt_i1_rows,
+    const uint rt_i2_rows_magic,
+    const uint rt_i2_rows_shift,
+    const int rt_i2_rows,
+    const uint rt_i3_rows_magic,
+    const int rt_i3_rows,
+    const int rt_columns,
+    const uint rt_columns_magic,
+    const uint rt_first_i1_extent_magic,
+    const uint rt_first_i1_extent_shift,
+    const int rt_first_i1_extent,
+    const uint rt_first_i2_extent_magic,
+    const uint rt_first_i2_extent_shift,
+    const int rt_first_i2_extent,
+    const uint rt_c_magic,
+    const uint rt_c_shift,
+    const int rt_x_stride0,
+    const int rt_x_stride3,
+    const int rt_x_offset,
+    const int rt_step,
+    const int rt_span2,
+    const uint rt_i1_tile_extent_magic,
+    const uint rt_i1_tile_extent_shift,
+    const int rt_i1_tile_extent,
+    const uint rt_i2_tile_extent_magic,
+    const uint rt_i2_tile_extent_shift,
+    const int rt_i2_tile_extent,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles)
 {
+    __local uint4 storage[385];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
-    /* Every load is under way before the first store. */
-    uint held[8];
-    #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int item = group * 512 + step * 64 + lid;
-        if (item < rt_end) {
-            const int i3 = item - divide(item, rt_i3_extent_magic,
-                    rt_i3_extent_shift) * rt_i3_extent;
-            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-            const int i2 = floor_mod_int(rest, rt_i2_extent);
-            rest = floor_div_int(rest, rt_i2_extent);
-            const int i1 = floor_mod_int(rest, rt_i1_extent);
-            const int i0 = floor_div_int(rest, rt_i1_extent);
-            held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,
-                    rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left
-                    - divide(i2 + rt_left, rt_block_w_magic,
-                    rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1
-                    + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2
-                    + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 2
-                    + rt_x_offset];
+    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    int tiles = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i2_tile = tiles - divide(tiles, rt_i2_tile_extent_magic,
+            rt_i2_tile_extent_shift) * rt_i2_tile_extent;
+    tiles = divide(tiles, rt_i2_tile_extent_magic, rt_i2_tile_extent_shift);
+    const int i1_tile = tiles - divide(tiles, rt_i1_tile_extent_magic,
+            rt_i1_tile_extent_shift) * rt_i1_tile_extent;
+    const int i0_tile = divide(tiles, rt_i1_tile_extent_magic, rt_i1_tile_extent_shift);
+
+    /* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages
+     * will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */
+    enum { STAGE = 640, FILLS = 640 };
+    __local ushort *stages = (__local ushort *)storage;
+    __local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];
+    __local ushort *places = (__local ushort *)&pieces[64];
+    __local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;
+
+    storage[lid] = (uint4)(-1);
+    if (lid == 0)
+        *count = 0;
+    for (int repeat = lid; repeat < rt_repeats; repeat += 64) {
+        const int i1_moved = repeat * rt_i1_shift + i1_tile * rt_i1_tile;
+        const int i2_moved = repeat * rt_i2_shift + i2_tile * rt_i2_tile;
+        deltas[repeat * 1 + 0] = repeat * rt_source_step + (rt_i2_repeats ? (i2_tile * rt_i2_tile
+                + rt_left - divide(i2_tile * rt_i2_tile + rt_left, rt_block_w_magic,
+                rt_block_w_shift) * rt_block_w) * rt_i2_tile_stride + (i2_moved + rt_left
+                - divide(i2_moved + rt_left, rt_block_w_magic,
+                rt_block_w_shift) * rt_block_w) * rt_i2_moved_stride + divide(i2_tile * rt_i2_tile
+                + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_i2_tile_stride2
+                + divide(i2_moved + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 : 0)
+                + (rt_i1_repeats ? (i1_tile * rt_i1_tile + rt_top - divide(i1_tile * rt_i1_tile
+                + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_tile_stride
+                + (i1_moved + rt_top - divide(i1_moved + rt_top, rt_block_h_magic,
+                rt_block_h_shift) * rt_block_h) * rt_i1_moved_stride + divide(i1_moved + rt_top,
+                rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i1_tile * rt_i1_tile
+                + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_tile_stride2 : 0);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* This work-item's vector: its address, its first element, and its lanes in the tile, which
+     * may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is
+     * stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */
+    int at = 0, first = 0;
+    uint mask = 0, last_mask = 0;
+    const int row = divide(lid, rt_columns_magic, 0);
+    const int column = lid - row * rt_columns;
+    const int i3_row = row - divide(row, rt_i3_rows_magic, 0) * rt_i3_rows;
+    int rows = divide(row, rt_i3_rows_magic, 0);
+    const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;
+    rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);
+    const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;
+    const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);
+    const int i0_start = i0_tile * rt_i0_tile + i0_row;
+    const int i1_start = i1_tile * rt_i1_tile + i1_row;
+    const int i2_start = i2_tile * rt_i2_tile + i2_row;
+    const int i3_start = i3_tile * rt_i3_tile + i3_row;
+    if (row < rt_rows && i0_start < rt_i0_extent && i1_start < rt_i1_extent
+            && i2_start < rt_i2_extent && i3_start < rt_c) {
+        const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride
+                + i2_start * rt_c + i3_start;
+        const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,
+                rt_line_shift) * rt_line)) + start;
+        const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;
+        const int block = floor_div_int(start, rt_block) * rt_block;
+        const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2
+                + i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + rt_y_offset;
+        const int from = in_fence ? start + (-(start + ahead) & 15) : start;
+        const int end = min(stop + (-(stop + ahead) & 15), start - in_fence + rt_fence);
+        at = ((from + ahead) & -4) + column * 4;
+        first = at - ahead;
+        mask = lanes_between_4(from - first, min(end, block + rt_span) - first);
+        last_mask = mask & lanes_between_4(0, block + rt_last_span - first);
+    }
+
+    /* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes
+     * into a hash table. */
+    int origins[4], place[4];
+    {
+        const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;
+        const int first_i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;
+        int rest = divide(item, rt_c_magic, rt_c_shift);
+        const int first_i2 = rest - divide(rest, rt_first_i2_extent_magic,
+                rt_first_i2_extent_shift) * rt_first_i2_extent;
+        rest = divide(rest, rt_first_i2_extent_magic, rt_first_i2_extent_shift);
+        const int first_i1 = rest - divide(rest, rt_first_i1_extent_magic,
+                rt_first_i1_extent_shift) * rt_first_i1_extent;
+        const int first_i0 = divide(rest, rt_first_i1_extent_magic, rt_first_i1_extent_shift);
+        int i3 = first_i3;
+        int i2 = first_i2;
+        int i1 = first_i1;
+        int i0 = first_i0;
+        int piece = -1, key = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 4; ++lane) {
+            origins[lane] = place[lane] = -1;
+            if (mask >> lane & 1) {
+                const int origin = origins[lane] = (i1 + rt_top - divide(i1 + rt_top,
+                        rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_moved_stride + (i2
+                        + rt_left - divide(i2 + rt_left, rt_block_w_magic,
+                        rt_block_w_shift) * rt_block_w) * rt_i2_moved_stride + i0 * rt_x_stride0
+                        + divide(i1 + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1
+                        + divide(i2 + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2
+                        + i3 * rt_x_stride3 + rt_x_offset;
+                if (origin >= 0 && origin >> 3 != piece) {
+                    piece = origin >> 3;
+                    key = note_piece_256(keys, count, piece);
+                }
+                place[lane] = origin < 0 ? origin : key << 3 | (origin & 7);
+                if (++i3 == rt_c) {
+                    i3 = 0;
+                    if (++i2 == rt_i2_extent) {
+                        i2 = 0;
+                        if (++i1 == rt_i1_extent) {
+                            i1 = 0;
+                            ++i0;
+                        }
+                    }
+                }
+            }
         }
     }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid < 32)
+        number_pieces_64_10(keys + lid * 8, places + lid * 8, pieces, count);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* A tile whose pieces are too many for a stage reads each element where it lies. */
+    const bool fits = *count <= 64;
+    #pragma unroll 1
+    for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {
+        const __local int *delta = &deltas[repeat * 1];
+        ushort read[4];
+        #pragma unroll
+        for (int lane = 0; lane < 4; ++lane) {
+            const int origin = origins[lane];
+            if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))
+                read[lane] = stages[FILLS - 1 - min(origin, -1)];
+            else
+                read[lane] = src[origin + delta[0]];
+        }
+        const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;
+        const int to = at + repeat * rt_step;
+        if (alive == 0xf) {
+            ushort picked[4];
+            #pragma unroll
+            for (int lane = 0; lane < 4; ++lane) {
+                picked[lane] = read[lane];
+            }
+            *(__global uint2 *)&dst[to] = pack_ushort_4(picked);
+        } else if (alive) {
+            #pragma unroll
+            for (int lane = 0; lane < 4; ++lane) {
+                if (alive >> lane & 1)
+                    dst[to + lane] = read[lane];
+            }
+        }
+    }
+
+    /* Else each element gets its place in a stage, into which each work-item fetches one piece. */
+    const int mine = fits && lid < *count ? pieces[lid] << 3 : -1;
     #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int item = group * 512 + step * 64 + lid;
-        if (item < rt_end) {
-            const int i3 = item - divide(item, rt_i3_extent_magic,
-                    rt_i3_extent_shift) * rt_i3_extent;
-            int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);
-            const int i2 = floor_mod_int(rest, rt_i2_extent);
-            rest = floor_div_int(rest, rt_i2_extent);
-            const int i1 = floor_mod_int(rest, rt_i1_extent);
-            const int i0 = floor_div_int(rest, rt_i1_extent);
-            *(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2
-                    + i3 * 2 + rt_y_offset] = held[step];
+    for (int lane = 0; lane < 4; ++lane) {
+        const int entry = place[lane];
+        place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 3] + (entry & 7);
+    }
+
+    /* The next repeats' pieces are on their way while these are picked from the stages. */
+    uint4 held[4];
+    #pragma unroll
+    for (int stage = 0; stage < 4; ++stage) {
+        held[stage] = 0;
+    }
+    #pragma unroll 1
+    for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            if (mine >= 0 && round >= 0)
+                vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);
+        }
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            const int repeat = round + 4 + stage;
+            if (mine >= 0 && repeat < rt_repeats) {
+                const __local int *delta = &deltas[repeat * 1];
+                held[stage] = load_piece_ushort_8(src, mine + delta[0], rt_span2);
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round >= 0) {
+            #pragma unroll
+            for (int stage = 0; stage < 4; ++stage) {
+                const __local ushort *staged = &stages[stage * STAGE];
+                const int repeat = round + stage;
+                const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask
+                        : 0;
+                const int to = at + repeat * rt_step;
+                if (alive == 0xf) {
+                    ushort picked[4];
+                    #pragma unroll
+                    for (int lane = 0; lane < 4; ++lane) {
+                        picked[lane] = staged[place[lane]];
+                    }
+                    *(__global uint2 *)&dst[to] = pack_ushort_4(picked);
+                } else if (alive) {
+                    #pragma unroll
+                    for (int lane = 0; lane < 4; ++lane) {
+                        if (alive >> lane & 1)
+                            dst[to + lane] = staged[place[lane]];
+                    }
+                }
+            }
         }
     }
 }
@@ -302,7 +521,11 @@ __kernel void clgen_batch_to_space_16_scalar(
     const int rt_x_stride2,
     const int rt_x_stride3,
     const int rt_x_offset,
+    const uint rt_i1_extent_magic,
+    const uint rt_i1_extent_shift,
     const int rt_i1_extent,
+    const uint rt_i2_extent_magic,
+    const uint rt_i2_extent_shift,
     const int rt_i2_extent,
     const uint rt_c_magic,
     const uint rt_c_shift,
@@ -324,10 +547,12 @@ __kernel void clgen_batch_to_space_16_scalar(
         if (item < rt_end) {
             const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;
             int rest = divide(item, rt_c_magic, rt_c_shift);
-            const int i2 = floor_mod_int(rest, rt_i2_extent);
-            rest = floor_div_int(rest, rt_i2_extent);
-            const int i1 = floor_mod_int(rest, rt_i1_extent);
-            const int i0 = floor_div_int(rest, rt_i1_extent);
+            const int i2 = rest - divide(rest, rt_i2_extent_magic,
+                    rt_i2_extent_shift) * rt_i2_extent;
+            rest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);
+            const int i1 = rest - divide(rest, rt_i1_extent_magic,
+                    rt_i1_extent_shift) * rt_i1_extent;
+            const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);
             held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,
                     rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left - divide(i2
                     + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_stride
@@ -342,10 +567,12 @@ __kernel void clgen_batch_to_space_16_scalar(
         if (item < rt_end) {
             const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;
             int rest = divide(item, rt_c_magic, rt_c_shift);
-            const int i2 = floor_mod_int(rest, rt_i2_extent);
-            rest = floor_div_int(rest, rt_i2_extent);
-            const int i1 = floor_mod_int(rest, rt_i1_extent);
-            const int i0 = floor_div_int(rest, rt_i1_extent);
+            const int i2 = rest - divide(rest, rt_i2_extent_magic,
+                    rt_i2_extent_shift) * rt_i2_extent;
+            rest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);
+            const int i1 = rest - divide(rest, rt_i1_extent_magic,
+                    rt_i1_extent_shift) * rt_i1_extent;
+            const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);
             dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3
                     + rt_y_offset] = held[step];
         }
@@ -353,6 +580,7 @@ __kernel void clgen_batch_to_space_16_scalar(
 }
 
 #endif
+#ifndef CLGEN_TUNED
 
 /* For any call, any work-group size and any device. */
 __kernel void clgen_batch_to_space_16_portable(
@@ -382,10 +610,10 @@ __kernel void clgen_batch_to_space_16_portable(
     for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {
         const long i3 = item % rt_c;
         long rest = item / rt_c;
-        const long i2 = floor_mod_long(rest, rt_i2_extent);
-        rest = floor_div_long(rest, rt_i2_extent);
-        const long i1 = floor_mod_long(rest, rt_i1_extent);
-        const long i0 = floor_div_long(rest, rt_i1_extent);
+        const long i2 = rest % rt_i2_extent;
+        rest = rest / rt_i2_extent;
+        const long i1 = rest % rt_i1_extent;
+        const long i0 = rest / rt_i1_extent;
         dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3
                 + rt_y_offset] = src[(i1 + rt_top) % rt_block_h * rt_i1_stride + (i2
                 + rt_left) % rt_block_w * rt_i2_stride + i0 * rt_x_stride0 + (i1
@@ -393,3 +621,5 @@ __kernel void clgen_batch_to_space_16_portable(
                 + i3 * rt_x_stride3 + rt_x_offset];
     }
 }
+
+#endif

@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_batch_to_space_8
-#define CLGENRT_HAS_batch_to_space_8 0xc6e5e72ded77a33
+#define CLGENRT_HAS_batch_to_space_8 0xb8af784d101bfc0
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 3
+#if CLGENRT_REVISION != 4
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -65,29 +65,54 @@ static inline cl_int clgen_batch_to_space_8_bind(
 
 /* batch_to_space_8.cl, packed. That file is the one to read, and has the same line numbers. */
 static const char *const clgen_batch_to_space_8_source[] = {
-    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\nstatic inline long floor_div_long(long x, long d)\n{\n",
-    "return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n}\n\n",
-    "static inline long floor_mod_long(long x, long d)\n{\nconst long rest = d == 0 ? 0 : x % d;\n",
-    "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n#ifndef CLGEN_PORTABLE\n\n",
+    "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
     "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
     "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
     "static inline int floor_div_int(int x, int d)\n{\n",
     "return d == 0 ? 0 : x / d - (x % d != 0 && (x < 0) != (d < 0));\n}\n\n",
-    "static inline int floor_mod_int(int x, int d)\n{\nconst int rest = d == 0 ? 0 : x % d;\n",
-    "return rest != 0 && (rest < 0) != (d < 0) ? rest + d : rest;\n}\n\n",
+    "/* A bit for each of 8 lanes that is at least `from` and below `to`. */\n",
+    "static inline uint lanes_between_8(int from, int to)\n{\n",
+    "return ((1u << clamp(to, 0, 8)) - 1) & ~0u << clamp(from, 0, 8);\n}\n\n",
+    "/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */\n",
+    "static inline uint4 load_piece_uchar_16(const __global uchar *src, int at, int span)\n{\n",
+    "if ((at & 15) == 0 && (uint)at < (uint)(span & -16))\nreturn *(const __global uint4 *)&src[at];\n",
+    "uint4 piece = 0;\n#pragma unroll 1\nfor (int turn = 0; turn < 4; ++turn) {\nuint word = 0;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 4; ++lane, ++at)\nword |= (uint)at < (uint)span ? (uint)src[at] << lane * 8 : 0;\n",
+    "piece = (uint4)(piece.yzw, word);\n}\nreturn piece;\n}\n\n",
+    "/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If\n",
+    "* the table is too crowded, `count` says so. */\n",
+    "static inline int note_piece_256(__local int *keys, __local int *count, int piece)\n{\n",
+    "const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;\nint at = (hash & -8) | ((hash + piece) & 7);\n",
+    "#pragma unroll 1\nfor (int tries = 0; tries < 32; at += 8 * ++tries) {\n",
+    "const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);\nif (found == -1 || found == piece)\nreturn at;\n",
+    "}\natomic_or(count, 256);\nreturn 0;\n}\n\n",
+    "/* Gives those of eight keys that are taken their places in the stage, side by side. */\n",
+    "static inline void number_pieces_64_20(\n",
+    "const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)\n{\nint number = 0;\n",
+    "for (int key = 0; key < 8; ++key)\nnumber += keys[key] >= 0;\nnumber = number ? atomic_add(count, number) : 0;\n",
+    "for (int key = 0; key < 8; ++key) {\nif (keys[key] >= 0 && number < 64) {\nplaces[key] = number * 20;\n",
+    "pieces[number++] = keys[key];\n}\n}\n}\n\n",
+    "/* Shifts, since some compilers split the store of a vector of small elements. */\n",
+    "static inline uint2 pack_uchar_8(const uchar *lanes)\n{\nreturn (uint2)(\n",
+    "lanes[0] | (uint)lanes[1] << 8 | (uint)lanes[2] << 16 | (uint)lanes[3] << 24,\n",
+    "lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24);\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_dense_vector16(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_top,\n",
     "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
     "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
     "const int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_i1_stride2,\nconst int rt_c,\n",
     "const int rt_x_offset,\nconst int rt_i0_stride2,\nconst int rt_i1_stride3,\nconst int rt_y_offset,\n",
-    "const int rt_i1_extent,\nconst int rt_i2_extent,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\n",
-    "const int rt_i3_extent)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "const int item = group * 64 + lid;\nif (item < rt_end) {\n",
+    "const uint rt_i1_extent_magic,\nconst uint rt_i1_extent_shift,\nconst int rt_i1_extent,\n",
+    "const uint rt_i2_extent_magic,\nconst uint rt_i2_extent_shift,\nconst int rt_i2_extent,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
+    "if (item < rt_end) {\n",
     "const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
     "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
-    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "const int i2 = rest - divide(rest, rt_i2_extent_magic, rt_i2_extent_shift) * rt_i2_extent;\n",
+    "rest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);\n",
+    "const int i1 = rest - divide(rest, rt_i1_extent_magic, rt_i1_extent_shift) * rt_i1_extent;\n",
+    "const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 16\n",
     "+ rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
     "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
@@ -95,46 +120,23 @@ static const char *const clgen_batch_to_space_8_source[] = {
     "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1\n",
     "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2 + rt_left,\n",
     "rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 16 + rt_x_offset];\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_dense_vector4(\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_rows_vector16(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_top,\n",
     "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
     "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
-    "const int rt_i2_stride,\nconst int rt_i0_stride,\nconst int rt_i1_stride2,\nconst int rt_c,\n",
-    "const int rt_x_offset,\nconst int rt_i1_extent,\nconst int rt_i2_extent,\nconst uint rt_i3_extent_magic,\n",
-    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst int rt_i0_stride2,\nconst int rt_i1_stride3,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i3 = item - divide(item, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
-    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
-    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
-    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
-    "- divide(i2 + rt_left, rt_block_w_magic,\n",
-    "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_i0_stride + divide(i1\n",
-    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_stride2 + divide(i2\n",
-    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_c + i3 * 4 + rt_x_offset];\n}\n}\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i3 = item - divide(item, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
-    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
-    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "*(__global uint *)&dst[i0 * rt_i0_stride2 + i1 * rt_i1_stride3 + i2 * rt_c + i3 * 4\n",
-    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_rows_vector16(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
-    "const int rt_end,\nconst int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\n",
-    "const int rt_block_h,\nconst int rt_i1_stride,\nconst int rt_left,\nconst uint rt_block_w_magic,\n",
-    "const uint rt_block_w_shift,\nconst int rt_block_w,\nconst int rt_i2_stride,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\nconst int rt_i1_extent,\n",
-    "const int rt_i2_extent,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent)\n",
-    "{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
+    "const int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
+    "const int rt_y_offset,\nconst uint rt_i1_extent_magic,\nconst uint rt_i1_extent_shift,\nconst int rt_i1_extent,\n",
+    "const uint rt_i2_extent_magic,\nconst uint rt_i2_extent_shift,\nconst int rt_i2_extent,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent)\n{\n",
+    "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
     "if (item < rt_end) {\n",
     "const int i3 = item - divide(item, rt_i3_extent_magic, rt_i3_extent_shift) * rt_i3_extent;\n",
     "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
-    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "const int i2 = rest - divide(rest, rt_i2_extent_magic, rt_i2_extent_shift) * rt_i2_extent;\n",
+    "rest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);\n",
+    "const int i1 = rest - divide(rest, rt_i1_extent_magic, rt_i1_extent_shift) * rt_i1_extent;\n",
+    "const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * 16\n",
     "+ rt_y_offset] = *(const __global uint4 *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
     "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
@@ -142,47 +144,159 @@ static const char *const clgen_batch_to_space_8_source[] = {
     "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1\n",
     "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2 + rt_left,\n",
     "rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 16 + rt_x_offset];\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_rows_vector4(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_top,\n",
-    "const uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\n",
-    "const int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\n",
-    "const int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
-    "const int rt_x_offset,\nconst int rt_i1_extent,\nconst int rt_i2_extent,\nconst uint rt_i3_extent_magic,\n",
-    "const uint rt_i3_extent_shift,\nconst int rt_i3_extent,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
-    "const int rt_y_stride2,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
-    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
-    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_i3_extent_magic,\n",
-    "rt_i3_extent_shift) * rt_i3_extent;\nint rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
-    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "held[step] = *(const __global uint *)&src[(i1 + rt_top - divide(i1 + rt_top,\n",
-    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left\n",
-    "- divide(i2 + rt_left, rt_block_w_magic,\n",
-    "rt_block_w_shift) * rt_block_w) * rt_i2_stride + i0 * rt_x_stride0 + divide(i1\n",
-    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i2\n",
-    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2 + i3 * 4\n+ rt_x_offset];\n}\n}\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i3 = item - divide(item, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
-    "int rest = divide(item, rt_i3_extent_magic, rt_i3_extent_shift);\n",
-    "const int i2 = floor_mod_int(rest, rt_i2_extent);\nrest = floor_div_int(rest, rt_i2_extent);\n",
-    "const int i1 = floor_mod_int(rest, rt_i1_extent);\nconst int i0 = floor_div_int(rest, rt_i1_extent);\n",
-    "*(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "+ i3 * 4 + rt_y_offset] = held[step];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_batch_to_space_8_scalar(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\n",
-    "const int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\nconst int rt_block_h,\n",
-    "const int rt_i1_stride,\nconst int rt_left,\nconst uint rt_block_w_magic,\nconst uint rt_block_w_shift,\n",
-    "const int rt_block_w,\nconst int rt_i2_stride,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
-    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_offset,\nconst int rt_i1_extent,\n",
-    "const int rt_i2_extent,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_replay(\nconst __global uchar *restrict src,\n",
+    "__global uchar *restrict dst,\nconst int rt_repeats,\nconst int rt_source_step,\nconst int rt_i1_repeats,\n",
+    "const int rt_i1_tile,\nconst int rt_top,\nconst uint rt_block_h_magic,\nconst uint rt_block_h_shift,\n",
+    "const int rt_block_h,\nconst int rt_i1_tile_stride,\nconst int rt_i1_moved_stride,\nconst int rt_x_stride1,\n",
+    "const int rt_i1_tile_stride2,\nconst int rt_i2_repeats,\nconst int rt_i2_tile,\nconst int rt_left,\n",
+    "const uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\nconst int rt_i2_tile_stride,\n",
+    "const int rt_i2_moved_stride,\nconst int rt_i2_tile_stride2,\nconst int rt_x_stride2,\nconst int rt_i2_shift,\n",
+    "const int rt_i1_shift,\nconst int rt_rows,\nconst int rt_i0_extent,\nconst int rt_i1_extent,\n",
+    "const int rt_i2_extent,\nconst int rt_c,\nconst int rt_i0_start_stride,\nconst int rt_i1_start_stride,\n",
+    "const int rt_run,\nconst int rt_line,\nconst uint rt_line_magic,\nconst uint rt_line_shift,\n",
+    "const uint rt_fence_magic,\nconst uint rt_fence_shift,\nconst int rt_fence,\nconst int rt_block,\n",
+    "const int rt_i0_start_stride2,\nconst int rt_i1_start_stride2,\nconst int rt_i2_start_stride,\n",
+    "const int rt_i3_start_stride,\nconst int rt_y_offset,\nconst int rt_span,\nconst int rt_last_span,\n",
+    "const int rt_i3_tile,\nconst int rt_i0_tile,\nconst uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\n",
+    "const int rt_i1_rows,\nconst uint rt_i2_rows_magic,\nconst uint rt_i2_rows_shift,\nconst int rt_i2_rows,\n",
+    "const uint rt_i3_rows_magic,\nconst int rt_i3_rows,\nconst int rt_columns,\nconst uint rt_columns_magic,\n",
+    "const uint rt_first_i1_extent_magic,\nconst uint rt_first_i1_extent_shift,\nconst int rt_first_i1_extent,\n",
+    "const uint rt_first_i2_extent_magic,\nconst uint rt_first_i2_extent_shift,\nconst int rt_first_i2_extent,\n",
+    "const uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_x_stride0,\nconst int rt_x_stride3,\n",
+    "const int rt_x_offset,\nconst int rt_step,\nconst int rt_span2,\nconst uint rt_i1_tile_extent_magic,\n",
+    "const uint rt_i1_tile_extent_shift,\nconst int rt_i1_tile_extent,\nconst uint rt_i2_tile_extent_magic,\n",
+    "const uint rt_i2_tile_extent_shift,\nconst int rt_i2_tile_extent,\nconst uint rt_i3_tiles_magic,\n",
+    "const uint rt_i3_tiles_shift,\nconst int rt_i3_tiles)\n{\n__local uint4 storage[385];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nuchar held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "rest = floor_div_int(rest, rt_i2_extent);\nconst int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "const int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "int tiles = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i2_tile = tiles - divide(tiles, rt_i2_tile_extent_magic,\n",
+    "rt_i2_tile_extent_shift) * rt_i2_tile_extent;\n",
+    "tiles = divide(tiles, rt_i2_tile_extent_magic, rt_i2_tile_extent_shift);\n",
+    "const int i1_tile = tiles - divide(tiles, rt_i1_tile_extent_magic,\n",
+    "rt_i1_tile_extent_shift) * rt_i1_tile_extent;\n",
+    "const int i0_tile = divide(tiles, rt_i1_tile_extent_magic, rt_i1_tile_extent_shift);\n\n",
+    "/* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages\n",
+    "* will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */\n",
+    "enum { STAGE = 1280, FILLS = 1280 };\n__local uchar *stages = (__local uchar *)storage;\n",
+    "__local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];\n",
+    "__local ushort *places = (__local ushort *)&pieces[64];\n",
+    "__local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;\n\nstorage[lid] = (uint4)(-1);\n",
+    "if (lid == 0)\n*count = 0;\nfor (int repeat = lid; repeat < rt_repeats; repeat += 64) {\n",
+    "const int i1_moved = repeat * rt_i1_shift + i1_tile * rt_i1_tile;\n",
+    "const int i2_moved = repeat * rt_i2_shift + i2_tile * rt_i2_tile;\n",
+    "deltas[repeat * 1 + 0] = repeat * rt_source_step + (rt_i1_repeats ? (i1_tile * rt_i1_tile\n",
+    "+ rt_top - divide(i1_tile * rt_i1_tile + rt_top, rt_block_h_magic,\n",
+    "rt_block_h_shift) * rt_block_h) * rt_i1_tile_stride + (i1_moved + rt_top\n",
+    "- divide(i1_moved + rt_top, rt_block_h_magic,\n",
+    "rt_block_h_shift) * rt_block_h) * rt_i1_moved_stride + divide(i1_moved + rt_top,\n",
+    "rt_block_h_magic, rt_block_h_shift) * rt_x_stride1 + divide(i1_tile * rt_i1_tile\n",
+    "+ rt_top, rt_block_h_magic, rt_block_h_shift) * rt_i1_tile_stride2 : 0)\n",
+    "+ (rt_i2_repeats ? (i2_tile * rt_i2_tile + rt_left - divide(i2_tile * rt_i2_tile\n",
+    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_tile_stride\n",
+    "+ (i2_moved + rt_left - divide(i2_moved + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_block_w) * rt_i2_moved_stride + divide(i2_tile * rt_i2_tile\n",
+    "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_i2_tile_stride2\n",
+    "+ divide(i2_moved + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2\n: 0);\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* This work-item's vector: its address, its first element, and its lanes in the tile, which\n",
+    "* may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is\n",
+    "* stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */\n",
+    "int at = 0, first = 0;\nuint mask = 0, last_mask = 0;\nconst int row = divide(lid, rt_columns_magic, 0);\n",
+    "const int column = lid - row * rt_columns;\n",
+    "const int i3_row = row - divide(row, rt_i3_rows_magic, 0) * rt_i3_rows;\n",
+    "int rows = divide(row, rt_i3_rows_magic, 0);\n",
+    "const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;\n",
+    "rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);\n",
+    "const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;\n",
+    "const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);\n",
+    "const int i0_start = i0_tile * rt_i0_tile + i0_row;\nconst int i1_start = i1_tile * rt_i1_tile + i1_row;\n",
+    "const int i2_start = i2_tile * rt_i2_tile + i2_row;\nconst int i3_start = i3_tile * rt_i3_tile + i3_row;\n",
+    "if (row < rt_rows && i0_start < rt_i0_extent && i1_start < rt_i1_extent\n",
+    "&& i2_start < rt_i2_extent && i3_start < rt_c) {\n",
+    "const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride\n+ i2_start * rt_c + i3_start;\n",
+    "const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,\n",
+    "rt_line_shift) * rt_line)) + start;\n",
+    "const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;\n",
+    "const int block = floor_div_int(start, rt_block) * rt_block;\n",
+    "const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2\n",
+    "+ i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + rt_y_offset;\n",
+    "const int from = in_fence ? start + (-(start + ahead) & 31) : start;\n",
+    "const int end = min(stop + (-(stop + ahead) & 31), start - in_fence + rt_fence);\n",
+    "at = ((from + ahead) & -8) + column * 8;\nfirst = at - ahead;\n",
+    "mask = lanes_between_8(from - first, min(end, block + rt_span) - first);\n",
+    "last_mask = mask & lanes_between_8(0, block + rt_last_span - first);\n}\n\n",
+    "/* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes\n",
+    "* into a hash table. */\nint origins[8], place[8];\n{\n",
+    "const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;\n",
+    "const int first_i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\n",
+    "const int first_i2 = rest - divide(rest, rt_first_i2_extent_magic,\n",
+    "rt_first_i2_extent_shift) * rt_first_i2_extent;\n",
+    "rest = divide(rest, rt_first_i2_extent_magic, rt_first_i2_extent_shift);\n",
+    "const int first_i1 = rest - divide(rest, rt_first_i1_extent_magic,\n",
+    "rt_first_i1_extent_shift) * rt_first_i1_extent;\n",
+    "const int first_i0 = divide(rest, rt_first_i1_extent_magic, rt_first_i1_extent_shift);\nint i3 = first_i3;\n",
+    "int i2 = first_i2;\nint i1 = first_i1;\nint i0 = first_i0;\nint piece = -1, key = 0;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\norigins[lane] = place[lane] = -1;\nif (mask >> lane & 1) {\n",
+    "const int origin = origins[lane] = (i1 + rt_top - divide(i1 + rt_top,\n",
+    "rt_block_h_magic, rt_block_h_shift) * rt_block_h) * rt_i1_moved_stride + (i2\n",
+    "+ rt_left - divide(i2 + rt_left, rt_block_w_magic,\n",
+    "rt_block_w_shift) * rt_block_w) * rt_i2_moved_stride + i0 * rt_x_stride0\n",
+    "+ divide(i1 + rt_top, rt_block_h_magic, rt_block_h_shift) * rt_x_stride1\n",
+    "+ divide(i2 + rt_left, rt_block_w_magic, rt_block_w_shift) * rt_x_stride2\n+ i3 * rt_x_stride3 + rt_x_offset;\n",
+    "if (origin >= 0 && origin >> 4 != piece) {\npiece = origin >> 4;\nkey = note_piece_256(keys, count, piece);\n}\n",
+    "place[lane] = origin < 0 ? origin : key << 4 | (origin & 15);\nif (++i3 == rt_c) {\ni3 = 0;\n",
+    "if (++i2 == rt_i2_extent) {\ni2 = 0;\nif (++i1 == rt_i1_extent) {\ni1 = 0;\n++i0;\n}\n}\n}\n}\n}\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\nif (lid < 32)\n",
+    "number_pieces_64_20(keys + lid * 8, places + lid * 8, pieces, count);\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* A tile whose pieces are too many for a stage reads each element where it lies. */\n",
+    "const bool fits = *count <= 64;\n#pragma unroll 1\n",
+    "for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {\n",
+    "const __local int *delta = &deltas[repeat * 1];\nuchar read[8];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nconst int origin = origins[lane];\n",
+    "if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))\n",
+    "read[lane] = stages[FILLS - 1 - min(origin, -1)];\nelse\nread[lane] = src[origin + delta[0]];\n}\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0xff) {\nuchar picked[8];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\npicked[lane] = read[lane];\n}\n",
+    "*(__global uint2 *)&dst[to] = pack_uchar_8(picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = read[lane];\n}\n}\n}\n\n",
+    "/* Else each element gets its place in a stage, into which each work-item fetches one piece. */\n",
+    "const int mine = fits && lid < *count ? pieces[lid] << 4 : -1;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nconst int entry = place[lane];\n",
+    "place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 4] + (entry & 15);\n}\n\n",
+    "/* The next repeats' pieces are on their way while these are picked from the stages. */\nuint4 held[4];\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nheld[stage] = 0;\n}\n#pragma unroll 1\n",
+    "for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nif (mine >= 0 && round >= 0)\n",
+    "vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);\n}\n#pragma unroll\n",
+    "for (int stage = 0; stage < 4; ++stage) {\nconst int repeat = round + 4 + stage;\n",
+    "if (mine >= 0 && repeat < rt_repeats) {\nconst __local int *delta = &deltas[repeat * 1];\n",
+    "held[stage] = load_piece_uchar_16(src, mine + delta[0], rt_span2);\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "if (round >= 0) {\n#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\n",
+    "const __local uchar *staged = &stages[stage * STAGE];\nconst int repeat = round + stage;\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask\n: 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0xff) {\nuchar picked[8];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\npicked[lane] = staged[place[lane]];\n}\n",
+    "*(__global uint2 *)&dst[to] = pack_uchar_8(picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = staged[place[lane]];\n}\n}\n}\n}\n}\n",
+    "}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_batch_to_space_8_scalar(\nconst __global uchar *restrict src,\n",
+    "__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_top,\nconst uint rt_block_h_magic,\n",
+    "const uint rt_block_h_shift,\nconst int rt_block_h,\nconst int rt_i1_stride,\nconst int rt_left,\n",
+    "const uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst int rt_block_w,\nconst int rt_i2_stride,\n",
+    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
+    "const int rt_x_offset,\nconst uint rt_i1_extent_magic,\nconst uint rt_i1_extent_shift,\nconst int rt_i1_extent,\n",
+    "const uint rt_i2_extent_magic,\nconst uint rt_i2_extent_shift,\nconst int rt_i2_extent,\nconst uint rt_c_magic,\n",
+    "const uint rt_c_shift,\nconst int rt_c,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuchar held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i2 = rest - divide(rest, rt_i2_extent_magic,\n",
+    "rt_i2_extent_shift) * rt_i2_extent;\nrest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);\n",
+    "const int i1 = rest - divide(rest, rt_i1_extent_magic,\nrt_i1_extent_shift) * rt_i1_extent;\n",
+    "const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);\n",
     "held[step] = src[(i1 + rt_top - divide(i1 + rt_top, rt_block_h_magic,\n",
     "rt_block_h_shift) * rt_block_h) * rt_i1_stride + (i2 + rt_left - divide(i2\n",
     "+ rt_left, rt_block_w_magic, rt_block_w_shift) * rt_block_w) * rt_i2_stride\n",
@@ -191,37 +305,36 @@ static const char *const clgen_batch_to_space_8_source[] = {
     "rt_block_w_shift) * rt_x_stride2 + i3 * rt_x_stride3 + rt_x_offset];\n}\n}\n#pragma unroll\n",
     "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
     "const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i2 = floor_mod_int(rest, rt_i2_extent);\n",
-    "rest = floor_div_int(rest, rt_i2_extent);\nconst int i1 = floor_mod_int(rest, rt_i1_extent);\n",
-    "const int i0 = floor_div_int(rest, rt_i1_extent);\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int i2 = rest - divide(rest, rt_i2_extent_magic,\n",
+    "rt_i2_extent_shift) * rt_i2_extent;\nrest = divide(rest, rt_i2_extent_magic, rt_i2_extent_shift);\n",
+    "const int i1 = rest - divide(rest, rt_i1_extent_magic,\nrt_i1_extent_shift) * rt_i1_extent;\n",
+    "const int i0 = divide(rest, rt_i1_extent_magic, rt_i1_extent_shift);\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n/* For any call, any work-group size and any device. */\n",
-    "__kernel void clgen_batch_to_space_8_portable(\nconst __global uchar *restrict src,\n__global uchar *restrict dst,\n",
-    "const long rt_count,\nconst long rt_top,\nconst long rt_block_h,\nconst long rt_i1_stride,\nconst long rt_left,\n",
-    "const long rt_block_w,\nconst long rt_i2_stride,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\n",
-    "const long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_offset,\nconst long rt_y_stride0,\n",
-    "const long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\n",
-    "const long rt_i1_extent,\nconst long rt_i2_extent,\nconst long rt_c)\n{\n",
+    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n#ifndef CLGEN_TUNED\n\n",
+    "/* For any call, any work-group size and any device. */\n__kernel void clgen_batch_to_space_8_portable(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst long rt_count,\nconst long rt_top,\n",
+    "const long rt_block_h,\nconst long rt_i1_stride,\nconst long rt_left,\nconst long rt_block_w,\n",
+    "const long rt_i2_stride,\nconst long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\n",
+    "const long rt_x_stride3,\nconst long rt_x_offset,\nconst long rt_y_stride0,\nconst long rt_y_stride1,\n",
+    "const long rt_y_stride2,\nconst long rt_y_stride3,\nconst long rt_y_offset,\nconst long rt_i1_extent,\n",
+    "const long rt_i2_extent,\nconst long rt_c)\n{\n",
     "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
-    "const long i3 = item % rt_c;\nlong rest = item / rt_c;\nconst long i2 = floor_mod_long(rest, rt_i2_extent);\n",
-    "rest = floor_div_long(rest, rt_i2_extent);\nconst long i1 = floor_mod_long(rest, rt_i1_extent);\n",
-    "const long i0 = floor_div_long(rest, rt_i1_extent);\n",
+    "const long i3 = item % rt_c;\nlong rest = item / rt_c;\nconst long i2 = rest % rt_i2_extent;\n",
+    "rest = rest / rt_i2_extent;\nconst long i1 = rest % rt_i1_extent;\nconst long i0 = rest / rt_i1_extent;\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ rt_y_offset] = src[(i1 + rt_top) % rt_block_h * rt_i1_stride + (i2\n",
     "+ rt_left) % rt_block_w * rt_i2_stride + i0 * rt_x_stride0 + (i1\n",
     "+ rt_top) / rt_block_h * rt_x_stride1 + (i2 + rt_left) / rt_block_w * rt_x_stride2\n",
-    "+ i3 * rt_x_stride3 + rt_x_offset];\n}\n}\n",
+    "+ i3 * rt_x_stride3 + rt_x_offset];\n}\n}\n\n#endif\n",
 };
 
 static const char *const clgen_batch_to_space_8_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_batch_to_space_8_tuned[] = {
-    {"_dense_vector16", 64, 0, 108},
-    {"_dense_vector4", 64, 0, 108},
-    {"_rows_vector16", 64, 0, 112},
-    {"_rows_vector4", 64, 0, 112},
-    {"_scalar", 64, 0, 120},
-    {"_portable", 64, 0, 176},
+    {"_dense_vector16", 64, 0, 124},
+    {"_rows_vector16", 64, 0, 128},
+    {"_replay", 64, 6148, 336},
+    {"_scalar", 64, 0, 136},
 };
 
 static const clgenrt_entry clgen_batch_to_space_8_fallback[] = {
@@ -230,9 +343,9 @@ static const clgenrt_entry clgen_batch_to_space_8_fallback[] = {
 
 static const clgenrt_port clgen_batch_to_space_8_ports[] = {
     {"x", offsetof(clgen_batch_to_space_8_args, x), 1, "uint8",
-     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}, 0, NULL},
     {"y", offsetof(clgen_batch_to_space_8_args, y), 1, "uint8",
-     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}, 0, NULL},
 };
 
 static const clgenrt_symbol clgen_batch_to_space_8_symbols[] = {
@@ -426,13 +539,13 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
 
     if (call->portable) {
         if (call->lacks_int64) {
-            const int term_88 =
+            const int term_216 =
                 clgenrt_add3(call, part_22_c_less_1, part_27,
                     clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))) <=
                 clgenrt_add3(call, part_20_part_12, part_14_part_21, 2143289344);
             const int64_t part_30 = clgenrt_mul3(call, args->block_w, args->x_stride0, part_8);
             const int64_t x_stride0_part_8 = clgenrt_mul(call, args->x_stride0, part_8);
-            const int64_t term_91 =
+            const int64_t term_206 =
                 clgenrt_add(call,
                     clgenrt_add4(call,
                         clgenrt_mul(call, args->block_h,
@@ -458,10 +571,10 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
                         clgenrt_mul(call, part_8_less_1,
                             clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0)))));
             if (!(part_10 <= 2143289344 && term_56 <= 2143289344 && term_61 <= 2143289344 &&
-                term_88 && block_h_h <= clgenrt_add(call, args->bottom, 2143289345) &&
+                term_216 && block_h_h <= clgenrt_add(call, args->bottom, 2143289345) &&
                 args->block_h <= 2143289344 &&
                 block_w_w <= clgenrt_add(call, args->right, 2143289345) &&
-                args->block_w <= 2143289344 && term_91 <= 2143289344))
+                args->block_w <= 2143289344 && term_206 <= 2143289344))
                 return "a call this large needs cles_khr_int64, which the device lacks";
             call->long_size = sizeof(cl_int);
         }
@@ -479,74 +592,653 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
         clgenrt_pass_long(call, values_1, 20);
         return NULL;
     }
-    const int term_88 =
+    const int64_t term_204 =
         clgenrt_add3(call, part_22_c_less_1, part_27,
-            clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))) <=
-        clgenrt_add3(call, part_20_part_12, part_14_part_21, 2143289344);
+            clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset)));
     const int64_t part_31 = clgenrt_mul3(call, args->block_w, args->x_stride0, part_8);
+    const int64_t part_32 = clgenrt_sub(call, 0, part_31);
+    const int64_t term_68 = clgenrt_max(part_31, part_32);
     const int64_t x_stride0_part_8_1 = clgenrt_mul(call, args->x_stride0, part_8);
-    const int64_t term_91 =
+    const int64_t part_33 = clgenrt_sub(call, 0, x_stride0_part_8_1);
+    const int64_t term_70 = clgenrt_max(x_stride0_part_8_1, part_33);
+    const int64_t part_34 = clgenrt_sub(call, 0, args->x_stride2);
+    const int64_t part_35 = clgenrt_max(args->x_stride2, part_34);
+    const int64_t part_36 = clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3));
+    const int64_t part_37 = clgenrt_sub(call, 0, args->x_stride1);
+    const int64_t part_38 = clgenrt_max(args->x_stride1, part_37);
+    const int64_t part_39 = clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0));
+    const int64_t term_206 =
         clgenrt_add(call,
-            clgenrt_add4(call,
-                clgenrt_mul(call, args->block_h,
-                    clgenrt_max(part_31, clgenrt_sub(call, 0, part_31))),
-                clgenrt_mul(call, args->block_w,
-                    clgenrt_max(x_stride0_part_8_1, clgenrt_sub(call, 0, x_stride0_part_8_1))),
+            clgenrt_add4(call, clgenrt_mul(call, args->block_h, term_68),
+                clgenrt_mul(call, args->block_w, term_70),
                 clgenrt_mul(call,
                     clgenrt_add(call, args->w,
                         clgenrt_div(call, clgenrt_sub(call, 0, clgenrt_add(call, args->right, 1)),
                             args->block_w)),
-                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
+                    part_35),
                 clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset))),
-            clgenrt_add3(call,
-                clgenrt_mul(call, c_less_1,
-                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
+            clgenrt_add3(call, clgenrt_mul(call, c_less_1, part_36),
                 clgenrt_mul(call,
                     clgenrt_add(call, args->h,
                         clgenrt_div(call, clgenrt_sub(call, 0, clgenrt_add(call, args->bottom, 1)),
                             args->block_h)),
-                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1))),
-                clgenrt_mul(call, part_8_less_1,
-                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0)))));
+                    part_38),
+                clgenrt_mul(call, part_8_less_1, part_39)));
     const int in_common = part_10 <= 2143289344 && term_56 <= 2143289344 && term_61 <= 2143289344 &&
-        term_88 && block_h_h <= clgenrt_add(call, args->bottom, 2143289345) &&
-        args->block_h <= 2143289344 && block_w_w <= clgenrt_add(call, args->right, 2143289345) &&
-        args->block_w <= 2143289344 && term_91 <= 2143289344;
+        term_204 <= clgenrt_add3(call, part_20_part_12, part_14_part_21, 2143289344) &&
+        block_h_h <= clgenrt_add(call, args->bottom, 2143289345) && args->block_h <= 2143289344 &&
+        block_w_w <= clgenrt_add(call, args->right, 2143289345) && args->block_w <= 2143289344 &&
+        term_206 <= 2143289344;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
-    const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
     const int64_t c_w = clgenrt_mul(call, args->c, args->w);
-    const int test_2 = args->x_stride1 == c_w || args->h <= 1;
-    const int test_3 = args->x_stride2 == args->c || args->w <= 1;
-    const int test_4 = args->x_stride3 == 1 || args->c <= 1;
     const int64_t term_66 = clgenrt_mul3(call, args->c, part_7, part_9);
-    const int term_79 = args->y_stride0 == term_66 || part_8 <= 1;
+    const int term_115 = args->y_stride0 == term_66 || part_8 <= 1;
     const int64_t c_part_9 = clgenrt_mul(call, args->c, part_9);
-    const int term_80 = clgenrt_add(call, c_part_9, args->y_stride1) == 0 || block_h_h <= part_11;
-    const int test_5 = args->y_stride2 == args->c || block_w_w <= part_13;
-    const int test_6 = args->y_stride3 == 1 || args->c <= 1;
-    const int test_7 = clgenrt_mod(args->c, 16) == 0;
-    const int64_t part_32 = clgenrt_sub(call, 0, c_part_9);
-    const int test_8 = clgenrt_mod(args->y_offset, 16) == 0;
+    const int64_t part_40 = clgenrt_add(call, c_part_9, args->y_stride1);
+    const int term_91 = part_40 == 0 || block_h_h <= part_11;
+    const int test_1 = args->y_stride2 == args->c || block_w_w <= part_13;
+    const int test_2 = args->y_stride3 == 1 || args->c <= 1;
+    const int test_3 = clgenrt_mod(args->c, 16) == 0;
+    const int64_t part_41 = clgenrt_sub(call, 0, c_part_9);
+    const int test_4 = clgenrt_mod(args->y_offset, 16) == 0;
     const int64_t block_w_c_h_w_part_8 =
         clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->h),
             clgenrt_mul(call, args->w, part_8));
     const int64_t c_h_w_part_8 = clgenrt_mul4(call, args->c, args->h, args->w, part_8);
-    const int test_9 = clgenrt_mod(args->x_offset, 16) == 0;
-    if (in_common && test_1 && test_2 && test_3 && test_4 && term_79 && term_80 && test_5 &&
-        test_6 && test_7 && clgenrt_mod(term_66, 16) == 0 && clgenrt_mod(part_32, 16) == 0 &&
-        test_8 && clgenrt_mod(block_w_c_h_w_part_8, 16) == 0 &&
-        clgenrt_mod(c_h_w_part_8, 16) == 0 && clgenrt_mod(c_h_w, 16) == 0 &&
-        clgenrt_mod(c_w, 16) == 0 && test_9) {
-        const int64_t part_33 = clgenrt_div(call, args->c, 16);
-        const int64_t part_34 = clgenrt_mul4(call, part_33, part_7, part_8, part_9);
+    const int test_5 = clgenrt_mod(args->x_offset, 16) == 0;
+    const int64_t part_42 = clgenrt_min(clgenrt_max(clgenrt_mul(call, args->c, 8), 32), 128);
+    const int test_6 = clgenrt_add3(call, args->right, args->left, 8) <= block_w_w;
+    const int64_t part_43 = clgenrt_sub(call, block_h_h, part_11);
+    const int64_t part_44 = clgenrt_add(call, args->c, 31);
+    const int64_t i0_step = clgenrt_min(part_39, 4096);
+    const int test_7 = clgenrt_add3(call, args->top, args->bottom, 2) <= block_h_h;
+    const int64_t term_69 = clgenrt_min(clgenrt_min(term_68, 4096), part_38);
+    const int test_8 = clgenrt_add3(call, args->right, args->left, 2) <= block_w_w;
+    const int64_t term_71 = clgenrt_min(clgenrt_min(term_70, 4096), part_35);
+    const int64_t part_45 = clgenrt_min(part_36, 4096);
+    const int64_t term_72 =
+        clgenrt_min(
+            clgenrt_min(clgenrt_min(16, ((2 <= part_8 && 1 <= i0_step) ? i0_step : 16)),
+                ((test_7 && 1 <= term_69) ? term_69 : 16)),
+            clgenrt_min(((test_8 && 1 <= term_71) ? term_71 : 16),
+                ((2 <= args->c && 1 <= part_45) ? part_45 : 16)));
+    const int64_t term_73 = clgenrt_div(call, 64, term_72);
+    const int64_t part_46 = clgenrt_max(clgenrt_div(call, term_73, 12), 1);
+    const int64_t i1_outer_rows =
+        clgenrt_max(
+            clgenrt_add(call,
+                clgenrt_div(call, part_8_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, part_8_less_1,
+                            clgenrt_max(
+                                clgenrt_min(
+                                    clgenrt_div(call,
+                                        clgenrt_add(call, clgenrt_div(call, i0_step, 2), 64),
+                                        i0_step),
+                                    part_46),
+                                1)),
+                        1)),
+                1),
+            1);
+    const int64_t pieces_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_43,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, term_69, 2), 64),
+                            term_69),
+                        clgenrt_div(call, part_46, i1_outer_rows)),
+                    1)),
+            1);
+    const int64_t i2_outer_rows =
+        clgenrt_mul(call, i1_outer_rows,
+            clgenrt_max(
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_add(call, block_h_h, pieces_2), part_11), pieces_2),
+                1));
+    const int64_t part_47 = clgenrt_sub(call, block_w_w, part_13);
+    const int64_t pieces_3 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_47,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, term_71, 2), 64),
+                            term_71),
+                        clgenrt_div(call, part_46, i2_outer_rows)),
+                    1)),
+            1);
+    const int64_t i3_outer_rows =
+        clgenrt_mul(call, i2_outer_rows,
+            clgenrt_max(
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_add(call, block_w_w, pieces_3), part_13), pieces_3),
+                1));
+    const int test_9 = clgenrt_mod(args->y_offset, 32) == 0;
+    const int64_t part_48 = clgenrt_mod(args->y_stride0, 32);
+    const int i0_aligned = part_8 <= 1 || part_48 == 0;
+    const int64_t part_49 = clgenrt_mod(args->y_stride1, 32);
+    const int i1_aligned = block_h_h <= part_11 || part_49 == 0;
+    const int64_t part_50 = clgenrt_mod(args->y_stride2, 32);
+    const int64_t i3_grains = clgenrt_div(call, term_73, clgenrt_mul(call, i3_outer_rows, 4));
+    const int64_t part_51 = clgenrt_sub(call, clgenrt_div(call, part_44, 32), 1);
+    const int64_t term_74 =
+        (
+            (test_9 && i0_aligned && i1_aligned && (block_w_w <= part_13 || part_50 == 0) &&
+                1 <= i3_grains) ?
+            clgenrt_min(
+                clgenrt_add(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, part_51,
+                            clgenrt_add(call, clgenrt_div(call, part_51, i3_grains), 1)),
+                        32),
+                    32),
+                args->c) :
+            clgenrt_add(call,
+                clgenrt_div(call, c_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, c_less_1,
+                            clgenrt_max(
+                                clgenrt_sub(call,
+                                    clgenrt_mul(call, clgenrt_div(call, term_73, i3_outer_rows), 8),
+                                    31),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_75 =
+        (
+            part_44 <=
+            clgenrt_mul(call,
+                clgenrt_div(call, term_73,
+                    clgenrt_add(call,
+                        clgenrt_div(call, clgenrt_sub(call, clgenrt_mul(call, i3_outer_rows, 2), 1),
+                            3),
+                        1)),
+                8) ?
+            args->c : term_74);
+    const int64_t term_76 = (test_2 ? term_75 : 1);
+    const int64_t contiguous = (test_2 ? args->c : 1);
+    const int term_77 = term_76 == args->c && contiguous == args->c && test_1;
+    const int term_78 = block_w_w <=
+        clgenrt_add3(call, args->left, args->right,
+            clgenrt_div(call,
+                clgenrt_sub(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, term_73,
+                            clgenrt_add(call,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, clgenrt_mul(call, i2_outer_rows, 2), 1), 3),
+                                1)),
+                        8),
+                    31),
+                args->c));
+    const int64_t part_52 = clgenrt_mul(call, clgenrt_div(call, term_73, i2_outer_rows), 8);
+    const int64_t rest = clgenrt_mod(args->c, 32);
+    const int64_t term_79 =
+        (clgenrt_mod(rest, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest, 8) == 0 ?
+                4 : (clgenrt_mod(rest, 4) == 0 ? 8 : (clgenrt_mod(rest, 2) == 0 ? 16 : 32))));
+    const int64_t term_80 = (rest == 0 ? 1 : term_79);
+    const int64_t i2_grains = clgenrt_div(call, part_52, clgenrt_mul(call, args->c, term_80));
+    const int64_t pieces_6 =
+        clgenrt_add(call, clgenrt_div(call, part_47, clgenrt_mul(call, term_80, i2_grains)), 1);
+    const int64_t term_84 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_47,
+                clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_52, 31), args->c), 1)),
+            1);
+    const int64_t term_85 =
+        ((test_9 && i0_aligned && i1_aligned && 1 <= i2_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_80,
+                    clgenrt_div(call,
+                        clgenrt_add(call, pieces_6, clgenrt_div(call, part_47, term_80)), pieces_6)),
+                part_29) :
+            clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, block_w_w, term_84), part_13),
+                term_84));
+    const int64_t term_87 = (term_77 ? (term_78 ? part_29 : term_85) : 1);
+    const int64_t run = clgenrt_mul(call, term_87, term_76);
+    const int64_t term_90 =
+        clgenrt_mul(call, contiguous, ((contiguous == args->c && test_1) ? part_29 : 1));
+    const int test_10 = clgenrt_add(call, c_part_9, term_90) == 0;
+    const int term_92 = clgenrt_add(call, c_part_9, run) == 0 && test_10 && term_91;
+    const int64_t term_94 =
+        clgenrt_add3(call, args->bottom, args->top,
+            clgenrt_div(call,
+                clgenrt_sub(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, term_73,
+                            clgenrt_add(call,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, clgenrt_mul(call, i1_outer_rows, 2), 1), 3),
+                                1)),
+                        8),
+                    31),
+                part_41));
+    const int64_t part_53 = clgenrt_mul(call, clgenrt_div(call, term_73, i1_outer_rows), 8);
+    const int64_t rest_2 = clgenrt_mod(part_41, 32);
+    const int64_t term_97 =
+        (clgenrt_mod(rest_2, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest_2, 8) == 0 ?
+                4 : (clgenrt_mod(rest_2, 4) == 0 ? 8 : (clgenrt_mod(rest_2, 2) == 0 ? 16 : 32))));
+    const int64_t term_98 = (rest_2 == 0 ? 1 : term_97);
+    const int64_t term_99 = clgenrt_div(call, clgenrt_div(call, part_53, part_41), term_98);
+    const int64_t part_54 = clgenrt_div(call, part_43, term_98);
+    const int64_t pieces_7 = clgenrt_div(call, clgenrt_add(call, term_99, part_54), term_99);
+    const int64_t term_105 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_43,
+                clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_53, 31), part_41), 1)),
+            1);
+    const int64_t term_106 =
+        ((test_9 && i0_aligned && 1 <= term_99) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_98,
+                    clgenrt_div(call, clgenrt_add(call, pieces_7, part_54), pieces_7)),
+                part_28) :
+            clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, block_h_h, term_105), part_11),
+                term_105));
+    const int64_t term_108 = (term_92 ? (block_h_h <= term_94 ? part_28 : term_106) : 1);
+    const int64_t run_2 = clgenrt_mul(call, term_108, run);
+    const int64_t term_112 = clgenrt_mul(call, term_90, ((test_10 && term_91) ? part_28 : 1));
+    const int term_116 = run_2 == term_66 && term_112 == term_66 && term_115;
+    const int64_t part_55 = clgenrt_mul(call, term_73, 8);
+    const int64_t term_117 = clgenrt_div(call, clgenrt_sub(call, part_55, 31), term_66);
+    const int64_t term_120 = clgenrt_mod(term_66, 32);
+    const int64_t term_121 =
+        (clgenrt_mod(term_120, 16) == 0 ?
+            2 :
+            (clgenrt_mod(term_120, 8) == 0 ?
+                4 : (clgenrt_mod(term_120, 4) == 0 ? 8 : (clgenrt_mod(term_120, 2) == 0 ? 16 : 32))));
+    const int64_t term_122 = (term_120 == 0 ? 1 : term_121);
+    const int64_t term_123 = clgenrt_div(call, clgenrt_div(call, part_55, term_66), term_122);
+    const int64_t part_56 = clgenrt_div(call, part_8_less_1, term_122);
+    const int64_t pieces_8 = clgenrt_div(call, clgenrt_add(call, term_123, part_56), term_123);
+    const int64_t term_129 =
+        ((test_9 && 1 <= term_123) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_122,
+                    clgenrt_div(call, clgenrt_add(call, pieces_8, part_56), pieces_8)),
+                part_8) :
+            clgenrt_add(call,
+                clgenrt_div(call, part_8_less_1,
+                    clgenrt_add(call, clgenrt_div(call, part_8_less_1, clgenrt_max(term_117, 1)), 1)),
+                1));
+    const int64_t term_131 = (term_116 ? (part_8 <= term_117 ? part_8 : term_129) : 1);
+    const int64_t part_57 = clgenrt_mod(args->y_stride3, 32);
+    const int64_t run_3 = clgenrt_mul(call, term_131, run_2);
+    const int64_t term_135 =
+        (
+            (test_9 &&
+                (part_8 <= term_131 || clgenrt_mod(clgenrt_mul(call, term_131, part_48), 32) == 0) &&
+                (block_h_h <= clgenrt_add3(call, args->bottom, args->top, term_108) ||
+                    clgenrt_mod(clgenrt_mul(call, term_108, part_49), 32) == 0) &&
+                (block_w_w <= clgenrt_add3(call, args->left, args->right, term_87) ||
+                    clgenrt_mod(clgenrt_mul(call, term_87, part_50), 32) == 0) &&
+                (args->c <= term_76 || clgenrt_mod(clgenrt_mul(call, term_76, part_57), 32) == 0)) ?
+            clgenrt_add(call,
+                clgenrt_mul(call, clgenrt_div(call, clgenrt_sub(call, run_3, 1), 32), 4), 4) :
+            clgenrt_add(call, clgenrt_div(call, clgenrt_add(call, run_3, 6), 8), 4));
+    const int64_t rows_left = clgenrt_div(call, term_73, term_135);
+    const int64_t i3_rows =
+        (test_2 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, c_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, c_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left, i3_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_2 = clgenrt_div(call, rows_left, i3_rows);
+    const int64_t pieces_10 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_47,
+                clgenrt_max(clgenrt_div(call, rows_left_2, i2_outer_rows), 1)),
+            1);
+    const int64_t i2_rows =
+        (term_77 ?
+            1 :
+            clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, block_w_w, pieces_10), part_13),
+                pieces_10));
+    const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i2_rows);
+    const int64_t pieces_11 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_43,
+                clgenrt_max(clgenrt_div(call, rows_left_3, i1_outer_rows), 1)),
+            1);
+    const int64_t i1_rows =
+        (term_92 ?
+            1 :
+            clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, block_h_h, pieces_11), part_11),
+                pieces_11));
+    const int64_t i1_tile = clgenrt_mul(call, i1_rows, term_108);
+    const int64_t i1_all_tiles = clgenrt_add(call, clgenrt_div(call, part_43, i1_tile), 1);
+    const int64_t i2_tile = clgenrt_mul(call, i2_rows, term_87);
+    const int64_t i2_all_tiles = clgenrt_add(call, clgenrt_div(call, part_47, i2_tile), 1);
+    const int64_t i3_tile = clgenrt_mul(call, i3_rows, term_76);
+    const int64_t i3_all_tiles = clgenrt_add(call, clgenrt_div(call, c_less_1, i3_tile), 1);
+    const int64_t i0_other_tiles = clgenrt_mul3(call, i1_all_tiles, i2_all_tiles, i3_all_tiles);
+    const int64_t term_136 =
+        (clgenrt_mod(part_48, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_48, 8) == 0 ?
+                4 : (clgenrt_mod(part_48, 4) == 0 ? 8 : (clgenrt_mod(part_48, 2) == 0 ? 16 : 32))));
+    const int64_t term_137 = (part_48 == 0 ? 1 : term_136);
+    const int64_t i0_rows =
+        (term_116 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, part_8_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, part_8_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_3, i1_rows), 1)),
+                        1)),
+                1));
+    const int64_t i0_tile = clgenrt_mul(call, i0_rows, term_131);
+    const int64_t i0_all_tiles = clgenrt_add(call, clgenrt_div(call, part_8_less_1, i0_tile), 1);
+    const int64_t all_tiles =
+        clgenrt_mul4(call, i0_all_tiles, i1_all_tiles, i2_all_tiles, i3_all_tiles);
+    const int64_t part_58 = clgenrt_div(call, clgenrt_add(call, all_tiles, 3), 4);
+    const int64_t wanted_groups = clgenrt_min(256, part_58);
+    const int64_t i0_most_span =
+        clgenrt_mul(call, i0_tile, clgenrt_div(call, wanted_groups, i0_other_tiles));
+    const int64_t part_59 =
+        clgenrt_div(call, args->n, clgenrt_mul3(call, args->block_h, args->block_w, 24));
+    const int64_t part_60 = clgenrt_max(clgenrt_div(call, term_137, 4), 1);
+    const int64_t term_138 = (term_137 <= clgenrt_max(i0_most_span, part_59) ? term_137 : part_60);
+    const int64_t part_61 = clgenrt_mod(args->x_stride0, 16);
+    const int64_t term_139 =
+        (part_61 == 0 ?
+            1 :
+            (clgenrt_mod(part_61, 8) == 0 ?
+                2 : (clgenrt_mod(part_61, 4) == 0 ? 4 : (clgenrt_mod(part_61, 2) == 0 ? 8 : 16))));
+    const int64_t term_139_less_1 = clgenrt_sub(call, term_139, 1);
+    const int64_t i0_unit =
+        clgenrt_mul(call, term_138,
+            clgenrt_add(call, clgenrt_div(call, term_139_less_1, term_138), 1));
+    const int64_t part_62 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, part_8, 127), 128), i0_tile),
+                clgenrt_div(call, 512, term_66)),
+            1);
+    const int64_t i0_span =
+        clgenrt_mul(call, i0_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_62, i0_unit), 1),
+                clgenrt_div(call, i0_most_span, i0_unit)));
+    const int64_t i0_groups =
+        clgenrt_mul(call, i0_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i0_span, 1), i0_tile), 1));
+    const int64_t wanted_groups_2 =
+        clgenrt_min(
+            clgenrt_mul(call,
+                clgenrt_max(clgenrt_min(clgenrt_div(call, all_tiles, 8192), 3),
+                    clgenrt_div(call, clgenrt_add(call, all_tiles, 32767), 32768)),
+                256),
+            part_58);
+    const int64_t i0_most_span_2 =
+        clgenrt_mul(call, i0_tile, clgenrt_div(call, wanted_groups_2, i0_other_tiles));
+    const int64_t term_142 =
+        (term_137 <= clgenrt_max(i0_most_span_2, part_59) ? term_137 : part_60);
+    const int64_t i0_unit_2 =
+        clgenrt_mul(call, term_142,
+            clgenrt_add(call, clgenrt_div(call, term_139_less_1, term_142), 1));
+    const int64_t i0_span_3 =
+        ((i0_groups <= 256 && 179 <= i0_groups) ?
+            i0_span :
+            clgenrt_mul(call, i0_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_62, i0_unit_2), 1),
+                    clgenrt_div(call, i0_most_span_2, i0_unit_2))));
+    const int64_t i0_spans = clgenrt_add(call, clgenrt_div(call, part_8_less_1, i0_span_3), 1);
+    const int64_t i3_other_tiles = clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles);
+    const int64_t term_143 =
+        (clgenrt_mod(part_57, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_57, 8) == 0 ?
+                4 : (clgenrt_mod(part_57, 4) == 0 ? 8 : (clgenrt_mod(part_57, 2) == 0 ? 16 : 32))));
+    const int64_t term_144 = (part_57 == 0 ? 1 : term_143);
+    const int64_t i3_most_span =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups, i3_other_tiles));
+    const int64_t part_63 = clgenrt_div(call, args->c, 24);
+    const int64_t part_64 = clgenrt_max(clgenrt_div(call, term_144, 4), 1);
+    const int64_t i3_period = (term_144 <= clgenrt_max(i3_most_span, part_63) ? term_144 : part_64);
+    const int64_t rest_6 = clgenrt_mod(args->x_stride3, 16);
+    const int64_t term_145 =
+        (rest_6 == 0 ?
+            1 :
+            (clgenrt_mod(rest_6, 8) == 0 ?
+                2 : (clgenrt_mod(rest_6, 4) == 0 ? 4 : (clgenrt_mod(rest_6, 2) == 0 ? 8 : 16))));
+    const int64_t term_145_less_1 = clgenrt_sub(call, term_145, 1);
+    const int64_t i3_unit =
+        clgenrt_mul(call, i3_period,
+            clgenrt_add(call, clgenrt_div(call, term_145_less_1, i3_period), 1));
+    const int64_t part_65 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 127), 128), i3_tile), 512),
+            1);
+    const int64_t i3_span =
+        clgenrt_mul(call, i3_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_65, i3_unit), 1),
+                clgenrt_div(call, i3_most_span, i3_unit)));
+    const int64_t i3_groups =
+        clgenrt_mul(call, i3_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i3_span, 1), i3_tile), 1));
+    const int64_t i3_most_span_2 =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups_2, i3_other_tiles));
+    const int64_t i3_period_2 =
+        (term_144 <= clgenrt_max(i3_most_span_2, part_63) ? term_144 : part_64);
+    const int64_t i3_unit_2 =
+        clgenrt_mul(call, i3_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_145_less_1, i3_period_2), 1));
+    const int64_t i3_span_3 =
+        ((i3_groups <= 256 && 179 <= i3_groups) ?
+            i3_span :
+            clgenrt_mul(call, i3_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_65, i3_unit_2), 1),
+                    clgenrt_div(call, i3_most_span_2, i3_unit_2))));
+    const int64_t i3_spans = clgenrt_add(call, clgenrt_div(call, c_less_1, i3_span_3), 1);
+    const int64_t i1_other_tiles = clgenrt_mul3(call, i0_all_tiles, i2_all_tiles, i3_all_tiles);
+    const int64_t term_146 =
+        (clgenrt_mod(part_49, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_49, 8) == 0 ?
+                4 : (clgenrt_mod(part_49, 4) == 0 ? 8 : (clgenrt_mod(part_49, 2) == 0 ? 16 : 32))));
+    const int64_t term_147 = (part_49 == 0 ? 1 : term_146);
+    const int64_t i1_most_span =
+        clgenrt_mul(call, i1_tile, clgenrt_div(call, wanted_groups, i1_other_tiles));
+    const int64_t part_66 = clgenrt_div(call, part_28, 24);
+    const int64_t part_67 = clgenrt_max(clgenrt_div(call, term_147, 4), 1);
+    const int64_t term_148 = (term_147 <= clgenrt_max(i1_most_span, part_66) ? term_147 : part_67);
+    const int64_t part_68 = clgenrt_mod(part_31, 16);
+    const int64_t part_69 = clgenrt_mod(args->x_stride1, 16);
+    const int64_t term_149 =
+        ((clgenrt_mod(part_68, 4) == 0 && clgenrt_mod(part_69, 4) == 0) ?
+            4 : ((clgenrt_mod(part_68, 2) == 0 && clgenrt_mod(part_69, 2) == 0) ? 8 : 16));
+    const int64_t term_151 =
+        ((part_68 == 0 && part_69 == 0) ?
+            1 : ((clgenrt_mod(part_68, 8) == 0 && clgenrt_mod(part_69, 8) == 0) ? 2 : term_149));
+    const int64_t term_151_less_1 = clgenrt_sub(call, term_151, 1);
+    const int64_t i1_unit =
+        clgenrt_mul(call, term_148,
+            clgenrt_add(call, clgenrt_div(call, term_151_less_1, term_148), 1));
+    const int64_t part_70 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(
+                    clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, block_h_h, 127), part_5),
+                        128),
+                    i1_tile),
+                clgenrt_div(call, 512, part_41)),
+            1);
+    const int64_t i1_span =
+        clgenrt_mul(call, i1_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_70, i1_unit), 1),
+                clgenrt_div(call, i1_most_span, i1_unit)));
+    const int64_t i1_groups =
+        clgenrt_mul(call, i1_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i1_span, 1), i1_tile), 1));
+    const int64_t i1_most_span_2 =
+        clgenrt_mul(call, i1_tile, clgenrt_div(call, wanted_groups_2, i1_other_tiles));
+    const int64_t term_153 =
+        (term_147 <= clgenrt_max(i1_most_span_2, part_66) ? term_147 : part_67);
+    const int64_t i1_unit_2 =
+        clgenrt_mul(call, term_153,
+            clgenrt_add(call, clgenrt_div(call, term_151_less_1, term_153), 1));
+    const int64_t term_154 =
+        (i1_tile == 1 ?
+            ((i1_groups <= 256 && 179 <= i1_groups) ?
+                i1_span :
+                clgenrt_mul(call, i1_unit_2,
+                    clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_70, i1_unit_2), 1),
+                        clgenrt_div(call, i1_most_span_2, i1_unit_2)))) :
+            part_28);
+    const int64_t i1_spans = clgenrt_add(call, clgenrt_div(call, part_43, term_154), 1);
+    const int64_t i2_other_tiles = clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i3_all_tiles);
+    const int64_t term_155 =
+        (clgenrt_mod(part_50, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_50, 8) == 0 ?
+                4 : (clgenrt_mod(part_50, 4) == 0 ? 8 : (clgenrt_mod(part_50, 2) == 0 ? 16 : 32))));
+    const int64_t term_156 = (part_50 == 0 ? 1 : term_155);
+    const int64_t i2_most_span =
+        clgenrt_mul(call, i2_tile, clgenrt_div(call, wanted_groups, i2_other_tiles));
+    const int64_t part_71 = clgenrt_div(call, part_29, 24);
+    const int64_t part_72 = clgenrt_max(clgenrt_div(call, term_156, 4), 1);
+    const int64_t term_157 = (term_156 <= clgenrt_max(i2_most_span, part_71) ? term_156 : part_72);
+    const int64_t part_73 = clgenrt_mod(x_stride0_part_8_1, 16);
+    const int64_t part_74 = clgenrt_mod(args->x_stride2, 16);
+    const int64_t term_158 =
+        ((clgenrt_mod(part_73, 4) == 0 && clgenrt_mod(part_74, 4) == 0) ?
+            4 : ((clgenrt_mod(part_73, 2) == 0 && clgenrt_mod(part_74, 2) == 0) ? 8 : 16));
+    const int64_t term_160 =
+        ((part_73 == 0 && part_74 == 0) ?
+            1 : ((clgenrt_mod(part_73, 8) == 0 && clgenrt_mod(part_74, 8) == 0) ? 2 : term_158));
+    const int64_t term_160_less_1 = clgenrt_sub(call, term_160, 1);
+    const int64_t i2_unit =
+        clgenrt_mul(call, term_157,
+            clgenrt_add(call, clgenrt_div(call, term_160_less_1, term_157), 1));
+    const int64_t part_75 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(
+                    clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, block_w_w, 127), part_6),
+                        128),
+                    i2_tile),
+                clgenrt_div(call, 512, args->c)),
+            1);
+    const int64_t i2_span =
+        clgenrt_mul(call, i2_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_75, i2_unit), 1),
+                clgenrt_div(call, i2_most_span, i2_unit)));
+    const int64_t i2_groups =
+        clgenrt_mul(call, i2_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i2_span, 1), i2_tile), 1));
+    const int64_t i2_most_span_2 =
+        clgenrt_mul(call, i2_tile, clgenrt_div(call, wanted_groups_2, i2_other_tiles));
+    const int64_t term_161 =
+        (term_156 <= clgenrt_max(i2_most_span_2, part_71) ? term_156 : part_72);
+    const int64_t i2_unit_2 =
+        clgenrt_mul(call, term_161,
+            clgenrt_add(call, clgenrt_div(call, term_160_less_1, term_161), 1));
+    const int64_t term_162 =
+        (i2_tile == 1 ?
+            ((i2_groups <= 256 && 179 <= i2_groups) ?
+                i2_span :
+                clgenrt_mul(call, i2_unit_2,
+                    clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_75, i2_unit_2), 1),
+                        clgenrt_div(call, i2_most_span_2, i2_unit_2)))) :
+            part_29);
+    const int64_t i2_spans = clgenrt_add(call, clgenrt_div(call, part_47, term_162), 1);
+    const int64_t enough_repeats =
+        clgenrt_max(2,
+            clgenrt_div(call,
+                clgenrt_mul(call,
+                    clgenrt_max(clgenrt_max(clgenrt_max(1, i0_spans), i3_spans),
+                        clgenrt_max(i1_spans, i2_spans)),
+                    2),
+                3));
+    const int64_t part_76 = clgenrt_sub(call, (enough_repeats <= i0_spans ? i0_span_3 : part_8), 1);
+    const int64_t i0_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_76, clgenrt_add(call, clgenrt_div(call, part_76, i0_rows), 1)),
+            1);
+    const int64_t i0_tile_2 = clgenrt_mul(call, i0_rows_2, term_131);
+    const int64_t i0_tiles = clgenrt_add(call, clgenrt_div(call, part_76, i0_tile_2), 1);
+    const int test_11 = (int64_t)(enough_repeats <= i0_spans) == 0;
+    const int i3_repeats = test_11 && enough_repeats <= i3_spans;
+    const int i1_repeats = test_11 && i3_repeats == 0 && enough_repeats <= i1_spans;
+    const int64_t i1_covered = (i1_repeats ? term_154 : part_28);
+    const int64_t i1_covered_less_1 = clgenrt_sub(call, i1_covered, 1);
+    const int64_t pieces_14 = clgenrt_add(call, clgenrt_div(call, i1_covered_less_1, i1_rows), 1);
+    const int64_t i1_rows_2 =
+        clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, i1_covered, pieces_14), 1), pieces_14);
+    const int64_t i1_tile_2 = clgenrt_mul(call, i1_rows_2, term_108);
+    const int64_t i1_tiles = clgenrt_add(call, clgenrt_div(call, i1_covered_less_1, i1_tile_2), 1);
+    const int i2_repeats = test_11 && i3_repeats == 0 && i1_repeats == 0 &&
+        enough_repeats <= i2_spans;
+    const int64_t i2_covered = (i2_repeats ? term_162 : part_29);
+    const int64_t i2_covered_less_1 = clgenrt_sub(call, i2_covered, 1);
+    const int64_t pieces_15 = clgenrt_add(call, clgenrt_div(call, i2_covered_less_1, i2_rows), 1);
+    const int64_t i2_rows_2 =
+        clgenrt_div(call, clgenrt_sub(call, clgenrt_add(call, i2_covered, pieces_15), 1), pieces_15);
+    const int64_t i2_tile_2 = clgenrt_mul(call, i2_rows_2, term_87);
+    const int64_t i2_tiles = clgenrt_add(call, clgenrt_div(call, i2_covered_less_1, i2_tile_2), 1);
+    const int64_t part_77 = clgenrt_sub(call, (i3_repeats ? i3_span_3 : args->c), 1);
+    const int64_t i3_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_77, clgenrt_add(call, clgenrt_div(call, part_77, i3_rows), 1)),
+            1);
+    const int64_t i3_tile_2 = clgenrt_mul(call, i3_rows_2, term_76);
+    const int64_t i3_tiles = clgenrt_add(call, clgenrt_div(call, part_77, i3_tile_2), 1);
+    const int64_t part_78 = clgenrt_mul4(call, i0_tiles, i1_tiles, i2_tiles, i3_tiles);
+    const int64_t repeats =
+        (i2_repeats ?
+            i2_spans :
+            (i1_repeats ?
+                i1_spans : (i3_repeats ? i3_spans : (enough_repeats <= i0_spans ? i0_spans : 1))));
+    const int term_191 = 85 <= clgenrt_div(call, clgenrt_div(call, part_10, part_78), repeats);
+    const int test_12 = 2 <= repeats || part_78 <= 255;
+    const int term_193 = args->c <= 31 && part_42 <= term_71 && test_6;
+    const int64_t part_79 = clgenrt_mul4(call, i0_rows_2, i1_rows_2, i2_rows_2, i3_rows_2);
+    const int term_199 = (((32 <= part_45 && 8 <= args->c) || term_193) && 32768 <= part_10) ||
+        ((2 <= part_79 || 3 <= repeats) && 196608 <= part_10);
+    const int term_205 = term_204 <=
+        clgenrt_add3(call, part_20_part_12, part_14_part_21, 1610612736);
+    const int test_13 = block_h_h <= clgenrt_add(call, args->bottom, 1610612737);
+    const int test_14 = block_w_w <= clgenrt_add(call, args->right, 1610612737);
+    const int test_15 =
+        clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, term_56, 127), 128), 128) <=
+        2147483647;
+    const int term_211 = 1 <= part_10 && term_191 && test_12 && term_199 && part_10 <= 1610612736 &&
+        term_56 <= 1610612736 && term_61 <= 1610612736 && term_205 && test_13 &&
+        args->block_h <= 1610612736 && test_14 && args->block_w <= 1610612736 &&
+        term_206 <= 1610612736 && test_15;
+    if (in_common && (args->x_stride0 == c_h_w || args->n <= 1) &&
+        (args->x_stride1 == c_w || args->h <= 1) && (args->x_stride2 == args->c || args->w <= 1) &&
+        (args->x_stride3 == 1 || args->c <= 1) && term_115 && term_91 && test_1 && test_2 &&
+        test_3 && clgenrt_mod(term_66, 16) == 0 && clgenrt_mod(part_41, 16) == 0 && test_4 &&
+        clgenrt_mod(block_w_c_h_w_part_8, 16) == 0 && clgenrt_mod(c_h_w_part_8, 16) == 0 &&
+        clgenrt_mod(c_h_w, 16) == 0 && clgenrt_mod(c_w, 16) == 0 && test_5 &&
+        (
+            (int64_t)(args->c <= 31 &&
+                part_42 <= clgenrt_min(clgenrt_min(c_h_w_part_8, 4096), args->c) && test_6) ==
+            0 ||
+            term_211 == 0)) {
+        const int64_t part_80 = clgenrt_div(call, args->c, 16);
+        const int64_t part_81 = clgenrt_mul4(call, part_80, part_7, part_8, part_9);
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_34, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_81, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_block_h = clgenrt_log2(args->block_h);
         const int64_t log2_block_w = clgenrt_log2(args->block_w);
-        const int64_t log2_part_33 = clgenrt_log2(part_33);
-        const int64_t values_2[] = {part_34, args->top,
+        const int64_t log2_part_28 = clgenrt_log2(part_28);
+        const int64_t log2_part_29 = clgenrt_log2(part_29);
+        const int64_t log2_part_80 = clgenrt_log2(part_80);
+        const int64_t values_2[] = {part_81, args->top,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h, 31)), 1),
@@ -559,112 +1251,243 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
                     clgenrt_max(args->block_w, 1)),
                 1),
             log2_block_w, args->block_w, c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset, term_66,
-            part_32, args->y_offset, part_28, part_29,
+            part_41, args->y_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_33, 31)), 1),
-                    clgenrt_max(part_33, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_28, 31)), 1),
+                    clgenrt_max(part_28, 1)),
                 1),
-            log2_part_33, part_33};
-        clgenrt_pass_32(call, values_2, 23);
+            log2_part_28, part_28,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_29, 31)), 1),
+                    clgenrt_max(part_29, 1)),
+                1),
+            log2_part_29, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_80, 31)), 1),
+                    clgenrt_max(part_80, 1)),
+                1),
+            log2_part_80, part_80};
+        clgenrt_pass_32(call, values_2, 27);
         return NULL;
     }
-    const int test_10 = clgenrt_mod(args->c, 4) == 0;
-    const int test_11 = clgenrt_mod(args->y_offset, 4) == 0;
-    const int test_12 = clgenrt_mod(args->x_offset, 4) == 0;
-    if (in_common && test_1 && test_2 && test_3 && test_4 && term_79 && term_80 && test_5 &&
-        test_6 && test_10 && clgenrt_mod(term_66, 4) == 0 && clgenrt_mod(part_32, 4) == 0 &&
-        test_11 && clgenrt_mod(block_w_c_h_w_part_8, 4) == 0 && clgenrt_mod(c_h_w_part_8, 4) == 0 &&
-        clgenrt_mod(c_h_w, 4) == 0 && clgenrt_mod(c_w, 4) == 0 && test_12) {
-        const int64_t part_35 = clgenrt_div(call, args->c, 4);
-        const int64_t part_36 = clgenrt_mul4(call, part_7, part_35, part_8, part_9);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_3 && test_4 &&
+        clgenrt_mod(args->y_stride0, 16) == 0 && clgenrt_mod(args->y_stride1, 16) == 0 &&
+        clgenrt_mod(args->y_stride2, 16) == 0 && part_68 == 0 && test_5 && part_73 == 0 &&
+        part_61 == 0 && part_69 == 0 && part_74 == 0 && (term_193 == 0 || term_211 == 0)) {
+        const int64_t part_82 = clgenrt_div(call, args->c, 16);
+        const int64_t part_83 = clgenrt_mul4(call, part_82, part_7, part_8, part_9);
         clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_36, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_83, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_block_h_1 = clgenrt_log2(args->block_h);
         const int64_t log2_block_w_1 = clgenrt_log2(args->block_w);
-        const int64_t log2_part_35 = clgenrt_log2(part_35);
-        const int64_t values_3[] = {part_36, args->top,
+        const int64_t log2_part_28_1 = clgenrt_log2(part_28);
+        const int64_t log2_part_29_1 = clgenrt_log2(part_29);
+        const int64_t log2_part_82 = clgenrt_log2(part_82);
+        const int64_t values_3[] = {part_83, args->top,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_1, 31)),
                         1),
                     clgenrt_max(args->block_h, 1)),
                 1),
-            log2_block_h_1, args->block_h, block_w_c_h_w_part_8, args->left,
+            log2_block_h_1, args->block_h, part_31, args->left,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_1, 31)),
                         1),
                     clgenrt_max(args->block_w, 1)),
                 1),
-            log2_block_w_1, args->block_w, c_h_w_part_8, c_h_w, c_w, args->c, args->x_offset,
-            part_28, part_29,
+            log2_block_w_1, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
+            args->x_stride2, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
+            args->y_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_35, 31)), 1),
-                    clgenrt_max(part_35, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_28_1, 31)),
+                        1),
+                    clgenrt_max(part_28, 1)),
                 1),
-            log2_part_35, part_35, term_66, part_32, args->y_offset};
-        clgenrt_pass_32(call, values_3, 23);
+            log2_part_28_1, part_28,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_29_1, 31)),
+                        1),
+                    clgenrt_max(part_29, 1)),
+                1),
+            log2_part_29_1, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_82, 31)), 1),
+                    clgenrt_max(part_82, 1)),
+                1),
+            log2_part_82, part_82};
+        clgenrt_pass_32(call, values_3, 28);
         return NULL;
     }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_7 && test_8 &&
-        clgenrt_mod(args->y_stride0, 16) == 0 && clgenrt_mod(args->y_stride1, 16) == 0 &&
-        clgenrt_mod(args->y_stride2, 16) == 0 && clgenrt_mod(part_31, 16) == 0 && test_9 &&
-        clgenrt_mod(x_stride0_part_8_1, 16) == 0 && clgenrt_mod(args->x_stride0, 16) == 0 &&
-        clgenrt_mod(args->x_stride1, 16) == 0 && clgenrt_mod(args->x_stride2, 16) == 0) {
-        const int64_t part_37 = clgenrt_div(call, args->c, 16);
-        const int64_t part_38 = clgenrt_mul4(call, part_37, part_7, part_8, part_9);
+    if (in_common && 1 <= part_10 && term_191 && test_12 && term_199 && part_10 <= 1610612736 &&
+        term_56 <= 1610612736 && term_61 <= 1610612736 && term_205 && test_13 &&
+        args->block_h <= 1610612736 && test_14 && args->block_w <= 1610612736 &&
+        term_206 <= 1610612736 && test_15) {
         clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_38, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_mul3(call, i0_tiles, i1_tiles, i2_tiles),
+                clgenrt_mul(call, i3_tiles, 64)),
+            64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t i0_shift = (enough_repeats <= i0_spans ? i0_span_3 : 0);
+        const int64_t i3_shift = (i3_repeats ? i3_span_3 : 0);
         const int64_t log2_block_h_2 = clgenrt_log2(args->block_h);
         const int64_t log2_block_w_2 = clgenrt_log2(args->block_w);
-        const int64_t log2_part_37 = clgenrt_log2(part_37);
-        const int64_t values_4[] = {part_38, args->top,
+        const int64_t i2_shift = (i2_repeats ? term_162 : 0);
+        const int64_t i1_shift = (i1_repeats ? term_154 : 0);
+        const int64_t line_4 =
+            clgenrt_mul(call,
+                clgenrt_mul(call,
+                    clgenrt_mul(call, (test_2 ? args->c : 1), (term_77 ? part_29 : 1)),
+                    (term_92 ? part_28 : 1)),
+                (term_116 ? part_8 : 1));
+        const int64_t log2_line_4 = clgenrt_log2(line_4);
+        const int64_t term_165 =
+            (i2_repeats ? part_41 : (i1_repeats ? term_66 : (i3_repeats ? args->c : part_10)));
+        const int64_t term_170 =
+            clgenrt_min(
+                clgenrt_min(term_165,
+                    clgenrt_mul(call, term_112, ((term_112 == term_66 && term_115) ? part_8 : 1))),
+                clgenrt_min(((i1_repeats && test_7) ? part_41 : term_165),
+                    ((i2_repeats && test_8) ? args->c : term_165)));
+        const int64_t log2_term_170 = clgenrt_log2(term_170);
+        const int64_t term_174 =
+            (i3_repeats ?
+                i3_span_3 :
+                (enough_repeats <= i0_spans ?
+                    clgenrt_mul4(call, args->c, i0_span_3, part_7, part_9) : part_10));
+        const int64_t term_176 =
+            (i2_repeats ?
+                clgenrt_mul(call, args->c, term_162) :
+                (i1_repeats ?
+                    clgenrt_sub(call, 0, clgenrt_mul3(call, args->c, term_154, part_9)) : term_174));
+        const int64_t log2_i1_rows_2 = clgenrt_log2(i1_rows_2);
+        const int64_t log2_i2_rows_2 = clgenrt_log2(i2_rows_2);
+        const int64_t log2_part_28_2 = clgenrt_log2(part_28);
+        const int64_t log2_part_29_2 = clgenrt_log2(part_29);
+        const int64_t log2_c = clgenrt_log2(args->c);
+        const int64_t step =
+            clgenrt_add4(call, clgenrt_mul(call, args->y_stride0, i0_shift),
+                clgenrt_mul(call, args->y_stride1, i1_shift),
+                clgenrt_mul(call, args->y_stride2, i2_shift),
+                clgenrt_mul(call, args->y_stride3, i3_shift));
+        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
+        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
+        const int64_t log2_i3_tiles = clgenrt_log2(i3_tiles);
+        const int64_t values_4[] = {repeats,
+            clgenrt_add(call, clgenrt_mul(call, args->x_stride0, i0_shift),
+                clgenrt_mul(call, args->x_stride3, i3_shift)),
+            i1_repeats, i1_tile_2, args->top,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_2, 31)),
                         1),
                     clgenrt_max(args->block_h, 1)),
                 1),
-            log2_block_h_2, args->block_h, part_31, args->left,
+            log2_block_h_2, args->block_h, part_32, part_31, args->x_stride1, part_37, i2_repeats,
+            i2_tile_2, args->left,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_2, 31)),
                         1),
                     clgenrt_max(args->block_w, 1)),
                 1),
-            log2_block_w_2, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_offset, part_28, part_29,
+            log2_block_w_2, args->block_w, part_33, x_stride0_part_8_1, part_34, args->x_stride2,
+            i2_shift, i1_shift, part_79, part_8, part_28, part_29, args->c, term_66, part_41, run_3,
+            line_4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_37, 31)), 1),
-                    clgenrt_max(part_37, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_line_4, 31)), 1),
+                    line_4),
                 1),
-            log2_part_37, part_37};
-        clgenrt_pass_32(call, values_4, 24);
+            log2_line_4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_170, 31)), 1),
+                    term_170),
+                1),
+            log2_term_170, term_170, term_165, clgenrt_sub(call, args->y_stride0, term_66), part_40,
+            clgenrt_sub(call, args->y_stride2, args->c), clgenrt_sub(call, args->y_stride3, 1),
+            args->y_offset, term_176,
+            clgenrt_sub(call, term_165, clgenrt_mul(call, term_176, clgenrt_sub(call, repeats, 1))),
+            i3_tile_2, i0_tile_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows_2, 31)),
+                        1),
+                    i1_rows_2),
+                1),
+            log2_i1_rows_2, i1_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_rows_2, 31)),
+                        1),
+                    i2_rows_2),
+                1),
+            log2_i2_rows_2, i2_rows_2,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i3_rows_2), 1), i3_rows_2, term_135,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, term_135), 1),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_28_2, 31)),
+                        1),
+                    clgenrt_max(part_28, 1)),
+                1),
+            log2_part_28_2, part_28,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_29_2, 31)),
+                        1),
+                    clgenrt_max(part_29, 1)),
+                1),
+            log2_part_29_2, part_29,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c, args->x_stride0, args->x_stride3, args->x_offset, step, term_56,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles, 31)), 1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles, i2_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles, i3_tiles};
+        clgenrt_pass_32(call, values_4, 80);
         return NULL;
     }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_10 && test_11 &&
-        clgenrt_mod(args->y_stride0, 4) == 0 && clgenrt_mod(args->y_stride1, 4) == 0 &&
-        clgenrt_mod(args->y_stride2, 4) == 0 && clgenrt_mod(part_31, 4) == 0 && test_12 &&
-        clgenrt_mod(x_stride0_part_8_1, 4) == 0 && clgenrt_mod(args->x_stride0, 4) == 0 &&
-        clgenrt_mod(args->x_stride1, 4) == 0 && clgenrt_mod(args->x_stride2, 4) == 0) {
-        const int64_t part_39 = clgenrt_div(call, args->c, 4);
-        const int64_t part_40 = clgenrt_mul4(call, part_7, part_39, part_8, part_9);
+    if (in_common) {
         clgenrt_start(call, 3,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_40, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_10, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_block_h_3 = clgenrt_log2(args->block_h);
         const int64_t log2_block_w_3 = clgenrt_log2(args->block_w);
-        const int64_t log2_part_39 = clgenrt_log2(part_39);
-        const int64_t values_5[] = {part_40, args->top,
+        const int64_t log2_part_28_3 = clgenrt_log2(part_28);
+        const int64_t log2_part_29_3 = clgenrt_log2(part_29);
+        const int64_t log2_c_1 = clgenrt_log2(args->c);
+        const int64_t values_5[] = {part_10, args->top,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_3, 31)),
@@ -679,77 +1502,47 @@ static inline const char *clgen_batch_to_space_8_resolve(const void *given, clge
                     clgenrt_max(args->block_w, 1)),
                 1),
             log2_block_w_3, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_offset, part_28, part_29,
+            args->x_stride2, args->x_stride3, args->x_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_39, 31)), 1),
-                    clgenrt_max(part_39, 1)),
-                1),
-            log2_part_39, part_39, args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_offset};
-        clgenrt_pass_32(call, values_5, 24);
-        return NULL;
-    }
-    if (in_common) {
-        clgenrt_start(call, 4,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_10, 511), 512), 64), 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t log2_block_h_4 = clgenrt_log2(args->block_h);
-        const int64_t log2_block_w_4 = clgenrt_log2(args->block_w);
-        const int64_t log2_c = clgenrt_log2(args->c);
-        const int64_t values_6[] = {part_10, args->top,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_h_4, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_28_3, 31)),
                         1),
-                    clgenrt_max(args->block_h, 1)),
+                    clgenrt_max(part_28, 1)),
                 1),
-            log2_block_h_4, args->block_h, part_31, args->left,
+            log2_part_28_3, part_28,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_4, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_29_3, 31)),
                         1),
-                    clgenrt_max(args->block_w, 1)),
+                    clgenrt_max(part_29, 1)),
                 1),
-            log2_block_w_4, args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1,
-            args->x_stride2, args->x_stride3, args->x_offset, part_28, part_29,
+            log2_part_29_3, part_29,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_1, 31)), 1),
                     clgenrt_max(args->c, 1)),
                 1),
-            log2_c, args->c, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            log2_c_1, args->c, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
             args->y_offset};
-        clgenrt_pass_32(call, values_6, 26);
+        clgenrt_pass_32(call, values_5, 30);
         return NULL;
     }
-    clgenrt_start(call, 5,
-        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_10, 63), 64), 32768),
-            64),
-        64);
-    clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-    clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_7[] = {part_10, args->top, args->block_h, part_31, args->left,
-        args->block_w, x_stride0_part_8_1, args->x_stride0, args->x_stride1, args->x_stride2,
-        args->x_stride3, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
-        args->y_stride3, args->y_offset, part_28, part_29, args->c};
-    clgenrt_pass_long(call, values_7, 20);
-    return NULL;
+    call->portable = 1;
+    return clgen_batch_to_space_8_resolve(given, call);
 }
 
 static const clgenrt_recipe clgen_batch_to_space_8_recipe = {
-    "batch_to_space_8", "clgen_batch_to_space_8", UINT64_C(0xc6e5e72ded77a33),
-    clgen_batch_to_space_8_source, 146,
+    "batch_to_space_8", "clgen_batch_to_space_8", UINT64_C(0xb8af784d101bfc0),
+    clgen_batch_to_space_8_source, 261,
     clgen_batch_to_space_8_extensions,
     {
-        {"-cl-std=CL1.2", clgen_batch_to_space_8_tuned, 6, 1},
+        {"-cl-std=CL1.2 -DCLGEN_TUNED", clgen_batch_to_space_8_tuned, 4, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_batch_to_space_8_fallback, 1, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_batch_to_space_8_fallback, 1, 0},
     },
     clgen_batch_to_space_8_ports, 1, 1,
     clgen_batch_to_space_8_symbols, 20,
-    0, 1, 28,
+    0, 1, 82,
     clgen_batch_to_space_8_resolve,
 };
 
@@ -796,6 +1589,6 @@ static inline clgen::Kernel<clgen_batch_to_space_8_args> clgen_batch_to_space_8_
 }
 #endif
 
-#elif CLGENRT_HAS_batch_to_space_8 != 0xc6e5e72ded77a33
+#elif CLGENRT_HAS_batch_to_space_8 != 0xb8af784d101bfc0
 #error "Another kernel named batch_to_space_8 is already included in this translation unit."
 #endif

@@ -19,6 +19,18 @@
 
 #include "clgen-acl.h"
 
+#ifdef CLGEN_LOAD_OPENCL
+#pragma push_macro("clGetCommandQueueInfo")
+#undef clGetCommandQueueInfo
+#define clGetCommandQueueInfo clgenrt_opencl4.GetCommandQueueInfo
+#pragma push_macro("clFlush")
+#undef clFlush
+#define clFlush clgenrt_opencl4.Flush
+#pragma push_macro("clWaitForEvents")
+#undef clWaitForEvents
+#define clWaitForEvents clgenrt_opencl4.WaitForEvents
+#endif
+
 namespace clgen {
 inline namespace CLGENRT_NAMESPACE {
 
@@ -232,6 +244,8 @@ private:
     static cl_device_id device()
     {
         cl_device_id id = nullptr;
+        clgen_error error;
+        clgenrt_check(clgenrt_need_opencl(&error), error);
         clGetCommandQueueInfo(scheduler().queue().get(), CL_QUEUE_DEVICE, sizeof id, &id, nullptr);
         return id;
     }
@@ -262,5 +276,11 @@ private:
 
 } // namespace CLGENRT_NAMESPACE
 } // namespace clgen
+
+#ifdef CLGEN_LOAD_OPENCL
+#pragma pop_macro("clGetCommandQueueInfo")
+#pragma pop_macro("clFlush")
+#pragma pop_macro("clWaitForEvents")
+#endif
 
 #endif /* CLGENRT_ACL_HPP */

@@ -7,8 +7,20 @@
 # library. The target <target>_selftest is built on request. CLGEN_EXECUTABLE says where clgen is,
 # if not on the PATH. This file can be copied into a project by itself.
 
+option(CLGEN_LOAD_OPENCL "Load OpenCL at run time, so that only its headers are needed" ${ANDROID})
+
 function(_clgen_use_folder target scope folder)
-  find_package(OpenCL REQUIRED)
+  if(CLGEN_LOAD_OPENCL)
+    find_path(OpenCL_INCLUDE_DIR NAMES CL/cl.h OpenCL/cl.h)
+    if(NOT OpenCL_INCLUDE_DIR)
+      message(FATAL_ERROR "No CL/cl.h was found. Give its folder with -DOpenCL_INCLUDE_DIR=...")
+    endif()
+    set(OpenCL_INCLUDE_DIRS "${OpenCL_INCLUDE_DIR}")
+    set(OpenCL_LIBRARIES ${CMAKE_DL_LIBS})
+    target_compile_definitions(${target} ${scope} CLGEN_LOAD_OPENCL)
+  else()
+    find_package(OpenCL REQUIRED)
+  endif()
   set(folder_option "$<$<COMPILE_LANGUAGE:C,CXX>:-iquote${folder}>")
   # As a plain include directory, a kernel named "time" would hide the system's <time.h>.
   if(MSVC)

@@ -4,18 +4,164 @@
  * and OpenCL:
  *
  *     cc -O2 clgen-selftest.c -lOpenCL -o clgen_selftest
- *     ./clgen_selftest [KERNEL...]
+ *     ./clgen_selftest [--report FILE] [--tune FILE [--budget SECONDS]] [KERNEL...]
+ *
+ * --report writes the results as JSON. --tune tries the schedules of `clgen build --candidates N`,
+ * for 30 seconds a kernel by default, and adds those that win to a file of tuning records.
  *
  * It takes a GPU, else a CPU. CLGEN_DEVICE picks a device by index, or by part of its own or its
- * platform's name. Exit status: 0 all is well, 1 a result was wrong, 2 bad usage, 3 no device, or
- * a kernel could not be run.
+ * platform's name. Exit status: 0 all is well, 1 a result was wrong, 2 bad usage or a file that
+ * cannot be used, 3 no device, or a kernel could not be run.
  */
 #ifndef _POSIX_C_SOURCE
 #define _POSIX_C_SOURCE 200809L
 #endif
 #include "clgen-support.h"
+#include "clgen-ops.c"
 
 #include <ctype.h>
+#include <errno.h>
+#include <sys/stat.h>
+
+#ifdef CLGEN_LOAD_OPENCL
+#pragma push_macro("clBuildProgram")
+#undef clBuildProgram
+#define clBuildProgram clgenrt_opencl4.BuildProgram
+#pragma push_macro("clCreateBuffer")
+#undef clCreateBuffer
+#define clCreateBuffer clgenrt_opencl4.CreateBuffer
+#pragma push_macro("clCreateKernel")
+#undef clCreateKernel
+#define clCreateKernel clgenrt_opencl4.CreateKernel
+#pragma push_macro("clCreateProgramWithBinary")
+#undef clCreateProgramWithBinary
+#define clCreateProgramWithBinary clgenrt_opencl4.CreateProgramWithBinary
+#pragma push_macro("clCreateProgramWithSource")
+#undef clCreateProgramWithSource
+#define clCreateProgramWithSource clgenrt_opencl4.CreateProgramWithSource
+#pragma push_macro("clEnqueueNDRangeKernel")
+#undef clEnqueueNDRangeKernel
+#define clEnqueueNDRangeKernel clgenrt_opencl4.EnqueueNDRangeKernel
+#pragma push_macro("clFlush")
+#undef clFlush
+#define clFlush clgenrt_opencl4.Flush
+#pragma push_macro("clGetCommandQueueInfo")
+#undef clGetCommandQueueInfo
+#define clGetCommandQueueInfo clgenrt_opencl4.GetCommandQueueInfo
+#pragma push_macro("clGetDeviceInfo")
+#undef clGetDeviceInfo
+#define clGetDeviceInfo clgenrt_opencl4.GetDeviceInfo
+#pragma push_macro("clGetKernelWorkGroupInfo")
+#undef clGetKernelWorkGroupInfo
+#define clGetKernelWorkGroupInfo clgenrt_opencl4.GetKernelWorkGroupInfo
+#pragma push_macro("clGetMemObjectInfo")
+#undef clGetMemObjectInfo
+#define clGetMemObjectInfo clgenrt_opencl4.GetMemObjectInfo
+#pragma push_macro("clGetProgramBuildInfo")
+#undef clGetProgramBuildInfo
+#define clGetProgramBuildInfo clgenrt_opencl4.GetProgramBuildInfo
+#pragma push_macro("clGetProgramInfo")
+#undef clGetProgramInfo
+#define clGetProgramInfo clgenrt_opencl4.GetProgramInfo
+#pragma push_macro("clReleaseCommandQueue")
+#undef clReleaseCommandQueue
+#define clReleaseCommandQueue clgenrt_opencl4.ReleaseCommandQueue
+#pragma push_macro("clReleaseContext")
+#undef clReleaseContext
+#define clReleaseContext clgenrt_opencl4.ReleaseContext
+#pragma push_macro("clReleaseEvent")
+#undef clReleaseEvent
+#define clReleaseEvent clgenrt_opencl4.ReleaseEvent
+#pragma push_macro("clReleaseKernel")
+#undef clReleaseKernel
+#define clReleaseKernel clgenrt_opencl4.ReleaseKernel
+#pragma push_macro("clReleaseMemObject")
+#undef clReleaseMemObject
+#define clReleaseMemObject clgenrt_opencl4.ReleaseMemObject
+#pragma push_macro("clReleaseProgram")
+#undef clReleaseProgram
+#define clReleaseProgram clgenrt_opencl4.ReleaseProgram
+#pragma push_macro("clRetainCommandQueue")
+#undef clRetainCommandQueue
+#define clRetainCommandQueue clgenrt_opencl4.RetainCommandQueue
+#pragma push_macro("clRetainContext")
+#undef clRetainContext
+#define clRetainContext clgenrt_opencl4.RetainContext
+#pragma push_macro("clRetainEvent")
+#undef clRetainEvent
+#define clRetainEvent clgenrt_opencl4.RetainEvent
+#pragma push_macro("clRetainProgram")
+#undef clRetainProgram
+#define clRetainProgram clgenrt_opencl4.RetainProgram
+#pragma push_macro("clSetKernelArg")
+#undef clSetKernelArg
+#define clSetKernelArg clgenrt_opencl4.SetKernelArg
+#pragma push_macro("clWaitForEvents")
+#undef clWaitForEvents
+#define clWaitForEvents clgenrt_opencl4.WaitForEvents
+#pragma push_macro("clEnqueueBarrierWithWaitList")
+#undef clEnqueueBarrierWithWaitList
+#define clEnqueueBarrierWithWaitList(...) \
+    (clgenrt_opencl4.EnqueueBarrierWithWaitList \
+         ? clgenrt_opencl4.EnqueueBarrierWithWaitList(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clEnqueueMarkerWithWaitList")
+#undef clEnqueueMarkerWithWaitList
+#define clEnqueueMarkerWithWaitList(...) \
+    (clgenrt_opencl4.EnqueueMarkerWithWaitList \
+         ? clgenrt_opencl4.EnqueueMarkerWithWaitList(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clGetEventInfo")
+#undef clGetEventInfo
+#define clGetEventInfo(...) \
+    (clgenrt_opencl4.GetEventInfo \
+         ? clgenrt_opencl4.GetEventInfo(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clGetImageInfo")
+#undef clGetImageInfo
+#define clGetImageInfo(...) \
+    (clgenrt_opencl4.GetImageInfo \
+         ? clgenrt_opencl4.GetImageInfo(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clCreateCommandQueue")
+#undef clCreateCommandQueue
+#define clCreateCommandQueue clgenrt_opencl4.CreateCommandQueue
+#pragma push_macro("clCreateContext")
+#undef clCreateContext
+#define clCreateContext clgenrt_opencl4.CreateContext
+#pragma push_macro("clCreateImage")
+#undef clCreateImage
+#define clCreateImage clgenrt_opencl4.CreateImage
+#pragma push_macro("clCreateSubBuffer")
+#undef clCreateSubBuffer
+#define clCreateSubBuffer clgenrt_opencl4.CreateSubBuffer
+#pragma push_macro("clEnqueueCopyBuffer")
+#undef clEnqueueCopyBuffer
+#define clEnqueueCopyBuffer clgenrt_opencl4.EnqueueCopyBuffer
+#pragma push_macro("clEnqueueFillBuffer")
+#undef clEnqueueFillBuffer
+#define clEnqueueFillBuffer clgenrt_opencl4.EnqueueFillBuffer
+#pragma push_macro("clEnqueueReadBuffer")
+#undef clEnqueueReadBuffer
+#define clEnqueueReadBuffer clgenrt_opencl4.EnqueueReadBuffer
+#pragma push_macro("clEnqueueReadImage")
+#undef clEnqueueReadImage
+#define clEnqueueReadImage clgenrt_opencl4.EnqueueReadImage
+#pragma push_macro("clEnqueueWriteBuffer")
+#undef clEnqueueWriteBuffer
+#define clEnqueueWriteBuffer clgenrt_opencl4.EnqueueWriteBuffer
+#pragma push_macro("clEnqueueWriteImage")
+#undef clEnqueueWriteImage
+#define clEnqueueWriteImage clgenrt_opencl4.EnqueueWriteImage
+#pragma push_macro("clFinish")
+#undef clFinish
+#define clFinish clgenrt_opencl4.Finish
+#pragma push_macro("clGetDeviceIDs")
+#undef clGetDeviceIDs
+#define clGetDeviceIDs clgenrt_opencl4.GetDeviceIDs
+#pragma push_macro("clGetPlatformIDs")
+#undef clGetPlatformIDs
+#define clGetPlatformIDs clgenrt_opencl4.GetPlatformIDs
+#pragma push_macro("clGetPlatformInfo")
+#undef clGetPlatformInfo
+#define clGetPlatformInfo clgenrt_opencl4.GetPlatformInfo
+#endif
 
 typedef enum verdict { PASSED, WRONG, BAD_USAGE, NOT_RUN } verdict;
 
@@ -48,6 +194,20 @@ typedef struct subject {
     const pattern *patterns;
     const trial *trials;
 } subject;
+
+/* A kernel as one schedule makes it. The strings here are JSON. */
+typedef struct rival {
+    const char *schedule;
+    const clgenrt_recipe *recipe;
+} rival;
+
+/* What a kernel can be tuned to. The first rival has the default schedule. */
+typedef struct tuning {
+    const char *target;
+    const rival *rivals;
+    int count;
+    const char *spec;
+} tuning;
 
 #include "clgen-answers/batch_to_space_16.inc"
 #include "clgen-answers/batch_to_space_32.inc"
@@ -84,9 +244,28 @@ static const subject *const subjects[] = {
     NULL,
 };
 
+static const tuning *const tunings[] = {
+    &clgen_batch_to_space_16_tuning,
+    &clgen_batch_to_space_32_tuning,
+    &clgen_batch_to_space_8_tuning,
+    &clgen_copy_16_tuning,
+    &clgen_copy_32_tuning,
+    &clgen_copy_8_tuning,
+    &clgen_nchw_to_nhwc_16_tuning,
+    &clgen_nchw_to_nhwc_32_tuning,
+    &clgen_nchw_to_nhwc_8_tuning,
+    &clgen_nhwc_to_nchw_16_tuning,
+    &clgen_nhwc_to_nchw_32_tuning,
+    &clgen_nhwc_to_nchw_8_tuning,
+    &clgen_space_to_batch_16_tuning,
+    &clgen_space_to_batch_32_tuning,
+    &clgen_space_to_batch_8_tuning,
+    NULL,
+};
+
 /* ---- Choosing a device ----------------------------------------------------------------------- */
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, GPU_MERIT = 3 };
 
 typedef struct candidate {
     cl_device_id device;
@@ -100,6 +279,8 @@ typedef struct session {
     cl_command_queue queue;
     size_t guard; /* bytes on each side of a buffer: a multiple of a sub-buffer's alignment */
     cl_ulong max_allocation;
+    const char *name, *platform;
+    cl_kernel copy; /* NULL if it could not be built */
 } session;
 
 static int mentions(const char *text, const char *part)
@@ -131,7 +312,7 @@ static int list_devices(candidate *found)
             clGetDeviceInfo(devices[d], CL_DEVICE_TYPE, sizeof type, &type, NULL);
             clGetPlatformInfo(platforms[p], CL_PLATFORM_NAME, sizeof next->platform, next->platform,
                               NULL);
-            next->merit = type & CL_DEVICE_TYPE_GPU ? 3 : type & CL_DEVICE_TYPE_CPU ? 2 : 1;
+            next->merit = type & CL_DEVICE_TYPE_GPU ? GPU_MERIT : type & CL_DEVICE_TYPE_CPU ? 2 : 1;
             if (mentions(next->platform, "oclgrind")) next->merit = 0;
             /* A platform can be listed twice. */
             for (earlier = 0; found[earlier].device != devices[d];) earlier++;
@@ -166,13 +347,28 @@ static int choose_device(const candidate *found, int count, const char *choice)
     return -1;
 }
 
+/* A driver's own copy may be slower than a kernel's, or not run on the device at all. */
+static cl_kernel copy_kernel(const session *on)
+{
+    const char *source = "__kernel void copy(__global const uint4 *from, __global uint4 *to)"
+                         "{ to[get_global_id(0)] = from[get_global_id(0)]; }";
+    const cl_program program = clCreateProgramWithSource(on->context, 1, &source, NULL, NULL);
+    cl_kernel kernel = NULL;
+    if (program && clBuildProgram(program, 1, &on->device, "", NULL, NULL) == CL_SUCCESS)
+        kernel = clCreateKernel(program, "copy", NULL);
+    if (program) clReleaseProgram(program);
+    return kernel;
+}
+
 static int open_session(session *on)
 {
     static candidate found[MAX_DEVICES];
     const char *choice = getenv("CLGEN_DEVICE");
-    const int chosen = choose_device(found, list_devices(found), choice ? choice : "");
     cl_uint alignment_bits = 0;
-    cl_int status;
+    clgen_error error;
+    cl_int status = clgenrt_need_opencl(&error);
+    const int chosen = status ? -1 : choose_device(found, list_devices(found), choice ? choice : "");
+    if (status != CL_SUCCESS) fprintf(stderr, "No device: %s.\n", error.message);
     if (chosen < 0) return 0;
 
     memset(on, 0, sizeof *on);
@@ -188,12 +384,16 @@ static int open_session(session *on)
     clGetDeviceInfo(on->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof on->max_allocation,
                     &on->max_allocation, NULL);
     on->guard = alignment_bits / 8 > 4096 ? alignment_bits / 8 : 4096;
-    printf("Device: %s (%s)\n", found[chosen].name, found[chosen].platform);
+    on->name = found[chosen].name;
+    on->platform = found[chosen].platform;
+    on->copy = found[chosen].merit == GPU_MERIT ? copy_kernel(on) : NULL;
+    printf("Device: %s (%s)\n", on->name, on->platform);
     return 1;
 }
 
 static void close_session(const session *on)
 {
+    if (on->copy) clReleaseKernel(on->copy);
     clReleaseCommandQueue(on->queue);
     clReleaseContext(on->context);
 }
@@ -396,11 +596,14 @@ typedef struct guarded {
     cl_mem whole, middle;
     size_t size;            /* of the whole */
     unsigned char *host[2]; /* an input's data and its state after the runs; an output after each */
+    cl_mem store;           /* the buffer of an image buffer */
+    size_t region[3];       /* of an image that is not empty */
 } guarded;
 
 typedef struct speed {
     double bytes;        /* read and written */
     double kernel, copy; /* seconds for a call */
+    uint64_t digest;     /* of all that it wrote */
 } speed;
 
 typedef struct run {
@@ -417,6 +620,47 @@ static cl_int checked(const run *now, cl_int status, const char *function)
     if (status) clgenrt_driver_failed(now->error, status, now->recipe->name, function);
     return status;
 }
+
+/* ---- Images ---------------------------------------------------------------------------------- */
+
+/* A tensor's image takes the place of the middle of its buffer, which keeps the guard bytes. */
+#ifdef CLGENRT_IMAGES
+static cl_int make_image(const run *now, int port)
+{
+    guarded *buffer = &now->buffers[port];
+    const size_t size = buffer->size - 2 * now->on->guard, least = 16;
+    cl_int status = clgenrt_check_image_limits(now->kernel, port, now->error);
+    clgen_image image;
+    if (status) return status;
+    clgenrt_describe_image(now->recipe->ports[port].image, &now->kernel->call.inputs[port], &image);
+    if (image.desc.image_type == CL_MEM_OBJECT_IMAGE1D_BUFFER)
+        image.desc.buffer = buffer->store = clCreateBuffer(
+            now->on->context, CL_MEM_READ_WRITE, size > least ? size : least, NULL, &status);
+    if (!status)
+        buffer->middle = clCreateImage(now->on->context, CL_MEM_READ_WRITE, &image.format,
+                                       &image.desc, NULL, &status);
+    if (size > 0) {
+        buffer->region[0] = image.desc.image_width;
+        buffer->region[1] = image.desc.image_height;
+        buffer->region[2] = image.desc.image_array_size;
+    }
+    return checked(now, status, "creating an image");
+}
+
+static cl_int copy_image(const run *now, const guarded *buffer, int side, int is_upload)
+{
+    const size_t origin[3] = {0, 0, 0};
+    unsigned char *data = buffer->host[side] + now->on->guard;
+    if (!buffer->region[0]) return CL_SUCCESS;
+    return is_upload ? clEnqueueWriteImage(now->on->queue, buffer->middle, CL_TRUE, origin,
+                                           buffer->region, 0, 0, data, 0, NULL, NULL)
+                     : clEnqueueReadImage(now->on->queue, buffer->middle, CL_TRUE, origin,
+                                          buffer->region, 0, 0, data, 0, NULL, NULL);
+}
+#else
+#define make_image(now, port) CL_INVALID_OPERATION
+#define copy_image(now, buffer, side, is_upload) CL_SUCCESS
+#endif
 
 static cl_int allocate(const run *now, int port)
 {
@@ -438,9 +682,12 @@ static cl_int allocate(const run *now, int port)
     buffer->whole = clCreateBuffer(now->on->context, CL_MEM_READ_WRITE, buffer->size, NULL, &status);
     region.origin = guard;
     region.size = (size_t)bytes;
-    if (status == CL_SUCCESS && bytes > 0)
+    if (status == CL_SUCCESS && now->recipe->ports[port].image) {
+        if ((status = make_image(now, port))) return status;
+    } else if (status == CL_SUCCESS && bytes > 0) {
         buffer->middle = clCreateSubBuffer(buffer->whole, CL_MEM_READ_WRITE,
                                            CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+    }
     memcpy((char *)now->args + now->recipe->ports[port].field, &buffer->middle, sizeof(cl_mem));
     return checked(now, status, "creating a buffer");
 }
@@ -449,20 +696,36 @@ static cl_int upload(const run *now, const guarded *buffer, int side)
 {
     const cl_int status = clEnqueueWriteBuffer(now->on->queue, buffer->whole, CL_TRUE, 0,
                                                buffer->size, buffer->host[side], 0, NULL, NULL);
-    return checked(now, status, "clEnqueueWriteBuffer");
+    return checked(now, status ? status : copy_image(now, buffer, side, 1), "writing a tensor");
 }
 
 static cl_int download(const run *now, const guarded *buffer, int side)
 {
     const cl_int status = clEnqueueReadBuffer(now->on->queue, buffer->whole, CL_TRUE, 0,
                                               buffer->size, buffer->host[side], 0, NULL, NULL);
-    return checked(now, status, "clEnqueueReadBuffer");
+    return checked(now, status ? status : copy_image(now, buffer, side, 0), "reading a tensor");
 }
 
 static cl_int enqueue(const run *now)
 {
     return clgenrt_run(now->recipe, now->kernel, now->on->queue, now->args, 0, NULL, NULL,
                        now->error);
+}
+
+/* An output that works in place starts as a copy of its input, and stands in for that. */
+static void take_over(const run *now, int port, int side)
+{
+    const int source = now->recipe->ports[port].updates - 1;
+    const clgen_tensor *tensor = &now->kernel->call.inputs[port];
+    const guarded *buffers = now->buffers;
+    int64_t index;
+    if (source < 0) return;
+    for (index = element_count(tensor) - 1; index >= 0; index--) {
+        const size_t at = now->on->guard + place_of(tensor, index);
+        memcpy(buffers[port].host[side] + at, buffers[source].host[0] + at, tensor->element_size);
+    }
+    memcpy((char *)now->args + now->recipe->ports[source].field, &buffers[port].middle,
+           sizeof(cl_mem));
 }
 
 /* Runs the kernel once for each poison, and leaves every buffer's contents on the host. */
@@ -482,6 +745,7 @@ static cl_int run_twice(const run *now, const pattern *patterns)
     for (side = 0; side < 2; side++) {
         for (i = inputs; !status && i < count; i++) {
             memset(buffers[i].host[side], side ? SECOND_POISON : FIRST_POISON, buffers[i].size);
+            take_over(now, i, side);
             status = upload(now, &buffers[i], side);
         }
         if (!status) status = enqueue(now);
@@ -517,8 +781,22 @@ static verdict judge(const run *now, const answer *answers)
 
 /* ---- Timing ---------------------------------------------------------------------------------- */
 
-/* The best of a few rounds of calls back to back: of a copy, or of the kernel if `size` is 0. */
-static cl_int time_calls(const run *now, const cl_mem *pair, size_t size, double *best)
+typedef enum work { THE_KERNEL, DRIVER_COPY, KERNEL_COPY } work;
+
+static cl_int enqueue_work(const run *now, work what, const cl_mem *pair, size_t size)
+{
+    const session *on = now->on;
+    const size_t items = size / 16;
+    if (what == THE_KERNEL) return enqueue(now);
+    if (what == DRIVER_COPY)
+        return clEnqueueCopyBuffer(on->queue, pair[0], pair[1], 0, 0, size, 0, NULL, NULL);
+    clSetKernelArg(on->copy, 0, sizeof(cl_mem), &pair[0]);
+    clSetKernelArg(on->copy, 1, sizeof(cl_mem), &pair[1]);
+    return clEnqueueNDRangeKernel(on->queue, on->copy, 1, NULL, &items, NULL, 0, NULL, NULL);
+}
+
+/* The best of a few rounds of calls back to back. */
+static cl_int time_calls(const run *now, work what, const cl_mem *pair, size_t size, double *best)
 {
     cl_command_queue queue = now->on->queue;
     cl_int status = CL_SUCCESS;
@@ -526,9 +804,7 @@ static cl_int time_calls(const run *now, const cl_mem *pair, size_t size, double
     for (round = 0; !status && round < 4; round++) {
         const double start = seconds();
         double each;
-        for (i = 0; !status && i < calls; i++)
-            status = size ? clEnqueueCopyBuffer(queue, pair[0], pair[1], 0, 0, size, 0, NULL, NULL)
-                          : enqueue(now);
+        for (i = 0; !status && i < calls; i++) status = enqueue_work(now, what, pair, size);
         if (!status) status = clFinish(queue);
         each = (seconds() - start) / calls;
         if (round <= 1 || each < *best) *best = each; /* Round 0 only warms up. */
@@ -567,13 +843,30 @@ static cl_int measure(const run *now, speed *measured)
     if (!status)
         status = clEnqueueFillBuffer(now->on->queue, pair[0], &filler, 1, 0, size, 0, NULL, NULL);
     if (!checked(now, status, "creating a buffer to copy")) {
-        status = time_calls(now, pair, size, &measured->copy);
-        if (!status) status = time_calls(now, pair, 0, &measured->kernel);
+        /* Whole pages, so that the driver can choose a good work-group size. */
+        const size_t most = size / 4096 * 4096;
+        double other = 0;
+        status = time_calls(now, DRIVER_COPY, pair, size, &measured->copy);
+        if (!status && now->on->copy && most && !time_calls(now, KERNEL_COPY, pair, most, &other)) {
+            other *= (double)size / (double)most;
+            if (other < measured->copy) measured->copy = other;
+        }
+        if (!status) status = time_calls(now, THE_KERNEL, pair, 0, &measured->kernel);
         measured->copy *= measured->bytes / 2 / (double)size;
     }
     for (i = 0; i < 2; i++)
         if (pair[i]) clReleaseMemObject(pair[i]);
     return status;
+}
+
+static uint64_t digest_of(const run *now)
+{
+    const guarded *outputs = now->buffers + now->recipe->input_count;
+    uint64_t digest = 0;
+    int i;
+    for (i = 0; i < now->recipe->output_count; i++)
+        digest = mix(digest) ^ clgenrt_hash(outputs[i].host[0], outputs[i].size);
+    return digest;
 }
 
 /* Checks one call, and times it unless `measured` is NULL. */
@@ -594,11 +887,15 @@ static verdict run_trial(const session *on, const subject *tested, clgen_kernel 
     clgenrt_fail(error, 0, now.recipe->name, "out of memory");
     if (now.args && now.buffers) {
         memcpy(now.args, call->args, tested->args_size);
-        if (run_twice(&now, tested->patterns) == CL_SUCCESS) result = judge(&now, call->answers);
+        if (run_twice(&now, tested->patterns) == CL_SUCCESS) {
+            if (measured) measured->digest = digest_of(&now);
+            result = judge(&now, call->answers);
+        }
         if (result == PASSED && measured && measure(&now, measured)) result = NOT_RUN;
     }
     for (i = 0; now.buffers && i < count; i++) {
         if (now.buffers[i].middle) clReleaseMemObject(now.buffers[i].middle);
+        if (now.buffers[i].store) clReleaseMemObject(now.buffers[i].store);
         if (now.buffers[i].whole) clReleaseMemObject(now.buffers[i].whole);
         free(now.buffers[i].host[0]);
         free(now.buffers[i].host[1]);
@@ -608,75 +905,676 @@ static verdict run_trial(const session *on, const subject *tested, clgen_kernel 
     return result;
 }
 
-/* ---- The report ------------------------------------------------------------------------------ */
+/* ---- Checking a kernel ----------------------------------------------------------------------- */
 
-/* Adds 1 to `portable` if any call ran the portable form. */
-static verdict test_kernel(const session *on, const subject *tested, clgen_cache *cache,
-                           int *portable)
+typedef struct outcome {
+    verdict result;
+    int calls, is_portable; /* whether the call that was timed fell back */
+    speed measured;
+    clgen_error error, reason; /* why it failed, and why any call fell back */
+} outcome;
+
+/* Gives the kernel, or NULL if it could not be created. */
+static clgen_kernel *check_kernel(const session *on, const subject *tested, clgen_cache *cache,
+                                  outcome *found)
 {
     const trial *next = tested->trials;
-    const char *reason = NULL;
     clgen_kernel *kernel = NULL;
-    clgen_error error = {"no valid values of its symbols are known"};
-    verdict result = NOT_RUN;
-    speed measured = {0, 0, 0};
-
-    printf("%-40s ", tested->recipe->name);
-    fflush(stdout);
-    if (next->args && !clgenrt_new(tested->recipe, &kernel, on->context, on->device, cache, &error))
-        for (result = PASSED; result == PASSED && next->args; next++) {
-            result = run_trial(on, tested, kernel, next, next[1].args ? NULL : &measured, &error);
-            if (clgen_is_portable(kernel)) reason = clgen_portable_reason(kernel);
-        }
-
-    if (result != PASSED)
-        printf("%s %s\n", result == WRONG ? "WRONG  " : "NOT RUN", error.message);
-    else if (measured.bytes == 0)
-        printf("ok      %5d      (empty)\n", (int)(next - tested->trials));
-    else
-        printf("ok      %5d %12.0f %10.1f %8.2f%s\n", (int)(next - tested->trials), measured.bytes,
-               1e6 * measured.kernel, measured.copy / measured.kernel,
-               clgen_is_portable(kernel) ? " (portable)" : "");
-    if (reason && result != NOT_RUN) {
-        printf("    fell back: %s\n", reason);
-        ++*portable;
+    clgen_error *error = &found->error;
+    memset(found, 0, sizeof *found);
+    found->result = NOT_RUN;
+    clgenrt_append(error, "no valid values of its symbols are known");
+    if (!next->args || clgenrt_new(tested->recipe, &kernel, on->context, on->device, cache, error))
+        return NULL;
+    for (found->result = PASSED; found->result == PASSED && next->args; next++, found->calls++) {
+        speed *measured = next[1].args ? NULL : &found->measured;
+        found->result = run_trial(on, tested, kernel, next, measured, error);
+        found->is_portable = clgen_is_portable(kernel) && found->result != NOT_RUN;
+        if (found->is_portable && !found->reason.message[0])
+            clgenrt_append(&found->reason, "%s", clgen_portable_reason(kernel));
     }
-    clgen_release(kernel);
-    return result;
+    return kernel;
 }
 
-static const subject *find_subject(const char *name)
+#include "clgen-answers/clgen-ops.inc"
+
+/* ---- JSON files ------------------------------------------------------------------------------ */
+
+typedef clgenrt_bytes text;
+
+/* A value within some JSON. Both ends are NULL if there is none. */
+typedef struct span {
+    const char *start, *end;
+} span;
+
+static const char *chars(const text *of)
 {
-    const subject *const *each = subjects;
-    while (*each && strcmp((*each)->recipe->name, name) != 0) each++;
-    return *each;
+    return of->data ? (const char *)of->data : "";
+}
+
+static void add(text *to, const char *format, ...)
+{
+    va_list values;
+    char *end;
+    size_t size;
+    va_start(values, format);
+    size = (size_t)vsnprintf(NULL, 0, format, values);
+    va_end(values);
+    va_start(values, format);
+    if ((end = (char *)clgenrt_grow(to, size)) != NULL) vsnprintf(end, size + 1, format, values);
+    va_end(values);
+}
+
+/* Drivers promise no encoding, so each byte past ASCII becomes a character of its own. */
+static void add_string(text *to, const char *string)
+{
+    add(to, "\"");
+    for (; *string; string++) {
+        const unsigned c = (unsigned char)*string;
+        add(to, c < ' ' || c > '~' ? "\\u%04x" : c == '"' || c == '\\' ? "\\%c" : "%c", c);
+    }
+    add(to, "\"");
+}
+
+static const char *after_space(const char *at)
+{
+    return at + strspn(at, " \t\r\n");
+}
+
+static span value_at(const char *at, int depth)
+{
+    const char *const start = at = after_space(at);
+    span found = {NULL, NULL};
+    if (*at == '"') {
+        for (at++; *at != '"'; at += *at == '\\' && at[1] ? 2 : 1)
+            if (!*at) return found;
+        at++;
+    } else if (*at == '[' || *at == '{') {
+        const char closing = *at == '[' ? ']' : '}';
+        int count = 0;
+        for (at = after_space(at + 1); *at != closing || (closing == '}' && count % 2); count++) {
+            if (count > 0 && *at++ != (closing == '}' && count % 2 ? ':' : ',')) return found;
+            if (depth > 200 || !(at = value_at(at, depth + 1).end)) return found;
+            at = after_space(at);
+        }
+        at++;
+    } else if ((at += strcspn(at, ",:[]{}\" \t\r\n")) == start) {
+        return found;
+    }
+    found.start = start;
+    found.end = at;
+    return found;
+}
+
+/* The first item of an array or object, and the one after an item. Keys count as items. */
+static span first_in(span whole)
+{
+    return value_at(whole.start && strchr("[{", *whole.start) ? whole.start + 1 : "", 0);
+}
+
+static span next_after(span item)
+{
+    const char *at = item.end ? after_space(item.end) : "";
+    return value_at(*at == ',' || *at == ':' ? at + 1 : "", 0);
+}
+
+/* Whether a value is this JSON, however each is spaced. */
+static int reads(span value, const char *json)
+{
+    const char *at = value.start;
+    for (; at && at < value.end; at++) {
+        if (after_space(at) != at) continue;
+        json = after_space(json);
+        if (*at != *json++) return 0;
+    }
+    return at && !*json;
+}
+
+static span member(span object, const char *quoted_key)
+{
+    span key = first_in(object);
+    while (key.start && !reads(key, quoted_key)) key = next_after(next_after(key));
+    return next_after(key);
+}
+
+/* The object that is all of a file. */
+static span document(const text *file)
+{
+    const char *start = chars(file) + (strncmp(chars(file), "\xEF\xBB\xBF", 3) ? 0 : 3);
+    const span whole = value_at(start, 0);
+    const int is_all = whole.end && after_space(whole.end) == chars(file) + file->size;
+    return is_all && *whole.start == '{' ? whole : value_at("", 0);
+}
+
+static void replace_part(text *file, const char *from, const char *to, const char *replacement)
+{
+    text changed = {NULL, 0, file->failed};
+    add(&changed, "%.*s%s%s", (int)(from - chars(file)), chars(file), replacement, to);
+    free(file->data);
+    *file = changed;
+}
+
+static int file_failed(const char *path, const char *reason)
+{
+    fprintf(stderr, "Cannot use %s: %s.\n", path, reason);
+    return 0;
+}
+
+/* A file that does not exist is empty. These two give 0 after saying what went wrong. */
+static int read_file(const char *path, text *content)
+{
+    char piece[4096];
+    size_t size;
+    FILE *file;
+#ifndef _WIN32
+    struct stat facts;
+    if (lstat(path, &facts) == 0 && !S_ISREG(facts.st_mode))
+        return file_failed(path, "it is a folder, a link or a device");
+#endif
+    if (!(file = fopen(path, "rb"))) return errno == ENOENT || file_failed(path, strerror(errno));
+    while ((size = fread(piece, 1, sizeof piece, file)) > 0) clgenrt_put(content, piece, size);
+    content->failed |= ferror(file);
+    fclose(file);
+    return !content->failed || file_failed(path, strerror(errno));
+}
+
+/* However the run ends, the file is whole. */
+static int write_file(const char *path, const text *content)
+{
+    text draft = {NULL, 0, content->failed};
+    FILE *file;
+    int done;
+    add(&draft, "%s.clgen-draft", path);
+    file = draft.failed ? NULL : fopen(chars(&draft), "wb");
+    done = file && fwrite(content->data, 1, content->size, file) == content->size;
+    done = file && fclose(file) == 0 && done;
+#ifdef _WIN32
+    if (done) remove(path);
+#endif
+    if (!done || rename(chars(&draft), path) != 0) {
+        done = file_failed(path, strerror(errno));
+        if (file) remove(chars(&draft));
+    }
+    free(draft.data);
+    return done;
+}
+
+/* ---- The JSON report ------------------------------------------------------------------------- */
+
+typedef struct report {
+    const char *path; /* NULL for none */
+    text head, kernels;
+    int failed;
+} report;
+
+static void add_device_text(text *to, const session *on, const char *key, cl_device_info what)
+{
+    text told = {NULL, 0, 0};
+    clgenrt_put_device_info(&told, on->device, what);
+    add(to, "\n    \"%s\": ", key);
+    add_string(to, told.failed ? "" : chars(&told));
+    add(to, ",");
+    free(told.data);
+}
+
+#define ADD_DEVICE_NUMBER(to, on, key, type, what)                        \
+    do {                                                                  \
+        type number = 0;                                                  \
+        clGetDeviceInfo(on->device, what, sizeof number, &number, NULL);  \
+        add(to, "\n    \"%s\": %llu,", key, (unsigned long long)number);  \
+    } while (0)
+
+static void save_report(report *to, int is_complete)
+{
+    text file = {NULL, 0, to->head.failed | to->kernels.failed};
+    if (!to->path || to->failed) return;
+    add(&file, "%s  \"complete\": %s,\n  \"kernels\": [%s\n  ]\n}\n", chars(&to->head),
+        is_complete ? "true" : "false", chars(&to->kernels));
+    to->failed = !write_file(to->path, &file);
+    free(file.data);
+}
+
+/* Replaces an earlier report, and no other file. */
+static int open_report(report *to, const session *on)
+{
+    text old = {NULL, 0, 0}, *head = &to->head;
+    int is_free;
+    if (!to->path) return 1;
+    is_free = read_file(to->path, &old) &&
+              (old.size == 0 || reads(member(document(&old), "\"report\""), "\"clgen-selftest\"") ||
+               file_failed(to->path, "it holds something other than a report"));
+    free(old.data);
+    if (!is_free) return 0;
+
+    add(head, "{\n  \"report\": \"clgen-selftest\",\n  \"format\": 1,\n  \"device\": {");
+    add_device_text(head, on, "name", CL_DEVICE_NAME);
+    add_device_text(head, on, "vendor", CL_DEVICE_VENDOR);
+    add_device_text(head, on, "version", CL_DEVICE_VERSION);
+    add_device_text(head, on, "profile", CL_DEVICE_PROFILE);
+    add_device_text(head, on, "extensions", CL_DEVICE_EXTENSIONS);
+    add_device_text(head, on, "driver", CL_DRIVER_VERSION);
+    ADD_DEVICE_NUMBER(head, on, "compute_units", cl_uint, CL_DEVICE_MAX_COMPUTE_UNITS);
+    ADD_DEVICE_NUMBER(head, on, "megahertz", cl_uint, CL_DEVICE_MAX_CLOCK_FREQUENCY);
+    ADD_DEVICE_NUMBER(head, on, "max_work_group_size", size_t, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    ADD_DEVICE_NUMBER(head, on, "local_memory", cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE);
+    ADD_DEVICE_NUMBER(head, on, "cache_bytes", cl_ulong, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+    ADD_DEVICE_NUMBER(head, on, "cache_line_bytes", cl_uint, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE);
+    add(head, "\n    \"platform\": ");
+    add_string(head, on->platform);
+    add(head, "\n  },\n");
+    save_report(to, 0);
+    return !to->failed;
+}
+
+static const char *name_of(verdict result)
+{
+    return result == PASSED ? "ok" : result == WRONG ? "wrong" : "not run";
+}
+
+static void add_speed(text *to, const speed *measured)
+{
+    add(to, ", \"microseconds\": %.2f, \"of_copy\": %.3f", 1e6 * measured->kernel,
+        measured->copy / measured->kernel);
+}
+
+/* `found` is NULL for a group of the library's operators. */
+static void report_kernel(report *to, const char *name, verdict result, const char *target,
+                          const outcome *found)
+{
+    text *list = &to->kernels;
+    add(list, "%s\n    {\"name\": \"%s\", \"result\": \"%s\"", list->size ? "," : "", name,
+        name_of(result));
+    if (found) {
+        add(list, ", \"target\": %s, \"calls\": %d", target, found->calls);
+        if (result == PASSED && found->measured.bytes > 0) {
+            add(list, ", \"bytes\": %.0f", found->measured.bytes);
+            add_speed(list, &found->measured);
+        }
+        if (result != PASSED) {
+            add(list, ", \"message\": ");
+            add_string(list, found->error.message);
+        }
+        if (found->reason.message[0]) {
+            add(list, ", \"fell_back\": ");
+            add_string(list, found->reason.message);
+        }
+    }
+    add(list, "}");
+    save_report(to, 0);
+}
+
+/* Adds to the last kernel's list of schedules. */
+static void report_schedule(report *to, const char *schedule, const outcome *found, int is_first)
+{
+    text *list = &to->kernels;
+    if (!list->failed) list->size -= is_first ? strlen("}") : strlen("]}");
+    add(list, "%s\n      {\"schedule\": %s, \"result\": \"%s\"", is_first ? ", \"schedules\": [" : ",",
+        schedule, name_of(found->result));
+    if (found->result == PASSED) {
+        add_speed(list, &found->measured);
+    } else {
+        add(list, ", \"message\": ");
+        add_string(list, found->error.message);
+    }
+    add(list, "}]}");
+    save_report(to, 0);
+}
+
+/* ---- Tuning records -------------------------------------------------------------------------- */
+
+/* The file is edited in place, so that all else in it stays as it is. */
+typedef struct records {
+    const char *path; /* NULL for none */
+    text file;
+    int failed;
+} records;
+
+static span record_list(const records *in)
+{
+    return member(document(&in->file), "\"records\"");
+}
+
+static int open_records(records *in)
+{
+    span list;
+    if (!in->path) return 1;
+    if (!read_file(in->path, &in->file)) return 0;
+    if (after_space(chars(&in->file)) == chars(&in->file) + in->file.size)
+        add(&in->file, "{\n  \"format\": 1,\n  \"records\": []\n}\n");
+    list = record_list(in);
+    if (!list.start || *list.start != '[' || !reads(member(document(&in->file), "\"format\""), "1"))
+        return file_failed(in->path, "it is not UTF-8 JSON with tuning records of format 1");
+    return write_file(in->path, &in->file);
+}
+
+/* The last of a kernel's records, which is the one that counts. */
+static span record_of(const records *in, const tuning *kernel)
+{
+    span each, found = {NULL, NULL};
+    for (each = first_in(record_list(in)); each.start; each = next_after(each))
+        if (reads(member(each, "\"target\""), kernel->target) &&
+            reads(member(each, "\"spec\""), kernel->spec))
+            found = each;
+    return found;
+}
+
+static void set_member(records *in, const tuning *kernel, const char *key, const char *value)
+{
+    const span record = record_of(in, kernel), old = member(record, key);
+    const char *at = record.end;
+    text added = {NULL, 0, 0};
+    if (old.start) {
+        replace_part(&in->file, old.start, old.end, value);
+    } else if (at) {
+        for (at--; isspace((unsigned char)at[-1]);) at--;
+        add(&added, ",\n      %s: %s", key, value);
+        in->file.failed |= added.failed;
+        replace_part(&in->file, at, at, chars(&added));
+    }
+    free(added.data);
+}
+
+static void save_record(records *in, const tuning *kernel, const char *schedule, const text *facts)
+{
+    const span list = record_list(in);
+    text added = {NULL, 0, 0};
+    if (list.start && !record_of(in, kernel).start) {
+        const char *at = list.end - 1;
+        const int is_first = !first_in(list).start;
+        while (isspace((unsigned char)at[-1])) at--;
+        add(&added, "%s\n    {\n      \"target\": %s,\n      \"spec\": %s\n    }\n  ",
+            is_first ? "" : ",", kernel->target, kernel->spec);
+        replace_part(&in->file, at, list.end - 1, chars(&added));
+    }
+    in->file.failed |= added.failed | facts->failed;
+    set_member(in, kernel, "\"schedule\"", schedule);
+    set_member(in, kernel, "\"measured\"", chars(facts));
+    in->failed |= !write_file(in->path, &in->file);
+    free(added.data);
+}
+
+static void remove_records(records *in, const tuning *kernel)
+{
+    span record;
+    while ((record = record_of(in, kernel)).start != NULL) {
+        const char *from = record.start, *to = next_after(record).start;
+        if (!to) {
+            while (from[-1] == ',' || isspace((unsigned char)from[-1])) from--;
+            to = record.end;
+        }
+        replace_part(&in->file, from, to, "");
+    }
+    in->failed |= !write_file(in->path, &in->file);
+}
+
+/* ---- Tuning ---------------------------------------------------------------------------------- */
+
+/* Even on a quiet device, a smaller gain does not repeat from one run to the next. */
+#define LEAST_GAIN 0.02
+
+typedef struct contender {
+    const rival *entry;
+    subject tested;
+    clgen_kernel *kernel;
+    outcome found;
+} contender;
+
+static void enter(contender *next, const session *on, const subject *tested, const rival *entry)
+{
+    next->entry = entry;
+    next->tested = *tested;
+    next->tested.recipe = entry->recipe;
+    next->kernel = check_kernel(on, &next->tested, NULL, &next->found);
+}
+
+/* Times the last call again, and keeps the best. Gives this turn's time, or 0 after a failure. */
+static double time_again(const session *on, contender *one)
+{
+    const trial *last = one->tested.trials + one->found.calls - 1;
+    speed again;
+    one->found.result = run_trial(on, &one->tested, one->kernel, last, &again, &one->found.error);
+    if (one->found.result != PASSED) return 0;
+    if (again.kernel < one->found.measured.kernel) one->found.measured = again;
+    return again.kernel;
+}
+
+/* A phone's clock speed follows its temperature, so the two are timed in turns. Noise only adds
+ * time, so the challenger must beat the leader's best in each. */
+static int takes_lead(const session *on, contender *challenger, contender *leader)
+{
+    double time = challenger->found.measured.kernel, slowest = time;
+    int turn;
+    for (turn = 0; turn < 2 && slowest < leader->found.measured.kernel * (1 - LEAST_GAIN); turn++) {
+        if (time_again(on, leader) == 0 || (time = time_again(on, challenger)) == 0) return 0;
+        if (time > slowest) slowest = time;
+    }
+    return slowest < leader->found.measured.kernel * (1 - LEAST_GAIN);
+}
+
+/* Samples may miss a wrong element, so all of a large result must also equal the default's. */
+static void hold_to_default(outcome *found, const speed *usual)
+{
+    if (found->result == PASSED && found->measured.digest != usual->digest) {
+        found->result = WRONG;
+        clgenrt_fail(&found->error, 0, "its output", "not that of the default schedule");
+    } else if (found->result == PASSED && found->is_portable) {
+        found->result = NOT_RUN;
+        found->error = found->reason;
+    }
+}
+
+static void record_leader(records *in, const session *on, const tuning *kernel,
+                          const contender *leader, const speed *usual)
+{
+    text facts = {NULL, 0, 0};
+    add(&facts, "{\"device\": ");
+    add_string(&facts, on->name);
+    add(&facts, ", \"default_microseconds\": %.2f, \"tuned_microseconds\": %.2f}",
+        1e6 * usual->kernel, 1e6 * leader->found.measured.kernel);
+    save_record(in, kernel, leader->entry->schedule, &facts);
+    free(facts.data);
+}
+
+static void show_schedule(report *to, const contender *one, int is_first, const char *remark)
+{
+    const outcome *found = &one->found;
+    report_schedule(to, one->entry->schedule, found, is_first);
+    if (found->result == PASSED)
+        printf("    %10.1f us %6.2f  %s%s\n", 1e6 * found->measured.kernel,
+               found->measured.copy / found->measured.kernel,
+               is_first ? "the default" : one->entry->schedule, remark);
+    else
+        printf("    %s  %s: %s\n", found->result == WRONG ? "WRONG  " : "NOT RUN",
+               one->entry->schedule, found->error.message);
+    fflush(stdout);
+}
+
+/* The rival that a kernel's record names: 0 if there is no record, and -1 if it is none of them. */
+static int recorded_rival(const records *in, const tuning *kernel)
+{
+    const span schedule = member(record_of(in, kernel), "\"schedule\"");
+    int i = kernel->count - 1;
+    while (i > 0 && !reads(schedule, kernel->rivals[i].schedule)) i--;
+    return i == 0 && schedule.start ? -1 : i;
+}
+
+/* Tries the recorded schedule, then the others until the budget is spent; one at the least. Each
+ * new leader is saved at once. Gives the number of schedules with a wrong result. */
+static int tune_kernel(const session *on, const subject *tested, const tuning *kernel,
+                       double budget, records *in, report *to)
+{
+    const double deadline = seconds() + budget;
+    const int recorded = recorded_rival(in, kernel);
+    contender leader, next;
+    speed usual;
+    int turn, wrong = 0;
+    if (kernel->count < 2 || recorded < 0) {
+        printf("    not tuned: %s\n",
+               recorded < 0 ? "its record is none of the candidates; build with these records"
+                            : "it has no candidates");
+        return 0;
+    }
+    enter(&leader, on, tested, kernel->rivals);
+    show_schedule(to, &leader, 1, "");
+    usual = leader.found.measured;
+    for (turn = 1; turn < kernel->count && leader.found.result == PASSED && !in->failed; turn++) {
+        const int number = turn == 1 && recorded ? recorded : turn - (turn <= recorded);
+        int wins;
+        if (turn > 1 && seconds() > deadline) {
+            printf("    the budget ran out with %d schedules left\n", kernel->count - turn);
+            break;
+        }
+        enter(&next, on, tested, &kernel->rivals[number]);
+        hold_to_default(&next.found, &usual);
+        wins = next.found.result == PASSED && takes_lead(on, &next, &leader);
+        wrong += next.found.result == WRONG;
+        if (leader.entry == kernel->rivals) usual = leader.found.measured;
+        if (wins) record_leader(in, on, kernel, &next, &usual);
+        if (!wins && number == recorded) remove_records(in, kernel);
+        show_schedule(to, &next, 0,
+                      wins ? "  recorded" : number == recorded ? "  no longer recorded" : "");
+        clgen_release(wins ? leader.kernel : next.kernel);
+        if (wins) leader = next;
+    }
+    if (leader.found.result != PASSED && turn > 1) {
+        show_schedule(to, &leader, 0, "");
+        remove_records(in, kernel);
+    }
+    clgen_release(leader.kernel);
+    return wrong + (leader.found.result == WRONG);
+}
+
+/* ---- The command ----------------------------------------------------------------------------- */
+
+typedef struct job {
+    session on;
+    clgen_cache *cache;
+    double budget;
+    records tuned;
+    report found;
+    int counts[NOT_RUN + 1], portable, wrong_schedules;
+} job;
+
+static verdict test_kernel(job *all, const subject *tested, const tuning *choice)
+{
+    outcome found;
+    const speed *measured = &found.measured;
+    printf("%-40s ", tested->recipe->name);
+    fflush(stdout);
+    clgen_release(check_kernel(&all->on, tested, all->cache, &found));
+
+    if (found.result != PASSED)
+        printf("%s %s\n", found.result == WRONG ? "WRONG  " : "NOT RUN", found.error.message);
+    else if (measured->bytes == 0)
+        printf("ok      %5d      (empty)\n", found.calls);
+    else
+        printf("ok      %5d %12.0f %10.1f %8.2f%s\n", found.calls, measured->bytes,
+               1e6 * measured->kernel, measured->copy / measured->kernel,
+               found.is_portable ? " (portable)" : "");
+    if (found.reason.message[0] && found.result != NOT_RUN) {
+        printf("    fell back: %s\n", found.reason.message);
+        all->portable++;
+    }
+    fflush(stdout);
+    report_kernel(&all->found, tested->recipe->name, found.result, choice->target, &found);
+    if (all->tuned.path && found.result == PASSED && measured->bytes > 0)
+        all->wrong_schedules +=
+            tune_kernel(&all->on, tested, choice, all->budget, &all->tuned, &all->found);
+    return found.result;
+}
+
+/* The kernels' names, then those of the operator library's groups of calls, then NULL. */
+static const char *name_at(size_t index)
+{
+    const size_t kernels = sizeof subjects / sizeof *subjects - 1;
+    return index + 1 <= kernels ? subjects[index]->recipe->name : operator_groups[index - kernels];
+}
+
+static size_t index_of(const char *name)
+{
+    size_t index = 0;
+    while (name_at(index) && strcmp(name_at(index), name) != 0) index++;
+    return index;
+}
+
+static void test(job *all, size_t index)
+{
+    const int is_kernel = index + 1 < sizeof subjects / sizeof *subjects;
+    const verdict result = is_kernel ? test_kernel(all, subjects[index], tunings[index])
+                                     : test_operators(&all->on, name_at(index), &all->portable);
+    if (!is_kernel) report_kernel(&all->found, name_at(index), result, NULL, NULL);
+    all->counts[result]++;
+}
+
+/* Moves the kernels' names to the front of `words`. Gives their number, or -1 after a mistake. */
+static int read_arguments(job *all, char **words)
+{
+    const char *budget = NULL;
+    const char *const flags[] = {"--tune", "--report", "--budget"};
+    const char **const values[] = {&all->tuned.path, &all->found.path, &budget};
+    char **next, *end = NULL;
+    int flag, count = 0;
+    size_t i = 0;
+    for (next = words; *next; next++) {
+        const size_t length = strcspn(*next, "=");
+        for (flag = 0; flag < 3; flag++)
+            if (length == strlen(flags[flag]) && !strncmp(*next, flags[flag], length)) break;
+        if (flag < 3) {
+            const char *value = (*next)[length] ? *next + length + 1 : next[1] ? *++next : "";
+            *values[flag] = value;
+            if (*value && strncmp(value, "--", 2) != 0) continue;
+            fprintf(stderr, "%s needs a value.\n", flags[flag]);
+            return -1;
+        }
+        if (!name_at(index_of(*next))) {
+            if (strcmp(*next, "--help") != 0 && strcmp(*next, "-h") != 0)
+                fprintf(stderr, "No %s is named %s.\n", **next == '-' ? "option" : "kernel", *next);
+            return -1;
+        }
+        words[count++] = *next;
+    }
+    all->budget = budget ? strtod(budget, &end) : 30;
+    while (tunings[i] && tunings[i]->count == 0) i++;
+    if (budget && (*end || !(all->budget >= 0)))
+        fprintf(stderr, "--budget takes a number of seconds, not %s.\n", budget);
+    else if (budget && !all->tuned.path)
+        fprintf(stderr, "--budget is for --tune.\n");
+    else if (all->tuned.path && !tunings[i])
+        fprintf(stderr, "--tune needs kernels from `clgen build --candidates N`.\n");
+    else
+        return count;
+    return -1;
 }
 
 int main(int argc, char **argv)
 {
-    int i, portable = 0, counts[NOT_RUN + 1] = {0};
-    clgen_cache *cache;
-    session on;
-
-    for (i = 1; i < argc; i++) {
-        if (find_subject(argv[i])) continue;
-        if (argv[i][0] != '-') fprintf(stderr, "No kernel is named %s.\n", argv[i]);
-        fprintf(stderr, "Usage: %s [KERNEL...]\nThe kernels, by default all:\n", argv[0]);
-        for (i = 0; subjects[i]; i++) fprintf(stderr, "  %s\n", subjects[i]->recipe->name);
+    static job all;
+    const int named = argc > 0 ? read_arguments(&all, argv + 1) : 0, *counts = all.counts;
+    int i, failed;
+    if (named < 0) {
+        fprintf(stderr, "Usage: %s [--report FILE] [--tune FILE [--budget SECONDS]] [KERNEL...]\n"
+                        "The kernels, by default all:\n", argv[0]);
+        for (i = 0; name_at((size_t)i); i++) fprintf(stderr, "  %s\n", name_at((size_t)i));
         return BAD_USAGE;
     }
-    if (!open_session(&on)) return NOT_RUN;
-    cache = clgen_cache_open(NULL);
-    printf("%-40s %-7s %5s %12s %10s %8s\n", "kernel", "result", "calls", "bytes", "us", "of copy");
-    for (i = 0; argc > 1 ? i + 1 < argc : subjects[i] != NULL; i++) {
-        const subject *tested = argc > 1 ? find_subject(argv[i + 1]) : subjects[i];
-        counts[test_kernel(&on, tested, cache, &portable)]++;
+    if (!open_session(&all.on)) return NOT_RUN;
+    all.cache = clgen_cache_open(NULL);
+    failed = !open_records(&all.tuned) || !open_report(&all.found, &all.on);
+    if (!failed)
+        printf("%-40s %-7s %5s %12s %10s %8s\n", "kernel", "result", "calls", "bytes", "us",
+               "of copy");
+    for (i = 0; !failed && (named ? i < named : name_at((size_t)i) != NULL); i++) {
+        test(&all, named ? index_of(argv[i + 1]) : (size_t)i);
+        failed = all.tuned.failed || all.found.failed;
     }
-    clgen_cache_close(cache);
-    close_session(&on);
+    if (!failed) save_report(&all.found, 1);
+    clgen_cache_close(all.cache);
+    close_session(&all.on);
+    if (failed || all.found.failed) return BAD_USAGE;
 
     printf("%d passed, %d wrong, %d not run", counts[PASSED], counts[WRONG], counts[NOT_RUN]);
-    if (portable > 0) printf("; %d fell back to the portable form", portable);
+    if (all.portable > 0) printf("; %d fell back to the portable form", all.portable);
+    if (all.wrong_schedules > 0) printf("; %d schedules were wrong", all.wrong_schedules);
     printf("\n");
-    return counts[WRONG] ? WRONG : counts[NOT_RUN] ? NOT_RUN : PASSED;
+    return counts[WRONG] || all.wrong_schedules ? WRONG : counts[NOT_RUN] ? NOT_RUN : PASSED;
 }

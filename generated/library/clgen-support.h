@@ -3,13 +3,18 @@
  * What the kernel headers of this folder share. C99 or C++17, with the OpenCL 1.2 headers.
  *
  * Functions that can fail return CL_SUCCESS or an OpenCL error code, and describe the failure in
- * their last argument unless it is NULL. There is no global state. A clgen_kernel or a clgen_cache
- * may be used by one thread at a time; separate ones need no locking.
+ * their last argument unless it is NULL. A clgen_kernel or a clgen_cache may be used by one thread
+ * at a time; separate ones need no locking.
  *
  * Names that begin with clgenrt_ or CLGENRT_ are private, and may change in any release.
  */
 #ifndef CLGENRT_REVISION
-#define CLGENRT_REVISION 3
+#define CLGENRT_REVISION 4
+
+/* ---- What all of clgen's headers begin with -------------------------------------------------- */
+
+#ifndef CLGENRT_BASE
+#define CLGENRT_BASE
 
 #ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 120
@@ -20,12 +25,128 @@
 #include <CL/cl.h>
 #endif
 
-#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+
+typedef struct clgen_error {
+    char message[1024];
+} clgen_error;
+
+#ifdef CLGEN_LOAD_OPENCL
+/* OpenCL is not linked, but called through one table for the whole program. */
+#include <dlfcn.h>
+
+/* The libraries to try, in order. */
+#ifndef CLGEN_OPENCL_LIBRARIES
+#define CLGEN_OPENCL_LIBRARIES \
+    "libOpenCL.so.1", "libOpenCL.so", "libOpenCL-pixel.so", "libOpenCL-car.so", \
+    "libGLES_mali.so", "libmali.so", "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+#endif
+
+/* The code for a system without OpenCL. It equals CL_PLATFORM_NOT_FOUND_KHR. */
+#define CLGEN_NO_OPENCL (-1001)
+
+/* Functions by their names without `cl`: those that a table must have, then all. */
+#define CLGEN_OPENCL_NEEDED(X) \
+    X(BuildProgram) X(CreateBuffer) X(CreateKernel) X(CreateProgramWithBinary) \
+    X(CreateProgramWithSource) X(EnqueueNDRangeKernel) X(Flush) X(GetCommandQueueInfo) \
+    X(GetDeviceInfo) X(GetKernelWorkGroupInfo) X(GetMemObjectInfo) X(GetProgramBuildInfo) \
+    X(GetProgramInfo) X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) \
+    X(ReleaseMemObject) X(ReleaseProgram) X(RetainCommandQueue) X(RetainContext) X(RetainEvent) \
+    X(RetainProgram) X(SetKernelArg) X(WaitForEvents)
+#define CLGENRT_OPENCL_OTHERS(X) \
+    X(EnqueueBarrierWithWaitList) X(EnqueueMarkerWithWaitList) X(GetEventInfo) X(GetImageInfo) \
+    X(CreateCommandQueue) X(CreateContext) X(CreateImage) X(CreateSubBuffer) \
+    X(EnqueueCopyBuffer) X(EnqueueFillBuffer) X(EnqueueReadBuffer) X(EnqueueReadImage) \
+    X(EnqueueWriteBuffer) X(EnqueueWriteImage) X(Finish) X(GetDeviceIDs) X(GetPlatformIDs) \
+    X(GetPlatformInfo)
+#define CLGEN_OPENCL_FUNCTIONS(X) CLGEN_OPENCL_NEEDED(X) CLGENRT_OPENCL_OTHERS(X)
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#define CLGENRT_MEMBER(name) __typeof__(&cl##name) name;
+typedef struct clgen_opencl {
+    CLGEN_OPENCL_FUNCTIONS(CLGENRT_MEMBER)
+} clgen_opencl;
+#pragma GCC diagnostic pop
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+__attribute__((weak, visibility("hidden"))) clgen_opencl clgenrt_opencl4;
+__attribute__((weak, visibility("hidden"))) char clgenrt_opencl4_lock;
+#ifdef __cplusplus
+}
+#endif
+
+/* Copies a table into the program's own, unless that is filled already. Gives whether it is now. */
+static inline int clgenrt_offer_opencl(const clgen_opencl *table)
+{
+    int is_filled;
+    while (__atomic_test_and_set(&clgenrt_opencl4_lock, __ATOMIC_ACQUIRE)) continue;
+    if (table && !clgenrt_opencl4.Flush) clgenrt_opencl4 = *table;
+    is_filled = clgenrt_opencl4.Flush != NULL;
+    __atomic_clear(&clgenrt_opencl4_lock, __ATOMIC_RELEASE);
+    return is_filled;
+}
+
+/* Makes clgen call the functions of your table. Call it before anything else loads OpenCL. */
+static inline cl_int clgen_use_opencl(const clgen_opencl *table, clgen_error *error)
+{
+    const char *problem = table ? NULL : "is NULL";
+#define CLGENRT_REQUIRE(name) if (!problem && !table->name) problem = "lacks cl" #name;
+    CLGEN_OPENCL_NEEDED(CLGENRT_REQUIRE)
+    if (!problem && clgenrt_offer_opencl(table) &&
+        memcmp(table, &clgenrt_opencl4, sizeof *table) != 0)
+        problem = "comes too late: another one is in use";
+    if (problem && error)
+        snprintf(error->message, sizeof error->message, "the OpenCL function table %s", problem);
+    return problem ? CL_INVALID_VALUE : CL_SUCCESS;
+}
+
+/* On Pixel phones, a library has to be enabled, and gives out its functions itself. */
+static inline void clgenrt_read_library(void *library, clgen_opencl *table)
+{
+    void *found = dlsym(library, "enableOpenCL"), *(*look_up)(const char *);
+    void (*enable)(void);
+    memcpy(&enable, &found, sizeof found);
+    if (enable) enable();
+    found = dlsym(library, "loadOpenCLPointer");
+    memcpy(&look_up, &found, sizeof found);
+#define CLGENRT_FIND(name) \
+    found = look_up ? look_up("cl" #name) : dlsym(library, "cl" #name); \
+    memcpy(&table->name, &found, sizeof found);
+    CLGEN_OPENCL_FUNCTIONS(CLGENRT_FIND)
+}
+
+/* The table in use, which is loaded first if there is none; NULL if the system has no OpenCL. */
+static inline const clgen_opencl *clgen_load_opencl(clgen_error *error)
+{
+    static const char *const names[] = {CLGEN_OPENCL_LIBRARIES};
+    size_t i;
+    for (i = 0; i < sizeof names / sizeof *names && !clgenrt_offer_opencl(NULL); i++) {
+        void *library = dlopen(names[i], RTLD_NOW | RTLD_LOCAL);
+        clgen_opencl table;
+        if (!library) continue;
+        clgenrt_read_library(library, &table);
+        if (clgen_use_opencl(&table, NULL) != CL_SUCCESS) dlclose(library);
+    }
+    if (clgenrt_offer_opencl(NULL)) return &clgenrt_opencl4;
+    if (error) strcpy(error->message, "no OpenCL library could be loaded; tried");
+    for (i = 0; error && i < sizeof names / sizeof *names; i++) {
+        const size_t used = strlen(error->message);
+        snprintf(error->message + used, sizeof error->message - used, " %s", names[i]);
+    }
+    return NULL;
+}
+#endif
+
+#endif /* CLGENRT_BASE */
+
+#include <stdarg.h>
+#include <stdlib.h>
 #include <time.h>
 #ifdef _WIN32
 #include <direct.h>
@@ -46,10 +167,6 @@ typedef struct clgen_kernel clgen_kernel;
 /* Built programs, in memory and optionally on disk. */
 typedef struct clgen_cache clgen_cache;
 
-typedef struct clgen_error {
-    char message[1024];
-} clgen_error;
-
 /* A view into a buffer. The slowest axis is first; strides and offset count elements. */
 typedef struct clgen_tensor {
     cl_mem buffer;
@@ -61,10 +178,24 @@ typedef struct clgen_tensor {
     int64_t bytes; /* the least size of the buffer */
 } clgen_tensor;
 
+/* What clCreateImage takes to make a tensor's image. For a tensor that lies in a buffer,
+ * `desc.image_type` is CL_MEM_OBJECT_BUFFER. */
+typedef struct clgen_image {
+    cl_image_format format;
+    cl_image_desc desc;
+} clgen_image;
+
 /* Kernels created with one cache share identical programs. With a directory, which is made if its
  * parent exists, device binaries are kept there too. Gives NULL, which is a valid way to say "no
  * cache", if memory runs out. */
 static inline clgen_cache *clgen_cache_open(const char *directory);
+
+/* Writes the cache's device binaries to `blob` if they fit in `capacity` bytes. Gives their size,
+ * or 0 if there are none. */
+static inline size_t clgen_cache_save(clgen_cache *cache, void *blob, size_t capacity);
+
+/* Copies a blob into the cache. What is damaged, or made for another driver, is passed over. */
+static inline void clgen_cache_load(clgen_cache *cache, const void *blob, size_t size);
 
 /* Kernels stay valid after their cache is closed. */
 static inline void clgen_cache_close(clgen_cache *cache);
@@ -79,6 +210,104 @@ static inline int clgen_is_portable(const clgen_kernel *kernel);
 /* Calls that are already enqueued still complete. NULL is ignored. */
 static inline void clgen_release(clgen_kernel *kernel);
 
+#ifdef CLGEN_LOAD_OPENCL
+#pragma push_macro("clBuildProgram")
+#undef clBuildProgram
+#define clBuildProgram clgenrt_opencl4.BuildProgram
+#pragma push_macro("clCreateBuffer")
+#undef clCreateBuffer
+#define clCreateBuffer clgenrt_opencl4.CreateBuffer
+#pragma push_macro("clCreateKernel")
+#undef clCreateKernel
+#define clCreateKernel clgenrt_opencl4.CreateKernel
+#pragma push_macro("clCreateProgramWithBinary")
+#undef clCreateProgramWithBinary
+#define clCreateProgramWithBinary clgenrt_opencl4.CreateProgramWithBinary
+#pragma push_macro("clCreateProgramWithSource")
+#undef clCreateProgramWithSource
+#define clCreateProgramWithSource clgenrt_opencl4.CreateProgramWithSource
+#pragma push_macro("clEnqueueNDRangeKernel")
+#undef clEnqueueNDRangeKernel
+#define clEnqueueNDRangeKernel clgenrt_opencl4.EnqueueNDRangeKernel
+#pragma push_macro("clFlush")
+#undef clFlush
+#define clFlush clgenrt_opencl4.Flush
+#pragma push_macro("clGetCommandQueueInfo")
+#undef clGetCommandQueueInfo
+#define clGetCommandQueueInfo clgenrt_opencl4.GetCommandQueueInfo
+#pragma push_macro("clGetDeviceInfo")
+#undef clGetDeviceInfo
+#define clGetDeviceInfo clgenrt_opencl4.GetDeviceInfo
+#pragma push_macro("clGetKernelWorkGroupInfo")
+#undef clGetKernelWorkGroupInfo
+#define clGetKernelWorkGroupInfo clgenrt_opencl4.GetKernelWorkGroupInfo
+#pragma push_macro("clGetMemObjectInfo")
+#undef clGetMemObjectInfo
+#define clGetMemObjectInfo clgenrt_opencl4.GetMemObjectInfo
+#pragma push_macro("clGetProgramBuildInfo")
+#undef clGetProgramBuildInfo
+#define clGetProgramBuildInfo clgenrt_opencl4.GetProgramBuildInfo
+#pragma push_macro("clGetProgramInfo")
+#undef clGetProgramInfo
+#define clGetProgramInfo clgenrt_opencl4.GetProgramInfo
+#pragma push_macro("clReleaseCommandQueue")
+#undef clReleaseCommandQueue
+#define clReleaseCommandQueue clgenrt_opencl4.ReleaseCommandQueue
+#pragma push_macro("clReleaseContext")
+#undef clReleaseContext
+#define clReleaseContext clgenrt_opencl4.ReleaseContext
+#pragma push_macro("clReleaseEvent")
+#undef clReleaseEvent
+#define clReleaseEvent clgenrt_opencl4.ReleaseEvent
+#pragma push_macro("clReleaseKernel")
+#undef clReleaseKernel
+#define clReleaseKernel clgenrt_opencl4.ReleaseKernel
+#pragma push_macro("clReleaseMemObject")
+#undef clReleaseMemObject
+#define clReleaseMemObject clgenrt_opencl4.ReleaseMemObject
+#pragma push_macro("clReleaseProgram")
+#undef clReleaseProgram
+#define clReleaseProgram clgenrt_opencl4.ReleaseProgram
+#pragma push_macro("clRetainCommandQueue")
+#undef clRetainCommandQueue
+#define clRetainCommandQueue clgenrt_opencl4.RetainCommandQueue
+#pragma push_macro("clRetainContext")
+#undef clRetainContext
+#define clRetainContext clgenrt_opencl4.RetainContext
+#pragma push_macro("clRetainEvent")
+#undef clRetainEvent
+#define clRetainEvent clgenrt_opencl4.RetainEvent
+#pragma push_macro("clRetainProgram")
+#undef clRetainProgram
+#define clRetainProgram clgenrt_opencl4.RetainProgram
+#pragma push_macro("clSetKernelArg")
+#undef clSetKernelArg
+#define clSetKernelArg clgenrt_opencl4.SetKernelArg
+#pragma push_macro("clWaitForEvents")
+#undef clWaitForEvents
+#define clWaitForEvents clgenrt_opencl4.WaitForEvents
+#pragma push_macro("clEnqueueBarrierWithWaitList")
+#undef clEnqueueBarrierWithWaitList
+#define clEnqueueBarrierWithWaitList(...) \
+    (clgenrt_opencl4.EnqueueBarrierWithWaitList \
+         ? clgenrt_opencl4.EnqueueBarrierWithWaitList(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clEnqueueMarkerWithWaitList")
+#undef clEnqueueMarkerWithWaitList
+#define clEnqueueMarkerWithWaitList(...) \
+    (clgenrt_opencl4.EnqueueMarkerWithWaitList \
+         ? clgenrt_opencl4.EnqueueMarkerWithWaitList(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clGetEventInfo")
+#undef clGetEventInfo
+#define clGetEventInfo(...) \
+    (clgenrt_opencl4.GetEventInfo \
+         ? clgenrt_opencl4.GetEventInfo(__VA_ARGS__) : CL_INVALID_OPERATION)
+#pragma push_macro("clGetImageInfo")
+#undef clGetImageInfo
+#define clGetImageInfo(...) \
+    (clgenrt_opencl4.GetImageInfo \
+         ? clgenrt_opencl4.GetImageInfo(__VA_ARGS__) : CL_INVALID_OPERATION)
+#endif
+
 /* ---- What a kernel header describes ---------------------------------------------------------- */
 
 typedef struct clgenrt_call clgenrt_call;
@@ -91,6 +320,14 @@ typedef struct clgenrt_parameter {
     double constant;
 } clgenrt_parameter;
 
+/* How a tensor lies in an image. `axes` counts those that merge into x, y and the layer. */
+typedef struct clgenrt_image {
+    int coordinates, axes[3];
+    cl_channel_type channel_type;
+    const char *channel_name, *type_name;
+    cl_int (*check)(const clgen_kernel *kernel, int port, clgen_error *error);
+} clgenrt_image;
+
 /* An input or output. `field` is the place of its buffer in the kernel's arguments. */
 typedef struct clgenrt_port {
     const char *name;
@@ -100,6 +337,8 @@ typedef struct clgenrt_port {
     int family;   /* ports with one number hold the same bits */
     int converts; /* whether those are read or written as numbers of the dtype */
     clgenrt_parameter scale, zero_point;
+    int updates; /* of an output that works in place: 1 more than its input's index; else 0 */
+    const clgenrt_image *image; /* NULL for a buffer */
 } clgenrt_port;
 
 typedef enum clgenrt_role {
@@ -490,6 +729,8 @@ static inline const clgenrt_function *clgenrt_obstacle(const clgen_kernel *kerne
 static inline cl_int clgenrt_prepare(const clgenrt_recipe *recipe, clgen_kernel *kernel,
                                      const void *args, clgen_error *error)
 {
+    static const clgenrt_function untuned = {
+        NULL, NULL, CL_INVALID_VALUE, {"no tuned variant serves a call of these sizes"}};
     cl_int status;
     int i;
     if (!kernel || kernel->recipe->fingerprint != recipe->fingerprint)
@@ -509,7 +750,7 @@ static inline cl_int clgenrt_prepare(const clgenrt_recipe *recipe, clgen_kernel 
     if (kernel->is_worked_out) return CL_SUCCESS;
     kernel->call.portable = 0;
     status = clgenrt_evaluate(recipe, args, &kernel->call, error);
-    kernel->obstacle = clgenrt_obstacle(kernel);
+    kernel->obstacle = kernel->call.portable ? &untuned : clgenrt_obstacle(kernel);
     kernel->is_worked_out = status == CL_SUCCESS;
     return status;
 }
@@ -737,8 +978,11 @@ static inline cl_int clgenrt_admit(const clgen_kernel *kernel, int port, cl_mem_
     cl_context context = kernel->context;
     cl_mem_flags flags = 0;
     size_t size = 0;
+    const clgenrt_image *image = kernel->recipe->ports[port].image;
+    const cl_int status = image ? image->check(kernel, port, error) : CL_SUCCESS;
+    if (status != CL_SUCCESS) return status;
     if (tensor->buffer) CLGENRT_READ(tensor->buffer, CL_MEM_TYPE, type);
-    if (type != CL_MEM_OBJECT_BUFFER)
+    if (type != CL_MEM_OBJECT_BUFFER && !image)
         return clgenrt_refuse(kernel, port, CL_INVALID_MEM_OBJECT,
                               type ? "is an image, not a buffer" : "is NULL or not a buffer",
                               error);
@@ -753,7 +997,7 @@ static inline cl_int clgenrt_admit(const clgen_kernel *kernel, int port, cl_mem_
                               is_input ? "is an input, but its buffer is CL_MEM_WRITE_ONLY"
                                        : "is an output, but its buffer is CL_MEM_READ_ONLY",
                               error);
-    if ((uint64_t)tensor->bytes <= size) return CL_SUCCESS;
+    if (image || (uint64_t)tensor->bytes <= size) return CL_SUCCESS;
     clgenrt_refuse(kernel, port, 0, "needs a buffer of", error);
     clgenrt_append(error, " %lld bytes, but has one of %llu", (long long)tensor->bytes,
                    (unsigned long long)size);
@@ -767,7 +1011,8 @@ static inline cl_int clgenrt_locate(clgen_kernel *kernel, int port, const char *
     const clgen_tensor *tensor = &kernel->call.inputs[port];
     clgenrt_range *range = &kernel->ranges[port];
     cl_mem_flags flags = 0;
-    cl_mem parent = NULL, root;
+    const int is_image = kernel->recipe->ports[port].image != NULL;
+    cl_mem root;
     int64_t first = tensor->offset;
     size_t origin = 0;
     void *host = NULL;
@@ -775,15 +1020,20 @@ static inline cl_int clgenrt_locate(clgen_kernel *kernel, int port, const char *
     const cl_int status = clgenrt_admit(kernel, port, &flags, error);
     if (status != CL_SUCCESS) return status;
 
-    CLGENRT_READ(tensor->buffer, CL_MEM_ASSOCIATED_MEMOBJECT, parent);
-    root = parent ? parent : tensor->buffer;
-    if (parent) {
-        CLGENRT_READ(tensor->buffer, CL_MEM_OFFSET, origin);
+    /* An image may lie in a buffer that is itself a sub-buffer. */
+    for (root = tensor->buffer, i = is_image ? 2 : 1; i > 0; i--) {
+        cl_mem parent = NULL;
+        size_t offset = 0;
+        CLGENRT_READ(root, CL_MEM_ASSOCIATED_MEMOBJECT, parent);
+        if (!parent) break;
+        CLGENRT_READ(root, CL_MEM_OFFSET, offset);
         CLGENRT_READ(parent, CL_MEM_FLAGS, flags);
+        origin += offset;
+        root = parent;
     }
     if (flags & CL_MEM_USE_HOST_PTR) CLGENRT_READ(root, CL_MEM_HOST_PTR, host);
     origin += (uintptr_t)host;
-    if (origin % 16 != 0) {
+    if (origin % 16 != 0 && !is_image) {
         if (origin % tensor->element_size != 0)
             return clgenrt_refuse(kernel, port, CL_INVALID_MEM_OBJECT,
                                   "lies in memory that is not aligned to its elements", error);
@@ -813,13 +1063,18 @@ static inline cl_int clgenrt_check_buffers(clgen_kernel *kernel, const char **re
     const clgenrt_recipe *recipe = kernel->recipe;
     const int count = recipe->input_count + recipe->output_count;
     clgenrt_range *ranges = kernel->ranges;
-    int i, other;
+    int i, other, source;
 
     for (i = 0; i < count; i++) ranges[i].bucket = -1;
     for (i = 0; i < count; i++) {
         cl_int status;
         int *bucket;
-        if (clgenrt_is_empty(&kernel->call.inputs[i])) continue;
+        if (clgenrt_is_empty(&kernel->call.inputs[i])) {
+            /* A launch takes NULL for a buffer, but not for an image. */
+            const clgenrt_image *image = kernel->call.launch_count ? recipe->ports[i].image : NULL;
+            if (image && (status = image->check(kernel, i, error))) return status;
+            continue;
+        }
         status = clgenrt_locate(kernel, i, reason, error);
         if (status != CL_SUCCESS) return status;
         bucket = &ranges[(uint32_t)((uintptr_t)ranges[i].root >> 4) % (uint32_t)count].bucket;
@@ -827,10 +1082,16 @@ static inline cl_int clgenrt_check_buffers(clgen_kernel *kernel, const char **re
         *bucket = i;
         if (i < recipe->input_count) continue;
 
+        source = recipe->ports[i].updates - 1;
+        if (source >= 0 && kernel->call.inputs[source].buffer != kernel->call.inputs[i].buffer) {
+            clgenrt_refuse(kernel, i, 0, "is updated in place, so it must be the buffer of ", error);
+            clgenrt_append(error, "%s", recipe->ports[source].name);
+            return CL_INVALID_MEM_OBJECT;
+        }
         if (recipe->symbol_count > 0 && clgenrt_overlaps_itself(&kernel->call.inputs[i]))
             return clgenrt_refuse_overlap(kernel, i, i, error);
         for (other = ranges[i].next; other >= 0; other = ranges[other].next)
-            if (clgenrt_overlap(kernel, i, other))
+            if (other != source && clgenrt_overlap(kernel, i, other))
                 return clgenrt_refuse_overlap(kernel, i, other, error);
     }
     return CL_SUCCESS;
@@ -838,18 +1099,27 @@ static inline cl_int clgenrt_check_buffers(clgen_kernel *kernel, const char **re
 
 /* ---- Programs in memory ---------------------------------------------------------------------- */
 
+/* Bytes that grow at the end. After a failure they stay marked as failed. */
+typedef struct clgenrt_bytes {
+    unsigned char *data;
+    size_t size;
+    int failed;
+} clgenrt_bytes;
+
 typedef struct clgenrt_program {
     const clgenrt_recipe *recipe;
     const char *options;
     cl_context context;
     cl_device_id device;
     cl_program program;
+    int is_in_blob;
     struct clgenrt_program *next;
 } clgenrt_program;
 
 struct clgen_cache {
     char *directory; /* stored right after this struct, or NULL */
     clgenrt_program *programs;
+    clgenrt_bytes blob; /* records, each after its size in 8 bytes */
 };
 
 static inline clgen_cache *clgen_cache_open(const char *directory)
@@ -868,6 +1138,7 @@ static inline void clgen_cache_close(clgen_cache *cache)
         clReleaseProgram(known->program);
         free(known);
     }
+    if (cache) free(cache->blob.data);
     free(cache);
 }
 
@@ -901,7 +1172,7 @@ static inline const clgenrt_program *clgenrt_recall(const clgen_cache *cache,
 }
 
 static inline void clgenrt_remember(clgen_cache *cache, const clgen_kernel *kernel,
-                                    const clgenrt_form *form)
+                                    const clgenrt_form *form, int is_in_blob)
 {
     clgenrt_program *known = cache ? (clgenrt_program *)malloc(sizeof *known) : NULL;
     if (!known) return;
@@ -911,22 +1182,16 @@ static inline void clgenrt_remember(clgen_cache *cache, const clgen_kernel *kern
     known->context = kernel->context;
     known->device = kernel->device;
     known->program = form->program;
+    known->is_in_blob = is_in_blob;
     known->next = cache->programs;
     cache->programs = known;
 }
 
-/* ---- Binaries on disk ------------------------------------------------------------------------ */
+/* ---- Binaries on disk and in blobs ----------------------------------------------------------- */
 
-/* A file holds its whole key, then the binary, then a checksum of both. Any doubt is a miss. */
+/* A record holds its whole key, then the binary, then a checksum of both. Any doubt is a miss. */
 
 #define CLGENRT_MAX_FILE (256L << 20)
-
-/* Bytes that grow at the end. After a failure they stay marked as failed. */
-typedef struct clgenrt_bytes {
-    unsigned char *data;
-    size_t size;
-    int failed;
-} clgenrt_bytes;
 
 static inline unsigned char *clgenrt_grow(clgenrt_bytes *bytes, size_t size)
 {
@@ -962,19 +1227,20 @@ static inline uint64_t clgenrt_hash(const unsigned char *data, size_t size)
     return hash;
 }
 
-static inline clgenrt_bytes clgenrt_key(const clgen_kernel *kernel, const char *options)
+static inline clgenrt_bytes clgenrt_key(const clgenrt_recipe *recipe, cl_device_id device,
+                                        const char *options)
 {
     static const char format[] = "clgen binary 1";
     clgenrt_bytes key = {NULL, 0, 0};
     int i;
     clgenrt_put(&key, format, sizeof format);
-    clgenrt_put_device_info(&key, kernel->device, CL_DEVICE_VENDOR);
-    clgenrt_put_device_info(&key, kernel->device, CL_DEVICE_NAME);
-    clgenrt_put_device_info(&key, kernel->device, CL_DEVICE_VERSION);
-    clgenrt_put_device_info(&key, kernel->device, CL_DRIVER_VERSION);
+    clgenrt_put_device_info(&key, device, CL_DEVICE_VENDOR);
+    clgenrt_put_device_info(&key, device, CL_DEVICE_NAME);
+    clgenrt_put_device_info(&key, device, CL_DEVICE_VERSION);
+    clgenrt_put_device_info(&key, device, CL_DRIVER_VERSION);
     clgenrt_put(&key, options, strlen(options) + 1);
-    for (i = 0; i < kernel->recipe->line_count; i++)
-        clgenrt_put(&key, kernel->recipe->lines[i], strlen(kernel->recipe->lines[i]));
+    for (i = 0; i < recipe->line_count; i++)
+        clgenrt_put(&key, recipe->lines[i], strlen(recipe->lines[i]));
     clgenrt_put(&key, "", 1);
     return key;
 }
@@ -1013,29 +1279,55 @@ static inline int clgenrt_is_whole(const unsigned char *binary, size_t size)
     return 0;
 }
 
-/* The program from the stored binary, not yet built; NULL on a miss. */
-static inline cl_program clgenrt_load_binary(const char *directory, const clgen_kernel *kernel,
-                                             const char *options)
+/* The program in a record, not yet built; NULL unless the record is whole and has this key. */
+static inline cl_program clgenrt_from_record(const clgen_kernel *kernel, const clgenrt_bytes *key,
+                                             const unsigned char *record, size_t size)
 {
-    clgenrt_bytes key = clgenrt_key(kernel, options);
-    char *path = clgenrt_path(directory, &key, ".bin");
-    clgenrt_bytes file = clgenrt_read_file(path);
+    const unsigned char *binary;
+    uint64_t checksum;
+    if (key->failed || size <= key->size + 8 || memcmp(record, key->data, key->size)) return NULL;
+    checksum = clgenrt_hash(record, size - 8);
+    binary = record + key->size;
+    size -= key->size + 8;
+    if (memcmp(binary + size, &checksum, 8) || !clgenrt_is_whole(binary, size)) return NULL;
+    return clCreateProgramWithBinary(kernel->context, 1, &kernel->device, &size, &binary, NULL,
+                                     NULL);
+}
+
+/* The size of the record whose own size stands at `at`; 0 at the end, or if it is cut short. */
+static inline size_t clgenrt_record_at(const unsigned char *blob, size_t size, size_t at)
+{
+    uint64_t length = 0;
+    if (size - at > 8) memcpy(&length, blob + at, 8);
+    return length <= size - at - 8 ? (size_t)length : 0;
+}
+
+/* The program from the blob, where the latest record counts, or else from the directory. */
+static inline cl_program clgenrt_load_binary(const clgen_cache *cache, const clgen_kernel *kernel,
+                                             const char *options, int *is_in_blob)
+{
+    const clgenrt_bytes *blob = &cache->blob;
+    clgenrt_bytes key = clgenrt_key(kernel->recipe, kernel->device, options);
     cl_program program = NULL;
-    if (!file.failed && file.size > key.size + 8 && !memcmp(file.data, key.data, key.size)) {
-        const uint64_t checksum = clgenrt_hash(file.data, file.size - 8);
-        const unsigned char *binary = file.data + key.size;
-        const size_t size = file.size - key.size - 8;
-        if (!memcmp(binary + size, &checksum, 8) && clgenrt_is_whole(binary, size))
-            program = clCreateProgramWithBinary(kernel->context, 1, &kernel->device, &size, &binary,
-                                                NULL, NULL);
+    size_t at, size;
+    for (at = 0; (size = clgenrt_record_at(blob->data, blob->size, at)) > 0; at += 8 + size) {
+        cl_program later = clgenrt_from_record(kernel, &key, blob->data + at + 8, size);
+        if (later && program) clReleaseProgram(program);
+        if (later) program = later;
     }
-    free(file.data);
-    free(path);
+    *is_in_blob = program != NULL;
+    if (!program && cache->directory) {
+        char *path = clgenrt_path(cache->directory, &key, ".bin");
+        clgenrt_bytes file = clgenrt_read_file(path);
+        if (!file.failed) program = clgenrt_from_record(kernel, &key, file.data, file.size);
+        free(file.data);
+        free(path);
+    }
     free(key.data);
     return program;
 }
 
-/* A program lists a binary for each device of its context; this adds the kernel's own. */
+/* Makes a record of a key. A program lists a binary for each device of its context. */
 static inline void clgenrt_put_binary(clgenrt_bytes *bytes, cl_program program, cl_device_id device)
 {
     enum { most = 64 };
@@ -1050,6 +1342,44 @@ static inline void clgenrt_put_binary(clgenrt_bytes *bytes, cl_program program, 
         sizes[own] == 0 || (binaries[own] = clgenrt_grow(bytes, sizes[own])) == NULL ||
         clGetProgramInfo(program, CL_PROGRAM_BINARIES, count * sizeof *binaries, binaries, NULL))
         bytes->failed = 1;
+    if (!bytes->failed) {
+        const uint64_t checksum = clgenrt_hash(bytes->data, bytes->size);
+        clgenrt_put(bytes, &checksum, 8);
+    }
+}
+
+static inline void clgenrt_put_record(clgenrt_bytes *blob, const unsigned char *record, size_t size)
+{
+    const uint64_t length = size;
+    unsigned char *end = clgenrt_grow(blob, 8 + size);
+    if (end) memcpy((char *)memcpy(end, &length, 8) + 8, record, size);
+}
+
+static inline void clgen_cache_load(clgen_cache *cache, const void *blob, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)blob;
+    size_t at, length;
+    if (!cache || !blob) return;
+    for (at = 0; (length = clgenrt_record_at(bytes, size, at)) > 0; at += 8 + length)
+        clgenrt_put_record(&cache->blob, bytes + at + 8, length);
+}
+
+static inline size_t clgen_cache_save(clgen_cache *cache, void *blob, size_t capacity)
+{
+    clgenrt_program *known;
+    if (!cache) return 0;
+    for (known = cache->programs; known; known = known->next) {
+        clgenrt_bytes record;
+        if (known->is_in_blob) continue;
+        record = clgenrt_key(known->recipe, known->device, known->options);
+        clgenrt_put_binary(&record, known->program, known->device);
+        if (!record.failed) clgenrt_put_record(&cache->blob, record.data, record.size);
+        known->is_in_blob = 1;
+        free(record.data);
+    }
+    if (blob && cache->blob.size > 0 && cache->blob.size <= capacity)
+        memcpy(blob, cache->blob.data, cache->blob.size);
+    return cache->blob.size;
 }
 
 /* Writes under a name of its own and renames, so that a reader sees a whole file or none. */
@@ -1070,17 +1400,13 @@ static inline void clgenrt_write_file(const char *path, const char *draft,
 static inline void clgenrt_store_binary(const char *directory, const clgen_kernel *kernel,
                                         const clgenrt_form *form)
 {
-    clgenrt_bytes bytes = clgenrt_key(kernel, form->build->options);
+    clgenrt_bytes bytes = clgenrt_key(kernel->recipe, kernel->device, form->build->options);
     char unique[80], *path, *draft;
     snprintf(unique, sizeof unique, ".%llx-%llx-%llx.tmp", (unsigned long long)time(NULL),
              (unsigned long long)clock(), (unsigned long long)(uintptr_t)kernel);
     path = clgenrt_path(directory, &bytes, ".bin");
     draft = clgenrt_path(directory, &bytes, unique);
     clgenrt_put_binary(&bytes, form->program, kernel->device);
-    if (!bytes.failed) {
-        const uint64_t checksum = clgenrt_hash(bytes.data, bytes.size);
-        clgenrt_put(&bytes, &checksum, 8);
-    }
 #ifdef _WIN32
     _mkdir(directory);
 #else
@@ -1281,25 +1607,28 @@ static inline cl_int clgenrt_from_source(const clgen_kernel *kernel, clgenrt_for
     return status;
 }
 
-/* Takes the program from memory, or else from disk, or else from the source. */
+/* Takes the program from memory, or else from a stored binary, or else from the source. */
 static inline cl_int clgenrt_load(const clgen_kernel *kernel, clgenrt_form *form,
                                   clgen_cache *cache, clgen_error *error)
 {
     const clgenrt_program *known = clgenrt_recall(cache, kernel, form->build->options);
     const char *directory = cache ? cache->directory : NULL;
+    int is_in_blob = 0;
     if (known) {
         form->program = known->program;
         clRetainProgram(form->program);
         return clgenrt_find_functions(kernel, form, known->recipe->prefix, error);
     }
-    if (directory) form->program = clgenrt_load_binary(directory, kernel, form->build->options);
+    if (directory || (cache && cache->blob.size > 0))
+        form->program = clgenrt_load_binary(cache, kernel, form->build->options, &is_in_blob);
     if (!form->program || clgenrt_compile(kernel, form, NULL) != CL_SUCCESS) {
         const cl_int status = clgenrt_from_source(kernel, form, error);
         if (status != CL_SUCCESS) return status;
+        is_in_blob = 0;
         /* Only now that the kernels exist: some drivers compile late. */
         if (directory) clgenrt_store_binary(directory, kernel, form);
     }
-    clgenrt_remember(cache, kernel, form);
+    clgenrt_remember(cache, kernel, form, is_in_blob);
     return CL_SUCCESS;
 }
 
@@ -1330,6 +1659,136 @@ static inline int clgenrt_make_ready(const clgen_kernel *kernel, clgenrt_form *f
         ready -= each->status != CL_SUCCESS;
     }
     return ready;
+}
+
+/* ---- Images ---------------------------------------------------------------------------------- */
+
+/* The width, height or array size that a tensor needs. It is 1 if the image has no such side. */
+static inline int64_t clgenrt_side(const clgenrt_image *image, const clgen_tensor *tensor, int side)
+{
+    int64_t size = 1;
+    int axis = tensor->rank - 1, i;
+    for (i = 0; i < side; i++) axis -= image->axes[i];
+    for (i = 1; i <= image->axes[side]; i++) size *= tensor->shape[axis - i];
+    return size > 0 ? size : 1;
+}
+
+static inline void clgenrt_describe_image(const clgenrt_image *image, const clgen_tensor *tensor,
+                                          clgen_image *result)
+{
+    static const cl_mem_object_type types[] = {
+        CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE2D, CL_MEM_OBJECT_IMAGE2D_ARRAY,
+    };
+    memset(result, 0, sizeof *result);
+    result->desc.image_type = image ? types[image->coordinates - 1] : CL_MEM_OBJECT_BUFFER;
+    if (!image) return;
+    result->format.image_channel_order = CL_RGBA;
+    result->format.image_channel_data_type = image->channel_type;
+    result->desc.image_width = (size_t)clgenrt_side(image, tensor, 0);
+    result->desc.image_height = (size_t)clgenrt_side(image, tensor, 1);
+    result->desc.image_array_size = (size_t)clgenrt_side(image, tensor, 2);
+}
+
+static inline void clgenrt_append_size(clgen_error *error, const int64_t *size, int coordinates)
+{
+    int side;
+    for (side = 0; side < coordinates; side++)
+        clgenrt_append(error, "%s%lld", side ? " x " : " ", (long long)size[side]);
+}
+
+/* Checks that the device can have the image that a tensor needs. */
+static inline cl_int clgenrt_check_image_limits(const clgen_kernel *kernel, int port,
+                                                clgen_error *error)
+{
+    static const struct {
+        int coordinates, side;
+        const char *name, *query_name;
+        cl_device_info query;
+    } limits[] = {
+        {1, 0, "width", "CL_DEVICE_IMAGE_MAX_BUFFER_SIZE", CL_DEVICE_IMAGE_MAX_BUFFER_SIZE},
+        {2, 0, "width", "CL_DEVICE_IMAGE2D_MAX_WIDTH", CL_DEVICE_IMAGE2D_MAX_WIDTH},
+        {2, 1, "height", "CL_DEVICE_IMAGE2D_MAX_HEIGHT", CL_DEVICE_IMAGE2D_MAX_HEIGHT},
+        {3, 0, "width", "CL_DEVICE_IMAGE2D_MAX_WIDTH", CL_DEVICE_IMAGE2D_MAX_WIDTH},
+        {3, 1, "height", "CL_DEVICE_IMAGE2D_MAX_HEIGHT", CL_DEVICE_IMAGE2D_MAX_HEIGHT},
+        {3, 2, "array size", "CL_DEVICE_IMAGE_MAX_ARRAY_SIZE", CL_DEVICE_IMAGE_MAX_ARRAY_SIZE},
+    };
+    const clgenrt_image *image = kernel->recipe->ports[port].image;
+    size_t i;
+    for (i = 0; i < sizeof limits / sizeof *limits; i++) {
+        const int64_t needed = clgenrt_side(image, &kernel->call.inputs[port], limits[i].side);
+        size_t most = SIZE_MAX;
+        if (limits[i].coordinates != image->coordinates) continue;
+        clGetDeviceInfo(kernel->device, limits[i].query, sizeof most, &most, NULL);
+        if ((uint64_t)needed <= most) continue;
+        clgenrt_refuse(kernel, port, 0, "is too large for the device: its image's ", error);
+        clgenrt_append(error, "%s is %lld, and %s is %llu", limits[i].name, (long long)needed,
+                       limits[i].query_name, (unsigned long long)most);
+        return CL_INVALID_IMAGE_SIZE;
+    }
+    return CL_SUCCESS;
+}
+
+/* Checks an image's type, format and size. It may be larger than its tensor, as a pool's are. Only
+ * kernels with images name this function, since some runtimes' OpenCL stubs lack clGetImageInfo. */
+static inline cl_int clgenrt_check_image(const clgen_kernel *kernel, int port, clgen_error *error)
+{
+    static const cl_image_info queries[] = {CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_ARRAY_SIZE};
+    const clgenrt_image *image = kernel->recipe->ports[port].image;
+    const clgen_tensor *tensor = &kernel->call.inputs[port];
+    cl_mem_object_type type = 0;
+    cl_image_format format;
+    clgen_image wanted;
+    int64_t needed[3], found[3];
+    int side, fits = 1;
+    cl_int status;
+
+    clgenrt_describe_image(image, tensor, &wanted);
+    if (tensor->buffer) CLGENRT_READ(tensor->buffer, CL_MEM_TYPE, type);
+    if (type != wanted.desc.image_type) {
+        if ((status = clgenrt_check_image_limits(kernel, port, error))) return status;
+        clgenrt_refuse(kernel, port, 0, "must be an image of the type ", error);
+        clgenrt_append(error, "%s, but is %s", image->type_name,
+                       !type ? "NULL or no memory object"
+                             : type == CL_MEM_OBJECT_BUFFER ? "a buffer" : "of another");
+        return CL_INVALID_MEM_OBJECT;
+    }
+    status = clGetImageInfo(tensor->buffer, CL_IMAGE_FORMAT, sizeof format, &format, NULL);
+    if (status) return clgenrt_driver_failed(error, status, kernel->recipe->name, "clGetImageInfo");
+    if (memcmp(&format, &wanted.format, sizeof format) != 0) {
+        clgenrt_refuse(kernel, port, 0, "must be an image of the format CL_RGBA, ", error);
+        clgenrt_append(error, "%s, but has order 0x%X and channel type 0x%X", image->channel_name,
+                       (unsigned)format.image_channel_order,
+                       (unsigned)format.image_channel_data_type);
+        return CL_INVALID_IMAGE_FORMAT_DESCRIPTOR;
+    }
+    for (side = 0; side < image->coordinates; side++) {
+        size_t size = 0;
+        clGetImageInfo(tensor->buffer, queries[side], sizeof size, &size, NULL);
+        needed[side] = clgenrt_side(image, tensor, side);
+        found[side] = (int64_t)size;
+        if (found[side] < needed[side] && !clgenrt_is_empty(tensor)) fits = 0;
+    }
+    if (fits) return CL_SUCCESS;
+    if ((status = clgenrt_check_image_limits(kernel, port, error))) return status;
+    clgenrt_refuse(kernel, port, 0, "needs an image of", error);
+    clgenrt_append_size(error, needed, image->coordinates);
+    clgenrt_append(error, " texels, but has one of");
+    clgenrt_append_size(error, found, image->coordinates);
+    return CL_INVALID_IMAGE_SIZE;
+}
+
+static inline cl_int clgenrt_images_of(const clgenrt_recipe *recipe, clgen_kernel *kernel,
+                                       const void *args, clgen_image *images, clgen_error *error)
+{
+    cl_int status = clgenrt_prepare(recipe, kernel, args, error);
+    int port;
+    if (!images) return clgenrt_fail(error, CL_INVALID_VALUE, recipe->name, "images is NULL");
+    for (port = 0; !status && port < recipe->input_count + recipe->output_count; port++) {
+        const clgenrt_image *image = recipe->ports[port].image;
+        clgenrt_describe_image(image, &kernel->call.inputs[port], &images[port]);
+        if (image) status = clgenrt_check_image_limits(kernel, port, error);
+    }
+    return status;
 }
 
 /* ---- Scratch buffers ------------------------------------------------------------------------- */
@@ -1626,23 +2085,42 @@ static inline cl_int clgenrt_set_up(clgen_kernel *kernel, clgen_cache *cache, cl
     return status == CL_SUCCESS ? clgenrt_reserve(kernel, error) : status;
 }
 
-static inline cl_int clgenrt_new(const clgenrt_recipe *recipe, clgen_kernel **result,
-                                 cl_context context, cl_device_id device, clgen_cache *cache,
-                                 clgen_error *error)
+static inline cl_int clgenrt_need_opencl(clgen_error *error)
 {
-    clgen_kernel *kernel;
-    cl_int status;
-    if (result) *result = NULL;
-    if (!result || !context || !device)
-        return clgenrt_fail(error, CL_INVALID_VALUE, recipe->name,
-                            "kernel, context or device is NULL");
-    kernel = clgenrt_allocate(recipe);
-    if (!kernel) return clgenrt_fail(error, CL_OUT_OF_HOST_MEMORY, recipe->name, "out of memory");
+#ifdef CLGEN_LOAD_OPENCL
+    if (!clgen_load_opencl(error)) return CLGEN_NO_OPENCL;
+#endif
+    (void)error;
+    return CL_SUCCESS;
+}
+
+/* A kernel for a device, with nothing built; NULL if memory runs out. */
+static inline clgen_kernel *clgenrt_open(const clgenrt_recipe *recipe, cl_context context,
+                                         cl_device_id device)
+{
+    clgen_kernel *kernel = clgenrt_allocate(recipe);
+    if (!kernel) return NULL;
     clRetainContext(context);
     kernel->context = context;
     kernel->device = device;
     kernel->call.lacks_int64 = clgenrt_lacks_int64(kernel);
     if (kernel->call.lacks_int64) kernel->forms[1].build = &recipe->builds[2];
+    return kernel;
+}
+
+static inline cl_int clgenrt_new(const clgenrt_recipe *recipe, clgen_kernel **result,
+                                 cl_context context, cl_device_id device, clgen_cache *cache,
+                                 clgen_error *error)
+{
+    clgen_kernel *kernel;
+    cl_int status = clgenrt_need_opencl(error);
+    if (result) *result = NULL;
+    if (status != CL_SUCCESS) return status;
+    if (!result || !context || !device)
+        return clgenrt_fail(error, CL_INVALID_VALUE, recipe->name,
+                            "kernel, context or device is NULL");
+    kernel = clgenrt_open(recipe, context, device);
+    if (!kernel) return clgenrt_fail(error, CL_OUT_OF_HOST_MEMORY, recipe->name, "out of memory");
     status = clgenrt_set_up(kernel, cache, error);
     if (status == CL_SUCCESS)
         *result = kernel;
@@ -1651,14 +2129,46 @@ static inline cl_int clgenrt_new(const clgenrt_recipe *recipe, clgen_kernel **re
     return status;
 }
 
+#ifdef CLGEN_LOAD_OPENCL
+#pragma pop_macro("clBuildProgram")
+#pragma pop_macro("clCreateBuffer")
+#pragma pop_macro("clCreateKernel")
+#pragma pop_macro("clCreateProgramWithBinary")
+#pragma pop_macro("clCreateProgramWithSource")
+#pragma pop_macro("clEnqueueNDRangeKernel")
+#pragma pop_macro("clFlush")
+#pragma pop_macro("clGetCommandQueueInfo")
+#pragma pop_macro("clGetDeviceInfo")
+#pragma pop_macro("clGetKernelWorkGroupInfo")
+#pragma pop_macro("clGetMemObjectInfo")
+#pragma pop_macro("clGetProgramBuildInfo")
+#pragma pop_macro("clGetProgramInfo")
+#pragma pop_macro("clReleaseCommandQueue")
+#pragma pop_macro("clReleaseContext")
+#pragma pop_macro("clReleaseEvent")
+#pragma pop_macro("clReleaseKernel")
+#pragma pop_macro("clReleaseMemObject")
+#pragma pop_macro("clReleaseProgram")
+#pragma pop_macro("clRetainCommandQueue")
+#pragma pop_macro("clRetainContext")
+#pragma pop_macro("clRetainEvent")
+#pragma pop_macro("clRetainProgram")
+#pragma pop_macro("clSetKernelArg")
+#pragma pop_macro("clWaitForEvents")
+#pragma pop_macro("clEnqueueBarrierWithWaitList")
+#pragma pop_macro("clEnqueueMarkerWithWaitList")
+#pragma pop_macro("clGetEventInfo")
+#pragma pop_macro("clGetImageInfo")
+#endif
+
 /* ---- C++: owners that throw or, without exceptions, print the reason and abort --------------- */
 
 #ifdef __cplusplus
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
-#define CLGENRT_NAMESPACE revision3
+#define CLGENRT_NAMESPACE revision4
 #define CLGENRT_RAISE(code, message) throw Error(code, message)
 #else
-#define CLGENRT_NAMESPACE revision3_aborting
+#define CLGENRT_NAMESPACE revision4_aborting
 #define CLGENRT_RAISE(code, message) (fprintf(stderr, "%s\n", message), abort())
 #endif
 

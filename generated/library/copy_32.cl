@@ -21,11 +21,66 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
+/* A bit for each of 2 lanes that is at least `from` and below `to`. */
+static inline uint lanes_between_2(int from, int to)
+{
+    return ((1u << clamp(to, 0, 2)) - 1) & ~0u << clamp(from, 0, 2);
+}
+
+/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */
+static inline uint4 load_piece_uint_4(const __global uint *src, int at, int span)
+{
+    if ((at & 3) == 0 && (uint)at < (uint)(span & -4))
+        return *(const __global uint4 *)&src[at];
+    uint4 piece = 0;
+    #pragma unroll 1
+    for (int turn = 0; turn < 4; ++turn) {
+        uint word = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 1; ++lane, ++at)
+            word |= (uint)at < (uint)span ? (uint)src[at] << lane * 32 : 0;
+        piece = (uint4)(piece.yzw, word);
+    }
+    return piece;
+}
+
+/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If
+ * the table is too crowded, `count` says so. */
+static inline int note_piece_256(__local int *keys, __local int *count, int piece)
+{
+    const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;
+    int at = (hash & -8) | ((hash + piece) & 7);
+    #pragma unroll 1
+    for (int tries = 0; tries < 32; at += 8 * ++tries) {
+        const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);
+        if (found == -1 || found == piece)
+            return at;
+    }
+    atomic_or(count, 256);
+    return 0;
+}
+
+/* Gives those of eight keys that are taken their places in the stage, side by side. */
+static inline void number_pieces_64_5(
+    const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)
+{
+    int number = 0;
+    for (int key = 0; key < 8; ++key)
+        number += keys[key] >= 0;
+    number = number ? atomic_add(count, number) : 0;
+    for (int key = 0; key < 8; ++key) {
+        if (keys[key] >= 0 && number < 64) {
+            places[key] = number * 5;
+            pieces[number++] = keys[key];
+        }
+    }
+}
+
 __attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_copy_32_dense_vector4(
     const __global uint *restrict src,
     __global uint *restrict dst,
-    const int rt_end,
+    const int rt_i0_extent,
     const int rt_x_offset,
     const int rt_y_offset)
 {
@@ -33,7 +88,7 @@ __kernel void clgen_copy_32_dense_vector4(
     const int group = get_group_id(0);
 
     const int item = group * 64 + lid;
-    if (item < rt_end) {
+    if (item < rt_i0_extent) {
         const int i0 = item;
         *(__global uint4 *)&dst[i0 * 4 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 4
                 + rt_x_offset];
@@ -669,6 +724,321 @@ __kernel void clgen_copy_32_axis4_unaligned(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
+__kernel void clgen_copy_32_replay(
+    const __global uint *restrict src,
+    __global uint *restrict dst,
+    const int rt_repeats,
+    const int rt_source_step,
+    const int rt_rows,
+    const int rt_d0,
+    const int rt_d1,
+    const int rt_d2,
+    const int rt_d3,
+    const int rt_d4,
+    const int rt_d5,
+    const int rt_i0_start_stride,
+    const int rt_i1_start_stride,
+    const int rt_i2_start_stride,
+    const int rt_i3_start_stride,
+    const int rt_run,
+    const int rt_line,
+    const uint rt_line_magic,
+    const uint rt_line_shift,
+    const uint rt_fence_magic,
+    const uint rt_fence_shift,
+    const int rt_fence,
+    const uint rt_block_magic,
+    const uint rt_block_shift,
+    const int rt_block,
+    const int rt_i0_start_stride2,
+    const int rt_i1_start_stride2,
+    const int rt_i2_start_stride2,
+    const int rt_i3_start_stride2,
+    const int rt_i4_start_stride,
+    const int rt_i5_start_stride,
+    const int rt_y_offset,
+    const int rt_span,
+    const int rt_last_span,
+    const int rt_i5_tile,
+    const int rt_i4_tile,
+    const int rt_i3_tile,
+    const int rt_i2_tile,
+    const int rt_i1_tile,
+    const int rt_i0_tile,
+    const uint rt_i1_rows_magic,
+    const uint rt_i1_rows_shift,
+    const int rt_i1_rows,
+    const uint rt_i2_rows_magic,
+    const uint rt_i2_rows_shift,
+    const int rt_i2_rows,
+    const uint rt_i3_rows_magic,
+    const uint rt_i3_rows_shift,
+    const int rt_i3_rows,
+    const uint rt_i4_rows_magic,
+    const uint rt_i4_rows_shift,
+    const int rt_i4_rows,
+    const uint rt_i5_rows_magic,
+    const int rt_i5_rows,
+    const int rt_columns,
+    const uint rt_columns_magic,
+    const uint rt_d1_magic,
+    const uint rt_d1_shift,
+    const uint rt_d2_magic,
+    const uint rt_d2_shift,
+    const uint rt_d3_magic,
+    const uint rt_d3_shift,
+    const uint rt_d4_magic,
+    const uint rt_d4_shift,
+    const uint rt_d5_magic,
+    const uint rt_d5_shift,
+    const int rt_x_stride0,
+    const int rt_x_stride1,
+    const int rt_x_stride2,
+    const int rt_x_stride3,
+    const int rt_x_stride4,
+    const int rt_x_stride5,
+    const int rt_x_offset,
+    const int rt_step,
+    const int rt_span2,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles,
+    const uint rt_i4_tiles_magic,
+    const uint rt_i4_tiles_shift,
+    const int rt_i4_tiles,
+    const uint rt_i5_tiles_magic,
+    const uint rt_i5_tiles_shift,
+    const int rt_i5_tiles)
+{
+    __local uint4 storage[385];
+    const int lid = get_local_id(0);
+    const int group = get_group_id(0);
+
+    const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;
+    int tiles = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);
+    const int i4_tile = tiles - divide(tiles, rt_i4_tiles_magic, rt_i4_tiles_shift) * rt_i4_tiles;
+    tiles = divide(tiles, rt_i4_tiles_magic, rt_i4_tiles_shift);
+    const int i3_tile = tiles - divide(tiles, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    tiles = divide(tiles, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i2_tile = tiles - divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    tiles = divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = tiles - divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0_tile = divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift);
+
+    /* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages
+     * will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */
+    enum { STAGE = 320, FILLS = 320 };
+    __local uint *stages = (__local uint *)storage;
+    __local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];
+    __local ushort *places = (__local ushort *)&pieces[64];
+    __local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;
+
+    storage[lid] = (uint4)(-1);
+    if (lid == 0)
+        *count = 0;
+    for (int repeat = lid; repeat < rt_repeats; repeat += 64) {
+        deltas[repeat * 1 + 0] = repeat * rt_source_step;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* This work-item's vector: its address, its first element, and its lanes in the tile, which
+     * may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is
+     * stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */
+    int at = 0, first = 0;
+    uint mask = 0, last_mask = 0;
+    const int row = divide(lid, rt_columns_magic, 0);
+    const int column = lid - row * rt_columns;
+    const int i5_row = row - divide(row, rt_i5_rows_magic, 0) * rt_i5_rows;
+    int rows = divide(row, rt_i5_rows_magic, 0);
+    const int i4_row = rows - divide(rows, rt_i4_rows_magic, rt_i4_rows_shift) * rt_i4_rows;
+    rows = divide(rows, rt_i4_rows_magic, rt_i4_rows_shift);
+    const int i3_row = rows - divide(rows, rt_i3_rows_magic, rt_i3_rows_shift) * rt_i3_rows;
+    rows = divide(rows, rt_i3_rows_magic, rt_i3_rows_shift);
+    const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;
+    rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);
+    const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;
+    const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);
+    const int i0_start = i0_tile * rt_i0_tile + i0_row;
+    const int i1_start = i1_tile * rt_i1_tile + i1_row;
+    const int i2_start = i2_tile * rt_i2_tile + i2_row;
+    const int i3_start = i3_tile * rt_i3_tile + i3_row;
+    const int i4_start = i4_tile * rt_i4_tile + i4_row;
+    const int i5_start = i5_tile * rt_i5_tile + i5_row;
+    if (row < rt_rows && i0_start < rt_d0 && i1_start < rt_d1 && i2_start < rt_d2
+            && i3_start < rt_d3 && i4_start < rt_d4 && i5_start < rt_d5) {
+        const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride
+                + i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + i4_start * rt_d5
+                + i5_start;
+        const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,
+                rt_line_shift) * rt_line)) + start;
+        const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;
+        const int block = divide(start, rt_block_magic, rt_block_shift) * rt_block;
+        const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2
+                + i2_start * rt_i2_start_stride2 + i3_start * rt_i3_start_stride2
+                + i4_start * rt_i4_start_stride + i5_start * rt_i5_start_stride + rt_y_offset;
+        const int from = in_fence ? start + (-(start + ahead) & 7) : start;
+        const int end = min(stop + (-(stop + ahead) & 7), start - in_fence + rt_fence);
+        at = ((from + ahead) & -2) + column * 2;
+        first = at - ahead;
+        mask = lanes_between_2(from - first, min(end, block + rt_span) - first);
+        last_mask = mask & lanes_between_2(0, block + rt_last_span - first);
+    }
+
+    /* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes
+     * into a hash table. */
+    int origins[2], place[2];
+    {
+        const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;
+        const int first_i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;
+        int rest = divide(item, rt_d5_magic, rt_d5_shift);
+        const int first_i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;
+        rest = divide(rest, rt_d4_magic, rt_d4_shift);
+        const int first_i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;
+        rest = divide(rest, rt_d3_magic, rt_d3_shift);
+        const int first_i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;
+        rest = divide(rest, rt_d2_magic, rt_d2_shift);
+        const int first_i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;
+        const int first_i0 = divide(rest, rt_d1_magic, rt_d1_shift);
+        int i5 = first_i5;
+        int i4 = first_i4;
+        int i3 = first_i3;
+        int i2 = first_i2;
+        int i1 = first_i1;
+        int i0 = first_i0;
+        int piece = -1, key = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 2; ++lane) {
+            origins[lane] = place[lane] = -1;
+            if (mask >> lane & 1) {
+                const int origin = origins[lane] = i0 * rt_x_stride0 + i1 * rt_x_stride1
+                        + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4
+                        + i5 * rt_x_stride5 + rt_x_offset;
+                if (origin >= 0 && origin >> 2 != piece) {
+                    piece = origin >> 2;
+                    key = note_piece_256(keys, count, piece);
+                }
+                place[lane] = origin < 0 ? origin : key << 2 | (origin & 3);
+                if (++i5 == rt_d5) {
+                    i5 = 0;
+                    if (++i4 == rt_d4) {
+                        i4 = 0;
+                        if (++i3 == rt_d3) {
+                            i3 = 0;
+                            if (++i2 == rt_d2) {
+                                i2 = 0;
+                                if (++i1 == rt_d1) {
+                                    i1 = 0;
+                                    ++i0;
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid < 32)
+        number_pieces_64_5(keys + lid * 8, places + lid * 8, pieces, count);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* A tile whose pieces are too many for a stage reads each element where it lies. */
+    const bool fits = *count <= 64;
+    #pragma unroll 1
+    for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {
+        const __local int *delta = &deltas[repeat * 1];
+        uint read[2];
+        #pragma unroll
+        for (int lane = 0; lane < 2; ++lane) {
+            const int origin = origins[lane];
+            if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))
+                read[lane] = stages[FILLS - 1 - min(origin, -1)];
+            else
+                read[lane] = src[origin + delta[0]];
+        }
+        const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;
+        const int to = at + repeat * rt_step;
+        if (alive == 0x3) {
+            uint picked[2];
+            #pragma unroll
+            for (int lane = 0; lane < 2; ++lane) {
+                picked[lane] = read[lane];
+            }
+            *(__global uint2 *)&dst[to] = vload2(0, picked);
+        } else if (alive) {
+            #pragma unroll
+            for (int lane = 0; lane < 2; ++lane) {
+                if (alive >> lane & 1)
+                    dst[to + lane] = read[lane];
+            }
+        }
+    }
+
+    /* Else each element gets its place in a stage, into which each work-item fetches one piece. */
+    const int mine = fits && lid < *count ? pieces[lid] << 2 : -1;
+    #pragma unroll
+    for (int lane = 0; lane < 2; ++lane) {
+        const int entry = place[lane];
+        place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 2] + (entry & 3);
+    }
+
+    /* The next repeats' pieces are on their way while these are picked from the stages. */
+    uint4 held[4];
+    #pragma unroll
+    for (int stage = 0; stage < 4; ++stage) {
+        held[stage] = 0;
+    }
+    #pragma unroll 1
+    for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            if (mine >= 0 && round >= 0)
+                vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);
+        }
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            const int repeat = round + 4 + stage;
+            if (mine >= 0 && repeat < rt_repeats) {
+                const __local int *delta = &deltas[repeat * 1];
+                held[stage] = load_piece_uint_4(src, mine + delta[0], rt_span2);
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round >= 0) {
+            #pragma unroll
+            for (int stage = 0; stage < 4; ++stage) {
+                const __local uint *staged = &stages[stage * STAGE];
+                const int repeat = round + stage;
+                const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask
+                        : 0;
+                const int to = at + repeat * rt_step;
+                if (alive == 0x3) {
+                    uint picked[2];
+                    #pragma unroll
+                    for (int lane = 0; lane < 2; ++lane) {
+                        picked[lane] = staged[place[lane]];
+                    }
+                    *(__global uint2 *)&dst[to] = vload2(0, picked);
+                } else if (alive) {
+                    #pragma unroll
+                    for (int lane = 0; lane < 2; ++lane) {
+                        if (alive >> lane & 1)
+                            dst[to + lane] = staged[place[lane]];
+                    }
+                }
+            }
+        }
+    }
+}
+
+__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_copy_32_scalar(
     const __global uint *restrict src,
     __global uint *restrict dst,
@@ -747,6 +1117,7 @@ __kernel void clgen_copy_32_scalar(
 }
 
 #endif
+#ifndef CLGEN_TUNED
 
 /* For any call, any work-group size and any device. */
 __kernel void clgen_copy_32_portable(
@@ -790,3 +1161,5 @@ __kernel void clgen_copy_32_portable(
                 + i5 * rt_x_stride5 + rt_x_offset];
     }
 }
+
+#endif

@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_copy_8
-#define CLGENRT_HAS_copy_8 0x03f838cac1dc085
+#define CLGENRT_HAS_copy_8 0x71f47694012bb57
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 3
+#if CLGENRT_REVISION != 4
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -68,10 +68,20 @@ static const char *const clgen_copy_8_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
     "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
     "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "/* A bit for each of 8 lanes that is at least `from` and below `to`. */\n",
+    "static inline uint lanes_between_8(int from, int to)\n{\n",
+    "return ((1u << clamp(to, 0, 8)) - 1) & ~0u << clamp(from, 0, 8);\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
     "static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at, int span)\n{\nuchar lanes[16];\n",
     "#pragma unroll\nfor (int lane = 0; lane < 16; ++lane)\nlanes[lane] = src[min(at + lane, span - 1)];\n",
-    "return as_uint4(vload16(0, lanes));\n}\n\n",
+    "return as_uint4((uchar16)(lanes[0], lanes[1], lanes[2], lanes[3], lanes[4], lanes[5], lanes[6],\n",
+    "lanes[7], lanes[8], lanes[9], lanes[10], lanes[11], lanes[12], lanes[13], lanes[14],\nlanes[15]));\n}\n\n",
+    "/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */\n",
+    "static inline uint4 load_piece_uchar_16(const __global uchar *src, int at, int span)\n{\n",
+    "if ((at & 15) == 0 && (uint)at < (uint)(span & -16))\nreturn *(const __global uint4 *)&src[at];\n",
+    "uint4 piece = 0;\n#pragma unroll 1\nfor (int turn = 0; turn < 4; ++turn) {\nuint word = 0;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 4; ++lane, ++at)\nword |= (uint)at < (uint)span ? (uint)src[at] << lane * 8 : 0;\n",
+    "piece = (uint4)(piece.yzw, word);\n}\nreturn piece;\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
     "static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
@@ -81,20 +91,29 @@ static const char *const clgen_copy_8_source[] = {
     "const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
     "const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
     "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n",
+    "/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If\n",
+    "* the table is too crowded, `count` says so. */\n",
+    "static inline int note_piece_256(__local int *keys, __local int *count, int piece)\n{\n",
+    "const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;\nint at = (hash & -8) | ((hash + piece) & 7);\n",
+    "#pragma unroll 1\nfor (int tries = 0; tries < 32; at += 8 * ++tries) {\n",
+    "const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);\nif (found == -1 || found == piece)\nreturn at;\n",
+    "}\natomic_or(count, 256);\nreturn 0;\n}\n\n",
+    "/* Gives those of eight keys that are taken their places in the stage, side by side. */\n",
+    "static inline void number_pieces_64_20(\n",
+    "const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)\n{\nint number = 0;\n",
+    "for (int key = 0; key < 8; ++key)\nnumber += keys[key] >= 0;\nnumber = number ? atomic_add(count, number) : 0;\n",
+    "for (int key = 0; key < 8; ++key) {\nif (keys[key] >= 0 && number < 64) {\nplaces[key] = number * 20;\n",
+    "pieces[number++] = keys[key];\n}\n}\n}\n\n",
+    "/* Shifts, since some compilers split the store of a vector of small elements. */\n",
+    "static inline uint2 pack_uchar_8(const uchar *lanes)\n{\nreturn (uint2)(\n",
+    "lanes[0] | (uint)lanes[1] << 8 | (uint)lanes[2] << 16 | (uint)lanes[3] << 24,\n",
+    "lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24);\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_dense_vector16(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_x_offset,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "const int item = group * 64 + lid;\nif (item < rt_end) {\nconst int i0 = item;\n",
-    "*(__global uint4 *)&dst[i0 * 16 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 16\n+ rt_x_offset];\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_dense_vector4(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_x_offset,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i0 = item;\nheld[step] = *(const __global uint *)&src[i0 * 4 + rt_x_offset];\n}\n}\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i0 = item;\n*(__global uint *)&dst[i0 * 4 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_rows_vector16(\n",
+    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_i0_extent,\n",
+    "const int rt_x_offset,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\nif (item < rt_i0_extent) {\n",
+    "const int i0 = item;\n*(__global uint4 *)&dst[i0 * 16 + rt_y_offset] = *(const __global uint4 *)&src[i0 * 16\n",
+    "+ rt_x_offset];\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_rows_vector16(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\n",
     "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
     "const int rt_x_offset,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\n",
@@ -118,42 +137,6 @@ static const char *const clgen_copy_8_source[] = {
     "+ i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 16 + rt_y_offset] =\n",
     "*(const __global uint4 *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
     "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 16\n+ rt_x_offset];\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_rows_vector4(\n",
-    "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\n",
-    "const int rt_x_offset,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\n",
-    "const uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst int rt_d2,\nconst uint rt_d3_magic,\n",
-    "const uint rt_d3_shift,\nconst int rt_d3,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst int rt_d4,\n",
-    "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent,\nconst int rt_y_stride0,\n",
-    "const int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_stride4,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
-    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "held[step] = *(const __global uint *)&src[i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
-    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4 + i5 * 4\n+ rt_x_offset];\n}\n}\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i5 = item - divide(item, rt_i5_extent_magic,\nrt_i5_extent_shift) * rt_i5_extent;\n",
-    "int rest = divide(item, rt_i5_extent_magic, rt_i5_extent_shift);\n",
-    "const int i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
-    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
-    "const int i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
-    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
-    "const int i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
-    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
-    "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
-    "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
-    "*(__global uint *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
-    "+ i3 * rt_y_stride3 + i4 * rt_y_stride4 + i5 * 4 + rt_y_offset] = held[step];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_axis0_unaligned(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst int rt_d5,\nconst int rt_x_stride1,\n",
     "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_i5_tile_stride,\n",
@@ -509,7 +492,137 @@ static const char *const clgen_copy_8_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ i4 * rt_y_stride4 + i4_tile * rt_i4_tile_stride + i5_tile * 64 + position\n",
     "+ rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i4];\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_scalar(\nconst __global uchar *restrict src,\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_replay(\nconst __global uchar *restrict src,\n",
+    "__global uchar *restrict dst,\nconst int rt_repeats,\nconst int rt_source_step,\nconst int rt_rows,\n",
+    "const int rt_d0,\nconst int rt_d1,\nconst int rt_d2,\nconst int rt_d3,\nconst int rt_d4,\nconst int rt_d5,\n",
+    "const int rt_i0_start_stride,\nconst int rt_i1_start_stride,\nconst int rt_i2_start_stride,\n",
+    "const int rt_i3_start_stride,\nconst int rt_run,\nconst int rt_line,\nconst uint rt_line_magic,\n",
+    "const uint rt_line_shift,\nconst uint rt_fence_magic,\nconst uint rt_fence_shift,\nconst int rt_fence,\n",
+    "const uint rt_block_magic,\nconst uint rt_block_shift,\nconst int rt_block,\nconst int rt_i0_start_stride2,\n",
+    "const int rt_i1_start_stride2,\nconst int rt_i2_start_stride2,\nconst int rt_i3_start_stride2,\n",
+    "const int rt_i4_start_stride,\nconst int rt_i5_start_stride,\nconst int rt_y_offset,\nconst int rt_span,\n",
+    "const int rt_last_span,\nconst int rt_i5_tile,\nconst int rt_i4_tile,\nconst int rt_i3_tile,\n",
+    "const int rt_i2_tile,\nconst int rt_i1_tile,\nconst int rt_i0_tile,\nconst uint rt_i1_rows_magic,\n",
+    "const uint rt_i1_rows_shift,\nconst int rt_i1_rows,\nconst uint rt_i2_rows_magic,\nconst uint rt_i2_rows_shift,\n",
+    "const int rt_i2_rows,\nconst uint rt_i3_rows_magic,\nconst uint rt_i3_rows_shift,\nconst int rt_i3_rows,\n",
+    "const uint rt_i4_rows_magic,\nconst uint rt_i4_rows_shift,\nconst int rt_i4_rows,\nconst uint rt_i5_rows_magic,\n",
+    "const int rt_i5_rows,\nconst int rt_columns,\nconst uint rt_columns_magic,\nconst uint rt_d1_magic,\n",
+    "const uint rt_d1_shift,\nconst uint rt_d2_magic,\nconst uint rt_d2_shift,\nconst uint rt_d3_magic,\n",
+    "const uint rt_d3_shift,\nconst uint rt_d4_magic,\nconst uint rt_d4_shift,\nconst uint rt_d5_magic,\n",
+    "const uint rt_d5_shift,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\n",
+    "const int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\nconst int rt_x_offset,\n",
+    "const int rt_step,\nconst int rt_span2,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\n",
+    "const int rt_i1_tiles,\nconst uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
+    "const uint rt_i4_tiles_magic,\nconst uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\n",
+    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n",
+    "__local uint4 storage[385];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int tiles = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i4_tile = tiles - divide(tiles, rt_i4_tiles_magic, rt_i4_tiles_shift) * rt_i4_tiles;\n",
+    "tiles = divide(tiles, rt_i4_tiles_magic, rt_i4_tiles_shift);\n",
+    "const int i3_tile = tiles - divide(tiles, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "tiles = divide(tiles, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i2_tile = tiles - divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "tiles = divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = tiles - divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0_tile = divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift);\n\n",
+    "/* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages\n",
+    "* will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */\n",
+    "enum { STAGE = 1280, FILLS = 1280 };\n__local uchar *stages = (__local uchar *)storage;\n",
+    "__local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];\n",
+    "__local ushort *places = (__local ushort *)&pieces[64];\n",
+    "__local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;\n\nstorage[lid] = (uint4)(-1);\n",
+    "if (lid == 0)\n*count = 0;\nfor (int repeat = lid; repeat < rt_repeats; repeat += 64) {\n",
+    "deltas[repeat * 1 + 0] = repeat * rt_source_step;\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* This work-item's vector: its address, its first element, and its lanes in the tile, which\n",
+    "* may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is\n",
+    "* stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */\n",
+    "int at = 0, first = 0;\nuint mask = 0, last_mask = 0;\nconst int row = divide(lid, rt_columns_magic, 0);\n",
+    "const int column = lid - row * rt_columns;\n",
+    "const int i5_row = row - divide(row, rt_i5_rows_magic, 0) * rt_i5_rows;\n",
+    "int rows = divide(row, rt_i5_rows_magic, 0);\n",
+    "const int i4_row = rows - divide(rows, rt_i4_rows_magic, rt_i4_rows_shift) * rt_i4_rows;\n",
+    "rows = divide(rows, rt_i4_rows_magic, rt_i4_rows_shift);\n",
+    "const int i3_row = rows - divide(rows, rt_i3_rows_magic, rt_i3_rows_shift) * rt_i3_rows;\n",
+    "rows = divide(rows, rt_i3_rows_magic, rt_i3_rows_shift);\n",
+    "const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;\n",
+    "rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);\n",
+    "const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;\n",
+    "const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);\n",
+    "const int i0_start = i0_tile * rt_i0_tile + i0_row;\nconst int i1_start = i1_tile * rt_i1_tile + i1_row;\n",
+    "const int i2_start = i2_tile * rt_i2_tile + i2_row;\nconst int i3_start = i3_tile * rt_i3_tile + i3_row;\n",
+    "const int i4_start = i4_tile * rt_i4_tile + i4_row;\nconst int i5_start = i5_tile * rt_i5_tile + i5_row;\n",
+    "if (row < rt_rows && i0_start < rt_d0 && i1_start < rt_d1 && i2_start < rt_d2\n",
+    "&& i3_start < rt_d3 && i4_start < rt_d4 && i5_start < rt_d5) {\n",
+    "const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride\n",
+    "+ i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + i4_start * rt_d5\n+ i5_start;\n",
+    "const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,\n",
+    "rt_line_shift) * rt_line)) + start;\n",
+    "const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;\n",
+    "const int block = divide(start, rt_block_magic, rt_block_shift) * rt_block;\n",
+    "const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2\n",
+    "+ i2_start * rt_i2_start_stride2 + i3_start * rt_i3_start_stride2\n",
+    "+ i4_start * rt_i4_start_stride + i5_start * rt_i5_start_stride + rt_y_offset;\n",
+    "const int from = in_fence ? start + (-(start + ahead) & 31) : start;\n",
+    "const int end = min(stop + (-(stop + ahead) & 31), start - in_fence + rt_fence);\n",
+    "at = ((from + ahead) & -8) + column * 8;\nfirst = at - ahead;\n",
+    "mask = lanes_between_8(from - first, min(end, block + rt_span) - first);\n",
+    "last_mask = mask & lanes_between_8(0, block + rt_last_span - first);\n}\n\n",
+    "/* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes\n",
+    "* into a hash table. */\nint origins[8], place[8];\n{\n",
+    "const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;\n",
+    "const int first_i5 = item - divide(item, rt_d5_magic, rt_d5_shift) * rt_d5;\n",
+    "int rest = divide(item, rt_d5_magic, rt_d5_shift);\n",
+    "const int first_i4 = rest - divide(rest, rt_d4_magic, rt_d4_shift) * rt_d4;\n",
+    "rest = divide(rest, rt_d4_magic, rt_d4_shift);\n",
+    "const int first_i3 = rest - divide(rest, rt_d3_magic, rt_d3_shift) * rt_d3;\n",
+    "rest = divide(rest, rt_d3_magic, rt_d3_shift);\n",
+    "const int first_i2 = rest - divide(rest, rt_d2_magic, rt_d2_shift) * rt_d2;\n",
+    "rest = divide(rest, rt_d2_magic, rt_d2_shift);\n",
+    "const int first_i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
+    "const int first_i0 = divide(rest, rt_d1_magic, rt_d1_shift);\nint i5 = first_i5;\nint i4 = first_i4;\n",
+    "int i3 = first_i3;\nint i2 = first_i2;\nint i1 = first_i1;\nint i0 = first_i0;\nint piece = -1, key = 0;\n",
+    "#pragma unroll\nfor (int lane = 0; lane < 8; ++lane) {\norigins[lane] = place[lane] = -1;\n",
+    "if (mask >> lane & 1) {\nconst int origin = origins[lane] = i0 * rt_x_stride0 + i1 * rt_x_stride1\n",
+    "+ i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n+ i5 * rt_x_stride5 + rt_x_offset;\n",
+    "if (origin >= 0 && origin >> 4 != piece) {\npiece = origin >> 4;\nkey = note_piece_256(keys, count, piece);\n}\n",
+    "place[lane] = origin < 0 ? origin : key << 4 | (origin & 15);\nif (++i5 == rt_d5) {\ni5 = 0;\n",
+    "if (++i4 == rt_d4) {\ni4 = 0;\nif (++i3 == rt_d3) {\ni3 = 0;\nif (++i2 == rt_d2) {\ni2 = 0;\nif (++i1 == rt_d1) {\n",
+    "i1 = 0;\n++i0;\n}\n}\n}\n}\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\nif (lid < 32)\n",
+    "number_pieces_64_20(keys + lid * 8, places + lid * 8, pieces, count);\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* A tile whose pieces are too many for a stage reads each element where it lies. */\n",
+    "const bool fits = *count <= 64;\n#pragma unroll 1\n",
+    "for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {\n",
+    "const __local int *delta = &deltas[repeat * 1];\nuchar read[8];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nconst int origin = origins[lane];\n",
+    "if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))\n",
+    "read[lane] = stages[FILLS - 1 - min(origin, -1)];\nelse\nread[lane] = src[origin + delta[0]];\n}\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0xff) {\nuchar picked[8];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\npicked[lane] = read[lane];\n}\n",
+    "*(__global uint2 *)&dst[to] = pack_uchar_8(picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = read[lane];\n}\n}\n}\n\n",
+    "/* Else each element gets its place in a stage, into which each work-item fetches one piece. */\n",
+    "const int mine = fits && lid < *count ? pieces[lid] << 4 : -1;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nconst int entry = place[lane];\n",
+    "place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 4] + (entry & 15);\n}\n\n",
+    "/* The next repeats' pieces are on their way while these are picked from the stages. */\nuint4 held[4];\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nheld[stage] = 0;\n}\n#pragma unroll 1\n",
+    "for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nif (mine >= 0 && round >= 0)\n",
+    "vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);\n}\n#pragma unroll\n",
+    "for (int stage = 0; stage < 4; ++stage) {\nconst int repeat = round + 4 + stage;\n",
+    "if (mine >= 0 && repeat < rt_repeats) {\nconst __local int *delta = &deltas[repeat * 1];\n",
+    "held[stage] = load_piece_uchar_16(src, mine + delta[0], rt_span2);\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "if (round >= 0) {\n#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\n",
+    "const __local uchar *staged = &stages[stage * STAGE];\nconst int repeat = round + stage;\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask\n: 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0xff) {\nuchar picked[8];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\npicked[lane] = staged[place[lane]];\n}\n",
+    "*(__global uint2 *)&dst[to] = pack_uchar_8(picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 8; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = staged[place[lane]];\n}\n}\n}\n}\n}\n",
+    "}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_copy_8_scalar(\nconst __global uchar *restrict src,\n",
     "__global uchar *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
     "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_stride4,\nconst int rt_x_stride5,\n",
     "const int rt_x_offset,\nconst uint rt_d1_magic,\nconst uint rt_d1_shift,\nconst int rt_d1,\n",
@@ -544,7 +657,7 @@ static const char *const clgen_copy_8_source[] = {
     "const int i1 = rest - divide(rest, rt_d1_magic, rt_d1_shift) * rt_d1;\n",
     "const int i0 = divide(rest, rt_d1_magic, rt_d1_shift);\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
+    "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n#ifndef CLGEN_TUNED\n\n",
     "/* For any call, any work-group size and any device. */\n__kernel void clgen_copy_8_portable(\n",
     "const __global uchar *restrict src,\n__global uchar *restrict dst,\nconst long rt_count,\n",
     "const long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\n",
@@ -559,23 +672,21 @@ static const char *const clgen_copy_8_source[] = {
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ i4 * rt_y_stride4 + i5 * rt_y_stride5 + rt_y_offset] = src[i0 * rt_x_stride0\n",
     "+ i1 * rt_x_stride1 + i2 * rt_x_stride2 + i3 * rt_x_stride3 + i4 * rt_x_stride4\n",
-    "+ i5 * rt_x_stride5 + rt_x_offset];\n}\n}\n",
+    "+ i5 * rt_x_stride5 + rt_x_offset];\n}\n}\n\n#endif\n",
 };
 
 static const char *const clgen_copy_8_extensions[] = {NULL};
 
 static const clgenrt_entry clgen_copy_8_tuned[] = {
     {"_dense_vector16", 64, 0, 28},
-    {"_dense_vector4", 64, 0, 28},
     {"_rows_vector16", 64, 0, 128},
-    {"_rows_vector4", 64, 0, 128},
     {"_axis0_unaligned", 64, 4160, 184},
     {"_axis1_unaligned", 64, 4160, 184},
     {"_axis2_unaligned", 64, 4160, 184},
     {"_axis3_unaligned", 64, 4160, 184},
     {"_axis4_unaligned", 64, 4160, 184},
+    {"_replay", 64, 6148, 368},
     {"_scalar", 64, 0, 136},
-    {"_portable", 64, 0, 176},
 };
 
 static const clgenrt_entry clgen_copy_8_fallback[] = {
@@ -584,9 +695,9 @@ static const clgenrt_entry clgen_copy_8_fallback[] = {
 
 static const clgenrt_port clgen_copy_8_ports[] = {
     {"x", offsetof(clgen_copy_8_args, x), 1, "uint8",
-     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}, 0, NULL},
     {"y", offsetof(clgen_copy_8_args, y), 1, "uint8",
-     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}, 0, NULL},
 };
 
 static const clgenrt_symbol clgen_copy_8_symbols[] = {
@@ -819,13 +930,13 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
 
     if (call->portable) {
         if (call->lacks_int64) {
-            const int64_t term_61 =
+            const int64_t term_158 =
                 clgenrt_add(call,
                     clgenrt_add4(call, d3_less_1_part_20, d2_less_1_part_18, part_16_d1_less_1,
                         d4_less_1_part_22),
                     clgenrt_add3(call, d0_less_1_part_14, d5_less_1_part_23,
                         clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
-            const int64_t term_63 =
+            const int64_t term_160 =
                 clgenrt_add(call,
                     clgenrt_add4(call,
                         clgenrt_mul(call,
@@ -844,7 +955,7 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
                         clgenrt_mul(call, d1_less_1,
                             clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
             if (!(d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
-                term_51 <= 2143289344 && term_61 <= 2143289344 && term_63 <= 2143289344))
+                term_51 <= 2143289344 && term_158 <= 2143289344 && term_160 <= 2143289344))
                 return "a call this large needs cles_khr_int64, which the device lacks";
             call->long_size = sizeof(cl_int);
         }
@@ -863,98 +974,939 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
         return NULL;
     }
     const int64_t part_30 = clgenrt_sub(call, 0, args->y_offset);
-    const int64_t term_61 =
+    const int64_t term_158 =
         clgenrt_add(call,
             clgenrt_add4(call, d3_less_1_part_20, d2_less_1_part_18, part_16_d1_less_1,
                 d4_less_1_part_22),
             clgenrt_add3(call, d0_less_1_part_14, d5_less_1_part_23,
                 clgenrt_max(args->y_offset, part_30)));
-    const int64_t term_63 =
+    const int64_t part_31 = clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5));
+    const int64_t part_32 = clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3));
+    const int64_t part_33 = clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2));
+    const int64_t part_34 = clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4));
+    const int64_t part_35 = clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0));
+    const int64_t part_36 = clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1));
+    const int64_t term_160 =
         clgenrt_add(call,
-            clgenrt_add4(call,
-                clgenrt_mul(call,
-                    clgenrt_max(args->x_stride5, clgenrt_sub(call, 0, args->x_stride5)), d5_less_1),
-                clgenrt_mul(call, d3_less_1,
-                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
-                clgenrt_mul(call, d2_less_1,
-                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
-                clgenrt_mul(call, d4_less_1,
-                    clgenrt_max(args->x_stride4, clgenrt_sub(call, 0, args->x_stride4)))),
-            clgenrt_add3(call,
-                clgenrt_mul(call, d0_less_1,
-                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
+            clgenrt_add4(call, clgenrt_mul(call, part_31, d5_less_1),
+                clgenrt_mul(call, d3_less_1, part_32), clgenrt_mul(call, d2_less_1, part_33),
+                clgenrt_mul(call, d4_less_1, part_34)),
+            clgenrt_add3(call, clgenrt_mul(call, d0_less_1, part_35),
                 clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
-                clgenrt_mul(call, d1_less_1,
-                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))));
+                clgenrt_mul(call, d1_less_1, part_36)));
     const int in_common = d0_d1_d2_d3_d4_d5 <= 2143289344 && term_49 <= 2143289344 &&
-        term_51 <= 2143289344 && term_61 <= 2143289344 && term_63 <= 2143289344;
+        term_51 <= 2143289344 && term_158 <= 2143289344 && term_160 <= 2143289344;
     const int64_t d1_d2_d3_d4_d5 =
         clgenrt_mul(call, clgenrt_mul3(call, args->d1, args->d2, args->d3),
             clgenrt_mul(call, args->d4, args->d5));
-    const int test_1 = args->x_stride0 == d1_d2_d3_d4_d5 || args->d0 <= 1;
     const int64_t d2_d3_d4_d5 = clgenrt_mul4(call, args->d2, args->d3, args->d4, args->d5);
-    const int test_2 = args->x_stride1 == d2_d3_d4_d5 || args->d1 <= 1;
     const int64_t d3_d4_d5 = clgenrt_mul3(call, args->d3, args->d4, args->d5);
-    const int test_3 = args->x_stride2 == d3_d4_d5 || args->d2 <= 1;
     const int64_t d4_d5 = clgenrt_mul(call, args->d4, args->d5);
-    const int test_4 = args->x_stride3 == d4_d5 || args->d3 <= 1;
-    const int test_5 = args->x_stride4 == args->d5 || args->d4 <= 1;
-    const int test_6 = args->x_stride5 == 1 || args->d5 <= 1;
-    const int test_7 = args->y_stride0 == d1_d2_d3_d4_d5 || args->d0 <= 1;
-    const int test_8 = args->y_stride1 == d2_d3_d4_d5 || args->d1 <= 1;
-    const int test_9 = args->y_stride2 == d3_d4_d5 || args->d2 <= 1;
-    const int test_10 = args->y_stride3 == d4_d5 || args->d3 <= 1;
-    const int test_11 = args->y_stride4 == args->d5 || args->d4 <= 1;
-    const int test_12 = args->y_stride5 == 1 || args->d5 <= 1;
-    const int test_13 = clgenrt_mod(args->y_offset, 16) == 0;
-    const int test_14 = clgenrt_mod(args->x_offset, 16) == 0;
-    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        test_9 && test_10 && test_11 && test_12 && clgenrt_mod(d0_d1_d2_d3_d4_d5, 16) == 0 &&
-        test_13 && test_14) {
-        const int64_t part_31 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 16);
+    const int test_1 = args->y_stride0 == d1_d2_d3_d4_d5 || args->d0 <= 1;
+    const int test_2 = args->y_stride1 == d2_d3_d4_d5 || args->d1 <= 1;
+    const int test_3 = args->y_stride2 == d3_d4_d5 || args->d2 <= 1;
+    const int test_4 = args->y_stride3 == d4_d5 || args->d3 <= 1;
+    const int test_5 = args->y_stride4 == args->d5 || args->d4 <= 1;
+    const int test_6 = args->y_stride5 == 1 || args->d5 <= 1;
+    const int test_7 = clgenrt_mod(args->y_offset, 16) == 0;
+    const int test_8 = clgenrt_mod(args->x_offset, 16) == 0;
+    if (in_common && (args->x_stride0 == d1_d2_d3_d4_d5 || args->d0 <= 1) &&
+        (args->x_stride1 == d2_d3_d4_d5 || args->d1 <= 1) &&
+        (args->x_stride2 == d3_d4_d5 || args->d2 <= 1) &&
+        (args->x_stride3 == d4_d5 || args->d3 <= 1) &&
+        (args->x_stride4 == args->d5 || args->d4 <= 1) && (args->x_stride5 == 1 || args->d5 <= 1) &&
+        test_1 && test_2 && test_3 && test_4 && test_5 && test_6 &&
+        clgenrt_mod(d0_d1_d2_d3_d4_d5, 16) == 0 && test_7 && test_8) {
+        const int64_t part_37 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 16);
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_31, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_37, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_2[] = {part_31, args->x_offset, args->y_offset};
+        const int64_t values_2[] = {part_37, args->x_offset, args->y_offset};
         clgenrt_pass_32(call, values_2, 3);
         return NULL;
     }
-    const int test_15 = clgenrt_mod(args->y_offset, 4) == 0;
-    const int test_16 = clgenrt_mod(args->x_offset, 4) == 0;
-    if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        test_9 && test_10 && test_11 && test_12 && clgenrt_mod(d0_d1_d2_d3_d4_d5, 4) == 0 &&
-        test_15 && test_16) {
-        const int64_t part_32 = clgenrt_div(call, d0_d1_d2_d3_d4_d5, 4);
-        clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_32, 511), 512), 64), 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t values_3[] = {part_32, args->x_offset, args->y_offset};
-        clgenrt_pass_32(call, values_3, 3);
-        return NULL;
-    }
+    const int64_t part_38 = clgenrt_mod(args->x_stride0, 16);
+    const int64_t part_39 = clgenrt_mod(args->x_stride1, 16);
+    const int64_t part_40 = clgenrt_mod(args->x_stride2, 16);
+    const int64_t part_41 = clgenrt_mod(args->x_stride3, 16);
+    const int64_t part_42 = clgenrt_mod(args->x_stride4, 16);
+    const int64_t part_43 = clgenrt_min(part_34, 4096);
+    const int term_163 = args->d5 <= 31 &&
+        clgenrt_min(clgenrt_max(clgenrt_mul(call, args->d5, 8), 32), 128) <= part_43 &&
+        8 <= args->d4;
+    const int64_t part_44 = clgenrt_add(call, args->d5, 31);
+    const int64_t i0_step = clgenrt_min(part_35, 4096);
+    const int64_t i1_step = clgenrt_min(part_36, 4096);
+    const int64_t i2_step = clgenrt_min(part_33, 4096);
+    const int64_t i3_step = clgenrt_min(part_32, 4096);
+    const int64_t part_45 = clgenrt_min(part_31, 4096);
+    const int64_t term_59 =
+        clgenrt_min(
+            clgenrt_min(clgenrt_min(16, ((2 <= args->d0 && 1 <= i0_step) ? i0_step : 16)),
+                clgenrt_min(((2 <= args->d1 && 1 <= i1_step) ? i1_step : 16),
+                    ((2 <= args->d2 && 1 <= i2_step) ? i2_step : 16))),
+            clgenrt_min(
+                clgenrt_min(((2 <= args->d3 && 1 <= i3_step) ? i3_step : 16),
+                    ((2 <= args->d4 && 1 <= part_43) ? part_43 : 16)),
+                ((2 <= args->d5 && 1 <= part_45) ? part_45 : 16)));
+    const int64_t term_60 = clgenrt_div(call, 64, term_59);
+    const int64_t part_46 = clgenrt_max(clgenrt_div(call, term_60, 12), 1);
+    const int64_t i1_outer_rows =
+        clgenrt_max(
+            clgenrt_add(call,
+                clgenrt_div(call, d0_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d0_less_1,
+                            clgenrt_max(
+                                clgenrt_min(
+                                    clgenrt_div(call,
+                                        clgenrt_add(call, clgenrt_div(call, i0_step, 2), 64),
+                                        i0_step),
+                                    part_46),
+                                1)),
+                        1)),
+                1),
+            1);
+    const int64_t pieces_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, d1_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i1_step, 2), 64),
+                            i1_step),
+                        clgenrt_div(call, part_46, i1_outer_rows)),
+                    1)),
+            1);
+    const int64_t i2_outer_rows =
+        clgenrt_mul(call, i1_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, d1_less_1, pieces_2), 1), 1));
+    const int64_t pieces_3 =
+        clgenrt_add(call,
+            clgenrt_div(call, d2_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i2_step, 2), 64),
+                            i2_step),
+                        clgenrt_div(call, part_46, i2_outer_rows)),
+                    1)),
+            1);
+    const int64_t i3_outer_rows =
+        clgenrt_mul(call, i2_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, d2_less_1, pieces_3), 1), 1));
+    const int64_t pieces_4 =
+        clgenrt_add(call,
+            clgenrt_div(call, d3_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i3_step, 2), 64),
+                            i3_step),
+                        clgenrt_div(call, part_46, i3_outer_rows)),
+                    1)),
+            1);
+    const int64_t i4_outer_rows =
+        clgenrt_mul(call, i3_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, d3_less_1, pieces_4), 1), 1));
+    const int64_t pieces_5 =
+        clgenrt_add(call,
+            clgenrt_div(call, d4_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, part_43, 2), 64),
+                            part_43),
+                        clgenrt_div(call, part_46, i4_outer_rows)),
+                    1)),
+            1);
+    const int64_t i5_outer_rows =
+        clgenrt_mul(call, i4_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, d4_less_1, pieces_5), 1), 1));
+    const int test_9 = clgenrt_mod(args->y_offset, 32) == 0;
+    const int64_t part_47 = clgenrt_mod(args->y_stride0, 32);
+    const int i0_aligned = args->d0 <= 1 || part_47 == 0;
+    const int64_t part_48 = clgenrt_mod(args->y_stride1, 32);
+    const int i1_aligned = args->d1 <= 1 || part_48 == 0;
+    const int64_t part_49 = clgenrt_mod(args->y_stride2, 32);
+    const int i2_aligned = args->d2 <= 1 || part_49 == 0;
+    const int64_t part_50 = clgenrt_mod(args->y_stride3, 32);
+    const int i3_aligned = args->d3 <= 1 || part_50 == 0;
+    const int64_t part_51 = clgenrt_mod(args->y_stride4, 32);
+    const int64_t i5_grains = clgenrt_div(call, term_60, clgenrt_mul(call, i5_outer_rows, 4));
+    const int64_t part_52 = clgenrt_sub(call, clgenrt_div(call, part_44, 32), 1);
+    const int64_t term_61 =
+        (
+            (test_9 && i0_aligned && i1_aligned && i2_aligned && i3_aligned &&
+                (args->d4 <= 1 || part_51 == 0) && 1 <= i5_grains) ?
+            clgenrt_min(
+                clgenrt_add(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, part_52,
+                            clgenrt_add(call, clgenrt_div(call, part_52, i5_grains), 1)),
+                        32),
+                    32),
+                args->d5) :
+            clgenrt_add(call,
+                clgenrt_div(call, d5_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d5_less_1,
+                            clgenrt_max(
+                                clgenrt_sub(call,
+                                    clgenrt_mul(call, clgenrt_div(call, term_60, i5_outer_rows), 8),
+                                    31),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_62 =
+        (
+            part_44 <=
+            clgenrt_mul(call,
+                clgenrt_div(call, term_60,
+                    clgenrt_add(call,
+                        clgenrt_div(call, clgenrt_sub(call, clgenrt_mul(call, i5_outer_rows, 2), 1),
+                            3),
+                        1)),
+                8) ?
+            args->d5 : term_61);
+    const int64_t term_63 = (test_6 ? term_62 : 1);
+    const int64_t contiguous = (test_6 ? args->d5 : 1);
+    const int term_64 = term_63 == args->d5 && contiguous == args->d5 && test_5;
+    const int64_t part_53 = clgenrt_mul(call, clgenrt_div(call, term_60, i4_outer_rows), 8);
+    const int64_t rest = clgenrt_mod(args->d5, 32);
+    const int64_t term_65 =
+        (clgenrt_mod(rest, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest, 8) == 0 ?
+                4 : (clgenrt_mod(rest, 4) == 0 ? 8 : (clgenrt_mod(rest, 2) == 0 ? 16 : 32))));
+    const int64_t term_66 = (rest == 0 ? 1 : term_65);
+    const int64_t i4_grains = clgenrt_div(call, part_53, clgenrt_mul(call, args->d5, term_66));
+    const int64_t term_67 =
+        ((test_9 && i0_aligned && i1_aligned && i2_aligned && i3_aligned && 1 <= i4_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_66,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d4_less_1,
+                            clgenrt_mul(call, term_66,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, d4_less_1,
+                                        clgenrt_mul(call, term_66, i4_grains)),
+                                    1))),
+                        1)),
+                args->d4) :
+            clgenrt_add(call,
+                clgenrt_div(call, d4_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d4_less_1,
+                            clgenrt_max(
+                                clgenrt_div(call, clgenrt_sub(call, part_53, 31), args->d5), 1)),
+                        1)),
+                1));
+    const int64_t term_68 =
+        (
+            args->d4 <=
+            clgenrt_div(call,
+                clgenrt_sub(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, term_60,
+                            clgenrt_add(call,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, clgenrt_mul(call, i4_outer_rows, 2), 1), 3),
+                                1)),
+                        8),
+                    31),
+                args->d5) ?
+            args->d4 : term_67);
+    const int64_t term_69 = (term_64 ? term_68 : 1);
+    const int64_t run = clgenrt_mul(call, term_69, term_63);
+    const int64_t term_72 =
+        clgenrt_mul(call, contiguous, ((contiguous == args->d5 && test_5) ? args->d4 : 1));
+    const int term_73 = run == d4_d5 && term_72 == d4_d5 && test_4;
+    const int term_74 = args->d3 <=
+        clgenrt_div(call,
+            clgenrt_sub(call,
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_60,
+                        clgenrt_add(call,
+                            clgenrt_div(call,
+                                clgenrt_sub(call, clgenrt_mul(call, i3_outer_rows, 2), 1), 3),
+                            1)),
+                    8),
+                31),
+            d4_d5);
+    const int64_t part_54 = clgenrt_mul(call, clgenrt_div(call, term_60, i3_outer_rows), 8);
+    const int64_t rest_2 = clgenrt_mod(d4_d5, 32);
+    const int64_t term_75 =
+        (clgenrt_mod(rest_2, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest_2, 8) == 0 ?
+                4 : (clgenrt_mod(rest_2, 4) == 0 ? 8 : (clgenrt_mod(rest_2, 2) == 0 ? 16 : 32))));
+    const int64_t term_76 = (rest_2 == 0 ? 1 : term_75);
+    const int64_t i3_grains =
+        clgenrt_div(call, part_54, clgenrt_mul3(call, args->d4, args->d5, term_76));
+    const int64_t term_78 =
+        ((test_9 && i0_aligned && i1_aligned && i2_aligned && 1 <= i3_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_76,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d3_less_1,
+                            clgenrt_mul(call, term_76,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, d3_less_1,
+                                        clgenrt_mul(call, term_76, i3_grains)),
+                                    1))),
+                        1)),
+                args->d3) :
+            clgenrt_add(call,
+                clgenrt_div(call, d3_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d3_less_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_54, 31), d4_d5), 1)),
+                        1)),
+                1));
+    const int64_t term_80 = (term_73 ? (term_74 ? args->d3 : term_78) : 1);
+    const int64_t run_2 = clgenrt_mul(call, term_80, run);
+    const int64_t term_83 =
+        clgenrt_mul(call, term_72, ((term_72 == d4_d5 && test_4) ? args->d3 : 1));
+    const int term_84 = run_2 == d3_d4_d5 && term_83 == d3_d4_d5 && test_3;
+    const int term_85 = args->d2 <=
+        clgenrt_div(call,
+            clgenrt_sub(call,
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_60,
+                        clgenrt_add(call,
+                            clgenrt_div(call,
+                                clgenrt_sub(call, clgenrt_mul(call, i2_outer_rows, 2), 1), 3),
+                            1)),
+                    8),
+                31),
+            d3_d4_d5);
+    const int64_t part_55 = clgenrt_mul(call, clgenrt_div(call, term_60, i2_outer_rows), 8);
+    const int64_t rest_3 = clgenrt_mod(d3_d4_d5, 32);
+    const int64_t term_86 =
+        (clgenrt_mod(rest_3, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest_3, 8) == 0 ?
+                4 : (clgenrt_mod(rest_3, 4) == 0 ? 8 : (clgenrt_mod(rest_3, 2) == 0 ? 16 : 32))));
+    const int64_t term_87 = (rest_3 == 0 ? 1 : term_86);
+    const int64_t i2_grains =
+        clgenrt_div(call, part_55, clgenrt_mul4(call, args->d3, args->d4, args->d5, term_87));
+    const int64_t term_90 =
+        ((test_9 && i0_aligned && i1_aligned && 1 <= i2_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_87,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d2_less_1,
+                            clgenrt_mul(call, term_87,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, d2_less_1,
+                                        clgenrt_mul(call, term_87, i2_grains)),
+                                    1))),
+                        1)),
+                args->d2) :
+            clgenrt_add(call,
+                clgenrt_div(call, d2_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d2_less_1,
+                            clgenrt_max(
+                                clgenrt_div(call, clgenrt_sub(call, part_55, 31), d3_d4_d5), 1)),
+                        1)),
+                1));
+    const int64_t term_92 = (term_84 ? (term_85 ? args->d2 : term_90) : 1);
+    const int64_t run_3 = clgenrt_mul(call, term_92, run_2);
+    const int64_t term_95 =
+        clgenrt_mul(call, term_83, ((term_83 == d3_d4_d5 && test_3) ? args->d2 : 1));
+    const int term_96 = run_3 == d2_d3_d4_d5 && term_95 == d2_d3_d4_d5 && test_2;
+    const int term_98 = args->d1 <=
+        clgenrt_div(call,
+            clgenrt_sub(call,
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_60,
+                        clgenrt_add(call,
+                            clgenrt_div(call,
+                                clgenrt_sub(call, clgenrt_mul(call, i1_outer_rows, 2), 1), 3),
+                            1)),
+                    8),
+                31),
+            d2_d3_d4_d5);
+    const int64_t part_56 = clgenrt_mul(call, clgenrt_div(call, term_60, i1_outer_rows), 8);
+    const int64_t rest_4 = clgenrt_mod(d2_d3_d4_d5, 32);
+    const int64_t term_99 =
+        (clgenrt_mod(rest_4, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest_4, 8) == 0 ?
+                4 : (clgenrt_mod(rest_4, 4) == 0 ? 8 : (clgenrt_mod(rest_4, 2) == 0 ? 16 : 32))));
+    const int64_t term_100 = (rest_4 == 0 ? 1 : term_99);
+    const int64_t i1_grains =
+        clgenrt_div(call, part_56,
+            clgenrt_mul(call, clgenrt_mul3(call, args->d2, args->d3, args->d4),
+                clgenrt_mul(call, args->d5, term_100)));
+    const int64_t term_103 =
+        ((test_9 && i0_aligned && 1 <= i1_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_100,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d1_less_1,
+                            clgenrt_mul(call, term_100,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, d1_less_1,
+                                        clgenrt_mul(call, term_100, i1_grains)),
+                                    1))),
+                        1)),
+                args->d1) :
+            clgenrt_add(call,
+                clgenrt_div(call, d1_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d1_less_1,
+                            clgenrt_max(
+                                clgenrt_div(call, clgenrt_sub(call, part_56, 31), d2_d3_d4_d5), 1)),
+                        1)),
+                1));
+    const int64_t term_105 = (term_96 ? (term_98 ? args->d1 : term_103) : 1);
+    const int64_t run_4 = clgenrt_mul(call, term_105, run_3);
+    const int64_t term_108 =
+        clgenrt_mul(call, term_95, ((term_95 == d2_d3_d4_d5 && test_2) ? args->d1 : 1));
+    const int term_109 = run_4 == d1_d2_d3_d4_d5 && term_108 == d1_d2_d3_d4_d5 && test_1;
+    const int64_t part_57 = clgenrt_mul(call, term_60, 8);
+    const int64_t part_58 = clgenrt_div(call, clgenrt_sub(call, part_57, 31), d1_d2_d3_d4_d5);
+    const int64_t rest_5 = clgenrt_mod(d1_d2_d3_d4_d5, 32);
+    const int64_t term_110 =
+        (clgenrt_mod(rest_5, 16) == 0 ?
+            2 :
+            (clgenrt_mod(rest_5, 8) == 0 ?
+                4 : (clgenrt_mod(rest_5, 4) == 0 ? 8 : (clgenrt_mod(rest_5, 2) == 0 ? 16 : 32))));
+    const int64_t term_111 = (rest_5 == 0 ? 1 : term_110);
+    const int64_t i0_grains =
+        clgenrt_div(call, part_57,
+            clgenrt_mul(call, clgenrt_mul3(call, args->d1, args->d2, args->d3),
+                clgenrt_mul3(call, args->d4, args->d5, term_111)));
+    const int64_t term_114 =
+        ((test_9 && 1 <= i0_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, term_111,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d0_less_1,
+                            clgenrt_mul(call, term_111,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, d0_less_1,
+                                        clgenrt_mul(call, term_111, i0_grains)),
+                                    1))),
+                        1)),
+                args->d0) :
+            clgenrt_add(call,
+                clgenrt_div(call, d0_less_1,
+                    clgenrt_add(call, clgenrt_div(call, d0_less_1, clgenrt_max(part_58, 1)), 1)),
+                1));
+    const int64_t term_116 = (term_109 ? (args->d0 <= part_58 ? args->d0 : term_114) : 1);
+    const int64_t part_59 = clgenrt_mod(args->y_stride5, 32);
+    const int64_t run_5 = clgenrt_mul(call, term_116, run_4);
+    const int64_t term_117 =
+        (
+            (test_9 &&
+                (args->d0 <= term_116 || clgenrt_mod(clgenrt_mul(call, term_116, part_47), 32) == 0) &&
+                (args->d1 <= term_105 || clgenrt_mod(clgenrt_mul(call, term_105, part_48), 32) == 0) &&
+                (args->d2 <= term_92 || clgenrt_mod(clgenrt_mul(call, term_92, part_49), 32) == 0) &&
+                (args->d3 <= term_80 || clgenrt_mod(clgenrt_mul(call, term_80, part_50), 32) == 0) &&
+                (args->d4 <= term_69 || clgenrt_mod(clgenrt_mul(call, term_69, part_51), 32) == 0) &&
+                (args->d5 <= term_63 || clgenrt_mod(clgenrt_mul(call, term_63, part_59), 32) == 0)) ?
+            clgenrt_add(call,
+                clgenrt_mul(call, clgenrt_div(call, clgenrt_sub(call, run_5, 1), 32), 4), 4) :
+            clgenrt_add(call, clgenrt_div(call, clgenrt_add(call, run_5, 6), 8), 4));
+    const int64_t rows_left = clgenrt_div(call, term_60, term_117);
+    const int64_t i5_rows =
+        (test_6 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, d5_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d5_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left, i5_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_2 = clgenrt_div(call, rows_left, i5_rows);
+    const int64_t i4_rows =
+        (term_64 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, d4_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d4_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_2, i4_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i4_rows);
+    const int64_t i3_rows =
+        (term_73 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, d3_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d3_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_3, i3_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_4 = clgenrt_div(call, rows_left_3, i3_rows);
+    const int64_t i2_rows =
+        (term_84 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, d2_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d2_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_4, i2_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_5 = clgenrt_div(call, rows_left_4, i2_rows);
+    const int64_t i1_rows =
+        (term_96 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, d1_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d1_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_5, i1_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t i1_tile = clgenrt_mul(call, i1_rows, term_105);
+    const int64_t i1_all_tiles = clgenrt_add(call, clgenrt_div(call, d1_less_1, i1_tile), 1);
+    const int64_t i2_tile = clgenrt_mul(call, i2_rows, term_92);
+    const int64_t i2_all_tiles = clgenrt_add(call, clgenrt_div(call, d2_less_1, i2_tile), 1);
+    const int64_t i3_tile = clgenrt_mul(call, i3_rows, term_80);
+    const int64_t i3_all_tiles = clgenrt_add(call, clgenrt_div(call, d3_less_1, i3_tile), 1);
+    const int64_t i4_tile = clgenrt_mul(call, i4_rows, term_69);
+    const int64_t i4_all_tiles = clgenrt_add(call, clgenrt_div(call, d4_less_1, i4_tile), 1);
+    const int64_t i5_tile = clgenrt_mul(call, i5_rows, term_63);
+    const int64_t i5_all_tiles = clgenrt_add(call, clgenrt_div(call, d5_less_1, i5_tile), 1);
+    const int64_t i0_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i1_all_tiles, i2_all_tiles, i3_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t term_118 =
+        (clgenrt_mod(part_47, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_47, 8) == 0 ?
+                4 : (clgenrt_mod(part_47, 4) == 0 ? 8 : (clgenrt_mod(part_47, 2) == 0 ? 16 : 32))));
+    const int64_t term_119 = (part_47 == 0 ? 1 : term_118);
+    const int64_t i0_rows =
+        (term_109 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, d0_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, d0_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_5, i1_rows), 1)),
+                        1)),
+                1));
+    const int64_t i0_tile = clgenrt_mul(call, i0_rows, term_116);
+    const int64_t i0_all_tiles = clgenrt_add(call, clgenrt_div(call, d0_less_1, i0_tile), 1);
+    const int64_t all_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul3(call, i3_all_tiles, i4_all_tiles, i5_all_tiles));
+    const int64_t part_60 = clgenrt_div(call, clgenrt_add(call, all_tiles, 3), 4);
+    const int64_t wanted_groups = clgenrt_min(256, part_60);
+    const int64_t i0_most_span =
+        clgenrt_mul(call, i0_tile, clgenrt_div(call, wanted_groups, i0_other_tiles));
+    const int64_t part_61 = clgenrt_div(call, args->d0, 24);
+    const int64_t part_62 = clgenrt_max(clgenrt_div(call, term_119, 4), 1);
+    const int64_t i0_period = (term_119 <= clgenrt_max(i0_most_span, part_61) ? term_119 : part_62);
+    const int64_t term_120 =
+        (part_38 == 0 ?
+            1 :
+            (clgenrt_mod(part_38, 8) == 0 ?
+                2 : (clgenrt_mod(part_38, 4) == 0 ? 4 : (clgenrt_mod(part_38, 2) == 0 ? 8 : 16))));
+    const int64_t term_120_less_1 = clgenrt_sub(call, term_120, 1);
+    const int64_t i0_unit =
+        clgenrt_mul(call, i0_period,
+            clgenrt_add(call, clgenrt_div(call, term_120_less_1, i0_period), 1));
+    const int64_t part_63 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->d0, 127), 128), i0_tile),
+                clgenrt_div(call, 512, d1_d2_d3_d4_d5)),
+            1);
+    const int64_t i0_span =
+        clgenrt_mul(call, i0_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_63, i0_unit), 1),
+                clgenrt_div(call, i0_most_span, i0_unit)));
+    const int64_t i0_groups =
+        clgenrt_mul(call, i0_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i0_span, 1), i0_tile), 1));
+    const int64_t wanted_groups_2 =
+        clgenrt_min(
+            clgenrt_mul(call,
+                clgenrt_max(clgenrt_min(clgenrt_div(call, all_tiles, 8192), 3),
+                    clgenrt_div(call, clgenrt_add(call, all_tiles, 32767), 32768)),
+                256),
+            part_60);
+    const int64_t i0_most_span_2 =
+        clgenrt_mul(call, i0_tile, clgenrt_div(call, wanted_groups_2, i0_other_tiles));
+    const int64_t i0_period_2 =
+        (term_119 <= clgenrt_max(i0_most_span_2, part_61) ? term_119 : part_62);
+    const int64_t i0_unit_2 =
+        clgenrt_mul(call, i0_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_120_less_1, i0_period_2), 1));
+    const int64_t i0_span_3 =
+        ((i0_groups <= 256 && 179 <= i0_groups) ?
+            i0_span :
+            clgenrt_mul(call, i0_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_63, i0_unit_2), 1),
+                    clgenrt_div(call, i0_most_span_2, i0_unit_2))));
+    const int64_t i0_spans = clgenrt_add(call, clgenrt_div(call, d0_less_1, i0_span_3), 1);
+    const int64_t i1_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i2_all_tiles, i3_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t term_121 =
+        (clgenrt_mod(part_48, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_48, 8) == 0 ?
+                4 : (clgenrt_mod(part_48, 4) == 0 ? 8 : (clgenrt_mod(part_48, 2) == 0 ? 16 : 32))));
+    const int64_t term_122 = (part_48 == 0 ? 1 : term_121);
+    const int64_t i1_most_span =
+        clgenrt_mul(call, i1_tile, clgenrt_div(call, wanted_groups, i1_other_tiles));
+    const int64_t part_64 = clgenrt_div(call, args->d1, 24);
+    const int64_t part_65 = clgenrt_max(clgenrt_div(call, term_122, 4), 1);
+    const int64_t i1_period = (term_122 <= clgenrt_max(i1_most_span, part_64) ? term_122 : part_65);
+    const int64_t term_123 =
+        (part_39 == 0 ?
+            1 :
+            (clgenrt_mod(part_39, 8) == 0 ?
+                2 : (clgenrt_mod(part_39, 4) == 0 ? 4 : (clgenrt_mod(part_39, 2) == 0 ? 8 : 16))));
+    const int64_t term_123_less_1 = clgenrt_sub(call, term_123, 1);
+    const int64_t i1_unit =
+        clgenrt_mul(call, i1_period,
+            clgenrt_add(call, clgenrt_div(call, term_123_less_1, i1_period), 1));
+    const int64_t part_66 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->d1, 127), 128), i1_tile),
+                clgenrt_div(call, 512, d2_d3_d4_d5)),
+            1);
+    const int64_t i1_span =
+        clgenrt_mul(call, i1_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_66, i1_unit), 1),
+                clgenrt_div(call, i1_most_span, i1_unit)));
+    const int64_t i1_groups =
+        clgenrt_mul(call, i1_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i1_span, 1), i1_tile), 1));
+    const int64_t i1_most_span_2 =
+        clgenrt_mul(call, i1_tile, clgenrt_div(call, wanted_groups_2, i1_other_tiles));
+    const int64_t i1_period_2 =
+        (term_122 <= clgenrt_max(i1_most_span_2, part_64) ? term_122 : part_65);
+    const int64_t i1_unit_2 =
+        clgenrt_mul(call, i1_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_123_less_1, i1_period_2), 1));
+    const int64_t i1_span_3 =
+        ((i1_groups <= 256 && 179 <= i1_groups) ?
+            i1_span :
+            clgenrt_mul(call, i1_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_66, i1_unit_2), 1),
+                    clgenrt_div(call, i1_most_span_2, i1_unit_2))));
+    const int64_t i1_spans = clgenrt_add(call, clgenrt_div(call, d1_less_1, i1_span_3), 1);
+    const int64_t i2_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i3_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t term_124 =
+        (clgenrt_mod(part_49, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_49, 8) == 0 ?
+                4 : (clgenrt_mod(part_49, 4) == 0 ? 8 : (clgenrt_mod(part_49, 2) == 0 ? 16 : 32))));
+    const int64_t term_125 = (part_49 == 0 ? 1 : term_124);
+    const int64_t i2_most_span =
+        clgenrt_mul(call, i2_tile, clgenrt_div(call, wanted_groups, i2_other_tiles));
+    const int64_t part_67 = clgenrt_div(call, args->d2, 24);
+    const int64_t part_68 = clgenrt_max(clgenrt_div(call, term_125, 4), 1);
+    const int64_t i2_period = (term_125 <= clgenrt_max(i2_most_span, part_67) ? term_125 : part_68);
+    const int64_t term_126 =
+        (part_40 == 0 ?
+            1 :
+            (clgenrt_mod(part_40, 8) == 0 ?
+                2 : (clgenrt_mod(part_40, 4) == 0 ? 4 : (clgenrt_mod(part_40, 2) == 0 ? 8 : 16))));
+    const int64_t term_126_less_1 = clgenrt_sub(call, term_126, 1);
+    const int64_t i2_unit =
+        clgenrt_mul(call, i2_period,
+            clgenrt_add(call, clgenrt_div(call, term_126_less_1, i2_period), 1));
+    const int64_t part_69 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->d2, 127), 128), i2_tile),
+                clgenrt_div(call, 512, d3_d4_d5)),
+            1);
+    const int64_t i2_span =
+        clgenrt_mul(call, i2_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_69, i2_unit), 1),
+                clgenrt_div(call, i2_most_span, i2_unit)));
+    const int64_t i2_groups =
+        clgenrt_mul(call, i2_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i2_span, 1), i2_tile), 1));
+    const int64_t i2_most_span_2 =
+        clgenrt_mul(call, i2_tile, clgenrt_div(call, wanted_groups_2, i2_other_tiles));
+    const int64_t i2_period_2 =
+        (term_125 <= clgenrt_max(i2_most_span_2, part_67) ? term_125 : part_68);
+    const int64_t i2_unit_2 =
+        clgenrt_mul(call, i2_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_126_less_1, i2_period_2), 1));
+    const int64_t i2_span_3 =
+        ((i2_groups <= 256 && 179 <= i2_groups) ?
+            i2_span :
+            clgenrt_mul(call, i2_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_69, i2_unit_2), 1),
+                    clgenrt_div(call, i2_most_span_2, i2_unit_2))));
+    const int64_t i2_spans = clgenrt_add(call, clgenrt_div(call, d2_less_1, i2_span_3), 1);
+    const int64_t i3_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t term_127 =
+        (clgenrt_mod(part_50, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_50, 8) == 0 ?
+                4 : (clgenrt_mod(part_50, 4) == 0 ? 8 : (clgenrt_mod(part_50, 2) == 0 ? 16 : 32))));
+    const int64_t term_128 = (part_50 == 0 ? 1 : term_127);
+    const int64_t i3_most_span =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups, i3_other_tiles));
+    const int64_t part_70 = clgenrt_div(call, args->d3, 24);
+    const int64_t part_71 = clgenrt_max(clgenrt_div(call, term_128, 4), 1);
+    const int64_t i3_period = (term_128 <= clgenrt_max(i3_most_span, part_70) ? term_128 : part_71);
+    const int64_t term_129 =
+        (part_41 == 0 ?
+            1 :
+            (clgenrt_mod(part_41, 8) == 0 ?
+                2 : (clgenrt_mod(part_41, 4) == 0 ? 4 : (clgenrt_mod(part_41, 2) == 0 ? 8 : 16))));
+    const int64_t term_129_less_1 = clgenrt_sub(call, term_129, 1);
+    const int64_t i3_unit =
+        clgenrt_mul(call, i3_period,
+            clgenrt_add(call, clgenrt_div(call, term_129_less_1, i3_period), 1));
+    const int64_t part_72 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->d3, 127), 128), i3_tile),
+                clgenrt_div(call, 512, d4_d5)),
+            1);
+    const int64_t i3_span =
+        clgenrt_mul(call, i3_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_72, i3_unit), 1),
+                clgenrt_div(call, i3_most_span, i3_unit)));
+    const int64_t i3_groups =
+        clgenrt_mul(call, i3_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i3_span, 1), i3_tile), 1));
+    const int64_t i3_most_span_2 =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups_2, i3_other_tiles));
+    const int64_t i3_period_2 =
+        (term_128 <= clgenrt_max(i3_most_span_2, part_70) ? term_128 : part_71);
+    const int64_t i3_unit_2 =
+        clgenrt_mul(call, i3_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_129_less_1, i3_period_2), 1));
+    const int64_t i3_span_3 =
+        ((i3_groups <= 256 && 179 <= i3_groups) ?
+            i3_span :
+            clgenrt_mul(call, i3_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_72, i3_unit_2), 1),
+                    clgenrt_div(call, i3_most_span_2, i3_unit_2))));
+    const int64_t i3_spans = clgenrt_add(call, clgenrt_div(call, d3_less_1, i3_span_3), 1);
+    const int64_t i4_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul(call, i3_all_tiles, i5_all_tiles));
+    const int64_t term_130 =
+        (clgenrt_mod(part_51, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_51, 8) == 0 ?
+                4 : (clgenrt_mod(part_51, 4) == 0 ? 8 : (clgenrt_mod(part_51, 2) == 0 ? 16 : 32))));
+    const int64_t term_131 = (part_51 == 0 ? 1 : term_130);
+    const int64_t i4_most_span =
+        clgenrt_mul(call, i4_tile, clgenrt_div(call, wanted_groups, i4_other_tiles));
+    const int64_t part_73 = clgenrt_div(call, args->d4, 24);
+    const int64_t part_74 = clgenrt_max(clgenrt_div(call, term_131, 4), 1);
+    const int64_t i4_period = (term_131 <= clgenrt_max(i4_most_span, part_73) ? term_131 : part_74);
+    const int64_t term_132 =
+        (part_42 == 0 ?
+            1 :
+            (clgenrt_mod(part_42, 8) == 0 ?
+                2 : (clgenrt_mod(part_42, 4) == 0 ? 4 : (clgenrt_mod(part_42, 2) == 0 ? 8 : 16))));
+    const int64_t term_132_less_1 = clgenrt_sub(call, term_132, 1);
+    const int64_t i4_unit =
+        clgenrt_mul(call, i4_period,
+            clgenrt_add(call, clgenrt_div(call, term_132_less_1, i4_period), 1));
+    const int64_t part_75 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->d4, 127), 128), i4_tile),
+                clgenrt_div(call, 512, args->d5)),
+            1);
+    const int64_t i4_span =
+        clgenrt_mul(call, i4_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_75, i4_unit), 1),
+                clgenrt_div(call, i4_most_span, i4_unit)));
+    const int64_t i4_groups =
+        clgenrt_mul(call, i4_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i4_span, 1), i4_tile), 1));
+    const int64_t i4_most_span_2 =
+        clgenrt_mul(call, i4_tile, clgenrt_div(call, wanted_groups_2, i4_other_tiles));
+    const int64_t i4_period_2 =
+        (term_131 <= clgenrt_max(i4_most_span_2, part_73) ? term_131 : part_74);
+    const int64_t i4_unit_2 =
+        clgenrt_mul(call, i4_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_132_less_1, i4_period_2), 1));
+    const int64_t i4_span_3 =
+        ((i4_groups <= 256 && 179 <= i4_groups) ?
+            i4_span :
+            clgenrt_mul(call, i4_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_75, i4_unit_2), 1),
+                    clgenrt_div(call, i4_most_span_2, i4_unit_2))));
+    const int64_t i4_spans = clgenrt_add(call, clgenrt_div(call, d4_less_1, i4_span_3), 1);
+    const int64_t i5_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul(call, i3_all_tiles, i4_all_tiles));
+    const int64_t term_133 =
+        (clgenrt_mod(part_59, 16) == 0 ?
+            2 :
+            (clgenrt_mod(part_59, 8) == 0 ?
+                4 : (clgenrt_mod(part_59, 4) == 0 ? 8 : (clgenrt_mod(part_59, 2) == 0 ? 16 : 32))));
+    const int64_t term_134 = (part_59 == 0 ? 1 : term_133);
+    const int64_t i5_most_span =
+        clgenrt_mul(call, i5_tile, clgenrt_div(call, wanted_groups, i5_other_tiles));
+    const int64_t part_76 = clgenrt_div(call, args->d5, 24);
+    const int64_t part_77 = clgenrt_max(clgenrt_div(call, term_134, 4), 1);
+    const int64_t i5_period = (term_134 <= clgenrt_max(i5_most_span, part_76) ? term_134 : part_77);
+    const int64_t rest_17 = clgenrt_mod(args->x_stride5, 16);
+    const int64_t term_135 =
+        (rest_17 == 0 ?
+            1 :
+            (clgenrt_mod(rest_17, 8) == 0 ?
+                2 : (clgenrt_mod(rest_17, 4) == 0 ? 4 : (clgenrt_mod(rest_17, 2) == 0 ? 8 : 16))));
+    const int64_t term_135_less_1 = clgenrt_sub(call, term_135, 1);
+    const int64_t i5_unit =
+        clgenrt_mul(call, i5_period,
+            clgenrt_add(call, clgenrt_div(call, term_135_less_1, i5_period), 1));
+    const int64_t part_78 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->d5, 127), 128), i5_tile), 512),
+            1);
+    const int64_t i5_span =
+        clgenrt_mul(call, i5_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_78, i5_unit), 1),
+                clgenrt_div(call, i5_most_span, i5_unit)));
+    const int64_t i5_groups =
+        clgenrt_mul(call, i5_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i5_span, 1), i5_tile), 1));
+    const int64_t i5_most_span_2 =
+        clgenrt_mul(call, i5_tile, clgenrt_div(call, wanted_groups_2, i5_other_tiles));
+    const int64_t i5_period_2 =
+        (term_134 <= clgenrt_max(i5_most_span_2, part_76) ? term_134 : part_77);
+    const int64_t i5_unit_2 =
+        clgenrt_mul(call, i5_period_2,
+            clgenrt_add(call, clgenrt_div(call, term_135_less_1, i5_period_2), 1));
+    const int64_t i5_span_3 =
+        ((i5_groups <= 256 && 179 <= i5_groups) ?
+            i5_span :
+            clgenrt_mul(call, i5_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_78, i5_unit_2), 1),
+                    clgenrt_div(call, i5_most_span_2, i5_unit_2))));
+    const int64_t i5_spans = clgenrt_add(call, clgenrt_div(call, d5_less_1, i5_span_3), 1);
+    const int64_t enough_repeats =
+        clgenrt_max(2,
+            clgenrt_div(call,
+                clgenrt_mul(call,
+                    clgenrt_max(
+                        clgenrt_max(clgenrt_max(1, i0_spans), clgenrt_max(i1_spans, i2_spans)),
+                        clgenrt_max(clgenrt_max(i3_spans, i4_spans), i5_spans)),
+                    2),
+                3));
+    const int64_t part_79 =
+        clgenrt_sub(call, (enough_repeats <= i0_spans ? i0_span_3 : args->d0), 1);
+    const int64_t i0_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_79, clgenrt_add(call, clgenrt_div(call, part_79, i0_rows), 1)),
+            1);
+    const int64_t i0_tile_2 = clgenrt_mul(call, i0_rows_2, term_116);
+    const int64_t i0_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_79, i0_tile_2), 1);
+    const int test_10 = (int64_t)(enough_repeats <= i0_spans) == 0;
+    const int i1_repeats = test_10 && enough_repeats <= i1_spans;
+    const int64_t part_80 = clgenrt_sub(call, (i1_repeats ? i1_span_3 : args->d1), 1);
+    const int64_t i1_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_80, clgenrt_add(call, clgenrt_div(call, part_80, i1_rows), 1)),
+            1);
+    const int64_t i1_tile_2 = clgenrt_mul(call, i1_rows_2, term_105);
+    const int64_t i1_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_80, i1_tile_2), 1);
+    const int i2_repeats = test_10 && i1_repeats == 0 && enough_repeats <= i2_spans;
+    const int64_t part_81 = clgenrt_sub(call, (i2_repeats ? i2_span_3 : args->d2), 1);
+    const int64_t i2_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_81, clgenrt_add(call, clgenrt_div(call, part_81, i2_rows), 1)),
+            1);
+    const int64_t i2_tile_2 = clgenrt_mul(call, i2_rows_2, term_92);
+    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_81, i2_tile_2), 1);
+    const int i3_repeats = test_10 && i1_repeats == 0 && i2_repeats == 0 &&
+        enough_repeats <= i3_spans;
+    const int64_t part_82 = clgenrt_sub(call, (i3_repeats ? i3_span_3 : args->d3), 1);
+    const int64_t i3_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_82, clgenrt_add(call, clgenrt_div(call, part_82, i3_rows), 1)),
+            1);
+    const int64_t i3_tile_2 = clgenrt_mul(call, i3_rows_2, term_80);
+    const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_82, i3_tile_2), 1);
+    const int term_136 = test_10 && i1_repeats == 0 && i2_repeats == 0 && i3_repeats == 0 &&
+        enough_repeats <= i4_spans;
+    const int64_t part_83 = clgenrt_sub(call, (term_136 ? i4_span_3 : args->d4), 1);
+    const int64_t i4_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_83, clgenrt_add(call, clgenrt_div(call, part_83, i4_rows), 1)),
+            1);
+    const int64_t i4_tile_2 = clgenrt_mul(call, i4_rows_2, term_69);
+    const int64_t i4_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_83, i4_tile_2), 1);
+    const int term_137 = test_10 && i1_repeats == 0 && i2_repeats == 0 && i3_repeats == 0 &&
+        term_136 == 0 && enough_repeats <= i5_spans;
+    const int64_t part_84 = clgenrt_sub(call, (term_137 ? i5_span_3 : args->d5), 1);
+    const int64_t i5_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_84, clgenrt_add(call, clgenrt_div(call, part_84, i5_rows), 1)),
+            1);
+    const int64_t i5_tile_2 = clgenrt_mul(call, i5_rows_2, term_63);
+    const int64_t i5_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_84, i5_tile_2), 1);
+    const int64_t term_138 =
+        (term_136 ?
+            i4_spans :
+            (i3_repeats ?
+                i3_spans :
+                (i2_repeats ?
+                    i2_spans : (i1_repeats ? i1_spans : (enough_repeats <= i0_spans ? i0_spans : 1)))));
+    const int64_t term_139 = (term_137 ? i5_spans : term_138);
+    const int64_t term_164 =
+        clgenrt_div(call, d0_d1_d2_d3_d4_d5,
+            clgenrt_mul(call, clgenrt_mul4(call, i0_tiles_2, i1_tiles_2, i2_tiles_2, i3_tiles_2),
+                clgenrt_mul3(call, i4_tiles_2, i5_tiles_2, term_139)));
+    const int test_11 = 2 <= term_139 ||
+        clgenrt_mul(call, clgenrt_mul3(call, i0_tiles_2, i1_tiles_2, i2_tiles_2),
+            clgenrt_mul3(call, i3_tiles_2, i4_tiles_2, i5_tiles_2)) <=
+        255;
+    const int64_t part_85 =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_rows_2, i1_rows_2, i2_rows_2),
+            clgenrt_mul3(call, i3_rows_2, i4_rows_2, i5_rows_2));
+    const int term_168 =
+        (((32 <= part_45 && 8 <= args->d5) || term_163) && 32768 <= d0_d1_d2_d3_d4_d5) ||
+        ((2 <= part_85 || 3 <= term_139) && 196608 <= d0_d1_d2_d3_d4_d5);
+    const int test_12 =
+        clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, term_49, 127), 128), 128) <=
+        2147483647;
+    const int term_176 = 1 <= d0_d1_d2_d3_d4_d5 && 85 <= term_164 && test_11 && term_168 &&
+        d0_d1_d2_d3_d4_d5 <= 1610612736 && term_49 <= 1610612736 && term_51 <= 1610612736 &&
+        term_158 <= 1610612736 && term_160 <= 1610612736 && test_12;
     if (in_common && args->x_stride5 == 1 && args->y_stride5 == 1 &&
-        clgenrt_mod(args->d5, 16) == 0 && test_13 && clgenrt_mod(args->y_stride0, 16) == 0 &&
+        clgenrt_mod(args->d5, 16) == 0 && test_7 && clgenrt_mod(args->y_stride0, 16) == 0 &&
         clgenrt_mod(args->y_stride1, 16) == 0 && clgenrt_mod(args->y_stride2, 16) == 0 &&
-        clgenrt_mod(args->y_stride3, 16) == 0 && clgenrt_mod(args->y_stride4, 16) == 0 && test_14 &&
-        clgenrt_mod(args->x_stride0, 16) == 0 && clgenrt_mod(args->x_stride1, 16) == 0 &&
-        clgenrt_mod(args->x_stride2, 16) == 0 && clgenrt_mod(args->x_stride3, 16) == 0 &&
-        clgenrt_mod(args->x_stride4, 16) == 0) {
-        const int64_t part_33 = clgenrt_div(call, args->d5, 16);
-        const int64_t part_34 =
+        clgenrt_mod(args->y_stride3, 16) == 0 && clgenrt_mod(args->y_stride4, 16) == 0 && test_8 &&
+        part_38 == 0 && part_39 == 0 && part_40 == 0 && part_41 == 0 && part_42 == 0 &&
+        (term_163 == 0 || term_176 == 0)) {
+        const int64_t part_86 = clgenrt_div(call, args->d5, 16);
+        const int64_t part_87 =
             clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
-                clgenrt_mul3(call, args->d3, args->d4, part_33));
-        clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_34, 63), 64), 64), 64);
+                clgenrt_mul3(call, args->d3, args->d4, part_86));
+        clgenrt_start(call, 1,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_87, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_d1 = clgenrt_log2(args->d1);
         const int64_t log2_d2 = clgenrt_log2(args->d2);
         const int64_t log2_d3 = clgenrt_log2(args->d3);
         const int64_t log2_d4 = clgenrt_log2(args->d4);
-        const int64_t log2_part_33 = clgenrt_log2(part_33);
-        const int64_t values_4[] = {part_34, args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t log2_part_86 = clgenrt_log2(part_86);
+        const int64_t values_3[] = {part_87, args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride3, args->x_stride4, args->x_offset, args->y_stride0, args->y_stride1,
             args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset,
             clgenrt_add(call,
@@ -983,41 +1935,43 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             log2_d4, args->d4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_33, 31)), 1),
-                    clgenrt_max(part_33, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_86, 31)), 1),
+                    clgenrt_max(part_86, 1)),
                 1),
-            log2_part_33, part_33};
-        clgenrt_pass_32(call, values_4, 28);
+            log2_part_86, part_86};
+        clgenrt_pass_32(call, values_3, 28);
         return NULL;
     }
-    if (in_common && args->x_stride5 == 1 && args->y_stride5 == 1 &&
-        clgenrt_mod(args->d5, 4) == 0 && test_15 && clgenrt_mod(args->y_stride0, 4) == 0 &&
-        clgenrt_mod(args->y_stride1, 4) == 0 && clgenrt_mod(args->y_stride2, 4) == 0 &&
-        clgenrt_mod(args->y_stride3, 4) == 0 && clgenrt_mod(args->y_stride4, 4) == 0 && test_16 &&
-        clgenrt_mod(args->x_stride0, 4) == 0 && clgenrt_mod(args->x_stride1, 4) == 0 &&
-        clgenrt_mod(args->x_stride2, 4) == 0 && clgenrt_mod(args->x_stride3, 4) == 0 &&
-        clgenrt_mod(args->x_stride4, 4) == 0) {
-        const int64_t part_35 = clgenrt_div(call, args->d5, 4);
-        const int64_t part_36 =
-            clgenrt_mul(call, clgenrt_mul3(call, args->d0, args->d1, args->d2),
-                clgenrt_mul3(call, args->d3, args->d4, part_35));
-        clgenrt_start(call, 3,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_36, 511), 512), 64), 64);
+    const int64_t i0_tiles = clgenrt_div(call, clgenrt_add(call, args->d0, 63), 64);
+    const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
+    if (in_common && args->x_stride0 == 1 && args->y_stride5 == 1 && 40 <= args->d0 &&
+        40 <= args->d5 && 16 <= term_49 &&
+        (
+            2252 <=
+            clgenrt_div(call, clgenrt_mul(call, args->d0, args->d5),
+                clgenrt_mul(call, i0_tiles, i5_tiles)) ||
+            term_176 == 0)) {
+        clgenrt_start(call, 2,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d1, args->d2, args->d3, args->d4),
+                clgenrt_mul3(call, i0_tiles, i5_tiles, 64)),
+            64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t log2_d1_1 = clgenrt_log2(args->d1);
+        const int64_t term_52 = clgenrt_div(call, term_49, 16);
+        const int64_t term_56 = clgenrt_mul(call, term_52, 16);
         const int64_t log2_d2_1 = clgenrt_log2(args->d2);
         const int64_t log2_d3_1 = clgenrt_log2(args->d3);
         const int64_t log2_d4_1 = clgenrt_log2(args->d4);
-        const int64_t log2_part_35 = clgenrt_log2(part_35);
-        const int64_t values_5[] = {part_36, args->x_stride0, args->x_stride1, args->x_stride2,
-            args->x_stride3, args->x_stride4, args->x_offset,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_1, 31)), 1),
-                    clgenrt_max(args->d1, 1)),
-                1),
-            log2_d1_1, args->d1,
+        const int64_t log2_i0_tiles = clgenrt_log2(i0_tiles);
+        const int64_t log2_i5_tiles = clgenrt_log2(i5_tiles);
+        const int64_t values_4[] = {args->d5, args->x_stride1, args->x_stride2, args->x_stride3,
+            args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
+            clgenrt_sub(call, term_56, 15),
+            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d0,
+            args->y_stride0, clgenrt_mul(call, args->y_stride0, 64), args->y_stride1,
+            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_13, part_15,
+            part_17, part_19, part_21, part_30,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_1, 31)), 1),
@@ -1038,21 +1992,30 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             log2_d4_1, args->d4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_35, 31)), 1),
-                    clgenrt_max(part_35, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i0_tiles, 31)), 1),
+                    clgenrt_max(i0_tiles, 1)),
                 1),
-            log2_part_35, part_35, args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_stride3, args->y_stride4, args->y_offset};
-        clgenrt_pass_32(call, values_5, 28);
+            log2_i0_tiles, i0_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles, 31)), 1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles, i5_tiles};
+        clgenrt_pass_32(call, values_4, 42);
         return NULL;
     }
-    if (in_common && args->x_stride0 == 1 && args->y_stride5 == 1 && 40 <= args->d0 &&
-        40 <= args->d5 && 16 <= term_49) {
-        const int64_t i0_tiles = clgenrt_div(call, clgenrt_add(call, args->d0, 63), 64);
-        const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(call, 4,
-            clgenrt_mul(call, clgenrt_mul4(call, args->d1, args->d2, args->d3, args->d4),
-                clgenrt_mul3(call, i0_tiles, i5_tiles, 64)),
+    const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->d1, 63), 64);
+    if (in_common && args->x_stride1 == 1 && args->y_stride5 == 1 && 40 <= args->d1 &&
+        40 <= args->d5 && 16 <= term_49 &&
+        (
+            2252 <=
+            clgenrt_div(call, clgenrt_mul(call, args->d1, args->d5),
+                clgenrt_mul(call, i1_tiles, i5_tiles)) ||
+            term_176 == 0)) {
+        clgenrt_start(call, 3,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d2, args->d3, args->d4),
+                clgenrt_mul3(call, i1_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
@@ -1061,14 +2024,14 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
         const int64_t log2_d2_2 = clgenrt_log2(args->d2);
         const int64_t log2_d3_2 = clgenrt_log2(args->d3);
         const int64_t log2_d4_2 = clgenrt_log2(args->d4);
-        const int64_t log2_i0_tiles = clgenrt_log2(i0_tiles);
-        const int64_t log2_i5_tiles = clgenrt_log2(i5_tiles);
-        const int64_t values_6[] = {args->d5, args->x_stride1, args->x_stride2, args->x_stride3,
+        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
+        const int64_t log2_i5_tiles_1 = clgenrt_log2(i5_tiles);
+        const int64_t values_5[] = {args->d5, args->x_stride0, args->x_stride2, args->x_stride3,
             args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
             args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
             clgenrt_sub(call, term_56, 15),
-            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d0,
-            args->y_stride0, clgenrt_mul(call, args->y_stride0, 64), args->y_stride1,
+            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d1,
+            args->y_stride0, clgenrt_mul(call, args->y_stride1, 64), args->y_stride1,
             args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_13, part_15,
             part_17, part_19, part_21, part_30,
             clgenrt_add(call,
@@ -1091,50 +2054,55 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             log2_d4_2, args->d4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i0_tiles, 31)), 1),
-                    clgenrt_max(i0_tiles, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
+                    clgenrt_max(i1_tiles, 1)),
                 1),
-            log2_i0_tiles, i0_tiles,
+            log2_i1_tiles, i1_tiles,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles, 31)), 1),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_1, 31)),
+                        1),
                     clgenrt_max(i5_tiles, 1)),
                 1),
-            log2_i5_tiles, i5_tiles};
-        clgenrt_pass_32(call, values_6, 42);
+            log2_i5_tiles_1, i5_tiles};
+        clgenrt_pass_32(call, values_5, 42);
         return NULL;
     }
-    if (in_common && args->x_stride1 == 1 && args->y_stride5 == 1 && 40 <= args->d1 &&
-        40 <= args->d5 && 16 <= term_49) {
-        const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, args->d1, 63), 64);
-        const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(call, 5,
-            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d2, args->d3, args->d4),
-                clgenrt_mul3(call, i1_tiles, i5_tiles, 64)),
+    const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, args->d2, 63), 64);
+    if (in_common && args->x_stride2 == 1 && args->y_stride5 == 1 && 40 <= args->d2 &&
+        40 <= args->d5 && 16 <= term_49 &&
+        (
+            2252 <=
+            clgenrt_div(call, clgenrt_mul(call, args->d2, args->d5),
+                clgenrt_mul(call, i2_tiles, i5_tiles)) ||
+            term_176 == 0)) {
+        clgenrt_start(call, 4,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d3, args->d4),
+                clgenrt_mul3(call, i2_tiles, i5_tiles, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_52 = clgenrt_div(call, term_49, 16);
         const int64_t term_56 = clgenrt_mul(call, term_52, 16);
-        const int64_t log2_d2_3 = clgenrt_log2(args->d2);
+        const int64_t log2_d1_1 = clgenrt_log2(args->d1);
         const int64_t log2_d3_3 = clgenrt_log2(args->d3);
         const int64_t log2_d4_3 = clgenrt_log2(args->d4);
-        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
-        const int64_t log2_i5_tiles_1 = clgenrt_log2(i5_tiles);
-        const int64_t values_7[] = {args->d5, args->x_stride0, args->x_stride2, args->x_stride3,
+        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
+        const int64_t log2_i5_tiles_2 = clgenrt_log2(i5_tiles);
+        const int64_t values_6[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride3,
             args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
             args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
             clgenrt_sub(call, term_56, 15),
-            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d1,
-            args->y_stride0, clgenrt_mul(call, args->y_stride1, 64), args->y_stride1,
+            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d2,
+            args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride2, 64),
             args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_13, part_15,
             part_17, part_19, part_21, part_30,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_3, 31)), 1),
-                    clgenrt_max(args->d2, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_1, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
                 1),
-            log2_d2_3, args->d2,
+            log2_d1_1, args->d1,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_3, 31)), 1),
@@ -1149,65 +2117,6 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             log2_d4_3, args->d4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
-                    clgenrt_max(i1_tiles, 1)),
-                1),
-            log2_i1_tiles, i1_tiles,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_1, 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1),
-            log2_i5_tiles_1, i5_tiles};
-        clgenrt_pass_32(call, values_7, 42);
-        return NULL;
-    }
-    if (in_common && args->x_stride2 == 1 && args->y_stride5 == 1 && 40 <= args->d2 &&
-        40 <= args->d5 && 16 <= term_49) {
-        const int64_t i2_tiles = clgenrt_div(call, clgenrt_add(call, args->d2, 63), 64);
-        const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(call, 6,
-            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d3, args->d4),
-                clgenrt_mul3(call, i2_tiles, i5_tiles, 64)),
-            64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t term_52 = clgenrt_div(call, term_49, 16);
-        const int64_t term_56 = clgenrt_mul(call, term_52, 16);
-        const int64_t log2_d1_2 = clgenrt_log2(args->d1);
-        const int64_t log2_d3_4 = clgenrt_log2(args->d3);
-        const int64_t log2_d4_4 = clgenrt_log2(args->d4);
-        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
-        const int64_t log2_i5_tiles_2 = clgenrt_log2(i5_tiles);
-        const int64_t values_8[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride3,
-            args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
-            args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
-            clgenrt_sub(call, term_56, 15),
-            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d2,
-            args->y_stride0, args->y_stride1, clgenrt_mul(call, args->y_stride2, 64),
-            args->y_stride2, args->y_stride3, args->y_stride4, args->y_offset, part_13, part_15,
-            part_17, part_19, part_21, part_30,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_2, 31)), 1),
-                    clgenrt_max(args->d1, 1)),
-                1),
-            log2_d1_2, args->d1,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_4, 31)), 1),
-                    clgenrt_max(args->d3, 1)),
-                1),
-            log2_d3_4, args->d3,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_4, 31)), 1),
-                    clgenrt_max(args->d4, 1)),
-                1),
-            log2_d4_4, args->d4,
-            clgenrt_add(call,
-                clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles, 31)), 1),
                     clgenrt_max(i2_tiles, 1)),
                 1),
@@ -1219,14 +2128,18 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
                     clgenrt_max(i5_tiles, 1)),
                 1),
             log2_i5_tiles_2, i5_tiles};
-        clgenrt_pass_32(call, values_8, 42);
+        clgenrt_pass_32(call, values_6, 42);
         return NULL;
     }
+    const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->d3, 63), 64);
     if (in_common && args->x_stride3 == 1 && args->y_stride5 == 1 && 40 <= args->d3 &&
-        40 <= args->d5 && 16 <= term_49) {
-        const int64_t i3_tiles = clgenrt_div(call, clgenrt_add(call, args->d3, 63), 64);
-        const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(call, 7,
+        40 <= args->d5 && 16 <= term_49 &&
+        (
+            2252 <=
+            clgenrt_div(call, clgenrt_mul(call, args->d3, args->d5),
+                clgenrt_mul(call, i3_tiles, i5_tiles)) ||
+            term_176 == 0)) {
+        clgenrt_start(call, 5,
             clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d2, args->d4),
                 clgenrt_mul3(call, i3_tiles, i5_tiles, 64)),
             64);
@@ -1234,12 +2147,12 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_52 = clgenrt_div(call, term_49, 16);
         const int64_t term_56 = clgenrt_mul(call, term_52, 16);
-        const int64_t log2_d1_3 = clgenrt_log2(args->d1);
-        const int64_t log2_d2_4 = clgenrt_log2(args->d2);
-        const int64_t log2_d4_5 = clgenrt_log2(args->d4);
+        const int64_t log2_d1_2 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_3 = clgenrt_log2(args->d2);
+        const int64_t log2_d4_4 = clgenrt_log2(args->d4);
         const int64_t log2_i3_tiles = clgenrt_log2(i3_tiles);
         const int64_t log2_i5_tiles_3 = clgenrt_log2(i5_tiles);
-        const int64_t values_9[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t values_7[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride4, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
             args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
             clgenrt_sub(call, term_56, 15),
@@ -1247,6 +2160,65 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             args->y_stride0, args->y_stride1, args->y_stride2,
             clgenrt_mul(call, args->y_stride3, 64), args->y_stride3, args->y_stride4,
             args->y_offset, part_13, part_15, part_17, part_19, part_21, part_30,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_2, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_2, args->d1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_3, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_3, args->d2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_4, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_4, args->d4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles, i3_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles_3, i5_tiles};
+        clgenrt_pass_32(call, values_7, 42);
+        return NULL;
+    }
+    const int64_t i4_tiles = clgenrt_div(call, clgenrt_add(call, args->d4, 63), 64);
+    if (in_common && args->x_stride4 == 1 && args->y_stride5 == 1 && 40 <= args->d4 &&
+        40 <= args->d5 && 16 <= term_49 &&
+        (2252 <= clgenrt_div(call, d4_d5, clgenrt_mul(call, i4_tiles, i5_tiles)) || term_176 == 0)) {
+        clgenrt_start(call, 6,
+            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d2, args->d3),
+                clgenrt_mul3(call, i4_tiles, i5_tiles, 64)),
+            64);
+        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
+        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t term_52 = clgenrt_div(call, term_49, 16);
+        const int64_t term_56 = clgenrt_mul(call, term_52, 16);
+        const int64_t log2_d1_3 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_4 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_4 = clgenrt_log2(args->d3);
+        const int64_t log2_i4_tiles = clgenrt_log2(i4_tiles);
+        const int64_t log2_i5_tiles_4 = clgenrt_log2(i5_tiles);
+        const int64_t values_8[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
+            args->x_stride3, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
+            args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
+            clgenrt_sub(call, term_56, 15),
+            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d4,
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
+            clgenrt_mul(call, args->y_stride4, 64), args->y_offset, part_13, part_15, part_17,
+            part_19, part_21, part_30,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_3, 31)), 1),
@@ -1261,69 +2233,10 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             log2_d2_4, args->d2,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_5, 31)), 1),
-                    clgenrt_max(args->d4, 1)),
-                1),
-            log2_d4_5, args->d4,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
-                    clgenrt_max(i3_tiles, 1)),
-                1),
-            log2_i3_tiles, i3_tiles,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_3, 31)),
-                        1),
-                    clgenrt_max(i5_tiles, 1)),
-                1),
-            log2_i5_tiles_3, i5_tiles};
-        clgenrt_pass_32(call, values_9, 42);
-        return NULL;
-    }
-    if (in_common && args->x_stride4 == 1 && args->y_stride5 == 1 && 40 <= args->d4 &&
-        40 <= args->d5 && 16 <= term_49) {
-        const int64_t i4_tiles = clgenrt_div(call, clgenrt_add(call, args->d4, 63), 64);
-        const int64_t i5_tiles = clgenrt_div(call, clgenrt_add(call, args->d5, 63), 64);
-        clgenrt_start(call, 8,
-            clgenrt_mul(call, clgenrt_mul4(call, args->d0, args->d1, args->d2, args->d3),
-                clgenrt_mul3(call, i4_tiles, i5_tiles, 64)),
-            64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t term_52 = clgenrt_div(call, term_49, 16);
-        const int64_t term_56 = clgenrt_mul(call, term_52, 16);
-        const int64_t log2_d1_4 = clgenrt_log2(args->d1);
-        const int64_t log2_d2_5 = clgenrt_log2(args->d2);
-        const int64_t log2_d3_5 = clgenrt_log2(args->d3);
-        const int64_t log2_i4_tiles = clgenrt_log2(i4_tiles);
-        const int64_t log2_i5_tiles_4 = clgenrt_log2(i5_tiles);
-        const int64_t values_10[] = {args->d5, args->x_stride0, args->x_stride1, args->x_stride2,
-            args->x_stride3, clgenrt_mul(call, args->x_stride5, 64), args->x_stride5,
-            args->x_offset, clgenrt_sub(call, term_52, 1), (int64_t)(clgenrt_mod(term_49, 16) != 0),
-            clgenrt_sub(call, term_56, 15),
-            clgenrt_sub(call, term_56, clgenrt_add(call, args->x_offset, 15)), term_49, args->d4,
-            args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
-            clgenrt_mul(call, args->y_stride4, 64), args->y_offset, part_13, part_15, part_17,
-            part_19, part_21, part_30,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_4, 31)), 1),
-                    clgenrt_max(args->d1, 1)),
-                1),
-            log2_d1_4, args->d1,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_5, 31)), 1),
-                    clgenrt_max(args->d2, 1)),
-                1),
-            log2_d2_5, args->d2,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_5, 31)), 1),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_4, 31)), 1),
                     clgenrt_max(args->d3, 1)),
                 1),
-            log2_d3_5, args->d3,
+            log2_d3_4, args->d3,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_tiles, 31)), 1),
@@ -1337,11 +2250,217 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
                     clgenrt_max(i5_tiles, 1)),
                 1),
             log2_i5_tiles_4, i5_tiles};
-        clgenrt_pass_32(call, values_10, 42);
+        clgenrt_pass_32(call, values_8, 42);
+        return NULL;
+    }
+    if (in_common && 1 <= d0_d1_d2_d3_d4_d5 && 85 <= term_164 && test_11 && term_168 &&
+        d0_d1_d2_d3_d4_d5 <= 1610612736 && term_49 <= 1610612736 && term_51 <= 1610612736 &&
+        term_158 <= 1610612736 && term_160 <= 1610612736 && test_12) {
+        clgenrt_start(call, 7,
+            clgenrt_mul(call, clgenrt_mul4(call, i0_tiles_2, i1_tiles_2, i2_tiles_2, i3_tiles_2),
+                clgenrt_mul3(call, i4_tiles_2, i5_tiles_2, 64)),
+            64);
+        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
+        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t i0_shift = (enough_repeats <= i0_spans ? i0_span_3 : 0);
+        const int64_t i1_shift = (i1_repeats ? i1_span_3 : 0);
+        const int64_t i2_shift = (i2_repeats ? i2_span_3 : 0);
+        const int64_t i3_shift = (i3_repeats ? i3_span_3 : 0);
+        const int64_t i4_shift = (term_136 ? i4_span_3 : 0);
+        const int64_t i5_shift = (term_137 ? i5_span_3 : 0);
+        const int64_t term_140 =
+            clgenrt_add(call,
+                clgenrt_add3(call, clgenrt_mul(call, args->x_stride0, i0_shift),
+                    clgenrt_mul(call, args->x_stride1, i1_shift),
+                    clgenrt_mul(call, args->x_stride2, i2_shift)),
+                clgenrt_add3(call, clgenrt_mul(call, args->x_stride3, i3_shift),
+                    clgenrt_mul(call, args->x_stride4, i4_shift),
+                    clgenrt_mul(call, args->x_stride5, i5_shift)));
+        const int64_t line_4 =
+            clgenrt_mul(call,
+                clgenrt_mul(call,
+                    clgenrt_mul(call, (test_6 ? args->d5 : 1), (term_64 ? args->d4 : 1)),
+                    (term_73 ? args->d3 : 1)),
+                (term_84 ? args->d2 : 1));
+        const int64_t line_6 =
+            clgenrt_mul(call, clgenrt_mul(call, line_4, (term_96 ? args->d1 : 1)),
+                (term_109 ? args->d0 : 1));
+        const int64_t log2_line_6 = clgenrt_log2(line_6);
+        const int64_t term_143 =
+            (i3_repeats ?
+                d3_d4_d5 :
+                (i2_repeats ? d2_d3_d4_d5 : (i1_repeats ? d1_d2_d3_d4_d5 : d0_d1_d2_d3_d4_d5)));
+        const int64_t term_145 = (term_137 ? args->d5 : (term_136 ? d4_d5 : term_143));
+        const int64_t fence =
+            clgenrt_min(term_145,
+                clgenrt_mul(call, term_108, ((term_108 == d1_d2_d3_d4_d5 && test_1) ? args->d0 : 1)));
+        const int64_t log2_fence = clgenrt_log2(fence);
+        const int64_t log2_term_145 = clgenrt_log2(term_145);
+        const int64_t term_150 =
+            (i1_repeats ?
+                clgenrt_mul(call, clgenrt_mul3(call, args->d2, args->d3, args->d4),
+                    clgenrt_mul(call, args->d5, i1_span_3)) :
+                (enough_repeats <= i0_spans ?
+                    clgenrt_mul(call, clgenrt_mul3(call, args->d1, args->d2, args->d3),
+                        clgenrt_mul3(call, args->d4, args->d5, i0_span_3)) :
+                    d0_d1_d2_d3_d4_d5));
+        const int64_t term_152 =
+            (i3_repeats ?
+                clgenrt_mul3(call, args->d4, args->d5, i3_span_3) :
+                (i2_repeats ?
+                    clgenrt_mul4(call, args->d3, args->d4, args->d5, i2_span_3) : term_150));
+        const int64_t term_154 =
+            (term_137 ? i5_span_3 : (term_136 ? clgenrt_mul(call, args->d5, i4_span_3) : term_152));
+        const int64_t log2_i1_rows_2 = clgenrt_log2(i1_rows_2);
+        const int64_t log2_i2_rows_2 = clgenrt_log2(i2_rows_2);
+        const int64_t log2_i3_rows_2 = clgenrt_log2(i3_rows_2);
+        const int64_t log2_i4_rows_2 = clgenrt_log2(i4_rows_2);
+        const int64_t log2_d1_4 = clgenrt_log2(args->d1);
+        const int64_t log2_d2_5 = clgenrt_log2(args->d2);
+        const int64_t log2_d3_5 = clgenrt_log2(args->d3);
+        const int64_t log2_d4_5 = clgenrt_log2(args->d4);
+        const int64_t log2_d5 = clgenrt_log2(args->d5);
+        const int64_t term_155 =
+            clgenrt_add(call,
+                clgenrt_add3(call, clgenrt_mul(call, args->y_stride0, i0_shift),
+                    clgenrt_mul(call, args->y_stride1, i1_shift),
+                    clgenrt_mul(call, args->y_stride2, i2_shift)),
+                clgenrt_add3(call, clgenrt_mul(call, args->y_stride3, i3_shift),
+                    clgenrt_mul(call, args->y_stride4, i4_shift),
+                    clgenrt_mul(call, args->y_stride5, i5_shift)));
+        const int64_t log2_i1_tiles_2 = clgenrt_log2(i1_tiles_2);
+        const int64_t log2_i2_tiles_2 = clgenrt_log2(i2_tiles_2);
+        const int64_t log2_i3_tiles_2 = clgenrt_log2(i3_tiles_2);
+        const int64_t log2_i4_tiles_2 = clgenrt_log2(i4_tiles_2);
+        const int64_t log2_i5_tiles_2_1 = clgenrt_log2(i5_tiles_2);
+        const int64_t values_9[] = {term_139, term_140, part_85, args->d0, args->d1, args->d2,
+            args->d3, args->d4, args->d5, d1_d2_d3_d4_d5, d2_d3_d4_d5, d3_d4_d5, d4_d5, run_5,
+            line_6,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_line_6, 31)), 1),
+                    line_6),
+                1),
+            log2_line_6,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_fence, 31)), 1),
+                    fence),
+                1),
+            log2_fence, fence,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_145, 31)), 1),
+                    clgenrt_max(term_145, 1)),
+                1),
+            log2_term_145, term_145, clgenrt_sub(call, args->y_stride0, d1_d2_d3_d4_d5),
+            clgenrt_sub(call, args->y_stride1, d2_d3_d4_d5),
+            clgenrt_sub(call, args->y_stride2, d3_d4_d5), clgenrt_sub(call, args->y_stride3, d4_d5),
+            clgenrt_sub(call, args->y_stride4, args->d5), clgenrt_sub(call, args->y_stride5, 1),
+            args->y_offset, term_154,
+            clgenrt_sub(call, term_145, clgenrt_mul(call, term_154, clgenrt_sub(call, term_139, 1))),
+            i5_tile_2, i4_tile_2, i3_tile_2, i2_tile_2, i1_tile_2, i0_tile_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows_2, 31)),
+                        1),
+                    i1_rows_2),
+                1),
+            log2_i1_rows_2, i1_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_rows_2, 31)),
+                        1),
+                    i2_rows_2),
+                1),
+            log2_i2_rows_2, i2_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_rows_2, 31)),
+                        1),
+                    i3_rows_2),
+                1),
+            log2_i3_rows_2, i3_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_rows_2, 31)),
+                        1),
+                    i4_rows_2),
+                1),
+            log2_i4_rows_2, i4_rows_2,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i5_rows_2), 1), i5_rows_2, term_117,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, term_117), 1),
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d1_4, 31)), 1),
+                    clgenrt_max(args->d1, 1)),
+                1),
+            log2_d1_4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d2_5, 31)), 1),
+                    clgenrt_max(args->d2, 1)),
+                1),
+            log2_d2_5,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d3_5, 31)), 1),
+                    clgenrt_max(args->d3, 1)),
+                1),
+            log2_d3_5,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d4_5, 31)), 1),
+                    clgenrt_max(args->d4, 1)),
+                1),
+            log2_d4_5,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d5, 31)), 1),
+                    clgenrt_max(args->d5, 1)),
+                1),
+            log2_d5, args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3,
+            args->x_stride4, args->x_stride5, args->x_offset, term_155, term_49,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i1_tiles_2, 1)),
+                1),
+            log2_i1_tiles_2, i1_tiles_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i2_tiles_2, 1)),
+                1),
+            log2_i2_tiles_2, i2_tiles_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i3_tiles_2, 1)),
+                1),
+            log2_i3_tiles_2, i3_tiles_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_tiles_2, 31)),
+                        1),
+                    clgenrt_max(i4_tiles_2, 1)),
+                1),
+            log2_i4_tiles_2, i4_tiles_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call,
+                        clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles_2_1, 31)), 1),
+                    clgenrt_max(i5_tiles_2, 1)),
+                1),
+            log2_i5_tiles_2_1, i5_tiles_2};
+        clgenrt_pass_32(call, values_9, 88);
         return NULL;
     }
     if (in_common) {
-        clgenrt_start(call, 9,
+        clgenrt_start(call, 8,
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 511), 512), 64),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
@@ -1350,8 +2469,8 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
         const int64_t log2_d2_6 = clgenrt_log2(args->d2);
         const int64_t log2_d3_6 = clgenrt_log2(args->d3);
         const int64_t log2_d4_6 = clgenrt_log2(args->d4);
-        const int64_t log2_d5 = clgenrt_log2(args->d5);
-        const int64_t values_11[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
+        const int64_t log2_d5_1 = clgenrt_log2(args->d5);
+        const int64_t values_10[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
             args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
@@ -1379,40 +2498,30 @@ static inline const char *clgen_copy_8_resolve(const void *given, clgenrt_call *
             log2_d4_6, args->d4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d5, 31)), 1),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_d5_1, 31)), 1),
                     clgenrt_max(args->d5, 1)),
                 1),
-            log2_d5, args->d5, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            log2_d5_1, args->d5, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
             args->y_stride4, args->y_stride5, args->y_offset};
-        clgenrt_pass_32(call, values_11, 30);
+        clgenrt_pass_32(call, values_10, 30);
         return NULL;
     }
-    clgenrt_start(call, 10,
-        clgenrt_mul(call,
-            clgenrt_min(clgenrt_div(call, clgenrt_add(call, d0_d1_d2_d3_d4_d5, 63), 64), 32768), 64),
-        64);
-    clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-    clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_12[] = {d0_d1_d2_d3_d4_d5, args->x_stride0, args->x_stride1,
-        args->x_stride2, args->x_stride3, args->x_stride4, args->x_stride5, args->x_offset,
-        args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3, args->y_stride4,
-        args->y_stride5, args->y_offset, args->d1, args->d2, args->d3, args->d4, args->d5};
-    clgenrt_pass_long(call, values_12, 20);
-    return NULL;
+    call->portable = 1;
+    return clgen_copy_8_resolve(given, call);
 }
 
 static const clgenrt_recipe clgen_copy_8_recipe = {
-    "copy_8", "clgen_copy_8", UINT64_C(0x03f838cac1dc085),
-    clgen_copy_8_source, 495,
+    "copy_8", "clgen_copy_8", UINT64_C(0x71f47694012bb57),
+    clgen_copy_8_source, 608,
     clgen_copy_8_extensions,
     {
-        {"-cl-std=CL1.2", clgen_copy_8_tuned, 11, 1},
+        {"-cl-std=CL1.2 -DCLGEN_TUNED", clgen_copy_8_tuned, 9, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_copy_8_fallback, 1, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_copy_8_fallback, 1, 0},
     },
     clgen_copy_8_ports, 1, 1,
     clgen_copy_8_symbols, 20,
-    0, 1, 44,
+    0, 1, 90,
     clgen_copy_8_resolve,
 };
 
@@ -1459,6 +2568,6 @@ static inline clgen::Kernel<clgen_copy_8_args> clgen_copy_8_make(
 }
 #endif
 
-#elif CLGENRT_HAS_copy_8 != 0x03f838cac1dc085
+#elif CLGENRT_HAS_copy_8 != 0x71f47694012bb57
 #error "Another kernel named copy_8 is already included in this translation unit."
 #endif

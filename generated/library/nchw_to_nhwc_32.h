@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_nchw_to_nhwc_32
-#define CLGENRT_HAS_nchw_to_nhwc_32 0xad72e3bde30c01b
+#define CLGENRT_HAS_nchw_to_nhwc_32 0x163ea7acb42350b
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 3
+#if CLGENRT_REVISION != 4
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -62,10 +62,19 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
     "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
     "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
+    "/* A bit for each of 2 lanes that is at least `from` and below `to`. */\n",
+    "static inline uint lanes_between_2(int from, int to)\n{\n",
+    "return ((1u << clamp(to, 0, 2)) - 1) & ~0u << clamp(from, 0, 2);\n}\n\n",
     "/* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */\n",
     "static inline uint4 load_last_uint_uint4_int(const __global uint *src, int at, int span)\n{\nuint lanes[4];\n",
     "#pragma unroll\nfor (int lane = 0; lane < 4; ++lane)\nlanes[lane] = src[min(at + lane, span - 1)];\n",
-    "return as_uint4(vload4(0, lanes));\n}\n\n",
+    "return as_uint4((uint4)(lanes[0], lanes[1], lanes[2], lanes[3]));\n}\n\n",
+    "/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */\n",
+    "static inline uint4 load_piece_uint_4(const __global uint *src, int at, int span)\n{\n",
+    "if ((at & 3) == 0 && (uint)at < (uint)(span & -4))\nreturn *(const __global uint4 *)&src[at];\nuint4 piece = 0;\n",
+    "#pragma unroll 1\nfor (int turn = 0; turn < 4; ++turn) {\nuint word = 0;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 1; ++lane, ++at)\nword |= (uint)at < (uint)span ? (uint)src[at] << lane * 32 : 0;\n",
+    "piece = (uint4)(piece.yzw, word);\n}\nreturn piece;\n}\n\n",
     "/* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */\n",
     "static inline uint4 load_unaligned_uint_uint4_int(const __global uint *src, int at, int last)\n{\n",
     "const __global uint4 *vectors = (const __global uint4 *)src;\nconst uint byte = (uint)at * (uint)sizeof *src;\n",
@@ -75,14 +84,26 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const uint4 words = byte & 4 ? (uint4)(a.yzw, b.x) : a;\n",
     "const uint4 next = (uint4)(words.yzw, byte & 4 ? b.y : b.x);\n",
     "return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));\n}\n\n",
-    "static inline int modulo(int x, uint magic, uint shift, int d)\n{\nreturn x - divide(x, magic, shift) * d;\n}\n\n",
+    "/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If\n",
+    "* the table is too crowded, `count` says so. */\n",
+    "static inline int note_piece_256(__local int *keys, __local int *count, int piece)\n{\n",
+    "const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;\nint at = (hash & -8) | ((hash + piece) & 7);\n",
+    "#pragma unroll 1\nfor (int tries = 0; tries < 32; at += 8 * ++tries) {\n",
+    "const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);\nif (found == -1 || found == piece)\nreturn at;\n",
+    "}\natomic_or(count, 256);\nreturn 0;\n}\n\n",
+    "/* Gives those of eight keys that are taken their places in the stage, side by side. */\n",
+    "static inline void number_pieces_64_5(\n",
+    "const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)\n{\nint number = 0;\n",
+    "for (int key = 0; key < 8; ++key)\nnumber += keys[key] >= 0;\nnumber = number ? atomic_add(count, number) : 0;\n",
+    "for (int key = 0; key < 8; ++key) {\nif (keys[key] >= 0 && number < 64) {\nplaces[key] = number * 5;\n",
+    "pieces[number++] = keys[key];\n}\n}\n}\n\n",
     "/* Puts each of the first `count` elements of a vector in its own place. */\n",
     "static inline void scatter_uint_4(__local uint *tile, const int *place, uint4 vector, int count)\n{\n",
     "if (count > 0) tile[place[0]] = vector.x;\nif (count > 1) tile[place[1]] = vector.y;\n",
     "if (count > 2) tile[place[2]] = vector.z;\nif (count > 3) tile[place[3]] = vector.w;\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_aligned(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_c,\nconst int rt_i0_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_i1_extent,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
     "const int rt_y_offset,\nconst uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
     "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n",
     "__local uint4 storage[264];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
@@ -91,25 +112,25 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "const int read_length = min(32, rt_i2_stride - i1_tile * 32);\n",
+    "const int read_length = min(32, rt_i1_extent - i1_tile * 32);\n",
     "const int write_length = min(32, rt_c - i2_tile * 32);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
     "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
     "const int i2 = step * 8 + (lid >> 3);\nif (i2_tile * 32 + i2 < rt_c && column * 4 < read_length) {\n",
-    "held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride + i2 * rt_i2_stride\n",
+    "held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride + i2 * rt_i1_extent\n",
     "+ i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset];\n}\n}\n#pragma unroll\n",
     "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
     "if (i2_tile * 32 + i2 < rt_c && column * 4 < read_length) {\n",
     "*(__local uint4 *)&tile[i2 * 32 + (i2 >> 2) * 4 + column * 4] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
     "\n/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
-    "if (i1_tile * 32 + i1 < rt_i2_stride && column * 4 + 3 < write_length) {\nuint lanes[4];\n#pragma unroll\n",
+    "if (i1_tile * 32 + i1 < rt_i1_extent && column * 4 + 3 < write_length) {\nuint lanes[4];\n#pragma unroll\n",
     "for (int word = 0; word < 4; ++word) {\nlanes[word] = tile[column * 132 + word * 32 + i1];\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride\n",
     "+ i2_tile * 32 + column * 4 + rt_y_offset] = vload4(0, lanes);\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_aligned_output(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_c,\nconst int rt_i0_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
+    "const int rt_i1_extent,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\n",
     "const int rt_condition,\nconst int rt_start,\nconst int rt_start2,\nconst int rt_span,\n",
     "const int rt_i1_tile_stride,\nconst int rt_y_offset,\nconst uint rt_i1_tiles_magic,\n",
     "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_i2_tiles_magic,\n",
@@ -120,13 +141,13 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "const int read_length = min(32, rt_i2_stride - i1_tile * 32);\n",
+    "const int read_length = min(32, rt_i1_extent - i1_tile * 32);\n",
     "const int write_length = min(32, rt_c - i2_tile * 32);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[4];\n",
     "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
     "const int i2 = step * 8 + (lid >> 3);\n",
     "const int at = i2_tile * 32 + i2 < rt_c && column * 4 < read_length ? i0 * rt_i0_stride\n",
-    "+ i2 * rt_i2_stride + i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4\n+ rt_x_offset : 0;\n",
+    "+ i2 * rt_i1_extent + i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4\n+ rt_x_offset : 0;\n",
     "held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
     "#pragma unroll\nfor (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\n",
     "const int i2 = step * 8 + (lid >> 3);\n",
@@ -134,14 +155,14 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "if (rt_condition && furthest >= rt_start) {\nfor (int step = 0; step < 4; ++step) {\n",
     "const int column = lid & 7;\nconst int i2 = step * 8 + (lid >> 3);\n",
     "if (i2_tile * 32 + i2 < rt_c && column * 4 < read_length) {\n",
-    "if (rt_condition && i0 * rt_i0_stride + i2 * rt_i2_stride\n",
+    "if (rt_condition && i0 * rt_i0_stride + i2 * rt_i1_extent\n",
     "+ i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4 >= rt_start2) {\n",
     "const uint4 last = load_last_uint_uint4_int(src, i0 * rt_i0_stride\n",
-    "+ i2 * rt_i2_stride + i2_tile * rt_i2_tile_stride + i1_tile * 32\n+ column * 4 + rt_x_offset, rt_span);\n",
+    "+ i2 * rt_i1_extent + i2_tile * rt_i2_tile_stride + i1_tile * 32\n+ column * 4 + rt_x_offset, rt_span);\n",
     "*(__local uint4 *)&tile[i2 * 32 + (i2 >> 2) * 4 + column * 4] = last;\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
     "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 4; ++step) {\n",
     "const int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
-    "if (i1_tile * 32 + i1 < rt_i2_stride && column * 4 + 3 < write_length) {\nuint lanes[4];\n#pragma unroll\n",
+    "if (i1_tile * 32 + i1 < rt_i1_extent && column * 4 + 3 < write_length) {\nuint lanes[4];\n#pragma unroll\n",
     "for (int word = 0; word < 4; ++word) {\nlanes[word] = tile[column * 132 + word * 32 + i1];\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride\n",
     "+ i2_tile * 32 + column * 4 + rt_y_offset] = vload4(0, lanes);\n}\n}\n}\n\n",
@@ -149,14 +170,14 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\nconst int rt_i0_stride,\n",
     "const int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_last_vector,\nconst int rt_condition,\n",
     "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_column_stride,\n",
-    "const int rt_head_stride,\nconst int rt_c,\nconst int rt_i2_tile_stride2,\nconst int rt_y_offset,\n",
+    "const int rt_i1_extent,\nconst int rt_c,\nconst int rt_i2_tile_stride2,\nconst int rt_y_offset,\n",
     "const int rt_offset,\nconst uint rt_i2_vectors_magic,\nconst int rt_i2_vectors,\nconst uint rt_i2_tiles_magic,\n",
     "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n__local uint4 storage[132];\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
     "__local uint *tile = (__local uint *)storage;\n",
     "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
     "const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "const int read_length = min(rt_i2_tile_stride2, rt_c\n- i2_tile * rt_i2_tile_stride2) * rt_head_stride;\n",
+    "const int read_length = min(rt_i2_tile_stride2, rt_c\n- i2_tile * rt_i2_tile_stride2) * rt_i1_extent;\n",
     "const int write_length = min(rt_i2_tile_stride2, rt_c - i2_tile * rt_i2_tile_stride2);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
     "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = step * 64 + lid;\n",
@@ -177,9 +198,9 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const int head = (rt_offset - i0 * rt_i0_stride - divide(step * 64 + lid,\n",
     "rt_i2_vectors_magic, 0) * rt_c) & 3;\nif (step * 64 + lid < rt_end && column * 4 + head + 3 < write_length) {\n",
     "uint lanes[4];\n#pragma unroll\nfor (int word = 0; word < 4; ++word) {\n",
-    "lanes[word] = tile[column * rt_column_stride + head * rt_head_stride\n",
-    "+ word * rt_head_stride + ((column * rt_column_stride\n",
-    "+ head * rt_head_stride + word * rt_head_stride + i1) >> 5) + i1];\n}\n",
+    "lanes[word] = tile[column * rt_column_stride + head * rt_i1_extent\n",
+    "+ word * rt_i1_extent + ((column * rt_column_stride + head * rt_i1_extent\n",
+    "+ word * rt_i1_extent + i1) >> 5) + i1];\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_i2_tile_stride2\n",
     "+ column * 4 + head + rt_y_offset] = vload4(0, lanes);\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\n#pragma unroll\n",
@@ -187,17 +208,16 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_c) & 3;\n",
     "if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_i2_tile_stride2 + column\n",
-    "+ rt_y_offset] = tile[column * rt_head_stride + ((column * rt_head_stride\n+ i1) >> 5) + i1];\n}\n}\n\n",
-    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\nconst int column = lid & 3;\n",
-    "const int i1 = step * 16 + (lid >> 2);\n",
+    "+ rt_y_offset] = tile[column * rt_i1_extent + ((column * rt_i1_extent\n+ i1) >> 5) + i1];\n}\n}\n\n#pragma unroll\n",
+    "for (int step = 0; step < 2; ++step) {\nconst int column = lid & 3;\nconst int i1 = step * 16 + (lid >> 2);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_c) & 3;\n",
     "const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;\n",
     "if (step * 64 + lid < rt_column_stride && position < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_i2_tile_stride2 + position\n",
-    "+ rt_y_offset] = tile[position * rt_head_stride + ((position * rt_head_stride\n+ i1) >> 5) + i1];\n}\n}\n}\n\n",
+    "+ rt_y_offset] = tile[position * rt_i1_extent + ((position * rt_i1_extent\n+ i1) >> 5) + i1];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_dense_unaligned(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_c,\nconst int rt_i0_stride,\n",
-    "const int rt_i2_stride,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_i1_extent,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\nconst int rt_i1_tile_stride,\n",
     "const int rt_y_offset,\nconst int rt_offset,\nconst int rt_step_stride,\nconst uint rt_i1_tiles_magic,\n",
     "const uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\nconst uint rt_i2_tiles_magic,\n",
     "const uint rt_i2_tiles_shift,\nconst int rt_i2_tiles)\n{\n__local uint4 storage[322];\n",
@@ -207,30 +227,30 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
     "const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
     "const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);\n",
-    "const int read_length = min(32, rt_i2_stride - i1_tile * 32);\n",
+    "const int read_length = min(32, rt_i1_extent - i1_tile * 32);\n",
     "const int write_length = min(39, rt_c - i2_tile * 32);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\nuint held[20];\n",
     "#pragma unroll\nfor (int step = 0; step < 20; ++step) {\nconst int column = lid & 31;\n",
     "const int i2 = step * 2 + (lid >> 5);\n",
     "if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_c && column < read_length) {\n",
-    "held[step] = src[i0 * rt_i0_stride + i2 * rt_i2_stride + i2_tile * rt_i2_tile_stride\n",
+    "held[step] = src[i0 * rt_i0_stride + i2 * rt_i1_extent + i2_tile * rt_i2_tile_stride\n",
     "+ i1_tile * 32 + column + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 20; ++step) {\n",
     "const int column = lid & 31;\nconst int i2 = step * 2 + (lid >> 5);\n",
     "if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_c && column < read_length) {\n",
     "tile[i2 * 33 + column] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n/* Write in the output's order. */\n",
     "#pragma unroll\nfor (int step = 0; step < 16; ++step) {\nconst int column = lid & 31;\n",
     "const int i1 = step * 2 + (lid >> 5);\nconst int head = (rt_offset - i0 * rt_i0_stride - (lid >> 5) * rt_c\n",
-    "- step * rt_step_stride) & 7;\nif (i1_tile * 32 + i1 < rt_i2_stride && column + head < write_length) {\n",
+    "- step * rt_step_stride) & 7;\nif (i1_tile * 32 + i1 < rt_i1_extent && column + head < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 32 + column\n",
     "+ head + rt_y_offset] = tile[column * 33 + head * 33 + i1];\n}\n}\n\n",
     "/* The ends of the rows, where no aligned vector fits. */\nif (i2_tile == 0) {\n#pragma unroll\n",
     "for (int step = 0; step < 4; ++step) {\nconst int column = lid & 7;\nconst int i1 = step * 8 + (lid >> 3);\n",
     "const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_c) & 7;\n",
-    "if (i1_tile * 32 + i1 < rt_i2_stride && column < head && column < write_length) {\n",
+    "if (i1_tile * 32 + i1 < rt_i1_extent && column < head && column < write_length) {\n",
     "dst[i0 * rt_i0_stride + i1 * rt_c + i1_tile * rt_i1_tile_stride + i2_tile * 32\n",
     "+ column + rt_y_offset] = tile[column * 33 + i1];\n}\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
     "__kernel void clgen_nchw_to_nhwc_32_dense_packed(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
-    "const int rt_row_slots,\nconst int rt_read_rows,\nconst int rt_c,\nconst int rt_end,\nconst int rt_n,\n",
+    "const int rt_row_slots,\nconst int rt_read_rows,\nconst int rt_c,\nconst int rt_i1_extent,\nconst int rt_n,\n",
     "const int rt_i0_stride,\nconst int rt_read_length,\nconst int rt_read_slab,\nconst uint rt_read_slab_magic,\n",
     "const uint rt_read_slab_shift,\nconst int rt_x_offset,\nconst int rt_i0_run,\nconst int rt_i0_tile,\n",
     "const int rt_i1_run,\nconst int rt_i1_tile,\nconst int rt_i2_run,\nconst int rt_i2_tile,\n",
@@ -263,8 +283,8 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const int i2 = i2_row * rt_i2_run + i2_tile * rt_i2_tile;\n",
     "const int i1 = i1_row * rt_i1_run + i1_tile * rt_i1_tile;\n",
     "const int i0 = i0_row * rt_i0_run + i0_tile * rt_i0_tile;\nint2 entry = 0;\n",
-    "if (row < rt_read_rows && i2 < rt_c && i1 < rt_end && i0 < rt_n) {\n",
-    "const int index = i0 * rt_i0_stride + i2 * rt_end + i1;\n",
+    "if (row < rt_read_rows && i2 < rt_c && i1 < rt_i1_extent && i0 < rt_n) {\n",
+    "const int index = i0 * rt_i0_stride + i2 * rt_i1_extent + i1;\n",
     "const int length = min(rt_read_length, rt_read_slab - (index - divide(index,\n",
     "rt_read_slab_magic, rt_read_slab_shift) * rt_read_slab));\n",
     "const int place = i0 * rt_i0_stride + i1 * rt_c + i2 - start;\n",
@@ -279,8 +299,8 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const int distance = i0 * rt_i0_stride + i1 * rt_c + i2;\n",
     "const int within = distance - divide(distance, rt_write_slab_magic,\nrt_write_slab_shift) * rt_write_slab;\n",
     "const int row = i0 * rt_i0_row_step + i1 * rt_i1_row_step;\n",
-    "const int address = i1_tile * rt_i1_tile + i1 < rt_end && i2_tile * rt_i2_tile + i2 < rt_c\n",
-    "&& i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset - within : -1;\n",
+    "const int address = i1_tile * rt_i1_tile + i1 < rt_i1_extent && i2_tile * rt_i2_tile\n",
+    "+ i2 < rt_c && i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset\n- within : -1;\n",
     "places[position] = row * rt_row_stride + (row >> 2) * 4 + (address & 3) + within;\nif (within == 0)\n",
     "write_rows[row] = address;\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
     "/* Read in the input's order. Every load is under way before the first is put down. */\n",
@@ -384,38 +404,6 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "for (int word = 0; word < 4; ++word) {\nlanes[word] = tile[column * 132 + word * 32 + i2];\n}\n",
     "*(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i2_tile * rt_i2_tile_stride + i3_tile * 32 + column * 4 + rt_y_offset] =\nvload4(0, lanes);\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_rows_small_blocks(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\n",
-    "const int rt_i1_tile_stride,\nconst int rt_h,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
-    "const int rt_i1_tile_stride2,\nconst int rt_x_stride2,\nconst int rt_x_offset,\nconst uint rt_extent_magic,\n",
-    "const uint rt_extent_shift,\nconst int rt_c,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\n",
-    "const uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_w,\nconst int rt_extent,\nconst int rt_y_stride0,\n",
-    "const int rt_i1_tile_stride3,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_offset,\n",
-    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles)\n{\n",
-    "__local uint4 storage[128];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "__local uint *tile = (__local uint *)storage;\n",
-    "const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
-    "const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);\n\n",
-    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint held[8];\n",
-    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "const int i3 = modulo(divide(step * 64 + lid, rt_w_magic, rt_w_shift), rt_c_magic,\nrt_c_shift, rt_c);\n",
-    "const int i1 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "if (step * 64 + lid < rt_end && i1_tile * rt_i1_tile_stride + i1 < rt_h) {\n",
-    "held[step] = src[i0 * rt_x_stride0 + i3 * rt_x_stride1 + i1_tile * rt_i1_tile_stride2\n",
-    "+ i1 * rt_x_stride2 + column + rt_x_offset];\n}\n}\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;\n",
-    "const int i3 = modulo(divide(step * 64 + lid, rt_w_magic, rt_w_shift), rt_c_magic,\nrt_c_shift, rt_c);\n",
-    "const int i1 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "if (step * 64 + lid < rt_end && i1_tile * rt_i1_tile_stride + i1 < rt_h) {\n",
-    "tile[i1 * rt_extent + i3 * rt_w + column] = held[step];\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
-    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "const int i2 = modulo(divide(step * 64 + lid, rt_c_magic, rt_c_shift), rt_w_magic,\nrt_w_shift, rt_w);\n",
-    "const int i1 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);\n",
-    "if (step * 64 + lid < rt_end && i1_tile * rt_i1_tile_stride + i1 < rt_h) {\n",
-    "dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride3 + i1 * rt_y_stride1\n",
-    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[i1 * rt_extent\n+ column * rt_w + i2];\n}\n}\n}\n\n",
     "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_rows_narrow_input(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\n",
     "const int rt_i3_tile_stride,\nconst int rt_c,\nconst int rt_x_stride0,\nconst int rt_i3_tile_stride2,\n",
@@ -507,59 +495,121 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "if (i2_tile * 32 + i2 < rt_w && column < head && column < write_length) {\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2\n",
     "+ i2_tile * rt_i2_tile_stride + i3_tile * 32 + column + rt_y_offset] =\ntile[column * 33 + i2];\n}\n}\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_rows_narrow_output(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\n",
-    "const int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_i2_tile_stride,\nconst int rt_x_offset,\n",
-    "const int rt_last_vector,\nconst uint rt_i2_vectors_magic,\nconst int rt_i2_vectors,\nconst int rt_condition,\n",
-    "const int rt_start,\nconst int rt_start2,\nconst int rt_span,\nconst int rt_end2,\nconst int rt_w,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_i2_tile_stride2,\nconst int rt_y_stride2,\n",
-    "const int rt_y_offset,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\nconst uint rt_h_magic,\n",
-    "const uint rt_h_shift,\nconst int rt_h,\nconst uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\n",
-    "const int rt_i2_tiles)\n{\n__local uint4 storage[132];\nconst int lid = get_local_id(0);\n",
-    "const int group = get_group_id(0);\n\n__local uint *tile = (__local uint *)storage;\n",
-    "const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
-    "int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
-    "const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
-    "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
-    "const int read_length = min(rt_i2_tile_stride, rt_w - i2_tile * rt_i2_tile_stride);\n\n",
-    "/* Read in the input's order. Every load is under way before the first is put down. */\nuint4 held[2];\n",
-    "int furthest = 0;\n#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,\n0) * rt_i2_vectors;\n",
-    "const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);\n",
-    "const int at = step * 64 + lid < rt_end && column * 4 < read_length ? i0 * rt_x_stride0\n",
-    "+ i3 * rt_x_stride1 + i1 * rt_x_stride2 + i2_tile * rt_i2_tile_stride + column * 4\n+ rt_x_offset : 0;\n",
-    "held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);\nfurthest = max(furthest, at);\n}\n",
-    "#pragma unroll\nfor (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,\n0) * rt_i2_vectors;\n",
-    "const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);\nif (step * 64 + lid < rt_end) {\n",
-    "vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_i2_tile_stride + column * 4\n",
-    "+ ((i3 * rt_i2_vectors + column) >> 3)]);\n}\n}\nif (rt_condition && furthest >= rt_start) {\n",
-    "for (int step = 0; step < 2; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,\n0) * rt_i2_vectors;\n",
-    "const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);\n",
-    "if (step * 64 + lid < rt_end && column * 4 < read_length) {\n",
-    "if (rt_condition && i0 * rt_x_stride0 + i3 * rt_x_stride1 + i1 * rt_x_stride2\n",
-    "+ i2_tile * rt_i2_tile_stride + column * 4 >= rt_start2) {\n",
-    "const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0\n",
-    "+ i3 * rt_x_stride1 + i1 * rt_x_stride2 + i2_tile * rt_i2_tile_stride\n+ column * 4 + rt_x_offset, rt_span);\n",
-    "vstore4(last, 0, (__local uint *)&tile[i3 * rt_i2_tile_stride + column * 4\n",
-    "+ ((i3 * rt_i2_vectors + column) >> 3)]);\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
-    "/* Write in the output's order. */\n#pragma unroll\nfor (int step = 0; step < 8; ++step) {\n",
-    "const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;\n",
-    "const int i2 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);\n",
-    "if (step * 64 + lid < rt_end2 && i2_tile * rt_i2_tile_stride + i2 < rt_w) {\n",
-    "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride2\n",
-    "+ i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_i2_tile_stride\n",
-    "+ ((column * rt_i2_tile_stride + i2) >> 5) + i2];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
-    "__kernel void clgen_nchw_to_nhwc_32_scalar(\nconst __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\n",
-    "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
-    "const int rt_x_offset,\nconst uint rt_h_magic,\nconst uint rt_h_shift,\nconst int rt_h,\nconst uint rt_w_magic,\n",
-    "const uint rt_w_shift,\nconst int rt_w,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\n",
-    "const int rt_y_stride0,\nconst int rt_y_stride1,\nconst int rt_y_stride2,\nconst int rt_y_stride3,\n",
-    "const int rt_y_offset)\n{\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
-    "/* Every load is under way before the first store. */\nuint held[8];\n#pragma unroll\n",
-    "for (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\nif (item < rt_end) {\n",
-    "const int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_replay(\nconst __global uint *restrict src,\n",
+    "__global uint *restrict dst,\nconst int rt_repeats,\nconst int rt_source_step,\nconst int rt_rows,\n",
+    "const int rt_n,\nconst int rt_h,\nconst int rt_w,\nconst int rt_c,\nconst int rt_i0_start_stride,\n",
+    "const int rt_i1_start_stride,\nconst int rt_run,\nconst int rt_line,\nconst uint rt_line_magic,\n",
+    "const uint rt_line_shift,\nconst uint rt_fence_magic,\nconst uint rt_fence_shift,\nconst int rt_fence,\n",
+    "const uint rt_block_magic,\nconst uint rt_block_shift,\nconst int rt_block,\nconst int rt_i0_start_stride2,\n",
+    "const int rt_i1_start_stride2,\nconst int rt_i2_start_stride,\nconst int rt_i3_start_stride,\n",
+    "const int rt_y_offset,\nconst int rt_span,\nconst int rt_last_span,\nconst int rt_i3_tile,\nconst int rt_i2_tile,\n",
+    "const int rt_i1_tile,\nconst int rt_i0_tile,\nconst uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\n",
+    "const int rt_i1_rows,\nconst uint rt_i2_rows_magic,\nconst uint rt_i2_rows_shift,\nconst int rt_i2_rows,\n",
+    "const uint rt_i3_rows_magic,\nconst int rt_i3_rows,\nconst int rt_columns,\nconst uint rt_columns_magic,\n",
+    "const uint rt_h_magic,\nconst uint rt_h_shift,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\n",
+    "const uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_offset,\nconst int rt_step,\nconst int rt_span2,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
+    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles)\n{\n",
+    "__local uint4 storage[385];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "int tiles = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i2_tile = tiles - divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "tiles = divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = tiles - divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0_tile = divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift);\n\n",
+    "/* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages\n",
+    "* will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */\n",
+    "enum { STAGE = 320, FILLS = 320 };\n__local uint *stages = (__local uint *)storage;\n",
+    "__local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];\n",
+    "__local ushort *places = (__local ushort *)&pieces[64];\n",
+    "__local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;\n\nstorage[lid] = (uint4)(-1);\n",
+    "if (lid == 0)\n*count = 0;\nfor (int repeat = lid; repeat < rt_repeats; repeat += 64) {\n",
+    "deltas[repeat * 1 + 0] = repeat * rt_source_step;\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* This work-item's vector: its address, its first element, and its lanes in the tile, which\n",
+    "* may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is\n",
+    "* stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */\n",
+    "int at = 0, first = 0;\nuint mask = 0, last_mask = 0;\nconst int row = divide(lid, rt_columns_magic, 0);\n",
+    "const int column = lid - row * rt_columns;\n",
+    "const int i3_row = row - divide(row, rt_i3_rows_magic, 0) * rt_i3_rows;\n",
+    "int rows = divide(row, rt_i3_rows_magic, 0);\n",
+    "const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;\n",
+    "rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);\n",
+    "const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;\n",
+    "const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);\n",
+    "const int i0_start = i0_tile * rt_i0_tile + i0_row;\nconst int i1_start = i1_tile * rt_i1_tile + i1_row;\n",
+    "const int i2_start = i2_tile * rt_i2_tile + i2_row;\nconst int i3_start = i3_tile * rt_i3_tile + i3_row;\n",
+    "if (row < rt_rows && i0_start < rt_n && i1_start < rt_h && i2_start < rt_w && i3_start < rt_c) {\n",
+    "const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride\n+ i2_start * rt_c + i3_start;\n",
+    "const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,\n",
+    "rt_line_shift) * rt_line)) + start;\n",
+    "const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;\n",
+    "const int block = divide(start, rt_block_magic, rt_block_shift) * rt_block;\n",
+    "const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2\n",
+    "+ i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + rt_y_offset;\n",
+    "const int from = in_fence ? start + (-(start + ahead) & 7) : start;\n",
+    "const int end = min(stop + (-(stop + ahead) & 7), start - in_fence + rt_fence);\n",
+    "at = ((from + ahead) & -2) + column * 2;\nfirst = at - ahead;\n",
+    "mask = lanes_between_2(from - first, min(end, block + rt_span) - first);\n",
+    "last_mask = mask & lanes_between_2(0, block + rt_last_span - first);\n}\n\n",
+    "/* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes\n",
+    "* into a hash table. */\nint origins[2], place[2];\n{\n",
+    "const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;\n",
+    "const int first_i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\n",
+    "const int first_i2 = rest - divide(rest, rt_w_magic, rt_w_shift) * rt_w;\n",
+    "rest = divide(rest, rt_w_magic, rt_w_shift);\n",
+    "const int first_i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
+    "const int first_i0 = divide(rest, rt_h_magic, rt_h_shift);\nint i3 = first_i3;\nint i2 = first_i2;\n",
+    "int i1 = first_i1;\nint i0 = first_i0;\nint piece = -1, key = 0;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\norigins[lane] = place[lane] = -1;\nif (mask >> lane & 1) {\n",
+    "const int origin = origins[lane] = i0 * rt_x_stride0 + i3 * rt_x_stride1\n",
+    "+ i1 * rt_x_stride2 + i2 * rt_x_stride3 + rt_x_offset;\nif (origin >= 0 && origin >> 2 != piece) {\n",
+    "piece = origin >> 2;\nkey = note_piece_256(keys, count, piece);\n}\n",
+    "place[lane] = origin < 0 ? origin : key << 2 | (origin & 3);\nif (++i3 == rt_c) {\ni3 = 0;\nif (++i2 == rt_w) {\n",
+    "i2 = 0;\nif (++i1 == rt_h) {\ni1 = 0;\n++i0;\n}\n}\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\nif (lid < 32)\n",
+    "number_pieces_64_5(keys + lid * 8, places + lid * 8, pieces, count);\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* A tile whose pieces are too many for a stage reads each element where it lies. */\n",
+    "const bool fits = *count <= 64;\n#pragma unroll 1\n",
+    "for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {\n",
+    "const __local int *delta = &deltas[repeat * 1];\nuint read[2];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nconst int origin = origins[lane];\n",
+    "if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))\n",
+    "read[lane] = stages[FILLS - 1 - min(origin, -1)];\nelse\nread[lane] = src[origin + delta[0]];\n}\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0x3) {\nuint picked[2];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\npicked[lane] = read[lane];\n}\n",
+    "*(__global uint2 *)&dst[to] = vload2(0, picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = read[lane];\n}\n}\n}\n\n",
+    "/* Else each element gets its place in a stage, into which each work-item fetches one piece. */\n",
+    "const int mine = fits && lid < *count ? pieces[lid] << 2 : -1;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nconst int entry = place[lane];\n",
+    "place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 2] + (entry & 3);\n}\n\n",
+    "/* The next repeats' pieces are on their way while these are picked from the stages. */\nuint4 held[4];\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nheld[stage] = 0;\n}\n#pragma unroll 1\n",
+    "for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nif (mine >= 0 && round >= 0)\n",
+    "vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);\n}\n#pragma unroll\n",
+    "for (int stage = 0; stage < 4; ++stage) {\nconst int repeat = round + 4 + stage;\n",
+    "if (mine >= 0 && repeat < rt_repeats) {\nconst __local int *delta = &deltas[repeat * 1];\n",
+    "held[stage] = load_piece_uint_4(src, mine + delta[0], rt_span2);\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "if (round >= 0) {\n#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\n",
+    "const __local uint *staged = &stages[stage * STAGE];\nconst int repeat = round + stage;\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask\n: 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0x3) {\nuint picked[2];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\npicked[lane] = staged[place[lane]];\n}\n",
+    "*(__global uint2 *)&dst[to] = vload2(0, picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = staged[place[lane]];\n}\n}\n}\n}\n}\n",
+    "}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_nchw_to_nhwc_32_scalar(\nconst __global uint *restrict src,\n",
+    "__global uint *restrict dst,\nconst int rt_end,\nconst int rt_x_stride0,\nconst int rt_x_stride1,\n",
+    "const int rt_x_stride2,\nconst int rt_x_stride3,\nconst int rt_x_offset,\nconst uint rt_h_magic,\n",
+    "const uint rt_h_shift,\nconst int rt_h,\nconst uint rt_w_magic,\nconst uint rt_w_shift,\nconst int rt_w,\n",
+    "const uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_c,\nconst int rt_y_stride0,\nconst int rt_y_stride1,\n",
+    "const int rt_y_stride2,\nconst int rt_y_stride3,\nconst int rt_y_offset)\n{\nconst int lid = get_local_id(0);\n",
+    "const int group = get_group_id(0);\n\n/* Every load is under way before the first store. */\nuint held[8];\n",
+    "#pragma unroll\nfor (int step = 0; step < 8; ++step) {\nconst int item = group * 512 + step * 64 + lid;\n",
+    "if (item < rt_end) {\nconst int i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
     "int rest = divide(item, rt_c_magic, rt_c_shift);\n",
     "const int i2 = rest - divide(rest, rt_w_magic, rt_w_shift) * rt_w;\n",
     "rest = divide(rest, rt_w_magic, rt_w_shift);\n",
@@ -575,17 +625,18 @@ static const char *const clgen_nchw_to_nhwc_32_source[] = {
     "const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;\n",
     "const int i0 = divide(rest, rt_h_magic, rt_h_shift);\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
-    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n/* For any call, any work-group size and any device. */\n",
-    "__kernel void clgen_nchw_to_nhwc_32_portable(\nconst __global uint *restrict src,\n__global uint *restrict dst,\nconst long rt_count,\n",
-    "const long rt_x_stride0,\nconst long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\n",
-    "const long rt_x_offset,\nconst long rt_y_stride0,\nconst long rt_y_stride1,\nconst long rt_y_stride2,\n",
-    "const long rt_y_stride3,\nconst long rt_y_offset,\nconst long rt_h,\nconst long rt_w,\nconst long rt_c)\n{\n",
+    "+ rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n#ifndef CLGEN_TUNED\n\n",
+    "/* For any call, any work-group size and any device. */\n__kernel void clgen_nchw_to_nhwc_32_portable(\n",
+    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst long rt_count,\nconst long rt_x_stride0,\n",
+    "const long rt_x_stride1,\nconst long rt_x_stride2,\nconst long rt_x_stride3,\nconst long rt_x_offset,\n",
+    "const long rt_y_stride0,\nconst long rt_y_stride1,\nconst long rt_y_stride2,\nconst long rt_y_stride3,\n",
+    "const long rt_y_offset,\nconst long rt_h,\nconst long rt_w,\nconst long rt_c)\n{\n",
     "for (long item = get_global_id(0); item < rt_count; item += get_global_size(0)) {\n",
     "const long i3 = item % rt_c;\nlong rest = item / rt_c;\nconst long i2 = rest % rt_w;\nrest = rest / rt_w;\n",
     "const long i1 = rest % rt_h;\nconst long i0 = rest / rt_h;\n",
     "dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2 * rt_y_stride2 + i3 * rt_y_stride3\n",
     "+ rt_y_offset] = src[i0 * rt_x_stride0 + i3 * rt_x_stride1 + i1 * rt_x_stride2\n",
-    "+ i2 * rt_x_stride3 + rt_x_offset];\n}\n}\n",
+    "+ i2 * rt_x_stride3 + rt_x_offset];\n}\n}\n\n#endif\n",
 };
 
 static const char *const clgen_nchw_to_nhwc_32_extensions[] = {NULL};
@@ -598,12 +649,10 @@ static const clgenrt_entry clgen_nchw_to_nhwc_32_tuned[] = {
     {"_dense_packed", 64, 10656, 220},
     {"_rows_aligned", 64, 4224, 100},
     {"_rows_aligned_output", 64, 4224, 120},
-    {"_rows_small_blocks", 64, 2048, 116},
     {"_rows_narrow_input", 64, 2112, 132},
     {"_rows_unaligned", 64, 5148, 120},
-    {"_rows_narrow_output", 64, 2112, 132},
+    {"_replay", 64, 6148, 264},
     {"_scalar", 64, 0, 96},
-    {"_portable", 64, 0, 128},
 };
 
 static const clgenrt_entry clgen_nchw_to_nhwc_32_fallback[] = {
@@ -612,9 +661,9 @@ static const clgenrt_entry clgen_nchw_to_nhwc_32_fallback[] = {
 
 static const clgenrt_port clgen_nchw_to_nhwc_32_ports[] = {
     {"x", offsetof(clgen_nchw_to_nhwc_32_args, x), 4, "uint32",
-     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}, 0, NULL},
     {"y", offsetof(clgen_nchw_to_nhwc_32_args, y), 4, "uint32",
-     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {CLGENRT_UNUSED, 0}, 0, NULL},
 };
 
 static const clgenrt_symbol clgen_nchw_to_nhwc_32_symbols[] = {
@@ -768,12 +817,12 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
 
     if (call->portable) {
         if (call->lacks_int64) {
-            const int64_t term_53 =
+            const int64_t term_88 =
                 clgenrt_add(call,
                     clgenrt_add3(call, part_14_w_less_1, part_15_c_less_1, part_12_h_less_1),
                     clgenrt_add(call, part_10_n_less_1,
                         clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
-            const int64_t term_55 =
+            const int64_t term_90 =
                 clgenrt_add(call,
                     clgenrt_add3(call,
                         clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset)),
@@ -787,7 +836,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
                         clgenrt_mul(call, h_less_1,
                             clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2)))));
             if (!(c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_35 <= 2143289344 &&
-                term_53 <= 2143289344 && term_55 <= 2143289344))
+                term_88 <= 2143289344 && term_90 <= 2143289344))
                 return "a call this large needs cles_khr_int64, which the device lacks";
             call->long_size = sizeof(cl_int);
         }
@@ -805,24 +854,22 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
     }
     const int64_t part_20 = clgenrt_sub(call, 0, args->y_offset);
     const int64_t part_21 = clgenrt_max(args->y_offset, part_20);
-    const int64_t part_22 = clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset));
-    const int64_t term_55 =
-        clgenrt_add(call,
-            clgenrt_add3(call, part_22,
-                clgenrt_mul(call, w_less_1,
-                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
-                clgenrt_mul(call, c_less_1,
-                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))),
-            clgenrt_add(call,
-                clgenrt_mul(call, n_less_1,
-                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
-                clgenrt_mul(call, h_less_1,
-                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2)))));
-    const int in_common = c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_35 <= 2143289344 &&
+    const int64_t term_88 =
         clgenrt_add(call, clgenrt_add3(call, part_14_w_less_1, part_15_c_less_1, part_12_h_less_1),
-            clgenrt_add(call, part_10_n_less_1, part_21)) <=
-        2143289344 &&
-        term_55 <= 2143289344;
+            clgenrt_add(call, part_10_n_less_1, part_21));
+    const int64_t part_22 = clgenrt_max(args->x_offset, clgenrt_sub(call, 0, args->x_offset));
+    const int64_t part_23 = clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3));
+    const int64_t part_24 = clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1));
+    const int64_t part_25 = clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0));
+    const int64_t part_26 = clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2));
+    const int64_t term_90 =
+        clgenrt_add(call,
+            clgenrt_add3(call, part_22, clgenrt_mul(call, w_less_1, part_23),
+                clgenrt_mul(call, c_less_1, part_24)),
+            clgenrt_add(call, clgenrt_mul(call, n_less_1, part_25),
+                clgenrt_mul(call, h_less_1, part_26)));
+    const int in_common = c_h_n_w <= 2143289344 && term_31 <= 2143289344 && term_35 <= 2143289344 &&
+        term_88 <= 2143289344 && term_90 <= 2143289344;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
     const int test_1 = args->x_stride0 == c_h_w || args->n <= 1;
     const int64_t h_w = clgenrt_mul(call, args->h, args->w);
@@ -834,21 +881,26 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
     const int test_6 = args->y_stride1 == c_w || args->h <= 1;
     const int test_7 = args->y_stride2 == args->c || args->w <= 1;
     const int test_8 = args->y_stride3 == 1 || args->c <= 1;
+    const int test_9 = clgenrt_mod(c_h_w, 4) == 0;
+    const int test_10 = clgenrt_mod(args->x_offset, 4) == 0;
+    const int test_11 = clgenrt_mod(args->c, 4) == 0;
+    const int64_t part_27 = clgenrt_mod(args->y_offset, 4);
+    const int64_t part_28 = clgenrt_mod(c_h_w, 8);
+    const int64_t part_29 = clgenrt_mod(args->c, 8);
+    const int test_12 = clgenrt_mod(args->y_offset, 8) == 0;
+    const int term_85 = (part_28 == 0 && part_29 == 0 && test_12) || args->c <= 32 || h_w <= 19 ||
+        args->c <= 19;
     const int64_t i1_tiles = clgenrt_div(call, clgenrt_add(call, h_w, 31), 32);
-    const int64_t part_23 = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
-    const int test_9 = 563 <= clgenrt_div(call, c_h_w, clgenrt_mul(call, i1_tiles, part_23));
-    const int test_10 = clgenrt_mod(c_h_w, 4) == 0;
-    const int test_11 = clgenrt_mod(args->x_offset, 4) == 0;
-    const int test_12 = clgenrt_mod(args->c, 4) == 0;
-    const int64_t part_24 = clgenrt_mod(args->y_offset, 4);
+    const int64_t part_30 = clgenrt_div(call, clgenrt_add(call, args->c, 31), 32);
+    const int test_13 = 563 <= clgenrt_div(call, c_h_w, clgenrt_mul(call, i1_tiles, part_30));
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        16 <= h_w && 16 <= args->c && test_9 && clgenrt_mod(h_w, 4) == 0 && test_10 && test_11 &&
-        test_12 && part_24 == 0) {
-        clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, part_23, 64), 64);
+        16 <= h_w && 16 <= args->c && clgenrt_mod(h_w, 4) == 0 && test_9 && test_10 && test_11 &&
+        part_27 == 0 && term_85 && test_13) {
+        clgenrt_start(call, 0, clgenrt_mul4(call, args->n, i1_tiles, part_30, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
-        const int64_t log2_part_23 = clgenrt_log2(part_23);
+        const int64_t log2_part_30 = clgenrt_log2(part_30);
         const int64_t values_2[] = {args->c, c_h_w, h_w, clgenrt_mul3(call, args->h, args->w, 32),
             args->x_offset, clgenrt_mul(call, args->c, 32), args->y_offset,
             clgenrt_add(call,
@@ -859,23 +911,23 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_i1_tiles, i1_tiles,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_23, 31)), 1),
-                    clgenrt_max(part_23, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_30, 31)), 1),
+                    clgenrt_max(part_30, 1)),
                 1),
-            log2_part_23, part_23};
+            log2_part_30, part_30};
         clgenrt_pass_32(call, values_2, 13);
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        16 <= h_w && 16 <= args->c && test_9 && 4 <= term_31 && test_10 && test_12 &&
-        part_24 == 0) {
-        clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, part_23, 64), 64);
+        16 <= h_w && 16 <= args->c && 4 <= term_31 && test_9 && test_11 && part_27 == 0 &&
+        term_85 && test_13) {
+        clgenrt_start(call, 1, clgenrt_mul4(call, args->n, i1_tiles, part_30, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t term_37 = clgenrt_div(call, term_31, 4);
         const int64_t term_41 = clgenrt_mul(call, term_37, 4);
         const int64_t log2_i1_tiles_1 = clgenrt_log2(i1_tiles);
-        const int64_t log2_part_23_1 = clgenrt_log2(part_23);
+        const int64_t log2_part_30_1 = clgenrt_log2(part_30);
         const int64_t values_3[] = {args->c, c_h_w, h_w, clgenrt_mul3(call, args->h, args->w, 32),
             args->x_offset, clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 4) != 0),
             clgenrt_sub(call, term_41, 3),
@@ -890,20 +942,20 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_i1_tiles_1, i1_tiles,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_23_1, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_30_1, 31)),
                         1),
-                    clgenrt_max(part_23, 1)),
+                    clgenrt_max(part_30, 1)),
                 1),
-            log2_part_23_1, part_23};
+            log2_part_30_1, part_30};
         clgenrt_pass_32(call, values_3, 18);
         return NULL;
     }
     const int64_t i2_vectors = clgenrt_div(call, 128, h_w);
-    const int64_t part_25 = clgenrt_mul(call, i2_vectors, 4);
-    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_25), 1);
+    const int64_t part_31 = clgenrt_mul(call, i2_vectors, 4);
+    const int64_t i2_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_31), 1);
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        1 <= h_w && h_w <= 20 && h_w <= args->c && 281 <= clgenrt_div(call, c_h_w, i2_tiles_2) &&
-        4 <= term_31) {
+        1 <= h_w && h_w <= 20 && h_w <= args->c && 4 <= term_31 &&
+        281 <= clgenrt_div(call, c_h_w, i2_tiles_2)) {
         clgenrt_start(call, 2, clgenrt_mul3(call, args->n, i2_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
@@ -915,7 +967,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 4) != 0),
             clgenrt_sub(call, term_41, 3),
             clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 3)), term_31,
-            clgenrt_mul3(call, args->h, args->w, 4), h_w, args->c, part_25, args->y_offset, part_20,
+            clgenrt_mul3(call, args->h, args->w, 4), h_w, args->c, part_31, args->y_offset, part_20,
             clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors), 1), i2_vectors,
             clgenrt_add(call,
                 clgenrt_div(call,
@@ -928,12 +980,12 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
         return NULL;
     }
     if (in_common && test_1 && test_2 && test_3 && test_4 && test_5 && test_6 && test_7 && test_8 &&
-        20 <= h_w && 20 <= args->c && test_9) {
-        clgenrt_start(call, 3, clgenrt_mul4(call, args->n, i1_tiles, part_23, 64), 64);
+        20 <= h_w && 20 <= args->c && test_13) {
+        clgenrt_start(call, 3, clgenrt_mul4(call, args->n, i1_tiles, part_30, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_i1_tiles_2 = clgenrt_log2(i1_tiles);
-        const int64_t log2_part_23_2 = clgenrt_log2(part_23);
+        const int64_t log2_part_30_2 = clgenrt_log2(part_30);
         const int64_t values_5[] = {args->c, c_h_w, h_w, clgenrt_mul3(call, args->h, args->w, 32),
             args->x_offset, clgenrt_mul(call, args->c, 32), args->y_offset, part_20,
             clgenrt_mul(call, args->c, 2),
@@ -946,11 +998,11 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_i1_tiles_2, i1_tiles,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_23_2, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_30_2, 31)),
                         1),
-                    clgenrt_max(part_23, 1)),
+                    clgenrt_max(part_30, 1)),
                 1),
-            log2_part_23_2, part_23};
+            log2_part_30_2, part_30};
         clgenrt_pass_32(call, values_5, 15);
         return NULL;
     }
@@ -989,30 +1041,30 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
                 (pieces_3 <= 8 ?
                     clgenrt_add(call, clgenrt_div(call, n_less_1, pieces_3), 1) : i0_most) :
                 1);
-        const int64_t part_26 =
+        const int64_t part_32 =
             clgenrt_sub(call, clgenrt_add(call, clgenrt_div(call, n_less_1, term_45), 1), 1);
         const int64_t read_length_2 = clgenrt_mul(call, term_45, read_length);
         const int64_t columns =
             clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, read_length_2, 1), 4), 1);
         const int64_t rows_per_step = clgenrt_min(clgenrt_div(call, 64, columns), 16);
-        const int64_t part_27 = clgenrt_mul(call, rows_per_step, 8);
+        const int64_t part_33 = clgenrt_mul(call, rows_per_step, 8);
         const int64_t rows_left =
-            clgenrt_min(part_27, clgenrt_sub(call, clgenrt_div(call, 2304, read_length_2), 8));
+            clgenrt_min(part_33, clgenrt_sub(call, clgenrt_div(call, 2304, read_length_2), 8));
         const int64_t i2_runs = clgenrt_add(call, clgenrt_div(call, c_less_1, term_44), 1);
         const int64_t rows_left_2 = clgenrt_div(call, rows_left, i2_runs);
         const int64_t i1_runs = clgenrt_add(call, clgenrt_div(call, h_w_less_1, i1_run), 1);
         const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i1_runs);
-        const int64_t part_28 = clgenrt_max(rows_left_3, 1);
-        const int64_t pieces_4 = clgenrt_add(call, clgenrt_div(call, part_26, part_28), 1);
+        const int64_t part_34 = clgenrt_max(rows_left_3, 1);
+        const int64_t pieces_4 = clgenrt_add(call, clgenrt_div(call, part_32, part_34), 1);
         const int64_t i0_rows =
-            (pieces_4 <= 8 ? clgenrt_add(call, clgenrt_div(call, part_26, pieces_4), 1) : part_28);
+            (pieces_4 <= 8 ? clgenrt_add(call, clgenrt_div(call, part_32, pieces_4), 1) : part_34);
         const int64_t i0_rows_term_45 = clgenrt_mul(call, i0_rows, term_45);
         const int64_t i1_runs_less_1 = clgenrt_sub(call, i1_runs, 1);
-        const int64_t part_29 = clgenrt_max(rows_left_2, 1);
-        const int64_t pieces_5 = clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, part_29), 1);
+        const int64_t part_35 = clgenrt_max(rows_left_2, 1);
+        const int64_t pieces_5 = clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, part_35), 1);
         const int64_t i1_rows =
             (pieces_5 <= 8 ?
-                clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, pieces_5), 1) : part_29);
+                clgenrt_add(call, clgenrt_div(call, i1_runs_less_1, pieces_5), 1) : part_35);
         const int64_t i1_rows_i1_run = clgenrt_mul(call, i1_rows, i1_run);
         const int64_t i1_tiles_2 =
             clgenrt_add(call, clgenrt_div(call, h_w_less_1, i1_rows_i1_run), 1);
@@ -1051,7 +1103,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             clgenrt_mul(call, write_rows, (1 <= rows_left_3 ? 1 : term_45));
         const int64_t log2_i1_tiles_2_1 = clgenrt_log2(i1_tiles_2);
         const int64_t log2_i2_tiles_3 = clgenrt_log2(i2_tiles_3);
-        const int64_t values_6[] = {part_27, clgenrt_mul3(call, i0_rows, i1_rows, i2_rows), args->c,
+        const int64_t values_6[] = {part_33, clgenrt_mul3(call, i0_rows, i1_rows, i2_rows), args->c,
             h_w, args->n, c_h_w, read_length_2, read_slab_3,
             clgenrt_add(call,
                 clgenrt_div(call,
@@ -1087,7 +1139,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
                 term_31 : clgenrt_sub(call, clgenrt_mul(call, term_37, 4), 3)),
             term_47, clgenrt_mul(call, write_columns, write_rows_2),
             clgenrt_add(call, clgenrt_div(call, 2147483647, write_columns), 1), write_columns,
-            (int64_t)(clgenrt_mod(term_47, 4) != 0 || clgenrt_mod(term_46, 4) != 0 || part_24 != 0),
+            (int64_t)(clgenrt_mod(term_47, 4) != 0 || clgenrt_mod(term_46, 4) != 0 || part_27 != 0),
             clgenrt_mul(call, write_rows_2, 4),
             clgenrt_mul4(call, args->c, args->h, args->w, i0_rows_term_45),
             clgenrt_mul(call, args->c, i1_rows_i1_run),
@@ -1108,24 +1160,543 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
         clgenrt_pass_32(call, values_6, 51);
         return NULL;
     }
-    const int test_13 = clgenrt_mod(args->y_stride0, 4) == 0;
-    const int test_14 = clgenrt_mod(args->y_stride1, 4) == 0;
-    const int test_15 = clgenrt_mod(args->y_stride2, 4) == 0;
+    const int64_t part_36 = clgenrt_mod(args->x_stride0, 4);
+    const int64_t part_37 = clgenrt_mod(args->x_stride1, 4);
+    const int64_t part_38 = clgenrt_mod(args->x_stride2, 4);
+    const int test_14 = clgenrt_mod(args->y_stride0, 4) == 0;
+    const int test_15 = clgenrt_mod(args->y_stride1, 4) == 0;
+    const int test_16 = clgenrt_mod(args->y_stride2, 4) == 0;
+    const int64_t part_39 = clgenrt_mod(args->y_stride0, 8);
+    const int64_t part_40 = clgenrt_mod(args->y_stride1, 8);
+    const int64_t part_41 = clgenrt_mod(args->y_stride2, 8);
+    const int term_103 = (test_12 && part_39 == 0 && part_40 == 0 && part_41 == 0) ||
+        args->c <= 32 || args->w <= 19 || args->c <= 19;
+    const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
+    const int test_17 = 563 <= clgenrt_div(call, c_w, clgenrt_mul(call, i2_tiles_4, part_30));
+    const int64_t part_42 = clgenrt_add(call, args->c, 7);
+    const int64_t i0_step = clgenrt_min(part_25, 4096);
+    const int64_t i1_step = clgenrt_min(part_26, 4096);
+    const int64_t part_43 = clgenrt_min(part_23, 4096);
+    const int64_t part_44 = clgenrt_min(part_24, 4096);
+    const int64_t term_50 =
+        clgenrt_min(
+            clgenrt_min(clgenrt_min(4, ((2 <= args->n && 1 <= i0_step) ? i0_step : 4)),
+                ((2 <= args->h && 1 <= i1_step) ? i1_step : 4)),
+            clgenrt_min(((2 <= args->w && 1 <= part_43) ? part_43 : 4),
+                ((2 <= args->c && 1 <= part_44) ? part_44 : 4)));
+    const int64_t term_51 = clgenrt_div(call, 64, term_50);
+    const int64_t part_45 = clgenrt_max(clgenrt_div(call, term_51, 12), 1);
+    const int64_t i1_outer_rows =
+        clgenrt_max(
+            clgenrt_add(call,
+                clgenrt_div(call, n_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, n_less_1,
+                            clgenrt_max(
+                                clgenrt_min(
+                                    clgenrt_div(call,
+                                        clgenrt_add(call, clgenrt_div(call, i0_step, 2), 32),
+                                        i0_step),
+                                    part_45),
+                                1)),
+                        1)),
+                1),
+            1);
+    const int64_t pieces_8 =
+        clgenrt_add(call,
+            clgenrt_div(call, h_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i1_step, 2), 32),
+                            i1_step),
+                        clgenrt_div(call, part_45, i1_outer_rows)),
+                    1)),
+            1);
+    const int64_t i2_outer_rows =
+        clgenrt_mul(call, i1_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, h_less_1, pieces_8), 1), 1));
+    const int64_t pieces_9 =
+        clgenrt_add(call,
+            clgenrt_div(call, w_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, part_43, 2), 32),
+                            part_43),
+                        clgenrt_div(call, part_45, i2_outer_rows)),
+                    1)),
+            1);
+    const int64_t i3_outer_rows =
+        clgenrt_mul(call, i2_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, w_less_1, pieces_9), 1), 1));
+    const int i0_aligned = args->n <= 1 || part_39 == 0;
+    const int i1_aligned = args->h <= 1 || part_40 == 0;
+    const int64_t i3_grains = clgenrt_div(call, term_51, clgenrt_mul(call, i3_outer_rows, 4));
+    const int64_t part_46 = clgenrt_sub(call, clgenrt_div(call, part_42, 8), 1);
+    const int64_t term_52 =
+        (
+            (test_12 && i0_aligned && i1_aligned && (args->w <= 1 || part_41 == 0) &&
+                1 <= i3_grains) ?
+            clgenrt_min(
+                clgenrt_add(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, part_46,
+                            clgenrt_add(call, clgenrt_div(call, part_46, i3_grains), 1)),
+                        8),
+                    8),
+                args->c) :
+            clgenrt_add(call,
+                clgenrt_div(call, c_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, c_less_1,
+                            clgenrt_max(
+                                clgenrt_sub(call,
+                                    clgenrt_mul(call, clgenrt_div(call, term_51, i3_outer_rows), 2),
+                                    7),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_53 =
+        (
+            part_42 <=
+            clgenrt_mul(call,
+                clgenrt_div(call, term_51,
+                    clgenrt_add(call,
+                        clgenrt_div(call, clgenrt_sub(call, clgenrt_mul(call, i3_outer_rows, 2), 1),
+                            3),
+                        1)),
+                2) ?
+            args->c : term_52);
+    const int64_t term_54 = (test_8 ? term_53 : 1);
+    const int64_t contiguous = (test_8 ? args->c : 1);
+    const int term_55 = term_54 == args->c && contiguous == args->c && test_7;
+    const int64_t part_47 = clgenrt_mul(call, clgenrt_div(call, term_51, i2_outer_rows), 2);
+    const int64_t i2_grain =
+        (part_29 == 0 ?
+            1 : (clgenrt_mod(part_29, 4) == 0 ? 2 : (clgenrt_mod(part_29, 2) == 0 ? 4 : 8)));
+    const int64_t i2_grains = clgenrt_div(call, part_47, clgenrt_mul(call, args->c, i2_grain));
+    const int64_t term_56 =
+        ((test_12 && i0_aligned && i1_aligned && 1 <= i2_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, i2_grain,
+                    clgenrt_add(call,
+                        clgenrt_div(call, w_less_1,
+                            clgenrt_mul(call, i2_grain,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, w_less_1,
+                                        clgenrt_mul(call, i2_grain, i2_grains)),
+                                    1))),
+                        1)),
+                args->w) :
+            clgenrt_add(call,
+                clgenrt_div(call, w_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, w_less_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_47, 7), args->c),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_57 =
+        (
+            args->w <=
+            clgenrt_div(call,
+                clgenrt_sub(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, term_51,
+                            clgenrt_add(call,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, clgenrt_mul(call, i2_outer_rows, 2), 1), 3),
+                                1)),
+                        2),
+                    7),
+                args->c) ?
+            args->w : term_56);
+    const int64_t term_58 = (term_55 ? term_57 : 1);
+    const int64_t run = clgenrt_mul(call, term_58, term_54);
+    const int64_t term_61 =
+        clgenrt_mul(call, contiguous, ((contiguous == args->c && test_7) ? args->w : 1));
+    const int term_62 = run == c_w && term_61 == c_w && test_6;
+    const int64_t part_48 = clgenrt_mul(call, clgenrt_div(call, term_51, i1_outer_rows), 2);
+    const int64_t rest_2 = clgenrt_mod(c_w, 8);
+    const int64_t i1_grain =
+        (rest_2 == 0 ?
+            1 : (clgenrt_mod(rest_2, 4) == 0 ? 2 : (clgenrt_mod(rest_2, 2) == 0 ? 4 : 8)));
+    const int64_t i1_grains =
+        clgenrt_div(call, part_48, clgenrt_mul3(call, args->c, args->w, i1_grain));
+    const int64_t term_65 =
+        ((test_12 && i0_aligned && 1 <= i1_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, i1_grain,
+                    clgenrt_add(call,
+                        clgenrt_div(call, h_less_1,
+                            clgenrt_mul(call, i1_grain,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, h_less_1,
+                                        clgenrt_mul(call, i1_grain, i1_grains)),
+                                    1))),
+                        1)),
+                args->h) :
+            clgenrt_add(call,
+                clgenrt_div(call, h_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, h_less_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_48, 7), c_w), 1)),
+                        1)),
+                1));
+    const int64_t term_66 =
+        (
+            args->h <=
+            clgenrt_div(call,
+                clgenrt_sub(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, term_51,
+                            clgenrt_add(call,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, clgenrt_mul(call, i1_outer_rows, 2), 1), 3),
+                                1)),
+                        2),
+                    7),
+                c_w) ?
+            args->h : term_65);
+    const int64_t term_67 = (term_62 ? term_66 : 1);
+    const int64_t run_2 = clgenrt_mul(call, term_67, run);
+    const int64_t term_70 = clgenrt_mul(call, term_61, ((term_61 == c_w && test_6) ? args->h : 1));
+    const int term_71 = run_2 == c_h_w && term_70 == c_h_w && test_5;
+    const int64_t part_49 = clgenrt_mul(call, term_51, 2);
+    const int64_t part_50 = clgenrt_div(call, clgenrt_sub(call, part_49, 7), c_h_w);
+    const int64_t i0_grain =
+        (part_28 == 0 ?
+            1 : (clgenrt_mod(part_28, 4) == 0 ? 2 : (clgenrt_mod(part_28, 2) == 0 ? 4 : 8)));
+    const int64_t i0_grains =
+        clgenrt_div(call, part_49, clgenrt_mul4(call, args->c, args->h, args->w, i0_grain));
+    const int64_t term_72 =
+        ((test_12 && 1 <= i0_grains) ?
+            clgenrt_min(
+                clgenrt_mul(call, i0_grain,
+                    clgenrt_add(call,
+                        clgenrt_div(call, n_less_1,
+                            clgenrt_mul(call, i0_grain,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, n_less_1,
+                                        clgenrt_mul(call, i0_grain, i0_grains)),
+                                    1))),
+                        1)),
+                args->n) :
+            clgenrt_add(call,
+                clgenrt_div(call, n_less_1,
+                    clgenrt_add(call, clgenrt_div(call, n_less_1, clgenrt_max(part_50, 1)), 1)),
+                1));
+    const int64_t term_74 = (term_71 ? (args->n <= part_50 ? args->n : term_72) : 1);
+    const int64_t part_51 = clgenrt_mod(args->y_stride3, 8);
+    const int64_t run_3 = clgenrt_mul(call, term_74, run_2);
+    const int64_t term_75 =
+        (
+            (test_12 &&
+                (args->n <= term_74 || clgenrt_mod(clgenrt_mul(call, term_74, part_39), 8) == 0) &&
+                (args->h <= term_67 || clgenrt_mod(clgenrt_mul(call, term_67, part_40), 8) == 0) &&
+                (args->w <= term_58 || clgenrt_mod(clgenrt_mul(call, term_58, part_41), 8) == 0) &&
+                (args->c <= term_54 || clgenrt_mod(clgenrt_mul(call, term_54, part_51), 8) == 0)) ?
+            clgenrt_add(call,
+                clgenrt_mul(call, clgenrt_div(call, clgenrt_sub(call, run_3, 1), 8), 4), 4) :
+            clgenrt_add(call, clgenrt_div(call, run_3, 2), 4));
+    const int64_t rows_left_4 = clgenrt_div(call, term_51, term_75);
+    const int64_t i3_rows =
+        (test_8 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, c_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, c_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_4, i3_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_5 = clgenrt_div(call, rows_left_4, i3_rows);
+    const int64_t i2_rows_2 =
+        (term_55 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, w_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, w_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_5, i2_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_6 = clgenrt_div(call, rows_left_5, i2_rows_2);
+    const int64_t i1_rows_2 =
+        (term_62 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, h_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, h_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_6, i1_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t i1_tile_2 = clgenrt_mul(call, i1_rows_2, term_67);
+    const int64_t i1_all_tiles = clgenrt_add(call, clgenrt_div(call, h_less_1, i1_tile_2), 1);
+    const int64_t i2_tile_2 = clgenrt_mul(call, i2_rows_2, term_58);
+    const int64_t i2_all_tiles = clgenrt_add(call, clgenrt_div(call, w_less_1, i2_tile_2), 1);
+    const int64_t i3_tile = clgenrt_mul(call, i3_rows, term_54);
+    const int64_t i3_all_tiles = clgenrt_add(call, clgenrt_div(call, c_less_1, i3_tile), 1);
+    const int64_t i0_other_tiles = clgenrt_mul3(call, i1_all_tiles, i2_all_tiles, i3_all_tiles);
+    const int64_t i0_write_period =
+        (part_39 == 0 ?
+            1 : (clgenrt_mod(part_39, 4) == 0 ? 2 : (clgenrt_mod(part_39, 2) == 0 ? 4 : 8)));
+    const int64_t i0_rows_2 =
+        (term_71 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, n_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, n_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_6, i1_rows_2), 1)),
+                        1)),
+                1));
+    const int64_t i0_tile_2 = clgenrt_mul(call, i0_rows_2, term_74);
+    const int64_t i0_all_tiles = clgenrt_add(call, clgenrt_div(call, n_less_1, i0_tile_2), 1);
+    const int64_t all_tiles =
+        clgenrt_mul4(call, i0_all_tiles, i1_all_tiles, i2_all_tiles, i3_all_tiles);
+    const int64_t part_52 = clgenrt_div(call, clgenrt_add(call, all_tiles, 3), 4);
+    const int64_t wanted_groups = clgenrt_min(256, part_52);
+    const int64_t i0_most_span =
+        clgenrt_mul(call, i0_tile_2, clgenrt_div(call, wanted_groups, i0_other_tiles));
+    const int64_t part_53 = clgenrt_div(call, args->n, 24);
+    const int64_t part_54 = clgenrt_max(clgenrt_div(call, i0_write_period, 4), 1);
+    const int64_t i0_period =
+        (i0_write_period <= clgenrt_max(i0_most_span, part_53) ? i0_write_period : part_54);
+    const int64_t part_55 =
+        clgenrt_sub(call, (part_36 == 0 ? 1 : (clgenrt_mod(part_36, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i0_unit =
+        clgenrt_mul(call, i0_period, clgenrt_add(call, clgenrt_div(call, part_55, i0_period), 1));
+    const int64_t part_56 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->n, 127), 128), i0_tile_2),
+                clgenrt_div(call, 128, c_h_w)),
+            1);
+    const int64_t i0_span =
+        clgenrt_mul(call, i0_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_56, i0_unit), 1),
+                clgenrt_div(call, i0_most_span, i0_unit)));
+    const int64_t i0_groups =
+        clgenrt_mul(call, i0_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i0_span, 1), i0_tile_2), 1));
+    const int64_t wanted_groups_2 =
+        clgenrt_min(
+            clgenrt_mul(call,
+                clgenrt_max(clgenrt_min(clgenrt_div(call, all_tiles, 8192), 4),
+                    clgenrt_div(call, clgenrt_add(call, all_tiles, 32767), 32768)),
+                256),
+            part_52);
+    const int64_t i0_most_span_2 =
+        clgenrt_mul(call, i0_tile_2, clgenrt_div(call, wanted_groups_2, i0_other_tiles));
+    const int64_t i0_period_2 =
+        (i0_write_period <= clgenrt_max(i0_most_span_2, part_53) ? i0_write_period : part_54);
+    const int64_t i0_unit_2 =
+        clgenrt_mul(call, i0_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_55, i0_period_2), 1));
+    const int64_t i0_span_3 =
+        ((i0_groups <= 256 && 179 <= i0_groups) ?
+            i0_span :
+            clgenrt_mul(call, i0_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_56, i0_unit_2), 1),
+                    clgenrt_div(call, i0_most_span_2, i0_unit_2))));
+    const int64_t i0_spans = clgenrt_add(call, clgenrt_div(call, n_less_1, i0_span_3), 1);
+    const int64_t i1_other_tiles = clgenrt_mul3(call, i0_all_tiles, i2_all_tiles, i3_all_tiles);
+    const int64_t i1_write_period =
+        (part_40 == 0 ?
+            1 : (clgenrt_mod(part_40, 4) == 0 ? 2 : (clgenrt_mod(part_40, 2) == 0 ? 4 : 8)));
+    const int64_t i1_most_span =
+        clgenrt_mul(call, i1_tile_2, clgenrt_div(call, wanted_groups, i1_other_tiles));
+    const int64_t part_57 = clgenrt_div(call, args->h, 24);
+    const int64_t part_58 = clgenrt_max(clgenrt_div(call, i1_write_period, 4), 1);
+    const int64_t i1_period =
+        (i1_write_period <= clgenrt_max(i1_most_span, part_57) ? i1_write_period : part_58);
+    const int64_t part_59 =
+        clgenrt_sub(call, (part_38 == 0 ? 1 : (clgenrt_mod(part_38, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i1_unit =
+        clgenrt_mul(call, i1_period, clgenrt_add(call, clgenrt_div(call, part_59, i1_period), 1));
+    const int64_t part_60 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->h, 127), 128), i1_tile_2),
+                clgenrt_div(call, 128, c_w)),
+            1);
+    const int64_t i1_span =
+        clgenrt_mul(call, i1_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_60, i1_unit), 1),
+                clgenrt_div(call, i1_most_span, i1_unit)));
+    const int64_t i1_groups =
+        clgenrt_mul(call, i1_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i1_span, 1), i1_tile_2), 1));
+    const int64_t i1_most_span_2 =
+        clgenrt_mul(call, i1_tile_2, clgenrt_div(call, wanted_groups_2, i1_other_tiles));
+    const int64_t i1_period_2 =
+        (i1_write_period <= clgenrt_max(i1_most_span_2, part_57) ? i1_write_period : part_58);
+    const int64_t i1_unit_2 =
+        clgenrt_mul(call, i1_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_59, i1_period_2), 1));
+    const int64_t i1_span_3 =
+        ((i1_groups <= 256 && 179 <= i1_groups) ?
+            i1_span :
+            clgenrt_mul(call, i1_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_60, i1_unit_2), 1),
+                    clgenrt_div(call, i1_most_span_2, i1_unit_2))));
+    const int64_t i1_spans = clgenrt_add(call, clgenrt_div(call, h_less_1, i1_span_3), 1);
+    const int64_t i2_other_tiles = clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i3_all_tiles);
+    const int64_t i2_write_period =
+        (part_41 == 0 ?
+            1 : (clgenrt_mod(part_41, 4) == 0 ? 2 : (clgenrt_mod(part_41, 2) == 0 ? 4 : 8)));
+    const int64_t i2_most_span =
+        clgenrt_mul(call, i2_tile_2, clgenrt_div(call, wanted_groups, i2_other_tiles));
+    const int64_t part_61 = clgenrt_div(call, args->w, 24);
+    const int64_t part_62 = clgenrt_max(clgenrt_div(call, i2_write_period, 4), 1);
+    const int64_t i2_period =
+        (i2_write_period <= clgenrt_max(i2_most_span, part_61) ? i2_write_period : part_62);
+    const int64_t rest_9 = clgenrt_mod(args->x_stride3, 4);
+    const int64_t part_63 =
+        clgenrt_sub(call, (rest_9 == 0 ? 1 : (clgenrt_mod(rest_9, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i2_unit =
+        clgenrt_mul(call, i2_period, clgenrt_add(call, clgenrt_div(call, part_63, i2_period), 1));
+    const int64_t part_64 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->w, 127), 128), i2_tile_2),
+                clgenrt_div(call, 128, args->c)),
+            1);
+    const int64_t i2_span =
+        clgenrt_mul(call, i2_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_64, i2_unit), 1),
+                clgenrt_div(call, i2_most_span, i2_unit)));
+    const int64_t i2_groups =
+        clgenrt_mul(call, i2_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i2_span, 1), i2_tile_2), 1));
+    const int64_t i2_most_span_2 =
+        clgenrt_mul(call, i2_tile_2, clgenrt_div(call, wanted_groups_2, i2_other_tiles));
+    const int64_t i2_period_2 =
+        (i2_write_period <= clgenrt_max(i2_most_span_2, part_61) ? i2_write_period : part_62);
+    const int64_t i2_unit_2 =
+        clgenrt_mul(call, i2_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_63, i2_period_2), 1));
+    const int64_t i2_span_3 =
+        ((i2_groups <= 256 && 179 <= i2_groups) ?
+            i2_span :
+            clgenrt_mul(call, i2_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_64, i2_unit_2), 1),
+                    clgenrt_div(call, i2_most_span_2, i2_unit_2))));
+    const int64_t i2_spans = clgenrt_add(call, clgenrt_div(call, w_less_1, i2_span_3), 1);
+    const int64_t i3_other_tiles = clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles);
+    const int64_t i3_write_period =
+        (part_51 == 0 ?
+            1 : (clgenrt_mod(part_51, 4) == 0 ? 2 : (clgenrt_mod(part_51, 2) == 0 ? 4 : 8)));
+    const int64_t i3_most_span =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups, i3_other_tiles));
+    const int64_t part_65 = clgenrt_div(call, args->c, 24);
+    const int64_t part_66 = clgenrt_max(clgenrt_div(call, i3_write_period, 4), 1);
+    const int64_t i3_period =
+        (i3_write_period <= clgenrt_max(i3_most_span, part_65) ? i3_write_period : part_66);
+    const int64_t part_67 =
+        clgenrt_sub(call, (part_37 == 0 ? 1 : (clgenrt_mod(part_37, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i3_unit =
+        clgenrt_mul(call, i3_period, clgenrt_add(call, clgenrt_div(call, part_67, i3_period), 1));
+    const int64_t part_68 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 127), 128), i3_tile), 128),
+            1);
+    const int64_t i3_span =
+        clgenrt_mul(call, i3_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_68, i3_unit), 1),
+                clgenrt_div(call, i3_most_span, i3_unit)));
+    const int64_t i3_groups =
+        clgenrt_mul(call, i3_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i3_span, 1), i3_tile), 1));
+    const int64_t i3_most_span_2 =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups_2, i3_other_tiles));
+    const int64_t i3_period_2 =
+        (i3_write_period <= clgenrt_max(i3_most_span_2, part_65) ? i3_write_period : part_66);
+    const int64_t i3_unit_2 =
+        clgenrt_mul(call, i3_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_67, i3_period_2), 1));
+    const int64_t i3_span_3 =
+        ((i3_groups <= 256 && 179 <= i3_groups) ?
+            i3_span :
+            clgenrt_mul(call, i3_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_68, i3_unit_2), 1),
+                    clgenrt_div(call, i3_most_span_2, i3_unit_2))));
+    const int64_t i3_spans = clgenrt_add(call, clgenrt_div(call, c_less_1, i3_span_3), 1);
+    const int64_t enough_repeats =
+        clgenrt_max(2,
+            clgenrt_div(call,
+                clgenrt_mul(call,
+                    clgenrt_max(clgenrt_max(clgenrt_max(1, i0_spans), i1_spans),
+                        clgenrt_max(i2_spans, i3_spans)),
+                    2),
+                3));
+    const int64_t part_69 =
+        clgenrt_sub(call, (enough_repeats <= i0_spans ? i0_span_3 : args->n), 1);
+    const int64_t i0_rows_3 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_69, clgenrt_add(call, clgenrt_div(call, part_69, i0_rows_2), 1)),
+            1);
+    const int64_t i0_tile_3 = clgenrt_mul(call, i0_rows_3, term_74);
+    const int64_t i0_tiles_2 = clgenrt_add(call, clgenrt_div(call, part_69, i0_tile_3), 1);
+    const int test_18 = (int64_t)(enough_repeats <= i0_spans) == 0;
+    const int i1_repeats = test_18 && enough_repeats <= i1_spans;
+    const int64_t part_70 = clgenrt_sub(call, (i1_repeats ? i1_span_3 : args->h), 1);
+    const int64_t i1_rows_3 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_70, clgenrt_add(call, clgenrt_div(call, part_70, i1_rows_2), 1)),
+            1);
+    const int64_t i1_tile_3 = clgenrt_mul(call, i1_rows_3, term_67);
+    const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, part_70, i1_tile_3), 1);
+    const int i2_repeats = test_18 && i1_repeats == 0 && enough_repeats <= i2_spans;
+    const int64_t part_71 = clgenrt_sub(call, (i2_repeats ? i2_span_3 : args->w), 1);
+    const int64_t i2_rows_3 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_71, clgenrt_add(call, clgenrt_div(call, part_71, i2_rows_2), 1)),
+            1);
+    const int64_t i2_tile_3 = clgenrt_mul(call, i2_rows_3, term_58);
+    const int64_t i2_tiles_5 = clgenrt_add(call, clgenrt_div(call, part_71, i2_tile_3), 1);
+    const int i3_repeats = test_18 && i1_repeats == 0 && i2_repeats == 0 &&
+        enough_repeats <= i3_spans;
+    const int64_t part_72 = clgenrt_sub(call, (i3_repeats ? i3_span_3 : args->c), 1);
+    const int64_t i3_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_72, clgenrt_add(call, clgenrt_div(call, part_72, i3_rows), 1)),
+            1);
+    const int64_t i3_tile_2 = clgenrt_mul(call, i3_rows_2, term_54);
+    const int64_t i3_tiles_3 = clgenrt_add(call, clgenrt_div(call, part_72, i3_tile_2), 1);
+    const int64_t repeats =
+        (i3_repeats ?
+            i3_spans :
+            (i2_repeats ?
+                i2_spans : (i1_repeats ? i1_spans : (enough_repeats <= i0_spans ? i0_spans : 1))));
+    const int term_105 = 21 <=
+        clgenrt_div(call, c_h_n_w,
+            clgenrt_mul(call, clgenrt_mul3(call, i0_tiles_2, i1_tiles_3, i2_tiles_5),
+                clgenrt_mul(call, i3_tiles_3, repeats)));
+    const int test_19 = 2 <= repeats ||
+        clgenrt_mul4(call, i0_tiles_2, i1_tiles_3, i2_tiles_5, i3_tiles_3) <= 255;
+    const int term_107 = (32 <= part_44 && 8 <= args->c) ||
+        (args->c <= 7 && 32 <= part_43 && 8 <= args->w);
+    const int test_20 =
+        clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, term_31, 31), 32), 32) <= 2147483647;
+    const int term_115 = 1 <= c_h_n_w && term_105 && test_19 && term_107 && 32768 <= c_h_n_w &&
+        c_h_n_w <= 1610612736 && term_31 <= 1610612736 && term_35 <= 1610612736 &&
+        term_88 <= 1610612736 && term_90 <= 1610612736 && test_20;
+    const int term_116 = (term_103 && test_17) || term_115 == 0;
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 16 <= args->w &&
-        16 <= args->c && clgenrt_mod(args->w, 4) == 0 && test_11 &&
-        clgenrt_mod(args->x_stride0, 4) == 0 && clgenrt_mod(args->x_stride1, 4) == 0 &&
-        clgenrt_mod(args->x_stride2, 4) == 0 && part_24 == 0 && test_13 && test_14 && test_15 &&
-        test_12) {
-        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
+        16 <= args->c && clgenrt_mod(args->w, 4) == 0 && test_10 && part_36 == 0 && part_37 == 0 &&
+        part_38 == 0 && part_27 == 0 && test_14 && test_15 && test_16 && test_11 && term_116) {
         clgenrt_start(call, 5,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_4),
-                clgenrt_mul(call, part_23, 64)),
+                clgenrt_mul(call, part_30, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_h = clgenrt_log2(args->h);
         const int64_t log2_i2_tiles_4 = clgenrt_log2(i2_tiles_4);
-        const int64_t log2_part_23_3 = clgenrt_log2(part_23);
+        const int64_t log2_part_30_3 = clgenrt_log2(part_30);
         const int64_t values_7[] = {args->c, args->x_stride0, args->x_stride1,
             clgenrt_mul(call, args->x_stride1, 32), args->x_stride2, args->x_offset, args->w,
             args->y_stride0, args->y_stride1, args->y_stride2,
@@ -1145,20 +1716,20 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_i2_tiles_4, i2_tiles_4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_23_3, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_30_3, 31)),
                         1),
-                    clgenrt_max(part_23, 1)),
+                    clgenrt_max(part_30, 1)),
                 1),
-            log2_part_23_3, part_23};
+            log2_part_30_3, part_30};
         clgenrt_pass_32(call, values_7, 21);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 16 <= args->w &&
-        16 <= args->c && 4 <= term_31 && part_24 == 0 && test_13 && test_14 && test_15 && test_12) {
-        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
+        16 <= args->c && 4 <= term_31 && part_27 == 0 && test_14 && test_15 && test_16 && test_11 &&
+        term_116) {
         clgenrt_start(call, 6,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_4),
-                clgenrt_mul(call, part_23, 64)),
+                clgenrt_mul(call, part_30, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
@@ -1166,7 +1737,7 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
         const int64_t term_41 = clgenrt_mul(call, term_37, 4);
         const int64_t log2_h_1 = clgenrt_log2(args->h);
         const int64_t log2_i2_tiles_4_1 = clgenrt_log2(i2_tiles_4);
-        const int64_t log2_part_23_4 = clgenrt_log2(part_23);
+        const int64_t log2_part_30_4 = clgenrt_log2(part_30);
         const int64_t values_8[] = {args->c, args->x_stride0, args->x_stride1,
             clgenrt_mul(call, args->x_stride1, 32), args->x_stride2, args->x_offset,
             clgenrt_sub(call, term_37, 1), (int64_t)(clgenrt_mod(term_31, 4) != 0),
@@ -1189,80 +1760,36 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_i2_tiles_4_1, i2_tiles_4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_23_4, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_30_4, 31)),
                         1),
-                    clgenrt_max(part_23, 1)),
+                    clgenrt_max(part_30, 1)),
                 1),
-            log2_part_23_4, part_23};
+            log2_part_30_4, part_30};
         clgenrt_pass_32(call, values_8, 26);
         return NULL;
     }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= c_w && c_w <= 128) {
-        const int64_t i1_vectors = clgenrt_div(call, 128, c_w);
-        const int64_t part_30 = clgenrt_mul(call, i1_vectors, 4);
-        const int64_t i1_tiles_3 = clgenrt_add(call, clgenrt_div(call, h_less_1, part_30), 1);
-        clgenrt_start(call, 7, clgenrt_mul3(call, args->n, i1_tiles_3, 64), 64);
+    const int64_t i3_vectors = clgenrt_div(call, 128, args->w);
+    const int64_t part_73 = clgenrt_mul(call, i3_vectors, 4);
+    const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_73), 1);
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
+        args->w <= 20 && args->w <= args->c &&
+        (281 <= clgenrt_div(call, c_w, i3_tiles_2) || term_115 == 0)) {
+        clgenrt_start(call, 7, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t log2_c_w = clgenrt_log2(c_w);
         const int64_t log2_w = clgenrt_log2(args->w);
-        const int64_t log2_c = clgenrt_log2(args->c);
-        const int64_t log2_i1_tiles_3 = clgenrt_log2(i1_tiles_3);
-        const int64_t values_9[] = {clgenrt_mul4(call, args->c, args->w, i1_vectors, 4), part_30,
-            args->h, args->x_stride0, args->x_stride1,
-            clgenrt_mul3(call, args->x_stride2, i1_vectors, 4), args->x_stride2, args->x_offset,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_w, 31)), 1),
-                    clgenrt_max(c_w, 1)),
-                1),
-            log2_c_w, args->c,
+        const int64_t log2_h_2 = clgenrt_log2(args->h);
+        const int64_t log2_i3_tiles_2 = clgenrt_log2(i3_tiles_2);
+        const int64_t values_9[] = {clgenrt_mul3(call, args->w, i3_vectors, 4), part_73, args->c,
+            args->x_stride0, clgenrt_mul3(call, args->x_stride1, i3_vectors, 4), args->x_stride1,
+            args->x_stride2, args->x_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_w, 31)), 1),
                     clgenrt_max(args->w, 1)),
                 1),
-            log2_w,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
-                    clgenrt_max(args->c, 1)),
-                1),
-            log2_c, args->w, c_w, args->y_stride0,
-            clgenrt_mul3(call, args->y_stride1, i1_vectors, 4), args->y_stride1, args->y_stride2,
-            args->y_offset,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_3, 31)),
-                        1),
-                    clgenrt_max(i1_tiles_3, 1)),
-                1),
-            log2_i1_tiles_3, i1_tiles_3};
-        clgenrt_pass_32(call, values_9, 25);
-        return NULL;
-    }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->w &&
-        args->w <= 20 && args->w <= args->c) {
-        const int64_t i3_vectors = clgenrt_div(call, 128, args->w);
-        const int64_t part_31 = clgenrt_mul(call, i3_vectors, 4);
-        const int64_t i3_tiles_2 = clgenrt_add(call, clgenrt_div(call, c_less_1, part_31), 1);
-        clgenrt_start(call, 8, clgenrt_mul4(call, args->h, args->n, i3_tiles_2, 64), 64);
-        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t log2_w_1 = clgenrt_log2(args->w);
-        const int64_t log2_h_2 = clgenrt_log2(args->h);
-        const int64_t log2_i3_tiles_2 = clgenrt_log2(i3_tiles_2);
-        const int64_t values_10[] = {clgenrt_mul3(call, args->w, i3_vectors, 4), part_31, args->c,
-            args->x_stride0, clgenrt_mul3(call, args->x_stride1, i3_vectors, 4), args->x_stride1,
-            args->x_stride2, args->x_offset,
-            clgenrt_add(call,
-                clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_w_1, 31)), 1),
-                    clgenrt_max(args->w, 1)),
-                1),
-            log2_w_1, args->w, clgenrt_mul(call, args->w, i3_vectors),
-            clgenrt_mul(call, args->w, 4), args->y_stride0, args->y_stride1, args->y_stride2,
-            args->y_offset, part_9, part_11,
+            log2_w, args->w, clgenrt_mul(call, args->w, i3_vectors), clgenrt_mul(call, args->w, 4),
+            args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset, part_9, part_11,
             clgenrt_add(call, clgenrt_div(call, 2147483647, i3_vectors), 1), part_13, part_20,
             i3_vectors,
             clgenrt_add(call,
@@ -1278,22 +1805,21 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
                     clgenrt_max(i3_tiles_2, 1)),
                 1),
             log2_i3_tiles_2, i3_tiles_2};
-        clgenrt_pass_32(call, values_10, 29);
+        clgenrt_pass_32(call, values_9, 29);
         return NULL;
     }
     if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 20 <= args->w &&
-        20 <= args->c) {
-        const int64_t i2_tiles_4 = clgenrt_div(call, clgenrt_add(call, args->w, 31), 32);
-        clgenrt_start(call, 9,
+        20 <= args->c && (test_17 || term_115 == 0)) {
+        clgenrt_start(call, 8,
             clgenrt_mul(call, clgenrt_mul3(call, args->h, args->n, i2_tiles_4),
-                clgenrt_mul(call, part_23, 64)),
+                clgenrt_mul(call, part_30, 64)),
             64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_h_3 = clgenrt_log2(args->h);
         const int64_t log2_i2_tiles_4_2 = clgenrt_log2(i2_tiles_4);
-        const int64_t log2_part_23_5 = clgenrt_log2(part_23);
-        const int64_t values_11[] = {args->c, args->x_stride0, args->x_stride1,
+        const int64_t log2_part_30_5 = clgenrt_log2(part_30);
+        const int64_t values_10[] = {args->c, args->x_stride0, args->x_stride1,
             clgenrt_mul(call, args->x_stride1, 32), args->x_stride2, args->x_offset, args->w,
             args->y_stride0, args->y_stride1, args->y_stride2,
             clgenrt_mul(call, args->y_stride2, 32), args->y_offset, part_9, part_11, part_13,
@@ -1313,66 +1839,160 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_i2_tiles_4_2, i2_tiles_4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_23_5, 31)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_30_5, 31)),
                         1),
-                    clgenrt_max(part_23, 1)),
+                    clgenrt_max(part_30, 1)),
                 1),
-            log2_part_23_5, part_23};
-        clgenrt_pass_32(call, values_11, 26);
+            log2_part_30_5, part_30};
+        clgenrt_pass_32(call, values_10, 26);
         return NULL;
     }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && 1 <= args->c &&
-        args->c <= 32 && 4 <= term_31) {
-        const int64_t i2_vectors_2 = clgenrt_div(call, 128, args->c);
-        const int64_t part_32 = clgenrt_mul(call, i2_vectors_2, 4);
-        const int64_t i2_tiles_5 = clgenrt_add(call, clgenrt_div(call, w_less_1, part_32), 1);
-        clgenrt_start(call, 10, clgenrt_mul4(call, args->h, args->n, i2_tiles_5, 64), 64);
+    if (in_common && 1 <= c_h_n_w && term_105 && test_19 && term_107 && 32768 <= c_h_n_w &&
+        c_h_n_w <= 1610612736 && term_31 <= 1610612736 && term_35 <= 1610612736 &&
+        term_88 <= 1610612736 && term_90 <= 1610612736 && test_20) {
+        clgenrt_start(call, 9,
+            clgenrt_mul(call, clgenrt_mul3(call, i0_tiles_2, i1_tiles_3, i2_tiles_5),
+                clgenrt_mul(call, i3_tiles_3, 64)),
+            64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-        const int64_t term_37 = clgenrt_div(call, term_31, 4);
-        const int64_t term_41 = clgenrt_mul(call, term_37, 4);
-        const int64_t log2_c_1 = clgenrt_log2(args->c);
+        const int64_t i0_shift = (enough_repeats <= i0_spans ? i0_span_3 : 0);
+        const int64_t i3_shift = (i3_repeats ? i3_span_3 : 0);
+        const int64_t i1_shift = (i1_repeats ? i1_span_3 : 0);
+        const int64_t i2_shift = (i2_repeats ? i2_span_3 : 0);
+        const int64_t source_step =
+            clgenrt_add4(call, clgenrt_mul(call, args->x_stride0, i0_shift),
+                clgenrt_mul(call, args->x_stride1, i3_shift),
+                clgenrt_mul(call, args->x_stride2, i1_shift),
+                clgenrt_mul(call, args->x_stride3, i2_shift));
+        const int64_t line_4 =
+            clgenrt_mul(call,
+                clgenrt_mul(call,
+                    clgenrt_mul(call, (test_8 ? args->c : 1), (term_55 ? args->w : 1)),
+                    (term_62 ? args->h : 1)),
+                (term_71 ? args->n : 1));
+        const int64_t log2_line_4 = clgenrt_log2(line_4);
+        const int64_t term_77 =
+            (i3_repeats ? args->c : (i2_repeats ? c_w : (i1_repeats ? c_h_w : c_h_n_w)));
+        const int64_t fence =
+            clgenrt_min(term_77,
+                clgenrt_mul(call, term_70, ((term_70 == c_h_w && test_5) ? args->n : 1)));
+        const int64_t log2_fence = clgenrt_log2(fence);
+        const int64_t log2_term_77 = clgenrt_log2(term_77);
+        const int64_t term_81 =
+            (i1_repeats ?
+                clgenrt_mul3(call, args->c, args->w, i1_span_3) :
+                (enough_repeats <= i0_spans ?
+                    clgenrt_mul4(call, args->c, args->h, args->w, i0_span_3) : c_h_n_w));
+        const int64_t term_83 =
+            (i3_repeats ?
+                i3_span_3 : (i2_repeats ? clgenrt_mul(call, args->c, i2_span_3) : term_81));
+        const int64_t log2_i1_rows_3 = clgenrt_log2(i1_rows_3);
+        const int64_t log2_i2_rows_3 = clgenrt_log2(i2_rows_3);
         const int64_t log2_h_4 = clgenrt_log2(args->h);
+        const int64_t log2_w_1 = clgenrt_log2(args->w);
+        const int64_t log2_c = clgenrt_log2(args->c);
+        const int64_t step =
+            clgenrt_add4(call, clgenrt_mul(call, args->y_stride0, i0_shift),
+                clgenrt_mul(call, args->y_stride1, i1_shift),
+                clgenrt_mul(call, args->y_stride2, i2_shift),
+                clgenrt_mul(call, args->y_stride3, i3_shift));
+        const int64_t log2_i1_tiles_3 = clgenrt_log2(i1_tiles_3);
         const int64_t log2_i2_tiles_5 = clgenrt_log2(i2_tiles_5);
-        const int64_t values_12[] = {clgenrt_mul(call, args->c, i2_vectors_2), args->x_stride0,
-            args->x_stride1, args->x_stride2, part_32, args->x_offset,
-            clgenrt_sub(call, term_37, 1),
-            clgenrt_add(call, clgenrt_div(call, 2147483647, i2_vectors_2), 1), i2_vectors_2,
-            (int64_t)(clgenrt_mod(term_31, 4) != 0), clgenrt_sub(call, term_41, 3),
-            clgenrt_sub(call, term_41, clgenrt_add(call, args->x_offset, 3)), term_31,
-            clgenrt_mul3(call, args->c, i2_vectors_2, 4), args->w, args->y_stride0, args->y_stride1,
-            clgenrt_mul3(call, args->y_stride2, i2_vectors_2, 4), args->y_stride2, args->y_offset,
+        const int64_t log2_i3_tiles_3 = clgenrt_log2(i3_tiles_3);
+        const int64_t values_11[] = {repeats, source_step,
+            clgenrt_mul4(call, i0_rows_3, i1_rows_3, i2_rows_3, i3_rows_2), args->n, args->h,
+            args->w, args->c, c_h_w, c_w, run_3, line_4,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_1, 31)), 1),
-                    clgenrt_max(args->c, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_line_4, 31)), 1),
+                    line_4),
                 1),
-            log2_c_1, args->c,
+            log2_line_4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_fence, 31)), 1),
+                    fence),
+                1),
+            log2_fence, fence,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_77, 31)), 1),
+                    clgenrt_max(term_77, 1)),
+                1),
+            log2_term_77, term_77, clgenrt_sub(call, args->y_stride0, c_h_w),
+            clgenrt_sub(call, args->y_stride1, c_w), clgenrt_sub(call, args->y_stride2, args->c),
+            clgenrt_sub(call, args->y_stride3, 1), args->y_offset, term_83,
+            clgenrt_sub(call, term_77, clgenrt_mul(call, term_83, clgenrt_sub(call, repeats, 1))),
+            i3_tile_2, i2_tile_3, i1_tile_3, i0_tile_3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows_3, 31)),
+                        1),
+                    i1_rows_3),
+                1),
+            log2_i1_rows_3, i1_rows_3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_rows_3, 31)),
+                        1),
+                    i2_rows_3),
+                1),
+            log2_i2_rows_3, i2_rows_3,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i3_rows_2), 1), i3_rows_2, term_75,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, term_75), 1),
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_h_4, 31)), 1),
                     clgenrt_max(args->h, 1)),
                 1),
-            log2_h_4, args->h,
+            log2_h_4,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_w_1, 31)), 1),
+                    clgenrt_max(args->w, 1)),
+                1),
+            log2_w_1,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c, args->x_stride0, args->x_stride1, args->x_stride2, args->x_stride3,
+            args->x_offset, step, term_31,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i1_tiles_3, 1)),
+                1),
+            log2_i1_tiles_3, i1_tiles_3,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles_5, 31)),
                         1),
                     clgenrt_max(i2_tiles_5, 1)),
                 1),
-            log2_i2_tiles_5, i2_tiles_5};
-        clgenrt_pass_32(call, values_12, 29);
+            log2_i2_tiles_5, i2_tiles_5,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles_3, 31)),
+                        1),
+                    clgenrt_max(i3_tiles_3, 1)),
+                1),
+            log2_i3_tiles_3, i3_tiles_3};
+        clgenrt_pass_32(call, values_11, 62);
         return NULL;
     }
     if (in_common) {
-        clgenrt_start(call, 11,
+        clgenrt_start(call, 10,
             clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, c_h_n_w, 511), 512), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_h_5 = clgenrt_log2(args->h);
         const int64_t log2_w_2 = clgenrt_log2(args->w);
-        const int64_t log2_c_2 = clgenrt_log2(args->c);
-        const int64_t values_13[] = {c_h_n_w, args->x_stride0, args->x_stride1, args->x_stride2,
+        const int64_t log2_c_1 = clgenrt_log2(args->c);
+        const int64_t values_12[] = {c_h_n_w, args->x_stride0, args->x_stride1, args->x_stride2,
             args->x_stride3, args->x_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
@@ -1388,39 +2008,30 @@ static inline const char *clgen_nchw_to_nhwc_32_resolve(const void *given, clgen
             log2_w_2, args->w,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_2, 31)), 1),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_1, 31)), 1),
                     clgenrt_max(args->c, 1)),
                 1),
-            log2_c_2, args->c, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
+            log2_c_1, args->c, args->y_stride0, args->y_stride1, args->y_stride2, args->y_stride3,
             args->y_offset};
-        clgenrt_pass_32(call, values_13, 20);
+        clgenrt_pass_32(call, values_12, 20);
         return NULL;
     }
-    clgenrt_start(call, 12,
-        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, c_h_n_w, 63), 64), 32768),
-            64),
-        64);
-    clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-    clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_14[] = {c_h_n_w, args->x_stride0, args->x_stride1, args->x_stride2,
-        args->x_stride3, args->x_offset, args->y_stride0, args->y_stride1, args->y_stride2,
-        args->y_stride3, args->y_offset, args->h, args->w, args->c};
-    clgenrt_pass_long(call, values_14, 14);
-    return NULL;
+    call->portable = 1;
+    return clgen_nchw_to_nhwc_32_resolve(given, call);
 }
 
 static const clgenrt_recipe clgen_nchw_to_nhwc_32_recipe = {
-    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0xad72e3bde30c01b),
-    clgen_nchw_to_nhwc_32_source, 527,
+    "nchw_to_nhwc_32", "clgen_nchw_to_nhwc_32", UINT64_C(0x163ea7acb42350b),
+    clgen_nchw_to_nhwc_32_source, 578,
     clgen_nchw_to_nhwc_32_extensions,
     {
-        {"-cl-std=CL1.2", clgen_nchw_to_nhwc_32_tuned, 13, 1},
+        {"-cl-std=CL1.2 -DCLGEN_TUNED", clgen_nchw_to_nhwc_32_tuned, 11, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_nchw_to_nhwc_32_fallback, 1, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_nchw_to_nhwc_32_fallback, 1, 0},
     },
     clgen_nchw_to_nhwc_32_ports, 1, 1,
     clgen_nchw_to_nhwc_32_symbols, 14,
-    0, 1, 53,
+    0, 1, 64,
     clgen_nchw_to_nhwc_32_resolve,
 };
 
@@ -1467,6 +2078,6 @@ static inline clgen::Kernel<clgen_nchw_to_nhwc_32_args> clgen_nchw_to_nhwc_32_ma
 }
 #endif
 
-#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0xad72e3bde30c01b
+#elif CLGENRT_HAS_nchw_to_nhwc_32 != 0x163ea7acb42350b
 #error "Another kernel named nchw_to_nhwc_32 is already included in this translation unit."
 #endif

@@ -21,6 +21,12 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
+/* A bit for each of 8 lanes that is at least `from` and below `to`. */
+static inline uint lanes_between_8(int from, int to)
+{
+    return ((1u << clamp(to, 0, 8)) - 1) & ~0u << clamp(from, 0, 8);
+}
+
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
 static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at, int span)
 {
@@ -28,7 +34,26 @@ static inline uint4 load_last_uchar_uint4_int(const __global uchar *src, int at,
     #pragma unroll
     for (int lane = 0; lane < 16; ++lane)
         lanes[lane] = src[min(at + lane, span - 1)];
-    return as_uint4(vload16(0, lanes));
+    return as_uint4((uchar16)(lanes[0], lanes[1], lanes[2], lanes[3], lanes[4], lanes[5], lanes[6],
+            lanes[7], lanes[8], lanes[9], lanes[10], lanes[11], lanes[12], lanes[13], lanes[14],
+            lanes[15]));
+}
+
+/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */
+static inline uint4 load_piece_uchar_16(const __global uchar *src, int at, int span)
+{
+    if ((at & 15) == 0 && (uint)at < (uint)(span & -16))
+        return *(const __global uint4 *)&src[at];
+    uint4 piece = 0;
+    #pragma unroll 1
+    for (int turn = 0; turn < 4; ++turn) {
+        uint word = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 4; ++lane, ++at)
+            word |= (uint)at < (uint)span ? (uint)src[at] << lane * 8 : 0;
+        piece = (uint4)(piece.yzw, word);
+    }
+    return piece;
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
@@ -45,9 +70,36 @@ static inline uint4 load_unaligned_uchar_uint4_int(const __global uchar *src, in
     return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));
 }
 
-static inline int modulo(int x, uint magic, uint shift, int d)
+/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If
+ * the table is too crowded, `count` says so. */
+static inline int note_piece_256(__local int *keys, __local int *count, int piece)
 {
-    return x - divide(x, magic, shift) * d;
+    const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;
+    int at = (hash & -8) | ((hash + piece) & 7);
+    #pragma unroll 1
+    for (int tries = 0; tries < 32; at += 8 * ++tries) {
+        const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);
+        if (found == -1 || found == piece)
+            return at;
+    }
+    atomic_or(count, 256);
+    return 0;
+}
+
+/* Gives those of eight keys that are taken their places in the stage, side by side. */
+static inline void number_pieces_64_20(
+    const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)
+{
+    int number = 0;
+    for (int key = 0; key < 8; ++key)
+        number += keys[key] >= 0;
+    number = number ? atomic_add(count, number) : 0;
+    for (int key = 0; key < 8; ++key) {
+        if (keys[key] >= 0 && number < 64) {
+            places[key] = number * 20;
+            pieces[number++] = keys[key];
+        }
+    }
 }
 
 /* Shifts, since some compilers split the store of a vector of small elements. */
@@ -58,6 +110,14 @@ static inline uint4 pack_uchar_16(const uchar *lanes)
         lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24,
         lanes[8] | (uint)lanes[9] << 8 | (uint)lanes[10] << 16 | (uint)lanes[11] << 24,
         lanes[12] | (uint)lanes[13] << 8 | (uint)lanes[14] << 16 | (uint)lanes[15] << 24);
+}
+
+/* Shifts, since some compilers split the store of a vector of small elements. */
+static inline uint2 pack_uchar_8(const uchar *lanes)
+{
+    return (uint2)(
+        lanes[0] | (uint)lanes[1] << 8 | (uint)lanes[2] << 16 | (uint)lanes[3] << 24,
+        lanes[4] | (uint)lanes[5] << 8 | (uint)lanes[6] << 16 | (uint)lanes[7] << 24);
 }
 
 /* Puts each of the first `count` elements of a vector in its own place. */
@@ -88,7 +148,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned(
     const int rt_c,
     const int rt_i0_stride,
     const int rt_i2_tile_stride,
-    const int rt_i2_stride,
+    const int rt_i1_extent,
     const int rt_x_offset,
     const int rt_i1_tile_stride,
     const int rt_y_offset,
@@ -108,7 +168,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned(
     int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
     const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(64, rt_i2_stride - i1_tile * 64);
+    const int read_length = min(64, rt_i1_extent - i1_tile * 64);
     const int write_length = min(64, rt_c - i2_tile * 64);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -119,7 +179,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned(
         const int i2 = step * 16 + (lid >> 2);
         if (i2_tile * 64 + i2 < rt_c && column * 16 < read_length) {
             held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride
-                    + i2_tile * rt_i2_tile_stride + i2 * rt_i2_stride + i1_tile * 64 + column * 16
+                    + i2_tile * rt_i2_tile_stride + i2 * rt_i1_extent + i1_tile * 64 + column * 16
                     + rt_x_offset];
         }
     }
@@ -138,7 +198,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned(
     for (int step = 0; step < 4; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
-        if (i1_tile * 64 + i1 < rt_i2_stride && column * 16 + 15 < write_length) {
+        if (i1_tile * 64 + i1 < rt_i1_extent && column * 16 + 15 < write_length) {
             uchar lanes[16];
             #pragma unroll
             for (int word = 0; word < 4; ++word) {
@@ -160,7 +220,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned_output(
     const int rt_c,
     const int rt_i0_stride,
     const int rt_i2_tile_stride,
-    const int rt_i2_stride,
+    const int rt_i1_extent,
     const int rt_x_offset,
     const int rt_last_vector,
     const int rt_condition,
@@ -185,7 +245,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned_output(
     int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
     const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(64, rt_i2_stride - i1_tile * 64);
+    const int read_length = min(64, rt_i1_extent - i1_tile * 64);
     const int write_length = min(64, rt_c - i2_tile * 64);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -196,7 +256,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned_output(
         const int column = lid & 3;
         const int i2 = step * 16 + (lid >> 2);
         const int at = i2_tile * 64 + i2 < rt_c && column * 16 < read_length ? i0 * rt_i0_stride
-                + i2_tile * rt_i2_tile_stride + i2 * rt_i2_stride + i1_tile * 64 + column * 16
+                + i2_tile * rt_i2_tile_stride + i2 * rt_i1_extent + i1_tile * 64 + column * 16
                 + rt_x_offset : 0;
         held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
         furthest = max(furthest, at);
@@ -213,9 +273,9 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned_output(
             const int i2 = step * 16 + (lid >> 2);
             if (i2_tile * 64 + i2 < rt_c && column * 16 < read_length) {
                 if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride
-                        + i2 * rt_i2_stride + i1_tile * 64 + column * 16 >= rt_start2) {
+                        + i2 * rt_i1_extent + i1_tile * 64 + column * 16 >= rt_start2) {
                     const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride
-                            + i2_tile * rt_i2_tile_stride + i2 * rt_i2_stride + i1_tile * 64
+                            + i2_tile * rt_i2_tile_stride + i2 * rt_i1_extent + i1_tile * 64
                             + column * 16 + rt_x_offset, rt_span);
                     *(__local uint4 *)&tile[i2 * 64 + (i2 >> 4) * 16 + column * 16] = last;
                 }
@@ -229,7 +289,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_aligned_output(
     for (int step = 0; step < 4; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
-        if (i1_tile * 64 + i1 < rt_i2_stride && column * 16 + 15 < write_length) {
+        if (i1_tile * 64 + i1 < rt_i1_extent && column * 16 + 15 < write_length) {
             uchar lanes[16];
             #pragma unroll
             for (int word = 0; word < 4; ++word) {
@@ -250,7 +310,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_interleave(
     __global uchar *restrict dst,
     const int rt_end,
     const int rt_i0_stride,
-    const int rt_i2_stride,
+    const int rt_i1_extent,
     const int rt_i1_tile_stride,
     const int rt_x_offset,
     const int rt_last_vector,
@@ -280,8 +340,8 @@ __kernel void clgen_nchw_to_nhwc_8_dense_interleave(
     __local uchar *tile = (__local uchar *)storage;
     const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(rt_i1_tile_stride, rt_i2_stride - i1_tile * rt_i1_tile_stride);
-    const int write_length = min(rt_i1_tile_stride, rt_i2_stride
+    const int read_length = min(rt_i1_tile_stride, rt_i1_extent - i1_tile * rt_i1_tile_stride);
+    const int write_length = min(rt_i1_tile_stride, rt_i1_extent
             - i1_tile * rt_i1_tile_stride) * rt_c;
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -293,7 +353,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_interleave(
                 0) * rt_i1_vectors;
         const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
         const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_i0_stride
-                + i2 * rt_i2_stride + i1_tile * rt_i1_tile_stride + column * 16 + rt_x_offset : 0;
+                + i2 * rt_i1_extent + i1_tile * rt_i1_tile_stride + column * 16 + rt_x_offset : 0;
         held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
         furthest = max(furthest, at);
     }
@@ -312,10 +372,10 @@ __kernel void clgen_nchw_to_nhwc_8_dense_interleave(
                     0) * rt_i1_vectors;
             const int i2 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
             if (step * 64 + lid < rt_end && column * 16 < read_length) {
-                if (rt_condition && i0 * rt_i0_stride + i2 * rt_i2_stride
+                if (rt_condition && i0 * rt_i0_stride + i2 * rt_i1_extent
                         + i1_tile * rt_i1_tile_stride + column * 16 >= rt_start2) {
                     const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride
-                            + i2 * rt_i2_stride + i1_tile * rt_i1_tile_stride + column * 16
+                            + i2 * rt_i1_extent + i1_tile * rt_i1_tile_stride + column * 16
                             + rt_x_offset, rt_span);
                     *(__local uint4 *)&tile[i2 * rt_i1_tile_stride + column * 16] = last;
                 }
@@ -383,7 +443,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
     const int rt_start2,
     const int rt_span,
     const int rt_column_stride,
-    const int rt_head_stride,
+    const int rt_i1_extent,
     const int rt_word_stride,
     const int rt_c,
     const int rt_i2_tile_stride2,
@@ -405,7 +465,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
     const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
     const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
     const int read_length = min(rt_i2_tile_stride2, rt_c
-            - i2_tile * rt_i2_tile_stride2) * rt_head_stride;
+            - i2_tile * rt_i2_tile_stride2) * rt_i1_extent;
     const int write_length = min(rt_i2_tile_stride2, rt_c - i2_tile * rt_i2_tile_stride2);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -455,10 +515,10 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
             for (int word = 0; word < 4; ++word) {
                 #pragma unroll
                 for (int lane = 0; lane < 4; ++lane) {
-                    lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_head_stride
-                            + lane * rt_head_stride + word * rt_word_stride
-                            + ((column * rt_column_stride + head * rt_head_stride
-                            + lane * rt_head_stride + word * rt_word_stride + i1) >> 7) * 4 + i1];
+                    lanes[word * 4 + lane] = tile[column * rt_column_stride + head * rt_i1_extent
+                            + lane * rt_i1_extent + word * rt_word_stride
+                            + ((column * rt_column_stride + head * rt_i1_extent
+                            + lane * rt_i1_extent + word * rt_word_stride + i1) >> 7) * 4 + i1];
                 }
             }
             *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_i2_tile_stride2
@@ -474,7 +534,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
                 - step * rt_step_stride) & 15;
         if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {
             dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_i2_tile_stride2 + column
-                    + rt_y_offset] = tile[column * rt_head_stride + ((column * rt_head_stride
+                    + rt_y_offset] = tile[column * rt_i1_extent + ((column * rt_i1_extent
                     + i1) >> 7) * 4 + i1];
         }
     }
@@ -487,7 +547,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_narrow_input(
         const int position = (max(write_length - head, 0) >> 4) * 16 + column + head;
         if (step * 64 + lid < rt_column_stride && position < write_length) {
             dst[i0 * rt_i0_stride + i1 * rt_c + i2_tile * rt_i2_tile_stride2 + position
-                    + rt_y_offset] = tile[position * rt_head_stride + ((position * rt_head_stride
+                    + rt_y_offset] = tile[position * rt_i1_extent + ((position * rt_i1_extent
                     + i1) >> 7) * 4 + i1];
         }
     }
@@ -500,7 +560,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
     const int rt_c,
     const int rt_i0_stride,
     const int rt_i2_tile_stride,
-    const int rt_i2_stride,
+    const int rt_i1_extent,
     const int rt_x_offset,
     const int rt_last_vector,
     const int rt_condition,
@@ -526,7 +586,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
     int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
     const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(64, rt_i2_stride - i1_tile * 64);
+    const int read_length = min(64, rt_i1_extent - i1_tile * 64);
     const int write_length = min(64, rt_c - i2_tile * 64);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
@@ -537,7 +597,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
         const int column = lid & 3;
         const int i2 = step * 16 + (lid >> 2);
         const int at = i2_tile * 64 + i2 < rt_c && column * 16 < read_length ? i0 * rt_i0_stride
-                + i2_tile * rt_i2_tile_stride + i2 * rt_i2_stride + i1_tile * 64 + column * 16
+                + i2_tile * rt_i2_tile_stride + i2 * rt_i1_extent + i1_tile * 64 + column * 16
                 + rt_x_offset : 0;
         held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
         furthest = max(furthest, at);
@@ -554,9 +614,9 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
             const int i2 = step * 16 + (lid >> 2);
             if (i2_tile * 64 + i2 < rt_c && column * 16 < read_length) {
                 if (rt_condition && i0 * rt_i0_stride + i2_tile * rt_i2_tile_stride
-                        + i2 * rt_i2_stride + i1_tile * 64 + column * 16 >= rt_start2) {
+                        + i2 * rt_i1_extent + i1_tile * 64 + column * 16 >= rt_start2) {
                     const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_i0_stride
-                            + i2_tile * rt_i2_tile_stride + i2 * rt_i2_stride + i1_tile * 64
+                            + i2_tile * rt_i2_tile_stride + i2 * rt_i1_extent + i1_tile * 64
                             + column * 16 + rt_x_offset, rt_span);
                     vstore4(last, 0, (__local uint *)&tile[i2 * 64 + column * 16 + (i2 >> 2) * 4]);
                 }
@@ -571,7 +631,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
         const int column = lid & 15;
         const int i1 = step * 4 + (lid >> 4);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 4) * rt_c) & 3;
-        if (i1_tile * 64 + i1 < rt_i2_stride && column * 4 + head + 3 < write_length) {
+        if (i1_tile * 64 + i1 < rt_i1_extent && column * 4 + head + 3 < write_length) {
             uchar lanes[4];
             #pragma unroll
             for (int lane = 0; lane < 4; ++lane) {
@@ -589,7 +649,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_c) & 3;
-        if (i1_tile * 64 + i1 < rt_i2_stride && column < head && column < write_length) {
+        if (i1_tile * 64 + i1 < rt_i1_extent && column < head && column < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_c + i2_tile * 64 + column
                     + rt_y_offset] = tile[column * 64 + i1];
         }
@@ -601,7 +661,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_unaligned(
         const int i1 = step * 16 + (lid >> 2);
         const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_c) & 3;
         const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;
-        if (i1_tile * 64 + i1 < rt_i2_stride && position < write_length) {
+        if (i1_tile * 64 + i1 < rt_i1_extent && position < write_length) {
             dst[i0 * rt_i0_stride + i1_tile * rt_i1_tile_stride + i1 * rt_c + i2_tile * 64
                     + position + rt_y_offset] = tile[position * 64 + (position >> 2) * 4 + i1];
         }
@@ -615,7 +675,7 @@ __kernel void clgen_nchw_to_nhwc_8_dense_packed(
     const int rt_row_slots,
     const int rt_read_rows,
     const int rt_c,
-    const int rt_end,
+    const int rt_i1_extent,
     const int rt_n,
     const int rt_i0_stride,
     const int rt_read_length,
@@ -691,8 +751,8 @@ __kernel void clgen_nchw_to_nhwc_8_dense_packed(
         const int i1 = i1_row * rt_i1_run + i1_tile * rt_i1_tile;
         const int i0 = i0_row * rt_i0_run + i0_tile * rt_i0_tile;
         int2 entry = 0;
-        if (row < rt_read_rows && i2 < rt_c && i1 < rt_end && i0 < rt_n) {
-            const int index = i0 * rt_i0_stride + i2 * rt_end + i1;
+        if (row < rt_read_rows && i2 < rt_c && i1 < rt_i1_extent && i0 < rt_n) {
+            const int index = i0 * rt_i0_stride + i2 * rt_i1_extent + i1;
             const int length = min(rt_read_length, rt_read_slab - (index - divide(index,
                     rt_read_slab_magic, rt_read_slab_shift) * rt_read_slab));
             const int place = i0 * rt_i0_stride + i1 * rt_c + i2 - start;
@@ -712,8 +772,9 @@ __kernel void clgen_nchw_to_nhwc_8_dense_packed(
         const int within = distance - divide(distance, rt_write_slab_magic,
                 rt_write_slab_shift) * rt_write_slab;
         const int row = i0 * rt_i0_row_step + i1 * rt_i1_row_step;
-        const int address = i1_tile * rt_i1_tile + i1 < rt_end && i2_tile * rt_i2_tile + i2 < rt_c
-                && i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset - within : -1;
+        const int address = i1_tile * rt_i1_tile + i1 < rt_i1_extent && i2_tile * rt_i2_tile
+                + i2 < rt_c && i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset
+                - within : -1;
         places[position] = row * rt_row_stride + (row >> 4) * 16 + (address & 15) + within;
         if (within == 0)
             write_rows[row] = address;
@@ -967,84 +1028,6 @@ __kernel void clgen_nchw_to_nhwc_8_rows_aligned_output(
             *(__global uint4 *)&dst[i0 * rt_y_stride0 + i1 * rt_y_stride1
                     + i2_tile * rt_i2_tile_stride + i2 * rt_y_stride2 + i3_tile * 64 + column * 16
                     + rt_y_offset] = pack_uchar_16(lanes);
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_8_rows_small_blocks(
-    const __global uchar *restrict src,
-    __global uchar *restrict dst,
-    const int rt_end,
-    const int rt_i1_tile_stride,
-    const int rt_h,
-    const int rt_x_stride0,
-    const int rt_x_stride1,
-    const int rt_i1_tile_stride2,
-    const int rt_x_stride2,
-    const int rt_x_offset,
-    const uint rt_extent_magic,
-    const uint rt_extent_shift,
-    const int rt_c,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_w,
-    const int rt_extent,
-    const int rt_y_stride0,
-    const int rt_i1_tile_stride3,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const uint rt_i1_tiles_magic,
-    const uint rt_i1_tiles_shift,
-    const int rt_i1_tiles)
-{
-    __local uint4 storage[128];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uchar *tile = (__local uchar *)storage;
-    const int i1_tile = group - divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    const int i0 = divide(group, rt_i1_tiles_magic, rt_i1_tiles_shift);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uchar held[32];
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
-        const int i3 = modulo(divide(step * 64 + lid, rt_w_magic, rt_w_shift), rt_c_magic,
-                rt_c_shift, rt_c);
-        const int i1 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i1_tile * rt_i1_tile_stride + i1 < rt_h) {
-            held[step] = src[i0 * rt_x_stride0 + i3 * rt_x_stride1 + i1_tile * rt_i1_tile_stride2
-                    + i1 * rt_x_stride2 + column + rt_x_offset];
-        }
-    }
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
-        const int i3 = modulo(divide(step * 64 + lid, rt_w_magic, rt_w_shift), rt_c_magic,
-                rt_c_shift, rt_c);
-        const int i1 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i1_tile * rt_i1_tile_stride + i1 < rt_h) {
-            tile[i1 * rt_extent + i3 * rt_w + column] = held[step];
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i2 = modulo(divide(step * 64 + lid, rt_c_magic, rt_c_shift), rt_w_magic,
-                rt_w_shift, rt_w);
-        const int i1 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i1_tile * rt_i1_tile_stride + i1 < rt_h) {
-            dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride3 + i1 * rt_y_stride1
-                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[i1 * rt_extent
-                    + column * rt_w + i2];
         }
     }
 }
@@ -1406,102 +1389,264 @@ __kernel void clgen_nchw_to_nhwc_8_rows_unaligned(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nchw_to_nhwc_8_rows_narrow_output(
+__kernel void clgen_nchw_to_nhwc_8_replay(
     const __global uchar *restrict src,
     __global uchar *restrict dst,
-    const int rt_end,
+    const int rt_repeats,
+    const int rt_source_step,
+    const int rt_rows,
+    const int rt_n,
+    const int rt_h,
+    const int rt_w,
+    const int rt_c,
+    const int rt_i0_start_stride,
+    const int rt_i1_start_stride,
+    const int rt_run,
+    const int rt_line,
+    const uint rt_line_magic,
+    const uint rt_line_shift,
+    const uint rt_fence_magic,
+    const uint rt_fence_shift,
+    const int rt_fence,
+    const uint rt_block_magic,
+    const uint rt_block_shift,
+    const int rt_block,
+    const int rt_i0_start_stride2,
+    const int rt_i1_start_stride2,
+    const int rt_i2_start_stride,
+    const int rt_i3_start_stride,
+    const int rt_y_offset,
+    const int rt_span,
+    const int rt_last_span,
+    const int rt_i3_tile,
+    const int rt_i2_tile,
+    const int rt_i1_tile,
+    const int rt_i0_tile,
+    const uint rt_i1_rows_magic,
+    const uint rt_i1_rows_shift,
+    const int rt_i1_rows,
+    const uint rt_i2_rows_magic,
+    const uint rt_i2_rows_shift,
+    const int rt_i2_rows,
+    const uint rt_i3_rows_magic,
+    const int rt_i3_rows,
+    const int rt_columns,
+    const uint rt_columns_magic,
+    const uint rt_h_magic,
+    const uint rt_h_shift,
+    const uint rt_w_magic,
+    const uint rt_w_shift,
+    const uint rt_c_magic,
+    const uint rt_c_shift,
     const int rt_x_stride0,
     const int rt_x_stride1,
     const int rt_x_stride2,
-    const int rt_i2_tile_stride,
+    const int rt_x_stride3,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const uint rt_i2_vectors_magic,
-    const int rt_i2_vectors,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_end2,
-    const int rt_w,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_i2_tile_stride2,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const int rt_c,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h,
+    const int rt_step,
+    const int rt_span2,
+    const uint rt_i1_tiles_magic,
+    const uint rt_i1_tiles_shift,
+    const int rt_i1_tiles,
     const uint rt_i2_tiles_magic,
     const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles)
+    const int rt_i2_tiles,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles)
 {
-    __local uint4 storage[132];
+    __local uint4 storage[385];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
-    __local uchar *tile = (__local uchar *)storage;
-    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    int rest = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
-    const int i0 = divide(rest, rt_h_magic, rt_h_shift);
-    const int read_length = min(rt_i2_tile_stride, rt_w - i2_tile * rt_i2_tile_stride);
+    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    int tiles = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i2_tile = tiles - divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    tiles = divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = tiles - divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0_tile = divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift);
 
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[2];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,
-                0) * rt_i2_vectors;
-        const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);
-        const int at = step * 64 + lid < rt_end && column * 16 < read_length ? i0 * rt_x_stride0
-                + i3 * rt_x_stride1 + i1 * rt_x_stride2 + i2_tile * rt_i2_tile_stride + column * 16
-                + rt_x_offset : 0;
-        held[step] = load_unaligned_uchar_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
+    /* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages
+     * will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */
+    enum { STAGE = 1280, FILLS = 1280 };
+    __local uchar *stages = (__local uchar *)storage;
+    __local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];
+    __local ushort *places = (__local ushort *)&pieces[64];
+    __local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;
+
+    storage[lid] = (uint4)(-1);
+    if (lid == 0)
+        *count = 0;
+    for (int repeat = lid; repeat < rt_repeats; repeat += 64) {
+        deltas[repeat * 1 + 0] = repeat * rt_source_step;
     }
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,
-                0) * rt_i2_vectors;
-        const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);
-        if (step * 64 + lid < rt_end) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_i2_tile_stride + column * 16
-                    + ((i3 * rt_i2_vectors + column) >> 3) * 4]);
-        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* This work-item's vector: its address, its first element, and its lanes in the tile, which
+     * may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is
+     * stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */
+    int at = 0, first = 0;
+    uint mask = 0, last_mask = 0;
+    const int row = divide(lid, rt_columns_magic, 0);
+    const int column = lid - row * rt_columns;
+    const int i3_row = row - divide(row, rt_i3_rows_magic, 0) * rt_i3_rows;
+    int rows = divide(row, rt_i3_rows_magic, 0);
+    const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;
+    rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);
+    const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;
+    const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);
+    const int i0_start = i0_tile * rt_i0_tile + i0_row;
+    const int i1_start = i1_tile * rt_i1_tile + i1_row;
+    const int i2_start = i2_tile * rt_i2_tile + i2_row;
+    const int i3_start = i3_tile * rt_i3_tile + i3_row;
+    if (row < rt_rows && i0_start < rt_n && i1_start < rt_h && i2_start < rt_w && i3_start < rt_c) {
+        const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride
+                + i2_start * rt_c + i3_start;
+        const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,
+                rt_line_shift) * rt_line)) + start;
+        const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;
+        const int block = divide(start, rt_block_magic, rt_block_shift) * rt_block;
+        const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2
+                + i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + rt_y_offset;
+        const int from = in_fence ? start + (-(start + ahead) & 31) : start;
+        const int end = min(stop + (-(stop + ahead) & 31), start - in_fence + rt_fence);
+        at = ((from + ahead) & -8) + column * 8;
+        first = at - ahead;
+        mask = lanes_between_8(from - first, min(end, block + rt_span) - first);
+        last_mask = mask & lanes_between_8(0, block + rt_last_span - first);
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 2; ++step) {
-            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i2_vectors_magic,
-                    0) * rt_i2_vectors;
-            const int i3 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);
-            if (step * 64 + lid < rt_end && column * 16 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i3 * rt_x_stride1 + i1 * rt_x_stride2
-                        + i2_tile * rt_i2_tile_stride + column * 16 >= rt_start2) {
-                    const uint4 last = load_last_uchar_uint4_int(src, i0 * rt_x_stride0
-                            + i3 * rt_x_stride1 + i1 * rt_x_stride2 + i2_tile * rt_i2_tile_stride
-                            + column * 16 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * rt_i2_tile_stride + column * 16
-                            + ((i3 * rt_i2_vectors + column) >> 3) * 4]);
+
+    /* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes
+     * into a hash table. */
+    int origins[8], place[8];
+    {
+        const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;
+        const int first_i3 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;
+        int rest = divide(item, rt_c_magic, rt_c_shift);
+        const int first_i2 = rest - divide(rest, rt_w_magic, rt_w_shift) * rt_w;
+        rest = divide(rest, rt_w_magic, rt_w_shift);
+        const int first_i1 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
+        const int first_i0 = divide(rest, rt_h_magic, rt_h_shift);
+        int i3 = first_i3;
+        int i2 = first_i2;
+        int i1 = first_i1;
+        int i0 = first_i0;
+        int piece = -1, key = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 8; ++lane) {
+            origins[lane] = place[lane] = -1;
+            if (mask >> lane & 1) {
+                const int origin = origins[lane] = i0 * rt_x_stride0 + i3 * rt_x_stride1
+                        + i1 * rt_x_stride2 + i2 * rt_x_stride3 + rt_x_offset;
+                if (origin >= 0 && origin >> 4 != piece) {
+                    piece = origin >> 4;
+                    key = note_piece_256(keys, count, piece);
+                }
+                place[lane] = origin < 0 ? origin : key << 4 | (origin & 15);
+                if (++i3 == rt_c) {
+                    i3 = 0;
+                    if (++i2 == rt_w) {
+                        i2 = 0;
+                        if (++i1 == rt_h) {
+                            i1 = 0;
+                            ++i0;
+                        }
+                    }
                 }
             }
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid < 32)
+        number_pieces_64_20(keys + lid * 8, places + lid * 8, pieces, count);
+    barrier(CLK_LOCAL_MEM_FENCE);
 
-    /* Write in the output's order. */
+    /* A tile whose pieces are too many for a stage reads each element where it lies. */
+    const bool fits = *count <= 64;
+    #pragma unroll 1
+    for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {
+        const __local int *delta = &deltas[repeat * 1];
+        uchar read[8];
+        #pragma unroll
+        for (int lane = 0; lane < 8; ++lane) {
+            const int origin = origins[lane];
+            if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))
+                read[lane] = stages[FILLS - 1 - min(origin, -1)];
+            else
+                read[lane] = src[origin + delta[0]];
+        }
+        const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;
+        const int to = at + repeat * rt_step;
+        if (alive == 0xff) {
+            uchar picked[8];
+            #pragma unroll
+            for (int lane = 0; lane < 8; ++lane) {
+                picked[lane] = read[lane];
+            }
+            *(__global uint2 *)&dst[to] = pack_uchar_8(picked);
+        } else if (alive) {
+            #pragma unroll
+            for (int lane = 0; lane < 8; ++lane) {
+                if (alive >> lane & 1)
+                    dst[to + lane] = read[lane];
+            }
+        }
+    }
+
+    /* Else each element gets its place in a stage, into which each work-item fetches one piece. */
+    const int mine = fits && lid < *count ? pieces[lid] << 4 : -1;
     #pragma unroll
-    for (int step = 0; step < 32; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i2 = divide(step * 64 + lid, rt_c_magic, rt_c_shift);
-        if (step * 64 + lid < rt_end2 && i2_tile * rt_i2_tile_stride + i2 < rt_w) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride2
-                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_i2_tile_stride
-                    + ((column * rt_i2_tile_stride + i2) >> 7) * 4 + i2];
+    for (int lane = 0; lane < 8; ++lane) {
+        const int entry = place[lane];
+        place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 4] + (entry & 15);
+    }
+
+    /* The next repeats' pieces are on their way while these are picked from the stages. */
+    uint4 held[4];
+    #pragma unroll
+    for (int stage = 0; stage < 4; ++stage) {
+        held[stage] = 0;
+    }
+    #pragma unroll 1
+    for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            if (mine >= 0 && round >= 0)
+                vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);
+        }
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            const int repeat = round + 4 + stage;
+            if (mine >= 0 && repeat < rt_repeats) {
+                const __local int *delta = &deltas[repeat * 1];
+                held[stage] = load_piece_uchar_16(src, mine + delta[0], rt_span2);
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round >= 0) {
+            #pragma unroll
+            for (int stage = 0; stage < 4; ++stage) {
+                const __local uchar *staged = &stages[stage * STAGE];
+                const int repeat = round + stage;
+                const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask
+                        : 0;
+                const int to = at + repeat * rt_step;
+                if (alive == 0xff) {
+                    uchar picked[8];
+                    #pragma unroll
+                    for (int lane = 0; lane < 8; ++lane) {
+                        picked[lane] = staged[place[lane]];
+                    }
+                    *(__global uint2 *)&dst[to] = pack_uchar_8(picked);
+                } else if (alive) {
+                    #pragma unroll
+                    for (int lane = 0; lane < 8; ++lane) {
+                        if (alive >> lane & 1)
+                            dst[to + lane] = staged[place[lane]];
+                    }
+                }
+            }
         }
     }
 }
@@ -1567,6 +1712,7 @@ __kernel void clgen_nchw_to_nhwc_8_scalar(
 }
 
 #endif
+#ifndef CLGEN_TUNED
 
 /* For any call, any work-group size and any device. */
 __kernel void clgen_nchw_to_nhwc_8_portable(
@@ -1599,3 +1745,5 @@ __kernel void clgen_nchw_to_nhwc_8_portable(
                 + i2 * rt_x_stride3 + rt_x_offset];
     }
 }
+
+#endif

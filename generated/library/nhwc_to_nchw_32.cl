@@ -21,6 +21,12 @@ static inline int divide(int x, uint magic, uint shift)
     return mul_hi((uint)x << 1, magic) >> shift;
 }
 
+/* A bit for each of 2 lanes that is at least `from` and below `to`. */
+static inline uint lanes_between_2(int from, int to)
+{
+    return ((1u << clamp(to, 0, 2)) - 1) & ~0u << clamp(from, 0, 2);
+}
+
 /* The 16 bytes from src[at] on, where a buffer of `span` elements ends in no whole vector. */
 static inline uint4 load_last_uint_uint4_int(const __global uint *src, int at, int span)
 {
@@ -28,7 +34,24 @@ static inline uint4 load_last_uint_uint4_int(const __global uint *src, int at, i
     #pragma unroll
     for (int lane = 0; lane < 4; ++lane)
         lanes[lane] = src[min(at + lane, span - 1)];
-    return as_uint4(vload4(0, lanes));
+    return as_uint4((uint4)(lanes[0], lanes[1], lanes[2], lanes[3]));
+}
+
+/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */
+static inline uint4 load_piece_uint_4(const __global uint *src, int at, int span)
+{
+    if ((at & 3) == 0 && (uint)at < (uint)(span & -4))
+        return *(const __global uint4 *)&src[at];
+    uint4 piece = 0;
+    #pragma unroll 1
+    for (int turn = 0; turn < 4; ++turn) {
+        uint word = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 1; ++lane, ++at)
+            word |= (uint)at < (uint)span ? (uint)src[at] << lane * 32 : 0;
+        piece = (uint4)(piece.yzw, word);
+    }
+    return piece;
 }
 
 /* The 16 bytes from src[at] on, cut from two aligned loads of which none lies past `last`. */
@@ -45,9 +68,36 @@ static inline uint4 load_unaligned_uint_uint4_int(const __global uint *src, int 
     return convert_uint4(upsample(next, words) >> (ulong)((byte & 3) * 8));
 }
 
-static inline int modulo(int x, uint magic, uint shift, int d)
+/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If
+ * the table is too crowded, `count` says so. */
+static inline int note_piece_256(__local int *keys, __local int *count, int piece)
 {
-    return x - divide(x, magic, shift) * d;
+    const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;
+    int at = (hash & -8) | ((hash + piece) & 7);
+    #pragma unroll 1
+    for (int tries = 0; tries < 32; at += 8 * ++tries) {
+        const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);
+        if (found == -1 || found == piece)
+            return at;
+    }
+    atomic_or(count, 256);
+    return 0;
+}
+
+/* Gives those of eight keys that are taken their places in the stage, side by side. */
+static inline void number_pieces_64_5(
+    const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)
+{
+    int number = 0;
+    for (int key = 0; key < 8; ++key)
+        number += keys[key] >= 0;
+    number = number ? atomic_add(count, number) : 0;
+    for (int key = 0; key < 8; ++key) {
+        if (keys[key] >= 0 && number < 64) {
+            places[key] = number * 5;
+            pieces[number++] = keys[key];
+        }
+    }
 }
 
 /* Puts each of the first `count` elements of a vector in its own place. */
@@ -63,7 +113,7 @@ __attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_32_dense_aligned(
     const __global uint *restrict src,
     __global uint *restrict dst,
-    const int rt_end,
+    const int rt_i2_extent,
     const int rt_i0_stride,
     const int rt_c,
     const int rt_i2_tile_stride,
@@ -87,7 +137,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned(
     const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
     const int read_length = min(32, rt_c - i1_tile * 32);
-    const int write_length = min(32, rt_end - i2_tile * 32);
+    const int write_length = min(32, rt_i2_extent - i2_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
     uint4 held[4];
@@ -95,7 +145,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned(
     for (int step = 0; step < 4; ++step) {
         const int column = lid & 7;
         const int i2 = step * 8 + (lid >> 3);
-        if (i2_tile * 32 + i2 < rt_end && column * 4 < read_length) {
+        if (i2_tile * 32 + i2 < rt_i2_extent && column * 4 < read_length) {
             held[step] = *(const __global uint4 *)&src[i0 * rt_i0_stride + i2 * rt_c
                     + i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset];
         }
@@ -104,7 +154,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned(
     for (int step = 0; step < 4; ++step) {
         const int column = lid & 7;
         const int i2 = step * 8 + (lid >> 3);
-        if (i2_tile * 32 + i2 < rt_end && column * 4 < read_length) {
+        if (i2_tile * 32 + i2 < rt_i2_extent && column * 4 < read_length) {
             *(__local uint4 *)&tile[i2 * 32 + (i2 >> 2) * 4 + column * 4] = held[step];
         }
     }
@@ -121,8 +171,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned(
             for (int word = 0; word < 4; ++word) {
                 lanes[word] = tile[column * 132 + word * 32 + i1];
             }
-            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride
-                    + i2_tile * 32 + column * 4 + rt_y_offset] = vload4(0, lanes);
+            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i2_extent
+                    + i1_tile * rt_i1_tile_stride + i2_tile * 32 + column * 4 + rt_y_offset] =
+                    vload4(0, lanes);
         }
     }
 }
@@ -131,7 +182,7 @@ __attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_32_dense_aligned_output(
     const __global uint *restrict src,
     __global uint *restrict dst,
-    const int rt_end,
+    const int rt_i2_extent,
     const int rt_i0_stride,
     const int rt_c,
     const int rt_i2_tile_stride,
@@ -160,7 +211,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned_output(
     const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
     const int read_length = min(32, rt_c - i1_tile * 32);
-    const int write_length = min(32, rt_end - i2_tile * 32);
+    const int write_length = min(32, rt_i2_extent - i2_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
     uint4 held[4];
@@ -169,9 +220,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned_output(
     for (int step = 0; step < 4; ++step) {
         const int column = lid & 7;
         const int i2 = step * 8 + (lid >> 3);
-        const int at = i2_tile * 32 + i2 < rt_end && column * 4 < read_length ? i0 * rt_i0_stride
-                + i2 * rt_c + i2_tile * rt_i2_tile_stride + i1_tile * 32 + column * 4 + rt_x_offset
-                : 0;
+        const int at = i2_tile * 32 + i2 < rt_i2_extent && column * 4 < read_length
+                ? i0 * rt_i0_stride + i2 * rt_c + i2_tile * rt_i2_tile_stride + i1_tile * 32
+                + column * 4 + rt_x_offset : 0;
         held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
         furthest = max(furthest, at);
     }
@@ -185,7 +236,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned_output(
         for (int step = 0; step < 4; ++step) {
             const int column = lid & 7;
             const int i2 = step * 8 + (lid >> 3);
-            if (i2_tile * 32 + i2 < rt_end && column * 4 < read_length) {
+            if (i2_tile * 32 + i2 < rt_i2_extent && column * 4 < read_length) {
                 if (rt_condition && i0 * rt_i0_stride + i2 * rt_c + i2_tile * rt_i2_tile_stride
                         + i1_tile * 32 + column * 4 >= rt_start2) {
                     const uint4 last = load_last_uint_uint4_int(src, i0 * rt_i0_stride + i2 * rt_c
@@ -209,8 +260,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_aligned_output(
             for (int word = 0; word < 4; ++word) {
                 lanes[word] = tile[column * 132 + word * 32 + i1];
             }
-            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride
-                    + i2_tile * 32 + column * 4 + rt_y_offset] = vload4(0, lanes);
+            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i2_extent
+                    + i1_tile * rt_i1_tile_stride + i2_tile * 32 + column * 4 + rt_y_offset] =
+                    vload4(0, lanes);
         }
     }
 }
@@ -230,7 +282,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
     const int rt_span,
     const int rt_column_stride,
     const int rt_c,
-    const int rt_i1_stride,
+    const int rt_i2_extent,
     const int rt_i2_tile_stride2,
     const int rt_y_offset,
     const int rt_offset,
@@ -247,9 +299,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
     __local uint *tile = (__local uint *)storage;
     const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
     const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-    const int read_length = min(rt_i2_tile_stride2, rt_i1_stride
+    const int read_length = min(rt_i2_tile_stride2, rt_i2_extent
             - i2_tile * rt_i2_tile_stride2) * rt_c;
-    const int write_length = min(rt_i2_tile_stride2, rt_i1_stride - i2_tile * rt_i2_tile_stride2);
+    const int write_length = min(rt_i2_tile_stride2, rt_i2_extent - i2_tile * rt_i2_tile_stride2);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
     uint4 held[2];
@@ -291,7 +343,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
                 0) * rt_i2_vectors;
         const int i1 = divide(step * 64 + lid, rt_i2_vectors_magic, 0);
         const int head = (rt_offset - i0 * rt_i0_stride - divide(step * 64 + lid,
-                rt_i2_vectors_magic, 0) * rt_i1_stride) & 3;
+                rt_i2_vectors_magic, 0) * rt_i2_extent) & 3;
         if (step * 64 + lid < rt_end && column * 4 + head + 3 < write_length) {
             uint lanes[4];
             #pragma unroll
@@ -299,7 +351,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
                 lanes[word] = tile[column * rt_column_stride + head * rt_c + word * rt_c
                         + ((column * rt_column_stride + head * rt_c + word * rt_c + i1) >> 5) + i1];
             }
-            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i1_stride
+            *(__global uint4 *)&dst[i0 * rt_i0_stride + i1 * rt_i2_extent
                     + i2_tile * rt_i2_tile_stride2 + column * 4 + head + rt_y_offset] = vload4(0,
                     lanes);
         }
@@ -310,9 +362,9 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
     for (int step = 0; step < 2; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
-        const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_i1_stride) & 3;
+        const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_i2_extent) & 3;
         if (step * 64 + lid < rt_column_stride && column < head && column < write_length) {
-            dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2_tile * rt_i2_tile_stride2 + column
+            dst[i0 * rt_i0_stride + i1 * rt_i2_extent + i2_tile * rt_i2_tile_stride2 + column
                     + rt_y_offset] = tile[column * rt_c + ((column * rt_c + i1) >> 5) + i1];
         }
     }
@@ -321,10 +373,10 @@ __kernel void clgen_nhwc_to_nchw_32_dense_narrow_input(
     for (int step = 0; step < 2; ++step) {
         const int column = lid & 3;
         const int i1 = step * 16 + (lid >> 2);
-        const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_i1_stride) & 3;
+        const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 2) * rt_i2_extent) & 3;
         const int position = (max(write_length - head, 0) >> 2) * 4 + column + head;
         if (step * 64 + lid < rt_column_stride && position < write_length) {
-            dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2_tile * rt_i2_tile_stride2 + position
+            dst[i0 * rt_i0_stride + i1 * rt_i2_extent + i2_tile * rt_i2_tile_stride2 + position
                     + rt_y_offset] = tile[position * rt_c + ((position * rt_c + i1) >> 5) + i1];
         }
     }
@@ -334,7 +386,7 @@ __attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
     const __global uint *restrict src,
     __global uint *restrict dst,
-    const int rt_end,
+    const int rt_i2_extent,
     const int rt_i0_stride,
     const int rt_c,
     const int rt_i2_tile_stride,
@@ -360,7 +412,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
     const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
     const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
     const int read_length = min(32, rt_c - i1_tile * 32);
-    const int write_length = min(39, rt_end - i2_tile * 32);
+    const int write_length = min(39, rt_i2_extent - i2_tile * 32);
 
     /* Read in the input's order. Every load is under way before the first is put down. */
     uint held[20];
@@ -368,7 +420,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
     for (int step = 0; step < 20; ++step) {
         const int column = lid & 31;
         const int i2 = step * 2 + (lid >> 5);
-        if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_end && column < read_length) {
+        if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_i2_extent && column < read_length) {
             held[step] = src[i0 * rt_i0_stride + i2 * rt_c + i2_tile * rt_i2_tile_stride
                     + i1_tile * 32 + column + rt_x_offset];
         }
@@ -377,7 +429,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
     for (int step = 0; step < 20; ++step) {
         const int column = lid & 31;
         const int i2 = step * 2 + (lid >> 5);
-        if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_end && column < read_length) {
+        if (step * 64 + lid < 1248 && i2_tile * 32 + i2 < rt_i2_extent && column < read_length) {
             tile[i2 * 33 + column] = held[step];
         }
     }
@@ -388,10 +440,10 @@ __kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
     for (int step = 0; step < 16; ++step) {
         const int column = lid & 31;
         const int i1 = step * 2 + (lid >> 5);
-        const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 5) * rt_end
+        const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 5) * rt_i2_extent
                 - step * rt_step_stride) & 7;
         if (i1_tile * 32 + i1 < rt_c && column + head < write_length) {
-            dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride + i2_tile * 32
+            dst[i0 * rt_i0_stride + i1 * rt_i2_extent + i1_tile * rt_i1_tile_stride + i2_tile * 32
                     + column + head + rt_y_offset] = tile[column * 33 + head * 33 + i1];
         }
     }
@@ -402,10 +454,10 @@ __kernel void clgen_nhwc_to_nchw_32_dense_unaligned(
         for (int step = 0; step < 4; ++step) {
             const int column = lid & 7;
             const int i1 = step * 8 + (lid >> 3);
-            const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_end) & 7;
+            const int head = (rt_offset - i0 * rt_i0_stride - (lid >> 3) * rt_i2_extent) & 7;
             if (i1_tile * 32 + i1 < rt_c && column < head && column < write_length) {
-                dst[i0 * rt_i0_stride + i1 * rt_end + i1_tile * rt_i1_tile_stride + i2_tile * 32
-                        + column + rt_y_offset] = tile[column * 33 + i1];
+                dst[i0 * rt_i0_stride + i1 * rt_i2_extent + i1_tile * rt_i1_tile_stride
+                        + i2_tile * 32 + column + rt_y_offset] = tile[column * 33 + i1];
             }
         }
     }
@@ -417,7 +469,7 @@ __kernel void clgen_nhwc_to_nchw_32_dense_packed(
     __global uint *restrict dst,
     const int rt_row_slots,
     const int rt_read_rows,
-    const int rt_end,
+    const int rt_i2_extent,
     const int rt_c,
     const int rt_n,
     const int rt_i0_stride,
@@ -494,11 +546,11 @@ __kernel void clgen_nhwc_to_nchw_32_dense_packed(
         const int i1 = i1_row * rt_i1_run + i1_tile * rt_i1_tile;
         const int i0 = i0_row * rt_i0_run + i0_tile * rt_i0_tile;
         int2 entry = 0;
-        if (row < rt_read_rows && i2 < rt_end && i1 < rt_c && i0 < rt_n) {
+        if (row < rt_read_rows && i2 < rt_i2_extent && i1 < rt_c && i0 < rt_n) {
             const int index = i0 * rt_i0_stride + i2 * rt_c + i1;
             const int length = min(rt_read_length, rt_read_slab - (index - divide(index,
                     rt_read_slab_magic, rt_read_slab_shift) * rt_read_slab));
-            const int place = i0 * rt_i0_stride + i1 * rt_end + i2 - start;
+            const int place = i0 * rt_i0_stride + i1 * rt_i2_extent + i2 - start;
             entry = (int2)(index + rt_x_offset, length << 16 | place);
         }
         read_rows[row] = entry;
@@ -511,12 +563,13 @@ __kernel void clgen_nhwc_to_nchw_32_dense_packed(
         int positions = divide(position, rt_i1_run_magic, 0);
         const int i2 = positions - divide(positions, rt_i2_run_magic, rt_i2_run_shift) * rt_i2_run;
         const int i0 = divide(positions, rt_i2_run_magic, rt_i2_run_shift);
-        const int distance = i0 * rt_i0_stride + i1 * rt_end + i2;
+        const int distance = i0 * rt_i0_stride + i1 * rt_i2_extent + i2;
         const int within = distance - divide(distance, rt_write_slab_magic,
                 rt_write_slab_shift) * rt_write_slab;
         const int row = i0 * rt_i0_row_step + i1 * rt_i1_row_step;
-        const int address = i1_tile * rt_i1_tile + i1 < rt_c && i2_tile * rt_i2_tile + i2 < rt_end
-                && i0_tile * rt_i0_tile + i0 < rt_n ? distance + start + rt_y_offset - within : -1;
+        const int address = i1_tile * rt_i1_tile + i1 < rt_c && i2_tile * rt_i2_tile
+                + i2 < rt_i2_extent && i0_tile * rt_i0_tile + i0 < rt_n ? distance + start
+                + rt_y_offset - within : -1;
         places[position] = row * rt_row_stride + (row >> 2) * 4 + (address & 3) + within;
         if (within == 0)
             write_rows[row] = address;
@@ -767,84 +820,6 @@ __kernel void clgen_nhwc_to_nchw_32_rows_aligned_output(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_rows_small_blocks(
-    const __global uint *restrict src,
-    __global uint *restrict dst,
-    const int rt_end,
-    const int rt_i2_tile_stride,
-    const int rt_h,
-    const int rt_x_stride0,
-    const int rt_i2_tile_stride2,
-    const int rt_x_stride1,
-    const int rt_x_stride2,
-    const int rt_x_offset,
-    const uint rt_extent_magic,
-    const uint rt_extent_shift,
-    const int rt_w,
-    const uint rt_c_magic,
-    const uint rt_c_shift,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const int rt_c,
-    const int rt_extent,
-    const int rt_y_stride0,
-    const int rt_y_stride1,
-    const int rt_i2_tile_stride3,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const uint rt_i2_tiles_magic,
-    const uint rt_i2_tiles_shift,
-    const int rt_i2_tiles)
-{
-    __local uint4 storage[128];
-    const int lid = get_local_id(0);
-    const int group = get_group_id(0);
-
-    __local uint *tile = (__local uint *)storage;
-    const int i2_tile = group - divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
-    const int i0 = divide(group, rt_i2_tiles_magic, rt_i2_tiles_shift);
-
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint held[8];
-    #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i3 = modulo(divide(step * 64 + lid, rt_c_magic, rt_c_shift), rt_w_magic,
-                rt_w_shift, rt_w);
-        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride + i2 < rt_h) {
-            held[step] = src[i0 * rt_x_stride0 + i2_tile * rt_i2_tile_stride2 + i2 * rt_x_stride1
-                    + i3 * rt_x_stride2 + column + rt_x_offset];
-        }
-    }
-    #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_c_magic, rt_c_shift) * rt_c;
-        const int i3 = modulo(divide(step * 64 + lid, rt_c_magic, rt_c_shift), rt_w_magic,
-                rt_w_shift, rt_w);
-        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride + i2 < rt_h) {
-            tile[i2 * rt_extent + i3 * rt_c + column] = held[step];
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    /* Write in the output's order. */
-    #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
-        const int i1 = modulo(divide(step * 64 + lid, rt_w_magic, rt_w_shift), rt_c_magic,
-                rt_c_shift, rt_c);
-        const int i2 = divide(step * 64 + lid, rt_extent_magic, rt_extent_shift);
-        if (step * 64 + lid < rt_end && i2_tile * rt_i2_tile_stride + i2 < rt_h) {
-            dst[i0 * rt_y_stride0 + i1 * rt_y_stride1 + i2_tile * rt_i2_tile_stride3
-                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[i2 * rt_extent
-                    + column * rt_c + i1];
-        }
-    }
-}
-
-__attribute__((reqd_work_group_size(64, 1, 1)))
 __kernel void clgen_nhwc_to_nchw_32_rows_narrow_input(
     const __global uint *restrict src,
     __global uint *restrict dst,
@@ -1058,102 +1033,264 @@ __kernel void clgen_nhwc_to_nchw_32_rows_unaligned(
 }
 
 __attribute__((reqd_work_group_size(64, 1, 1)))
-__kernel void clgen_nhwc_to_nchw_32_rows_narrow_output(
+__kernel void clgen_nhwc_to_nchw_32_replay(
     const __global uint *restrict src,
     __global uint *restrict dst,
-    const int rt_end,
+    const int rt_repeats,
+    const int rt_source_step,
+    const int rt_rows,
+    const int rt_n,
+    const int rt_c,
+    const int rt_h,
+    const int rt_w,
+    const int rt_i0_start_stride,
+    const int rt_i1_start_stride,
+    const int rt_run,
+    const int rt_line,
+    const uint rt_line_magic,
+    const uint rt_line_shift,
+    const uint rt_fence_magic,
+    const uint rt_fence_shift,
+    const int rt_fence,
+    const uint rt_block_magic,
+    const uint rt_block_shift,
+    const int rt_block,
+    const int rt_i0_start_stride2,
+    const int rt_i1_start_stride2,
+    const int rt_i2_start_stride,
+    const int rt_i3_start_stride,
+    const int rt_y_offset,
+    const int rt_span,
+    const int rt_last_span,
+    const int rt_i3_tile,
+    const int rt_i2_tile,
+    const int rt_i1_tile,
+    const int rt_i0_tile,
+    const uint rt_i1_rows_magic,
+    const uint rt_i1_rows_shift,
+    const int rt_i1_rows,
+    const uint rt_i2_rows_magic,
+    const uint rt_i2_rows_shift,
+    const int rt_i2_rows,
+    const uint rt_i3_rows_magic,
+    const int rt_i3_rows,
+    const int rt_columns,
+    const uint rt_columns_magic,
+    const uint rt_c_magic,
+    const uint rt_c_shift,
+    const uint rt_h_magic,
+    const uint rt_h_shift,
+    const uint rt_w_magic,
+    const uint rt_w_shift,
     const int rt_x_stride0,
     const int rt_x_stride1,
     const int rt_x_stride2,
-    const int rt_i1_tile_stride,
+    const int rt_x_stride3,
     const int rt_x_offset,
-    const int rt_last_vector,
-    const uint rt_i1_vectors_magic,
-    const int rt_i1_vectors,
-    const int rt_condition,
-    const int rt_start,
-    const int rt_start2,
-    const int rt_span,
-    const int rt_end2,
-    const int rt_c,
-    const int rt_y_stride0,
-    const int rt_i1_tile_stride2,
-    const int rt_y_stride1,
-    const int rt_y_stride2,
-    const int rt_y_offset,
-    const uint rt_w_magic,
-    const uint rt_w_shift,
-    const int rt_w,
+    const int rt_step,
+    const int rt_span2,
     const uint rt_i1_tiles_magic,
     const uint rt_i1_tiles_shift,
     const int rt_i1_tiles,
-    const uint rt_h_magic,
-    const uint rt_h_shift,
-    const int rt_h)
+    const uint rt_i2_tiles_magic,
+    const uint rt_i2_tiles_shift,
+    const int rt_i2_tiles,
+    const uint rt_i3_tiles_magic,
+    const uint rt_i3_tiles_shift,
+    const int rt_i3_tiles)
 {
-    __local uint4 storage[132];
+    __local uint4 storage[385];
     const int lid = get_local_id(0);
     const int group = get_group_id(0);
 
-    __local uint *tile = (__local uint *)storage;
-    const int i2 = group - divide(group, rt_h_magic, rt_h_shift) * rt_h;
-    int rest = divide(group, rt_h_magic, rt_h_shift);
-    const int i1_tile = rest - divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
-    const int i0 = divide(rest, rt_i1_tiles_magic, rt_i1_tiles_shift);
-    const int read_length = min(rt_i1_tile_stride, rt_c - i1_tile * rt_i1_tile_stride);
+    const int i3_tile = group - divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;
+    int tiles = divide(group, rt_i3_tiles_magic, rt_i3_tiles_shift);
+    const int i2_tile = tiles - divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;
+    tiles = divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift);
+    const int i1_tile = tiles - divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;
+    const int i0_tile = divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift);
 
-    /* Read in the input's order. Every load is under way before the first is put down. */
-    uint4 held[2];
-    int furthest = 0;
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
-                0) * rt_i1_vectors;
-        const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
-        const int at = step * 64 + lid < rt_end && column * 4 < read_length ? i0 * rt_x_stride0
-                + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_i1_tile_stride + column * 4
-                + rt_x_offset : 0;
-        held[step] = load_unaligned_uint_uint4_int(src, at, rt_last_vector);
-        furthest = max(furthest, at);
+    /* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages
+     * will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */
+    enum { STAGE = 320, FILLS = 320 };
+    __local uint *stages = (__local uint *)storage;
+    __local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];
+    __local ushort *places = (__local ushort *)&pieces[64];
+    __local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;
+
+    storage[lid] = (uint4)(-1);
+    if (lid == 0)
+        *count = 0;
+    for (int repeat = lid; repeat < rt_repeats; repeat += 64) {
+        deltas[repeat * 1 + 0] = repeat * rt_source_step;
     }
-    #pragma unroll
-    for (int step = 0; step < 2; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
-                0) * rt_i1_vectors;
-        const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
-        if (step * 64 + lid < rt_end) {
-            vstore4(held[step], 0, (__local uint *)&tile[i3 * rt_i1_tile_stride + column * 4
-                    + ((i3 * rt_i1_vectors + column) >> 3)]);
-        }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* This work-item's vector: its address, its first element, and its lanes in the tile, which
+     * may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is
+     * stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */
+    int at = 0, first = 0;
+    uint mask = 0, last_mask = 0;
+    const int row = divide(lid, rt_columns_magic, 0);
+    const int column = lid - row * rt_columns;
+    const int i3_row = row - divide(row, rt_i3_rows_magic, 0) * rt_i3_rows;
+    int rows = divide(row, rt_i3_rows_magic, 0);
+    const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;
+    rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);
+    const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;
+    const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);
+    const int i0_start = i0_tile * rt_i0_tile + i0_row;
+    const int i1_start = i1_tile * rt_i1_tile + i1_row;
+    const int i2_start = i2_tile * rt_i2_tile + i2_row;
+    const int i3_start = i3_tile * rt_i3_tile + i3_row;
+    if (row < rt_rows && i0_start < rt_n && i1_start < rt_c && i2_start < rt_h && i3_start < rt_w) {
+        const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride
+                + i2_start * rt_w + i3_start;
+        const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,
+                rt_line_shift) * rt_line)) + start;
+        const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;
+        const int block = divide(start, rt_block_magic, rt_block_shift) * rt_block;
+        const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2
+                + i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + rt_y_offset;
+        const int from = in_fence ? start + (-(start + ahead) & 7) : start;
+        const int end = min(stop + (-(stop + ahead) & 7), start - in_fence + rt_fence);
+        at = ((from + ahead) & -2) + column * 2;
+        first = at - ahead;
+        mask = lanes_between_2(from - first, min(end, block + rt_span) - first);
+        last_mask = mask & lanes_between_2(0, block + rt_last_span - first);
     }
-    if (rt_condition && furthest >= rt_start) {
-        for (int step = 0; step < 2; ++step) {
-            const int column = step * 64 + lid - divide(step * 64 + lid, rt_i1_vectors_magic,
-                    0) * rt_i1_vectors;
-            const int i3 = divide(step * 64 + lid, rt_i1_vectors_magic, 0);
-            if (step * 64 + lid < rt_end && column * 4 < read_length) {
-                if (rt_condition && i0 * rt_x_stride0 + i2 * rt_x_stride1 + i3 * rt_x_stride2
-                        + i1_tile * rt_i1_tile_stride + column * 4 >= rt_start2) {
-                    const uint4 last = load_last_uint_uint4_int(src, i0 * rt_x_stride0
-                            + i2 * rt_x_stride1 + i3 * rt_x_stride2 + i1_tile * rt_i1_tile_stride
-                            + column * 4 + rt_x_offset, rt_span);
-                    vstore4(last, 0, (__local uint *)&tile[i3 * rt_i1_tile_stride + column * 4
-                            + ((i3 * rt_i1_vectors + column) >> 3)]);
+
+    /* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes
+     * into a hash table. */
+    int origins[2], place[2];
+    {
+        const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;
+        const int first_i3 = item - divide(item, rt_w_magic, rt_w_shift) * rt_w;
+        int rest = divide(item, rt_w_magic, rt_w_shift);
+        const int first_i2 = rest - divide(rest, rt_h_magic, rt_h_shift) * rt_h;
+        rest = divide(rest, rt_h_magic, rt_h_shift);
+        const int first_i1 = rest - divide(rest, rt_c_magic, rt_c_shift) * rt_c;
+        const int first_i0 = divide(rest, rt_c_magic, rt_c_shift);
+        int i3 = first_i3;
+        int i2 = first_i2;
+        int i1 = first_i1;
+        int i0 = first_i0;
+        int piece = -1, key = 0;
+        #pragma unroll
+        for (int lane = 0; lane < 2; ++lane) {
+            origins[lane] = place[lane] = -1;
+            if (mask >> lane & 1) {
+                const int origin = origins[lane] = i0 * rt_x_stride0 + i2 * rt_x_stride1
+                        + i3 * rt_x_stride2 + i1 * rt_x_stride3 + rt_x_offset;
+                if (origin >= 0 && origin >> 2 != piece) {
+                    piece = origin >> 2;
+                    key = note_piece_256(keys, count, piece);
+                }
+                place[lane] = origin < 0 ? origin : key << 2 | (origin & 3);
+                if (++i3 == rt_w) {
+                    i3 = 0;
+                    if (++i2 == rt_h) {
+                        i2 = 0;
+                        if (++i1 == rt_c) {
+                            i1 = 0;
+                            ++i0;
+                        }
+                    }
                 }
             }
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+    if (lid < 32)
+        number_pieces_64_5(keys + lid * 8, places + lid * 8, pieces, count);
+    barrier(CLK_LOCAL_MEM_FENCE);
 
-    /* Write in the output's order. */
+    /* A tile whose pieces are too many for a stage reads each element where it lies. */
+    const bool fits = *count <= 64;
+    #pragma unroll 1
+    for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {
+        const __local int *delta = &deltas[repeat * 1];
+        uint read[2];
+        #pragma unroll
+        for (int lane = 0; lane < 2; ++lane) {
+            const int origin = origins[lane];
+            if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))
+                read[lane] = stages[FILLS - 1 - min(origin, -1)];
+            else
+                read[lane] = src[origin + delta[0]];
+        }
+        const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;
+        const int to = at + repeat * rt_step;
+        if (alive == 0x3) {
+            uint picked[2];
+            #pragma unroll
+            for (int lane = 0; lane < 2; ++lane) {
+                picked[lane] = read[lane];
+            }
+            *(__global uint2 *)&dst[to] = vload2(0, picked);
+        } else if (alive) {
+            #pragma unroll
+            for (int lane = 0; lane < 2; ++lane) {
+                if (alive >> lane & 1)
+                    dst[to + lane] = read[lane];
+            }
+        }
+    }
+
+    /* Else each element gets its place in a stage, into which each work-item fetches one piece. */
+    const int mine = fits && lid < *count ? pieces[lid] << 2 : -1;
     #pragma unroll
-    for (int step = 0; step < 8; ++step) {
-        const int column = step * 64 + lid - divide(step * 64 + lid, rt_w_magic, rt_w_shift) * rt_w;
-        const int i1 = divide(step * 64 + lid, rt_w_magic, rt_w_shift);
-        if (step * 64 + lid < rt_end2 && i1_tile * rt_i1_tile_stride + i1 < rt_c) {
-            dst[i0 * rt_y_stride0 + i1_tile * rt_i1_tile_stride2 + i1 * rt_y_stride1
-                    + i2 * rt_y_stride2 + column + rt_y_offset] = tile[column * rt_i1_tile_stride
-                    + ((column * rt_i1_tile_stride + i1) >> 5) + i1];
+    for (int lane = 0; lane < 2; ++lane) {
+        const int entry = place[lane];
+        place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 2] + (entry & 3);
+    }
+
+    /* The next repeats' pieces are on their way while these are picked from the stages. */
+    uint4 held[4];
+    #pragma unroll
+    for (int stage = 0; stage < 4; ++stage) {
+        held[stage] = 0;
+    }
+    #pragma unroll 1
+    for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            if (mine >= 0 && round >= 0)
+                vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);
+        }
+        #pragma unroll
+        for (int stage = 0; stage < 4; ++stage) {
+            const int repeat = round + 4 + stage;
+            if (mine >= 0 && repeat < rt_repeats) {
+                const __local int *delta = &deltas[repeat * 1];
+                held[stage] = load_piece_uint_4(src, mine + delta[0], rt_span2);
+            }
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (round >= 0) {
+            #pragma unroll
+            for (int stage = 0; stage < 4; ++stage) {
+                const __local uint *staged = &stages[stage * STAGE];
+                const int repeat = round + stage;
+                const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask
+                        : 0;
+                const int to = at + repeat * rt_step;
+                if (alive == 0x3) {
+                    uint picked[2];
+                    #pragma unroll
+                    for (int lane = 0; lane < 2; ++lane) {
+                        picked[lane] = staged[place[lane]];
+                    }
+                    *(__global uint2 *)&dst[to] = vload2(0, picked);
+                } else if (alive) {
+                    #pragma unroll
+                    for (int lane = 0; lane < 2; ++lane) {
+                        if (alive >> lane & 1)
+                            dst[to + lane] = staged[place[lane]];
+                    }
+                }
+            }
         }
     }
 }
@@ -1219,6 +1356,7 @@ __kernel void clgen_nhwc_to_nchw_32_scalar(
 }
 
 #endif
+#ifndef CLGEN_TUNED
 
 /* For any call, any work-group size and any device. */
 __kernel void clgen_nhwc_to_nchw_32_portable(
@@ -1251,3 +1389,5 @@ __kernel void clgen_nhwc_to_nchw_32_portable(
                 + i1 * rt_x_stride3 + rt_x_offset];
     }
 }
+
+#endif

@@ -8,10 +8,10 @@
  *     clgen_release(kernel);
  */
 #ifndef CLGENRT_HAS_space_to_batch_32
-#define CLGENRT_HAS_space_to_batch_32 0x21148c22583051c
+#define CLGENRT_HAS_space_to_batch_32 0x485d259927cf6d9
 
 #include "clgen-support.h"
-#if CLGENRT_REVISION != 3
+#if CLGENRT_REVISION != 4
 #error "These kernel headers come from releases of clgen that cannot share a translation unit."
 #endif
 
@@ -69,14 +69,35 @@ static const char *const clgen_space_to_batch_32_source[] = {
     "\n\n\n\n\n\n\n\n\n\n\n#ifdef CLGEN_INT32\n#define long int\n#endif\n\n#ifndef CLGEN_PORTABLE\n\n",
     "/* x / d for x >= 0, where the host gives magic = 2^(31 + shift) / d, rounded up. */\n",
     "static inline int divide(int x, uint magic, uint shift)\n{\nreturn mul_hi((uint)x << 1, magic) >> shift;\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_32_dense_vector4(\n",
-    "const __global uint *restrict src,\n__global uint *restrict dst,\nconst int rt_end,\nconst int rt_block_h,\n",
-    "const int rt_top,\nconst int rt_end2,\nconst int rt_block_w,\nconst int rt_left,\nconst int rt_end3,\n",
-    "const int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_i2_stride,\nconst int rt_i0_stride,\n",
-    "const int rt_c,\nconst int rt_offset,\nconst uint rt_fill,\nconst int rt_i0_stride2,\nconst int rt_i1_stride,\n",
-    "const int rt_i2_stride2,\nconst int rt_i3_stride2,\nconst int rt_y_offset,\nconst uint rt_block_w_magic,\n",
-    "const uint rt_block_w_shift,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\nconst int rt_n,\n",
-    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
+    "/* A bit for each of 2 lanes that is at least `from` and below `to`. */\n",
+    "static inline uint lanes_between_2(int from, int to)\n{\n",
+    "return ((1u << clamp(to, 0, 2)) - 1) & ~0u << clamp(from, 0, 2);\n}\n\n",
+    "/* The 16 bytes from src[at] on, with 0 for those outside the buffer's `span` elements. */\n",
+    "static inline uint4 load_piece_uint_4(const __global uint *src, int at, int span)\n{\n",
+    "if ((at & 3) == 0 && (uint)at < (uint)(span & -4))\nreturn *(const __global uint4 *)&src[at];\nuint4 piece = 0;\n",
+    "#pragma unroll 1\nfor (int turn = 0; turn < 4; ++turn) {\nuint word = 0;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 1; ++lane, ++at)\nword |= (uint)at < (uint)span ? (uint)src[at] << lane * 32 : 0;\n",
+    "piece = (uint4)(piece.yzw, word);\n}\nreturn piece;\n}\n\n",
+    "/* Where a piece stands in the hash table `keys`, which keeps those of a cache line together. If\n",
+    "* the table is too crowded, `count` says so. */\n",
+    "static inline int note_piece_256(__local int *keys, __local int *count, int piece)\n{\n",
+    "const int hash = (uint)(piece >> 3) * 0x9e3779b1u >> 24;\nint at = (hash & -8) | ((hash + piece) & 7);\n",
+    "#pragma unroll 1\nfor (int tries = 0; tries < 32; at += 8 * ++tries) {\n",
+    "const int found = atomic_cmpxchg(&keys[at &= 255], -1, piece);\nif (found == -1 || found == piece)\nreturn at;\n",
+    "}\natomic_or(count, 256);\nreturn 0;\n}\n\n",
+    "/* Gives those of eight keys that are taken their places in the stage, side by side. */\n",
+    "static inline void number_pieces_64_5(\n",
+    "const __local int *keys, __local ushort *places, __local int *pieces, __local int *count)\n{\nint number = 0;\n",
+    "for (int key = 0; key < 8; ++key)\nnumber += keys[key] >= 0;\nnumber = number ? atomic_add(count, number) : 0;\n",
+    "for (int key = 0; key < 8; ++key) {\nif (keys[key] >= 0 && number < 64) {\nplaces[key] = number * 5;\n",
+    "pieces[number++] = keys[key];\n}\n}\n}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n",
+    "__kernel void clgen_space_to_batch_32_dense_vector4(\nconst __global uint *restrict src,\n__global uint *restrict dst,\n",
+    "const int rt_end,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_end2,\nconst int rt_block_w,\n",
+    "const int rt_left,\nconst int rt_end3,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\nconst int rt_i2_stride,\n",
+    "const int rt_i0_stride,\nconst int rt_c,\nconst int rt_offset,\nconst uint rt_fill,\nconst int rt_i0_stride2,\n",
+    "const int rt_i1_stride,\nconst int rt_i2_stride2,\nconst int rt_i3_stride2,\nconst int rt_y_offset,\n",
+    "const uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\n",
+    "const int rt_n,\nconst uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst int rt_i3_extent,\n",
     "const uint rt_i4_extent_magic,\nconst uint rt_i4_extent_shift,\nconst int rt_i4_extent,\n",
     "const uint rt_i5_extent_magic,\nconst uint rt_i5_extent_shift,\nconst int rt_i5_extent)\n{\n",
     "const int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\nconst int item = group * 64 + lid;\n",
@@ -124,7 +145,159 @@ static const char *const clgen_space_to_batch_32_source[] = {
     "&& i4 * rt_block_w + i1 < rt_end3 ? *(const __global uint4 *)&src[i3 * rt_i3_stride\n",
     "+ i4 * rt_i4_stride + i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2\n",
     "+ i5 * 4 + rt_offset] : as_uint4((uint4)((uint)rt_fill));\n}\n}\n\n",
-    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_32_scalar(\nconst __global uint *restrict src,\n",
+    "__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_32_replay(\nconst __global uint *restrict src,\n",
+    "__global uint *restrict dst,\nconst int rt_repeats,\nconst uint rt_fill,\nconst int rt_source_step,\n",
+    "const int rt_i0_is_replayed,\nconst int rt_i3_tile_stride,\nconst int rt_i3_moved_stride,\n",
+    "const int rt_i0_tile_stride,\nconst int rt_x_stride1,\nconst int rt_i1_is_replayed,\n",
+    "const int rt_i4_tile_stride,\nconst int rt_i4_moved_stride,\nconst int rt_i1_tile_stride,\n",
+    "const int rt_x_stride2,\nconst int rt_window,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_start,\n",
+    "const int rt_block_w,\nconst int rt_left,\nconst int rt_start2,\nconst int rt_i4_shift,\nconst int rt_i4_tile,\n",
+    "const int rt_i1_shift,\nconst int rt_i1_tile,\nconst int rt_i3_shift,\nconst int rt_i3_tile,\n",
+    "const int rt_i0_shift,\nconst int rt_i0_tile,\nconst int rt_rows,\nconst int rt_n,\nconst int rt_i3_extent,\n",
+    "const int rt_i4_extent,\nconst int rt_c,\nconst int rt_i0_start_stride,\nconst int rt_i1_start_stride,\n",
+    "const int rt_i2_start_stride,\nconst int rt_i3_start_stride,\nconst int rt_run,\nconst int rt_line,\n",
+    "const uint rt_line_magic,\nconst uint rt_line_shift,\nconst uint rt_fence_magic,\nconst uint rt_fence_shift,\n",
+    "const int rt_fence,\nconst uint rt_block_magic,\nconst uint rt_block_shift,\nconst int rt_block,\n",
+    "const int rt_i0_start_stride2,\nconst int rt_i1_start_stride2,\nconst int rt_i2_start_stride2,\n",
+    "const int rt_i3_start_stride2,\nconst int rt_i4_start_stride,\nconst int rt_i5_start_stride,\n",
+    "const int rt_y_offset,\nconst int rt_span,\nconst int rt_last_span,\nconst int rt_i5_tile,\nconst int rt_i2_tile,\n",
+    "const uint rt_i1_rows_magic,\nconst uint rt_i1_rows_shift,\nconst int rt_i1_rows,\nconst uint rt_i2_rows_magic,\n",
+    "const uint rt_i2_rows_shift,\nconst int rt_i2_rows,\nconst uint rt_i3_rows_magic,\nconst uint rt_i3_rows_shift,\n",
+    "const int rt_i3_rows,\nconst uint rt_i4_rows_magic,\nconst uint rt_i4_rows_shift,\nconst int rt_i4_rows,\n",
+    "const uint rt_i5_rows_magic,\nconst int rt_i5_rows,\nconst int rt_columns,\nconst uint rt_columns_magic,\n",
+    "const uint rt_block_w_magic,\nconst uint rt_block_w_shift,\nconst uint rt_n_magic,\nconst uint rt_n_shift,\n",
+    "const uint rt_i3_extent_magic,\nconst uint rt_i3_extent_shift,\nconst uint rt_i4_extent_magic,\n",
+    "const uint rt_i4_extent_shift,\nconst uint rt_c_magic,\nconst uint rt_c_shift,\nconst int rt_x_stride0,\n",
+    "const int rt_x_stride3,\nconst int rt_offset,\nconst int rt_step,\nconst int rt_span2,\n",
+    "const uint rt_i1_tiles_magic,\nconst uint rt_i1_tiles_shift,\nconst int rt_i1_tiles,\n",
+    "const uint rt_i2_tiles_magic,\nconst uint rt_i2_tiles_shift,\nconst int rt_i2_tiles,\n",
+    "const uint rt_i3_tiles_magic,\nconst uint rt_i3_tiles_shift,\nconst int rt_i3_tiles,\n",
+    "const uint rt_i4_tiles_magic,\nconst uint rt_i4_tiles_shift,\nconst int rt_i4_tiles,\n",
+    "const uint rt_i5_tiles_magic,\nconst uint rt_i5_tiles_shift,\nconst int rt_i5_tiles)\n{\n",
+    "__local uint4 storage[389];\nconst int lid = get_local_id(0);\nconst int group = get_group_id(0);\n\n",
+    "const int i5_tile = group - divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift) * rt_i5_tiles;\n",
+    "int tiles = divide(group, rt_i5_tiles_magic, rt_i5_tiles_shift);\n",
+    "const int i4_tile = tiles - divide(tiles, rt_i4_tiles_magic, rt_i4_tiles_shift) * rt_i4_tiles;\n",
+    "tiles = divide(tiles, rt_i4_tiles_magic, rt_i4_tiles_shift);\n",
+    "const int i3_tile = tiles - divide(tiles, rt_i3_tiles_magic, rt_i3_tiles_shift) * rt_i3_tiles;\n",
+    "tiles = divide(tiles, rt_i3_tiles_magic, rt_i3_tiles_shift);\n",
+    "const int i2_tile = tiles - divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift) * rt_i2_tiles;\n",
+    "tiles = divide(tiles, rt_i2_tiles_magic, rt_i2_tiles_shift);\n",
+    "const int i1_tile = tiles - divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift) * rt_i1_tiles;\n",
+    "const int i0_tile = divide(tiles, rt_i1_tiles_magic, rt_i1_tiles_shift);\n\n",
+    "/* A stage holds a repeat's pieces and then the fills. The tables of pieces lie where the stages\n",
+    "* will be. Behind the stages is a row for each repeat: what it adds to each source's origins. */\n",
+    "enum { STAGE = 324, FILLS = 320 };\n__local uint *stages = (__local uint *)storage;\n",
+    "__local int *keys = (__local int *)stages, *pieces = (__local int *)&stages[STAGE];\n",
+    "__local ushort *places = (__local ushort *)&pieces[64];\n",
+    "__local int *count = (__local int *)&stages[4 * STAGE], *deltas = count + 1;\n\nstorage[lid] = (uint4)(-1);\n",
+    "if (lid == 0)\n*count = 0;\nif (lid < 4)\nstages[lid * STAGE + FILLS] = (uint)rt_fill;\n",
+    "for (int repeat = lid; repeat < rt_repeats; repeat += 64) {\n",
+    "const int i0_moved = repeat * rt_i0_shift + i0_tile * rt_i0_tile;\n",
+    "const int i3_moved = repeat * rt_i3_shift + i3_tile * rt_i3_tile;\n",
+    "const int i1_moved = repeat * rt_i1_shift + i1_tile * rt_i1_tile;\n",
+    "const int i4_moved = repeat * rt_i4_shift + i4_tile * rt_i4_tile;\n",
+    "deltas[repeat * 2 + 0] = repeat * rt_source_step + (rt_i0_is_replayed\n",
+    "? i3_tile * rt_i3_tile_stride + i3_moved * rt_i3_moved_stride\n",
+    "+ i0_tile * rt_i0_tile_stride + i0_moved * rt_x_stride1 : 0) + (rt_i1_is_replayed\n",
+    "? i4_tile * rt_i4_tile_stride + i4_moved * rt_i4_moved_stride\n",
+    "+ i1_tile * rt_i1_tile_stride + i1_moved * rt_x_stride2 : 0) - rt_window;\n",
+    "deltas[repeat * 2 + 1] = (rt_i0_is_replayed && (i3_moved * rt_block_h + i0_moved < rt_top\n",
+    "|| i3_moved * rt_block_h + i0_moved >= rt_start)) || (rt_i1_is_replayed\n",
+    "&& (i4_moved * rt_block_w + i1_moved < rt_left || i4_moved * rt_block_w\n+ i1_moved >= rt_start2));\n}\n",
+    "barrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* This work-item's vector: its address, its first element, and its lanes in the tile, which\n",
+    "* may be fewer in the last repeat. A row goes from `start` to `stop` in the output's order, and is\n",
+    "* stretched to whole sectors, but over no fence. Its addresses are `ahead` of those positions. */\n",
+    "int at = 0, first = 0;\nuint mask = 0, last_mask = 0;\nconst int row = divide(lid, rt_columns_magic, 0);\n",
+    "const int column = lid - row * rt_columns;\n",
+    "const int i5_row = row - divide(row, rt_i5_rows_magic, 0) * rt_i5_rows;\n",
+    "int rows = divide(row, rt_i5_rows_magic, 0);\n",
+    "const int i4_row = rows - divide(rows, rt_i4_rows_magic, rt_i4_rows_shift) * rt_i4_rows;\n",
+    "rows = divide(rows, rt_i4_rows_magic, rt_i4_rows_shift);\n",
+    "const int i3_row = rows - divide(rows, rt_i3_rows_magic, rt_i3_rows_shift) * rt_i3_rows;\n",
+    "rows = divide(rows, rt_i3_rows_magic, rt_i3_rows_shift);\n",
+    "const int i2_row = rows - divide(rows, rt_i2_rows_magic, rt_i2_rows_shift) * rt_i2_rows;\n",
+    "rows = divide(rows, rt_i2_rows_magic, rt_i2_rows_shift);\n",
+    "const int i1_row = rows - divide(rows, rt_i1_rows_magic, rt_i1_rows_shift) * rt_i1_rows;\n",
+    "const int i0_row = divide(rows, rt_i1_rows_magic, rt_i1_rows_shift);\n",
+    "const int i0_start = i0_tile * rt_i0_tile + i0_row;\nconst int i1_start = i1_tile * rt_i1_tile + i1_row;\n",
+    "const int i2_start = i2_tile * rt_i2_tile + i2_row;\nconst int i3_start = i3_tile * rt_i3_tile + i3_row;\n",
+    "const int i4_start = i4_tile * rt_i4_tile + i4_row;\nconst int i5_start = i5_tile * rt_i5_tile + i5_row;\n",
+    "if (row < rt_rows && i0_start < rt_block_h && i1_start < rt_block_w && i2_start < rt_n\n",
+    "&& i3_start < rt_i3_extent && i4_start < rt_i4_extent && i5_start < rt_c) {\n",
+    "const int start = i0_start * rt_i0_start_stride + i1_start * rt_i1_start_stride\n",
+    "+ i2_start * rt_i2_start_stride + i3_start * rt_i3_start_stride + i4_start * rt_c\n+ i5_start;\n",
+    "const int stop = min(rt_run, rt_line - (start - divide(start, rt_line_magic,\n",
+    "rt_line_shift) * rt_line)) + start;\n",
+    "const int in_fence = start - divide(start, rt_fence_magic, rt_fence_shift) * rt_fence;\n",
+    "const int block = divide(start, rt_block_magic, rt_block_shift) * rt_block;\n",
+    "const int ahead = i0_start * rt_i0_start_stride2 + i1_start * rt_i1_start_stride2\n",
+    "+ i2_start * rt_i2_start_stride2 + i3_start * rt_i3_start_stride2\n",
+    "+ i4_start * rt_i4_start_stride + i5_start * rt_i5_start_stride + rt_y_offset;\n",
+    "const int from = in_fence ? start + (-(start + ahead) & 7) : start;\n",
+    "const int end = min(stop + (-(stop + ahead) & 7), start - in_fence + rt_fence);\n",
+    "at = ((from + ahead) & -2) + column * 2;\nfirst = at - ahead;\n",
+    "mask = lanes_between_2(from - first, min(end, block + rt_span) - first);\n",
+    "last_mask = mask & lanes_between_2(0, block + rt_last_span - first);\n}\n\n",
+    "/* Each element's origin counts through all sources, or is below 0 for a fill. Its piece goes\n",
+    "* into a hash table. */\nint origins[2], place[2];\n{\n",
+    "const int item = mask ? first + 31 - (int)clz(mask & -mask) : 0;\n",
+    "const int first_i5 = item - divide(item, rt_c_magic, rt_c_shift) * rt_c;\n",
+    "int rest = divide(item, rt_c_magic, rt_c_shift);\nconst int first_i4 = rest - divide(rest, rt_i4_extent_magic,\n",
+    "rt_i4_extent_shift) * rt_i4_extent;\nrest = divide(rest, rt_i4_extent_magic, rt_i4_extent_shift);\n",
+    "const int first_i3 = rest - divide(rest, rt_i3_extent_magic,\nrt_i3_extent_shift) * rt_i3_extent;\n",
+    "rest = divide(rest, rt_i3_extent_magic, rt_i3_extent_shift);\n",
+    "const int first_i2 = rest - divide(rest, rt_n_magic, rt_n_shift) * rt_n;\n",
+    "rest = divide(rest, rt_n_magic, rt_n_shift);\n",
+    "const int first_i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
+    "const int first_i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\nint i5 = first_i5;\nint i4 = first_i4;\n",
+    "int i3 = first_i3;\nint i2 = first_i2;\nint i1 = first_i1;\nint i0 = first_i0;\nint piece = -1, key = 0;\n",
+    "#pragma unroll\nfor (int lane = 0; lane < 2; ++lane) {\norigins[lane] = place[lane] = -1;\n",
+    "if (mask >> lane & 1) {\nconst int origin = origins[lane] = (rt_i0_is_replayed || i3 * rt_block_h\n",
+    "+ i0 >= rt_top) && (rt_i0_is_replayed || i3 * rt_block_h + i0 < rt_start)\n",
+    "&& (rt_i1_is_replayed || i4 * rt_block_w + i1 >= rt_left)\n",
+    "&& (rt_i1_is_replayed || i4 * rt_block_w + i1 < rt_start2)\n",
+    "? i3 * rt_i3_moved_stride + i4 * rt_i4_moved_stride + i2 * rt_x_stride0\n",
+    "+ i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3 + rt_offset\n: -1;\n",
+    "if (origin >= 0 && origin >> 2 != piece) {\npiece = origin >> 2;\nkey = note_piece_256(keys, count, piece);\n}\n",
+    "place[lane] = origin < 0 ? origin : key << 2 | (origin & 3);\nif (++i5 == rt_c) {\ni5 = 0;\n",
+    "if (++i4 == rt_i4_extent) {\ni4 = 0;\nif (++i3 == rt_i3_extent) {\ni3 = 0;\nif (++i2 == rt_n) {\ni2 = 0;\n",
+    "if (++i1 == rt_block_w) {\ni1 = 0;\n++i0;\n}\n}\n}\n}\n}\n}\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\nif (lid < 32)\n",
+    "number_pieces_64_5(keys + lid * 8, places + lid * 8, pieces, count);\nbarrier(CLK_LOCAL_MEM_FENCE);\n\n",
+    "/* A tile whose pieces are too many for a stage reads each element where it lies. */\n",
+    "const bool fits = *count <= 64;\n#pragma unroll 1\n",
+    "for (int repeat = 0; !fits && repeat < rt_repeats; ++repeat) {\n",
+    "const __local int *delta = &deltas[repeat * 2];\nuint read[2];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nconst int origin = delta[1] ? -1 : origins[lane];\n",
+    "if (origin < 0 || (repeat + 1 == rt_repeats && !(last_mask >> lane & 1)))\n",
+    "read[lane] = stages[FILLS - 1 - min(origin, -1)];\nelse\nread[lane] = src[origin + delta[0]];\n}\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask : 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0x3) {\nuint picked[2];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\npicked[lane] = read[lane];\n}\n",
+    "*(__global uint2 *)&dst[to] = vload2(0, picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = read[lane];\n}\n}\n}\n\n",
+    "/* Else each element gets its place in a stage, into which each work-item fetches one piece. */\n",
+    "const int mine = fits && lid < *count ? pieces[lid] << 2 : -1;\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nconst int entry = place[lane];\n",
+    "place[lane] = entry < 0 ? FILLS - 1 - entry : places[entry >> 2] + (entry & 3);\n}\n\n",
+    "/* The next repeats' pieces are on their way while these are picked from the stages. */\nuint4 held[4];\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nheld[stage] = 0;\n}\n#pragma unroll 1\n",
+    "for (int round = -4; round < (fits ? rt_repeats : 0); round += 4) {\nbarrier(CLK_LOCAL_MEM_FENCE);\n",
+    "#pragma unroll\nfor (int stage = 0; stage < 4; ++stage) {\nif (mine >= 0 && round >= 0)\n",
+    "vstore4(held[stage], 0, (__local uint *)&stages[stage * STAGE] + lid * 5);\n}\n#pragma unroll\n",
+    "for (int stage = 0; stage < 4; ++stage) {\nconst int repeat = round + 4 + stage;\n",
+    "if (mine >= 0 && repeat < rt_repeats) {\nconst __local int *delta = &deltas[repeat * 2];\n",
+    "held[stage] = delta[1] ? as_uint4((uint4)((uint)rt_fill)) : load_piece_uint_4(src,\n",
+    "mine + delta[0], rt_span2);\n}\n}\nbarrier(CLK_LOCAL_MEM_FENCE);\nif (round >= 0) {\n#pragma unroll\n",
+    "for (int stage = 0; stage < 4; ++stage) {\nconst __local uint *staged = &stages[stage * STAGE];\n",
+    "const int repeat = round + stage;\n",
+    "const uint alive = repeat + 1 < rt_repeats ? mask : repeat < rt_repeats ? last_mask\n: 0;\n",
+    "const int to = at + repeat * rt_step;\nif (alive == 0x3) {\nuint picked[2];\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\npicked[lane] = staged[place[lane]];\n}\n",
+    "*(__global uint2 *)&dst[to] = vload2(0, picked);\n} else if (alive) {\n#pragma unroll\n",
+    "for (int lane = 0; lane < 2; ++lane) {\nif (alive >> lane & 1)\ndst[to + lane] = staged[place[lane]];\n}\n}\n}\n}\n}\n",
+    "}\n\n__attribute__((reqd_work_group_size(64, 1, 1)))\n__kernel void clgen_space_to_batch_32_scalar(\nconst __global uint *restrict src,\n",
     "__global uint *restrict dst,\nconst int rt_end,\nconst int rt_block_h,\nconst int rt_top,\nconst int rt_end2,\n",
     "const int rt_block_w,\nconst int rt_left,\nconst int rt_end3,\nconst int rt_i3_stride,\nconst int rt_i4_stride,\n",
     "const int rt_x_stride0,\nconst int rt_x_stride1,\nconst int rt_x_stride2,\nconst int rt_x_stride3,\n",
@@ -161,7 +334,7 @@ static const char *const clgen_space_to_batch_32_source[] = {
     "const int i1 = rest - divide(rest, rt_block_w_magic, rt_block_w_shift) * rt_block_w;\n",
     "const int i0 = divide(rest, rt_block_w_magic, rt_block_w_shift);\n",
     "dst[i0 * rt_i0_stride + i1 * rt_i1_stride + i2 * rt_y_stride0 + i3 * rt_y_stride1\n",
-    "+ i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n\n",
+    "+ i4 * rt_y_stride2 + i5 * rt_y_stride3 + rt_y_offset] = held[step];\n}\n}\n}\n\n#endif\n#ifndef CLGEN_TUNED\n\n",
     "/* For any call, any work-group size and any device. */\n__kernel void clgen_space_to_batch_32_portable(\n",
     "const __global uint *restrict src,\n__global uint *restrict dst,\nconst long rt_count,\nconst long rt_block_h,\n",
     "const long rt_top,\nconst long rt_end,\nconst long rt_block_w,\nconst long rt_left,\nconst long rt_end2,\n",
@@ -180,7 +353,7 @@ static const char *const clgen_space_to_batch_32_source[] = {
     "+ i0 >= rt_top && i3 * rt_block_h + i0 < rt_end && i4 * rt_block_w + i1 >= rt_left\n",
     "&& i4 * rt_block_w + i1 < rt_end2 ? src[i3 * rt_i3_stride + i4 * rt_i4_stride\n",
     "+ i2 * rt_x_stride0 + i0 * rt_x_stride1 + i1 * rt_x_stride2 + i5 * rt_x_stride3\n+ rt_offset] : (uint)rt_fill;\n",
-    "}\n}\n",
+    "}\n}\n\n#endif\n",
 };
 
 static const char *const clgen_space_to_batch_32_extensions[] = {NULL};
@@ -188,8 +361,8 @@ static const char *const clgen_space_to_batch_32_extensions[] = {NULL};
 static const clgenrt_entry clgen_space_to_batch_32_tuned[] = {
     {"_dense_vector4", 64, 0, 148},
     {"_rows_vector4", 64, 0, 152},
+    {"_replay", 64, 6212, 432},
     {"_scalar", 64, 0, 160},
-    {"_portable", 64, 0, 224},
 };
 
 static const clgenrt_entry clgen_space_to_batch_32_fallback[] = {
@@ -198,9 +371,9 @@ static const clgenrt_entry clgen_space_to_batch_32_fallback[] = {
 
 static const clgenrt_port clgen_space_to_batch_32_ports[] = {
     {"x", offsetof(clgen_space_to_batch_32_args, x), 4, "uint32",
-     0, 0, {CLGENRT_UNUSED, 0}, {4, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {4, 0}, 0, NULL},
     {"y", offsetof(clgen_space_to_batch_32_args, y), 4, "uint32",
-     0, 0, {CLGENRT_UNUSED, 0}, {4, 0}},
+     0, 0, {CLGENRT_UNUSED, 0}, {4, 0}, 0, NULL},
 };
 
 static const clgenrt_symbol clgen_space_to_batch_32_symbols[] = {
@@ -398,7 +571,7 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
             const int64_t block_h_less_1 = clgenrt_sub(call, args->block_h, 1);
             const int64_t block_w_less_1 = clgenrt_sub(call, args->block_w, 1);
             const int64_t n_y_stride0 = clgenrt_mul(call, args->n, args->y_stride0);
-            const int64_t term_83 =
+            const int64_t term_247 =
                 clgenrt_add(call,
                     clgenrt_add4(call,
                         clgenrt_mul(call,
@@ -416,7 +589,7 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
             const int64_t part_26 =
                 clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
                     clgenrt_mul(call, args->top, args->x_stride1));
-            const int64_t term_86 =
+            const int64_t term_189 =
                 clgenrt_add(call,
                     clgenrt_add4(call,
                         clgenrt_mul(call, block_w_less_1,
@@ -440,7 +613,7 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
             const int64_t part_29 = clgenrt_mul(call, args->block_w, part_7_less_1);
             const int64_t part_30 = clgenrt_add(call, args->left, args->w);
             if (!(part_9 <= 2143289344 && term_46 <= 2143289344 && term_50 <= 2143289344 &&
-                term_83 <= 2143289344 && term_86 <= 2143289344 &&
+                term_247 <= 2143289344 && term_189 <= 2143289344 &&
                 clgenrt_add3(call, args->block_h, part_27, args->top) <= 2143289345 &&
                 clgenrt_add3(call, args->block_h, part_27,
                     clgenrt_max(clgenrt_sub(call, part_28, 1), clgenrt_sub(call, 1, part_28))) <=
@@ -481,7 +654,7 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
     const int64_t block_h_less_1_1 = clgenrt_sub(call, args->block_h, 1);
     const int64_t block_w_less_1_1 = clgenrt_sub(call, args->block_w, 1);
     const int64_t n_y_stride0_1 = clgenrt_mul(call, args->n, args->y_stride0);
-    const int64_t term_83 =
+    const int64_t term_247 =
         clgenrt_add(call,
             clgenrt_add4(call,
                 clgenrt_mul(call,
@@ -493,85 +666,905 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
                     clgenrt_max(n_y_stride0_1, clgenrt_sub(call, 0, n_y_stride0_1))),
                 clgenrt_mul(call, part_15, n_less_1),
                 clgenrt_max(args->y_offset, clgenrt_sub(call, 0, args->y_offset))));
+    const int64_t part_31 = clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2));
     const int64_t block_h_x_stride1_1 = clgenrt_mul(call, args->block_h, args->x_stride1);
+    const int64_t part_32 =
+        clgenrt_max(block_h_x_stride1_1, clgenrt_sub(call, 0, block_h_x_stride1_1));
     const int64_t block_w_x_stride2_1 = clgenrt_mul(call, args->block_w, args->x_stride2);
-    const int64_t part_31 =
+    const int64_t part_33 =
+        clgenrt_max(block_w_x_stride2_1, clgenrt_sub(call, 0, block_w_x_stride2_1));
+    const int64_t part_34 = clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1));
+    const int64_t part_35 = clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3));
+    const int64_t part_36 = clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0));
+    const int64_t part_37 =
         clgenrt_add(call, clgenrt_mul(call, args->left, args->x_stride2),
             clgenrt_mul(call, args->top, args->x_stride1));
-    const int64_t part_32 = clgenrt_sub(call, args->x_offset, part_31);
-    const int64_t term_86 =
+    const int64_t part_38 = clgenrt_sub(call, args->x_offset, part_37);
+    const int64_t term_189 =
         clgenrt_add(call,
-            clgenrt_add4(call,
-                clgenrt_mul(call, block_w_less_1_1,
-                    clgenrt_max(args->x_stride2, clgenrt_sub(call, 0, args->x_stride2))),
-                clgenrt_mul(call,
-                    clgenrt_max(block_h_x_stride1_1, clgenrt_sub(call, 0, block_h_x_stride1_1)),
-                    part_8_less_1),
-                clgenrt_mul(call, part_7_less_1,
-                    clgenrt_max(block_w_x_stride2_1, clgenrt_sub(call, 0, block_w_x_stride2_1))),
-                clgenrt_mul(call, block_h_less_1_1,
-                    clgenrt_max(args->x_stride1, clgenrt_sub(call, 0, args->x_stride1)))),
-            clgenrt_add3(call,
-                clgenrt_mul(call, c_less_1,
-                    clgenrt_max(args->x_stride3, clgenrt_sub(call, 0, args->x_stride3))),
-                clgenrt_mul(call, n_less_1,
-                    clgenrt_max(args->x_stride0, clgenrt_sub(call, 0, args->x_stride0))),
-                clgenrt_max(part_32, clgenrt_sub(call, part_31, args->x_offset))));
-    const int64_t part_33 = clgenrt_mul(call, args->block_h, part_8_less_1);
-    const int64_t part_34 = clgenrt_add(call, args->h, args->top);
-    const int64_t part_35 = clgenrt_mul(call, args->block_w, part_7_less_1);
-    const int64_t part_36 = clgenrt_add(call, args->left, args->w);
+            clgenrt_add4(call, clgenrt_mul(call, block_w_less_1_1, part_31),
+                clgenrt_mul(call, part_32, part_8_less_1),
+                clgenrt_mul(call, part_7_less_1, part_33),
+                clgenrt_mul(call, block_h_less_1_1, part_34)),
+            clgenrt_add3(call, clgenrt_mul(call, c_less_1, part_35),
+                clgenrt_mul(call, n_less_1, part_36),
+                clgenrt_max(part_38, clgenrt_sub(call, part_37, args->x_offset))));
+    const int64_t part_39 = clgenrt_mul(call, args->block_h, part_8_less_1);
+    const int64_t part_40 = clgenrt_add3(call, args->block_h, part_39, args->top);
+    const int64_t part_41 = clgenrt_add(call, args->h, args->top);
+    const int64_t term_251 =
+        clgenrt_add3(call, args->block_h, part_39,
+            clgenrt_max(clgenrt_sub(call, part_41, 1), clgenrt_sub(call, 1, part_41)));
+    const int64_t part_42 = clgenrt_mul(call, args->block_w, part_7_less_1);
+    const int64_t part_43 = clgenrt_add3(call, args->block_w, part_42, args->left);
+    const int64_t part_44 = clgenrt_add(call, args->left, args->w);
+    const int64_t term_254 =
+        clgenrt_add3(call, args->block_w, part_42,
+            clgenrt_max(clgenrt_sub(call, part_44, 1), clgenrt_sub(call, 1, part_44)));
     const int in_common = part_9 <= 2143289344 && term_46 <= 2143289344 && term_50 <= 2143289344 &&
-        term_83 <= 2143289344 && term_86 <= 2143289344 &&
-        clgenrt_add3(call, args->block_h, part_33, args->top) <= 2143289345 &&
-        clgenrt_add3(call, args->block_h, part_33,
-            clgenrt_max(clgenrt_sub(call, part_34, 1), clgenrt_sub(call, 1, part_34))) <=
-        2143289345 &&
-        clgenrt_add3(call, args->block_w, part_35, args->left) <= 2143289345 &&
-        clgenrt_add3(call, args->block_w, part_35,
-            clgenrt_max(clgenrt_sub(call, part_36, 1), clgenrt_sub(call, 1, part_36))) <=
-        2143289345;
+        term_247 <= 2143289344 && term_189 <= 2143289344 && part_40 <= 2143289345 &&
+        term_251 <= 2143289345 && part_43 <= 2143289345 && term_254 <= 2143289345;
     const int64_t c_h_w = clgenrt_mul3(call, args->c, args->h, args->w);
     const int64_t c_w = clgenrt_mul(call, args->c, args->w);
     const int64_t term_58 = clgenrt_mul3(call, args->c, part_7, part_8);
     const int64_t c_part_7 = clgenrt_mul(call, args->c, part_7);
-    const int test_1 = clgenrt_mod(args->c, 4) == 0;
+    const int term_86 = args->y_stride1 == c_part_7 || part_8 <= 1;
+    const int term_72 = args->y_stride2 == args->c || part_7 <= 1;
+    const int test_1 = args->y_stride3 == 1 || args->c <= 1;
+    const int test_2 = clgenrt_mod(args->c, 4) == 0;
     const int64_t term_56 =
         clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->n),
             clgenrt_mul(call, part_7, part_8));
     const int64_t term_57 = clgenrt_mul4(call, args->c, args->n, part_7, part_8);
-    const int test_2 = clgenrt_mod(args->y_offset, 4) == 0;
+    const int test_3 = clgenrt_mod(args->y_offset, 4) == 0;
     const int64_t block_h_c_w = clgenrt_mul3(call, args->block_h, args->c, args->w);
     const int64_t block_w_c = clgenrt_mul(call, args->block_w, args->c);
-    const int64_t part_37 =
+    const int64_t part_45 =
         clgenrt_sub(call, args->x_offset,
             clgenrt_add(call, clgenrt_mul(call, args->c, args->left),
                 clgenrt_mul3(call, args->c, args->top, args->w)));
+    const int64_t part_46 = clgenrt_add(call, args->c, 7);
+    const int64_t i0_step = clgenrt_min(part_34, 4096);
+    const int64_t i1_step = clgenrt_min(part_31, 4096);
+    const int64_t i2_step = clgenrt_min(part_36, 4096);
+    const int64_t i3_step = clgenrt_min(part_32, 4096);
+    const int64_t part_47 = clgenrt_min(part_33, 4096);
+    const int64_t part_48 = clgenrt_min(part_35, 4096);
+    const int64_t term_65 =
+        clgenrt_min(
+            clgenrt_min(clgenrt_min(4, ((2 <= args->block_h && 1 <= i0_step) ? i0_step : 4)),
+                clgenrt_min(((2 <= args->block_w && 1 <= i1_step) ? i1_step : 4),
+                    ((2 <= args->n && 1 <= i2_step) ? i2_step : 4))),
+            clgenrt_min(
+                clgenrt_min(((2 <= part_8 && 1 <= i3_step) ? i3_step : 4),
+                    ((2 <= part_7 && 1 <= part_47) ? part_47 : 4)),
+                ((2 <= args->c && 1 <= part_48) ? part_48 : 4)));
+    const int64_t term_66 = clgenrt_div(call, 64, term_65);
+    const int64_t part_49 = clgenrt_max(clgenrt_div(call, term_66, 12), 1);
+    const int64_t i1_outer_rows =
+        clgenrt_max(
+            clgenrt_add(call,
+                clgenrt_div(call, block_h_less_1_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, block_h_less_1_1,
+                            clgenrt_max(
+                                clgenrt_min(
+                                    clgenrt_div(call,
+                                        clgenrt_add(call, clgenrt_div(call, i0_step, 2), 32),
+                                        i0_step),
+                                    part_49),
+                                1)),
+                        1)),
+                1),
+            1);
+    const int64_t pieces_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, block_w_less_1_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i1_step, 2), 32),
+                            i1_step),
+                        clgenrt_div(call, part_49, i1_outer_rows)),
+                    1)),
+            1);
+    const int64_t i2_outer_rows =
+        clgenrt_mul(call, i1_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, block_w_less_1_1, pieces_2), 1), 1));
+    const int64_t pieces_3 =
+        clgenrt_add(call,
+            clgenrt_div(call, n_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i2_step, 2), 32),
+                            i2_step),
+                        clgenrt_div(call, part_49, i2_outer_rows)),
+                    1)),
+            1);
+    const int64_t i3_outer_rows =
+        clgenrt_mul(call, i2_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, n_less_1, pieces_3), 1), 1));
+    const int64_t pieces_4 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_8_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, i3_step, 2), 32),
+                            i3_step),
+                        clgenrt_div(call, part_49, i3_outer_rows)),
+                    1)),
+            1);
+    const int64_t term_67 =
+        clgenrt_mul(call, i3_outer_rows,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_8_less_1, pieces_4), 1), 1));
+    const int64_t pieces_5 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_7_less_1,
+                clgenrt_max(
+                    clgenrt_min(
+                        clgenrt_div(call, clgenrt_add(call, clgenrt_div(call, part_47, 2), 32),
+                            part_47),
+                        clgenrt_div(call, part_49, term_67)),
+                    1)),
+            1);
+    const int64_t term_68 =
+        clgenrt_mul(call, term_67,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_7_less_1, pieces_5), 1), 1));
+    const int test_4 = clgenrt_mod(args->y_offset, 8) == 0;
+    const int64_t part_50 = clgenrt_mod(block_w_n_y_stride0_1, 8);
+    const int i0_aligned = args->block_h <= 1 || part_50 == 0;
+    const int64_t part_51 = clgenrt_mod(n_y_stride0_1, 8);
+    const int i1_aligned = args->block_w <= 1 || part_51 == 0;
+    const int64_t part_52 = clgenrt_mod(args->y_stride0, 8);
+    const int i2_aligned = args->n <= 1 || part_52 == 0;
+    const int64_t part_53 = clgenrt_mod(args->y_stride1, 8);
+    const int i3_aligned = part_8 <= 1 || part_53 == 0;
+    const int64_t part_54 = clgenrt_mod(args->y_stride2, 8);
+    const int64_t i5_grains = clgenrt_div(call, term_66, clgenrt_mul(call, term_68, 4));
+    const int64_t part_55 = clgenrt_sub(call, clgenrt_div(call, part_46, 8), 1);
+    const int64_t term_69 =
+        (
+            (test_4 && i0_aligned && i1_aligned && i2_aligned && i3_aligned &&
+                (part_7 <= 1 || part_54 == 0) && 1 <= i5_grains) ?
+            clgenrt_min(
+                clgenrt_add(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, part_55,
+                            clgenrt_add(call, clgenrt_div(call, part_55, i5_grains), 1)),
+                        8),
+                    8),
+                args->c) :
+            clgenrt_add(call,
+                clgenrt_div(call, c_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, c_less_1,
+                            clgenrt_max(
+                                clgenrt_sub(call,
+                                    clgenrt_mul(call, clgenrt_div(call, term_66, term_68), 2), 7),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_71 =
+        (test_1 ?
+            (
+                part_46 <=
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_66,
+                        clgenrt_add(call,
+                            clgenrt_div(call, clgenrt_sub(call, clgenrt_mul(call, term_68, 2), 1),
+                                3),
+                            1)),
+                    2) ?
+                args->c : term_69) :
+            1);
+    const int64_t contiguous = (test_1 ? args->c : 1);
+    const int term_73 = term_71 == args->c && contiguous == args->c && term_72;
+    const int64_t part_56 = clgenrt_mul(call, clgenrt_div(call, term_66, term_67), 2);
+    const int64_t rest = clgenrt_mod(args->c, 8);
+    const int64_t i4_grain =
+        (rest == 0 ? 1 : (clgenrt_mod(rest, 4) == 0 ? 2 : (clgenrt_mod(rest, 2) == 0 ? 4 : 8)));
+    const int64_t i4_grains = clgenrt_div(call, part_56, clgenrt_mul(call, args->c, i4_grain));
+    const int64_t term_76 =
+        clgenrt_mul(call, i4_grain,
+            clgenrt_add(call,
+                clgenrt_div(call, part_7_less_1,
+                    clgenrt_mul(call, i4_grain,
+                        clgenrt_add(call,
+                            clgenrt_div(call, part_7_less_1, clgenrt_mul(call, i4_grain, i4_grains)),
+                            1))),
+                1));
+    const int64_t term_80 =
+        ((test_4 && i0_aligned && i1_aligned && i2_aligned && i3_aligned && 1 <= i4_grains) ?
+            clgenrt_min(term_76, part_7) :
+            clgenrt_add(call,
+                clgenrt_div(call, part_7_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, part_7_less_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_56, 7), args->c),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_81 =
+        (
+            part_7 <=
+            clgenrt_div(call,
+                clgenrt_sub(call,
+                    clgenrt_mul(call,
+                        clgenrt_div(call, term_66,
+                            clgenrt_add(call,
+                                clgenrt_div(call,
+                                    clgenrt_sub(call, clgenrt_mul(call, term_67, 2), 1), 3),
+                                1)),
+                        2),
+                    7),
+                args->c) ?
+            part_7 : term_80);
+    const int64_t term_82 = (term_73 ? term_81 : 1);
+    const int64_t run = clgenrt_mul(call, term_82, term_71);
+    const int64_t term_85 =
+        clgenrt_mul(call, contiguous, ((contiguous == args->c && term_72) ? part_7 : 1));
+    const int term_87 = run == c_part_7 && term_85 == c_part_7 && term_86;
+    const int term_89 = part_8 <=
+        clgenrt_div(call,
+            clgenrt_sub(call,
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_66,
+                        clgenrt_add(call,
+                            clgenrt_div(call,
+                                clgenrt_sub(call, clgenrt_mul(call, i3_outer_rows, 2), 1), 3),
+                            1)),
+                    2),
+                7),
+            c_part_7);
+    const int64_t part_57 = clgenrt_mul(call, clgenrt_div(call, term_66, i3_outer_rows), 2);
+    const int64_t rest_2 = clgenrt_mod(c_part_7, 8);
+    const int64_t i3_grain =
+        (rest_2 == 0 ?
+            1 : (clgenrt_mod(rest_2, 4) == 0 ? 2 : (clgenrt_mod(rest_2, 2) == 0 ? 4 : 8)));
+    const int64_t term_90 =
+        clgenrt_div(call, part_57, clgenrt_mul3(call, args->c, i3_grain, part_7));
+    const int64_t term_92 =
+        clgenrt_mul(call, i3_grain,
+            clgenrt_add(call,
+                clgenrt_div(call, part_8_less_1,
+                    clgenrt_mul(call, i3_grain,
+                        clgenrt_add(call,
+                            clgenrt_div(call, part_8_less_1, clgenrt_mul(call, i3_grain, term_90)),
+                            1))),
+                1));
+    const int64_t term_98 =
+        ((test_4 && i0_aligned && i1_aligned && i2_aligned && 1 <= term_90) ?
+            clgenrt_min(term_92, part_8) :
+            clgenrt_add(call,
+                clgenrt_div(call, part_8_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, part_8_less_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_57, 7), c_part_7),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_100 = (term_87 ? (term_89 ? part_8 : term_98) : 1);
+    const int64_t run_2 = clgenrt_mul(call, term_100, run);
+    const int64_t term_104 =
+        clgenrt_mul(call, term_85, ((term_85 == c_part_7 && term_86) ? part_8 : 1));
+    const int term_107 = args->y_stride0 == term_58 || args->n <= 1;
+    const int term_108 = run_2 == term_58 && term_104 == term_58 && term_107;
+    const int term_110 = args->n <=
+        clgenrt_div(call,
+            clgenrt_sub(call,
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_66,
+                        clgenrt_add(call,
+                            clgenrt_div(call,
+                                clgenrt_sub(call, clgenrt_mul(call, i2_outer_rows, 2), 1), 3),
+                            1)),
+                    2),
+                7),
+            term_58);
+    const int64_t part_58 = clgenrt_mul(call, clgenrt_div(call, term_66, i2_outer_rows), 2);
+    const int64_t term_111 = clgenrt_mod(term_58, 8);
+    const int64_t i2_grain =
+        (term_111 == 0 ?
+            1 : (clgenrt_mod(term_111, 4) == 0 ? 2 : (clgenrt_mod(term_111, 2) == 0 ? 4 : 8)));
+    const int64_t term_113 =
+        clgenrt_div(call, part_58, clgenrt_mul4(call, args->c, i2_grain, part_7, part_8));
+    const int64_t term_118 =
+        ((test_4 && i0_aligned && i1_aligned && 1 <= term_113) ?
+            clgenrt_min(
+                clgenrt_mul(call, i2_grain,
+                    clgenrt_add(call,
+                        clgenrt_div(call, n_less_1,
+                            clgenrt_mul(call, i2_grain,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, n_less_1,
+                                        clgenrt_mul(call, i2_grain, term_113)),
+                                    1))),
+                        1)),
+                args->n) :
+            clgenrt_add(call,
+                clgenrt_div(call, n_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, n_less_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_58, 7), term_58),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_120 = (term_108 ? (term_110 ? args->n : term_118) : 1);
+    const int64_t run_3 = clgenrt_mul(call, term_120, run_2);
+    const int64_t term_124 =
+        clgenrt_mul(call, term_104, ((term_104 == term_58 && term_107) ? args->n : 1));
+    const int term_127 = n_y_stride0_1 == term_57 || args->block_w <= 1;
+    const int term_128 = run_3 == term_57 && term_124 == term_57 && term_127;
+    const int term_130 = args->block_w <=
+        clgenrt_div(call,
+            clgenrt_sub(call,
+                clgenrt_mul(call,
+                    clgenrt_div(call, term_66,
+                        clgenrt_add(call,
+                            clgenrt_div(call,
+                                clgenrt_sub(call, clgenrt_mul(call, i1_outer_rows, 2), 1), 3),
+                            1)),
+                    2),
+                7),
+            term_57);
+    const int64_t part_59 = clgenrt_mul(call, clgenrt_div(call, term_66, i1_outer_rows), 2);
+    const int64_t term_131 = clgenrt_mod(term_57, 8);
+    const int64_t i1_grain =
+        (term_131 == 0 ?
+            1 : (clgenrt_mod(term_131, 4) == 0 ? 2 : (clgenrt_mod(term_131, 2) == 0 ? 4 : 8)));
+    const int64_t term_133 =
+        clgenrt_div(call, part_59,
+            clgenrt_mul(call, clgenrt_mul3(call, args->c, args->n, i1_grain),
+                clgenrt_mul(call, part_7, part_8)));
+    const int64_t term_138 =
+        ((test_4 && i0_aligned && 1 <= term_133) ?
+            clgenrt_min(
+                clgenrt_mul(call, i1_grain,
+                    clgenrt_add(call,
+                        clgenrt_div(call, block_w_less_1_1,
+                            clgenrt_mul(call, i1_grain,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, block_w_less_1_1,
+                                        clgenrt_mul(call, i1_grain, term_133)),
+                                    1))),
+                        1)),
+                args->block_w) :
+            clgenrt_add(call,
+                clgenrt_div(call, block_w_less_1_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, block_w_less_1_1,
+                            clgenrt_max(clgenrt_div(call, clgenrt_sub(call, part_59, 7), term_57),
+                                1)),
+                        1)),
+                1));
+    const int64_t term_140 = (term_128 ? (term_130 ? args->block_w : term_138) : 1);
+    const int64_t run_4 = clgenrt_mul(call, term_140, run_3);
+    const int64_t term_144 =
+        clgenrt_mul(call, term_124, ((term_124 == term_57 && term_127) ? args->block_w : 1));
+    const int term_147 = block_w_n_y_stride0_1 == term_56 || args->block_h <= 1;
+    const int term_148 = run_4 == term_56 && term_144 == term_56 && term_147;
+    const int64_t part_60 = clgenrt_mul(call, term_66, 2);
+    const int64_t term_149 = clgenrt_div(call, clgenrt_sub(call, part_60, 7), term_56);
+    const int64_t term_151 = clgenrt_mod(term_56, 8);
+    const int64_t i0_grain =
+        (term_151 == 0 ?
+            1 : (clgenrt_mod(term_151, 4) == 0 ? 2 : (clgenrt_mod(term_151, 2) == 0 ? 4 : 8)));
+    const int64_t term_153 =
+        clgenrt_div(call, part_60,
+            clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->n),
+                clgenrt_mul3(call, i0_grain, part_7, part_8)));
+    const int64_t term_157 =
+        ((test_4 && 1 <= term_153) ?
+            clgenrt_min(
+                clgenrt_mul(call, i0_grain,
+                    clgenrt_add(call,
+                        clgenrt_div(call, block_h_less_1_1,
+                            clgenrt_mul(call, i0_grain,
+                                clgenrt_add(call,
+                                    clgenrt_div(call, block_h_less_1_1,
+                                        clgenrt_mul(call, i0_grain, term_153)),
+                                    1))),
+                        1)),
+                args->block_h) :
+            clgenrt_add(call,
+                clgenrt_div(call, block_h_less_1_1,
+                    clgenrt_add(call, clgenrt_div(call, block_h_less_1_1, clgenrt_max(term_149, 1)),
+                        1)),
+                1));
+    const int64_t term_159 =
+        (term_148 ? (args->block_h <= term_149 ? args->block_h : term_157) : 1);
+    const int64_t part_61 = clgenrt_mod(args->y_stride3, 8);
+    const int64_t run_5 = clgenrt_mul(call, term_159, run_4);
+    const int64_t term_164 =
+        (
+            (test_4 &&
+                (args->block_h <= term_159 ||
+                    clgenrt_mod(clgenrt_mul(call, term_159, part_50), 8) == 0) &&
+                (args->block_w <= term_140 ||
+                    clgenrt_mod(clgenrt_mul(call, term_140, part_51), 8) == 0) &&
+                (args->n <= term_120 || clgenrt_mod(clgenrt_mul(call, term_120, part_52), 8) == 0) &&
+                (part_8 <= term_100 || clgenrt_mod(clgenrt_mul(call, term_100, part_53), 8) == 0) &&
+                (part_7 <= term_82 || clgenrt_mod(clgenrt_mul(call, term_82, part_54), 8) == 0) &&
+                (args->c <= term_71 || clgenrt_mod(clgenrt_mul(call, term_71, part_61), 8) == 0)) ?
+            clgenrt_add(call,
+                clgenrt_mul(call, clgenrt_div(call, clgenrt_sub(call, run_5, 1), 8), 4), 4) :
+            clgenrt_add(call, clgenrt_div(call, run_5, 2), 4));
+    const int64_t rows_left = clgenrt_div(call, term_66, term_164);
+    const int64_t i5_rows =
+        (test_1 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, c_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, c_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left, term_68), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_2 = clgenrt_div(call, rows_left, i5_rows);
+    const int64_t i4_rows =
+        (term_73 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, part_7_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, part_7_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_2, term_67), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_3 = clgenrt_div(call, rows_left_2, i4_rows);
+    const int64_t i3_rows =
+        (term_87 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, part_8_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, part_8_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_3, i3_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_4 = clgenrt_div(call, rows_left_3, i3_rows);
+    const int64_t i2_rows =
+        (term_108 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, n_less_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, n_less_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_4, i2_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t rows_left_5 = clgenrt_div(call, rows_left_4, i2_rows);
+    const int64_t i1_rows =
+        (term_128 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, block_w_less_1_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, block_w_less_1_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_5, i1_outer_rows), 1)),
+                        1)),
+                1));
+    const int64_t i0_rows =
+        (term_148 ?
+            1 :
+            clgenrt_add(call,
+                clgenrt_div(call, block_h_less_1_1,
+                    clgenrt_add(call,
+                        clgenrt_div(call, block_h_less_1_1,
+                            clgenrt_max(clgenrt_div(call, rows_left_5, i1_rows), 1)),
+                        1)),
+                1));
+    const int64_t i0_tile = clgenrt_mul(call, i0_rows, term_159);
+    const int64_t i0_all_tiles = clgenrt_add(call, clgenrt_div(call, block_h_less_1_1, i0_tile), 1);
+    const int64_t i1_tile = clgenrt_mul(call, i1_rows, term_140);
+    const int64_t i1_all_tiles = clgenrt_add(call, clgenrt_div(call, block_w_less_1_1, i1_tile), 1);
+    const int64_t i3_tile = clgenrt_mul(call, i3_rows, term_100);
+    const int64_t i3_all_tiles = clgenrt_add(call, clgenrt_div(call, part_8_less_1, i3_tile), 1);
+    const int64_t i4_tile = clgenrt_mul(call, i4_rows, term_82);
+    const int64_t i4_all_tiles = clgenrt_add(call, clgenrt_div(call, part_7_less_1, i4_tile), 1);
+    const int64_t i5_tile = clgenrt_mul(call, i5_rows, term_71);
+    const int64_t i5_all_tiles = clgenrt_add(call, clgenrt_div(call, c_less_1, i5_tile), 1);
+    const int64_t i2_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i3_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t i2_write_period =
+        (part_52 == 0 ?
+            1 : (clgenrt_mod(part_52, 4) == 0 ? 2 : (clgenrt_mod(part_52, 2) == 0 ? 4 : 8)));
+    const int64_t i2_tile = clgenrt_mul(call, i2_rows, term_120);
+    const int64_t i2_all_tiles = clgenrt_add(call, clgenrt_div(call, n_less_1, i2_tile), 1);
+    const int64_t all_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul3(call, i3_all_tiles, i4_all_tiles, i5_all_tiles));
+    const int64_t part_62 = clgenrt_div(call, clgenrt_add(call, all_tiles, 3), 4);
+    const int64_t wanted_groups = clgenrt_min(256, part_62);
+    const int64_t i2_most_span =
+        clgenrt_mul(call, i2_tile, clgenrt_div(call, wanted_groups, i2_other_tiles));
+    const int64_t part_63 = clgenrt_div(call, args->n, 24);
+    const int64_t part_64 = clgenrt_max(clgenrt_div(call, i2_write_period, 4), 1);
+    const int64_t i2_period =
+        (i2_write_period <= clgenrt_max(i2_most_span, part_63) ? i2_write_period : part_64);
+    const int64_t part_65 = clgenrt_mod(args->x_stride0, 4);
+    const int64_t part_66 =
+        clgenrt_sub(call, (part_65 == 0 ? 1 : (clgenrt_mod(part_65, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i2_unit =
+        clgenrt_mul(call, i2_period, clgenrt_add(call, clgenrt_div(call, part_66, i2_period), 1));
+    const int64_t part_67 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->n, 127), 128), i2_tile),
+                clgenrt_div(call, 128, term_58)),
+            1);
+    const int64_t i2_span =
+        clgenrt_mul(call, i2_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_67, i2_unit), 1),
+                clgenrt_div(call, i2_most_span, i2_unit)));
+    const int64_t i2_groups =
+        clgenrt_mul(call, i2_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i2_span, 1), i2_tile), 1));
+    const int64_t wanted_groups_2 =
+        clgenrt_min(
+            clgenrt_mul(call,
+                clgenrt_max(clgenrt_min(clgenrt_div(call, all_tiles, 8192), 4),
+                    clgenrt_div(call, clgenrt_add(call, all_tiles, 32767), 32768)),
+                256),
+            part_62);
+    const int64_t i2_most_span_2 =
+        clgenrt_mul(call, i2_tile, clgenrt_div(call, wanted_groups_2, i2_other_tiles));
+    const int64_t i2_period_2 =
+        (i2_write_period <= clgenrt_max(i2_most_span_2, part_63) ? i2_write_period : part_64);
+    const int64_t i2_unit_2 =
+        clgenrt_mul(call, i2_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_66, i2_period_2), 1));
+    const int64_t i2_span_3 =
+        ((i2_groups <= 256 && 179 <= i2_groups) ?
+            i2_span :
+            clgenrt_mul(call, i2_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_67, i2_unit_2), 1),
+                    clgenrt_div(call, i2_most_span_2, i2_unit_2))));
+    const int64_t i2_spans = clgenrt_add(call, clgenrt_div(call, n_less_1, i2_span_3), 1);
+    const int64_t i5_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul(call, i3_all_tiles, i4_all_tiles));
+    const int64_t i5_write_period =
+        (part_61 == 0 ?
+            1 : (clgenrt_mod(part_61, 4) == 0 ? 2 : (clgenrt_mod(part_61, 2) == 0 ? 4 : 8)));
+    const int64_t i5_most_span =
+        clgenrt_mul(call, i5_tile, clgenrt_div(call, wanted_groups, i5_other_tiles));
+    const int64_t part_68 = clgenrt_div(call, args->c, 24);
+    const int64_t part_69 = clgenrt_max(clgenrt_div(call, i5_write_period, 4), 1);
+    const int64_t i5_period =
+        (i5_write_period <= clgenrt_max(i5_most_span, part_68) ? i5_write_period : part_69);
+    const int64_t rest_6 = clgenrt_mod(args->x_stride3, 4);
+    const int64_t part_70 =
+        clgenrt_sub(call, (rest_6 == 0 ? 1 : (clgenrt_mod(rest_6, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i5_unit =
+        clgenrt_mul(call, i5_period, clgenrt_add(call, clgenrt_div(call, part_70, i5_period), 1));
+    const int64_t part_71 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->c, 127), 128), i5_tile), 128),
+            1);
+    const int64_t i5_span =
+        clgenrt_mul(call, i5_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_71, i5_unit), 1),
+                clgenrt_div(call, i5_most_span, i5_unit)));
+    const int64_t i5_groups =
+        clgenrt_mul(call, i5_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i5_span, 1), i5_tile), 1));
+    const int64_t i5_most_span_2 =
+        clgenrt_mul(call, i5_tile, clgenrt_div(call, wanted_groups_2, i5_other_tiles));
+    const int64_t i5_period_2 =
+        (i5_write_period <= clgenrt_max(i5_most_span_2, part_68) ? i5_write_period : part_69);
+    const int64_t i5_unit_2 =
+        clgenrt_mul(call, i5_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_70, i5_period_2), 1));
+    const int64_t i5_span_3 =
+        ((i5_groups <= 256 && 179 <= i5_groups) ?
+            i5_span :
+            clgenrt_mul(call, i5_unit_2,
+                clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_71, i5_unit_2), 1),
+                    clgenrt_div(call, i5_most_span_2, i5_unit_2))));
+    const int64_t i5_spans = clgenrt_add(call, clgenrt_div(call, c_less_1, i5_span_3), 1);
+    const int term_169 = args->top <= 0 && clgenrt_mul(call, args->block_h, part_8) <= part_41;
+    const int test_5 = (i0_tile == 1 && i3_tile == 1) || term_169;
+    const int64_t i0_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i1_all_tiles, i2_all_tiles, i3_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t i0_write_period =
+        (part_50 == 0 ?
+            1 : (clgenrt_mod(part_50, 4) == 0 ? 2 : (clgenrt_mod(part_50, 2) == 0 ? 4 : 8)));
+    const int64_t i0_most_span =
+        clgenrt_mul(call, i0_tile, clgenrt_div(call, wanted_groups, i0_other_tiles));
+    const int64_t part_72 = clgenrt_div(call, args->block_h, 24);
+    const int64_t part_73 = clgenrt_max(clgenrt_div(call, i0_write_period, 4), 1);
+    const int64_t i0_period =
+        (i0_write_period <= clgenrt_max(i0_most_span, part_72) ? i0_write_period : part_73);
+    const int64_t part_74 = clgenrt_mod(args->x_stride1, 4);
+    const int64_t part_75 =
+        clgenrt_sub(call, (part_74 == 0 ? 1 : (clgenrt_mod(part_74, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i0_unit =
+        clgenrt_mul(call, i0_period, clgenrt_add(call, clgenrt_div(call, part_75, i0_period), 1));
+    const int64_t part_76 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->block_h, 127), 128), i0_tile),
+                clgenrt_div(call, 128, term_56)),
+            1);
+    const int64_t i0_span =
+        clgenrt_mul(call, i0_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_76, i0_unit), 1),
+                clgenrt_div(call, i0_most_span, i0_unit)));
+    const int64_t i0_groups =
+        clgenrt_mul(call, i0_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i0_span, 1), i0_tile), 1));
+    const int64_t i0_most_span_2 =
+        clgenrt_mul(call, i0_tile, clgenrt_div(call, wanted_groups_2, i0_other_tiles));
+    const int64_t i0_period_2 =
+        (i0_write_period <= clgenrt_max(i0_most_span_2, part_72) ? i0_write_period : part_73);
+    const int64_t i0_unit_2 =
+        clgenrt_mul(call, i0_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_75, i0_period_2), 1));
+    const int64_t term_172 =
+        (test_5 ?
+            ((i0_groups <= 256 && 179 <= i0_groups) ?
+                i0_span :
+                clgenrt_mul(call, i0_unit_2,
+                    clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_76, i0_unit_2), 1),
+                        clgenrt_div(call, i0_most_span_2, i0_unit_2)))) :
+            args->block_h);
+    const int64_t i0_spans = clgenrt_add(call, clgenrt_div(call, block_h_less_1_1, term_172), 1);
+    const int64_t i3_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t i3_write_period =
+        (part_53 == 0 ?
+            1 : (clgenrt_mod(part_53, 4) == 0 ? 2 : (clgenrt_mod(part_53, 2) == 0 ? 4 : 8)));
+    const int64_t i3_most_span =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups, i3_other_tiles));
+    const int64_t part_77 = clgenrt_div(call, part_5, clgenrt_mul(call, args->block_h, 24));
+    const int64_t part_78 = clgenrt_max(clgenrt_div(call, i3_write_period, 4), 1);
+    const int64_t term_173 =
+        (i3_write_period <= clgenrt_max(i3_most_span, part_77) ? i3_write_period : part_78);
+    const int64_t part_79 = clgenrt_mod(block_h_x_stride1_1, 4);
+    const int64_t part_80 =
+        clgenrt_sub(call, (part_79 == 0 ? 1 : (clgenrt_mod(part_79, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i3_unit =
+        clgenrt_mul(call, term_173, clgenrt_add(call, clgenrt_div(call, part_80, term_173), 1));
+    const int64_t part_81 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, part_8, 127), 128), i3_tile),
+                clgenrt_div(call, 128, c_part_7)),
+            1);
+    const int64_t i3_span =
+        clgenrt_mul(call, i3_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_81, i3_unit), 1),
+                clgenrt_div(call, i3_most_span, i3_unit)));
+    const int64_t i3_groups =
+        clgenrt_mul(call, i3_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i3_span, 1), i3_tile), 1));
+    const int64_t i3_most_span_2 =
+        clgenrt_mul(call, i3_tile, clgenrt_div(call, wanted_groups_2, i3_other_tiles));
+    const int64_t term_175 =
+        (i3_write_period <= clgenrt_max(i3_most_span_2, part_77) ? i3_write_period : part_78);
+    const int64_t i3_unit_2 =
+        clgenrt_mul(call, term_175, clgenrt_add(call, clgenrt_div(call, part_80, term_175), 1));
+    const int64_t term_176 =
+        (test_5 ?
+            ((i3_groups <= 256 && 179 <= i3_groups) ?
+                i3_span :
+                clgenrt_mul(call, i3_unit_2,
+                    clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_81, i3_unit_2), 1),
+                        clgenrt_div(call, i3_most_span_2, i3_unit_2)))) :
+            part_8);
+    const int64_t i3_spans = clgenrt_add(call, clgenrt_div(call, part_8_less_1, term_176), 1);
+    const int term_177 = args->left <= 0 && clgenrt_mul(call, args->block_w, part_7) <= part_44;
+    const int test_6 = (i1_tile == 1 && i4_tile == 1) || term_177;
+    const int64_t i1_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i2_all_tiles, i3_all_tiles),
+            clgenrt_mul(call, i4_all_tiles, i5_all_tiles));
+    const int64_t i1_write_period =
+        (part_51 == 0 ?
+            1 : (clgenrt_mod(part_51, 4) == 0 ? 2 : (clgenrt_mod(part_51, 2) == 0 ? 4 : 8)));
+    const int64_t i1_most_span =
+        clgenrt_mul(call, i1_tile, clgenrt_div(call, wanted_groups, i1_other_tiles));
+    const int64_t part_82 = clgenrt_div(call, args->block_w, 24);
+    const int64_t part_83 = clgenrt_max(clgenrt_div(call, i1_write_period, 4), 1);
+    const int64_t i1_period =
+        (i1_write_period <= clgenrt_max(i1_most_span, part_82) ? i1_write_period : part_83);
+    const int64_t part_84 = clgenrt_mod(args->x_stride2, 4);
+    const int64_t part_85 =
+        clgenrt_sub(call, (part_84 == 0 ? 1 : (clgenrt_mod(part_84, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i1_unit =
+        clgenrt_mul(call, i1_period, clgenrt_add(call, clgenrt_div(call, part_85, i1_period), 1));
+    const int64_t part_86 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, args->block_w, 127), 128), i1_tile),
+                clgenrt_div(call, 128, term_57)),
+            1);
+    const int64_t i1_span =
+        clgenrt_mul(call, i1_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_86, i1_unit), 1),
+                clgenrt_div(call, i1_most_span, i1_unit)));
+    const int64_t i1_groups =
+        clgenrt_mul(call, i1_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i1_span, 1), i1_tile), 1));
+    const int64_t i1_most_span_2 =
+        clgenrt_mul(call, i1_tile, clgenrt_div(call, wanted_groups_2, i1_other_tiles));
+    const int64_t i1_period_2 =
+        (i1_write_period <= clgenrt_max(i1_most_span_2, part_82) ? i1_write_period : part_83);
+    const int64_t i1_unit_2 =
+        clgenrt_mul(call, i1_period_2,
+            clgenrt_add(call, clgenrt_div(call, part_85, i1_period_2), 1));
+    const int64_t term_180 =
+        (test_6 ?
+            ((i1_groups <= 256 && 179 <= i1_groups) ?
+                i1_span :
+                clgenrt_mul(call, i1_unit_2,
+                    clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_86, i1_unit_2), 1),
+                        clgenrt_div(call, i1_most_span_2, i1_unit_2)))) :
+            args->block_w);
+    const int64_t i1_spans = clgenrt_add(call, clgenrt_div(call, block_w_less_1_1, term_180), 1);
+    const int64_t i4_other_tiles =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_all_tiles, i1_all_tiles, i2_all_tiles),
+            clgenrt_mul(call, i3_all_tiles, i5_all_tiles));
+    const int64_t i4_write_period =
+        (part_54 == 0 ?
+            1 : (clgenrt_mod(part_54, 4) == 0 ? 2 : (clgenrt_mod(part_54, 2) == 0 ? 4 : 8)));
+    const int64_t i4_most_span =
+        clgenrt_mul(call, i4_tile, clgenrt_div(call, wanted_groups, i4_other_tiles));
+    const int64_t part_87 = clgenrt_div(call, part_6, clgenrt_mul(call, args->block_w, 24));
+    const int64_t part_88 = clgenrt_max(clgenrt_div(call, i4_write_period, 4), 1);
+    const int64_t term_181 =
+        (i4_write_period <= clgenrt_max(i4_most_span, part_87) ? i4_write_period : part_88);
+    const int64_t part_89 = clgenrt_mod(block_w_x_stride2_1, 4);
+    const int64_t part_90 =
+        clgenrt_sub(call, (part_89 == 0 ? 1 : (clgenrt_mod(part_89, 2) == 0 ? 2 : 4)), 1);
+    const int64_t i4_unit =
+        clgenrt_mul(call, term_181, clgenrt_add(call, clgenrt_div(call, part_90, term_181), 1));
+    const int64_t part_91 =
+        clgenrt_sub(call,
+            clgenrt_max(
+                clgenrt_max(clgenrt_div(call, clgenrt_add(call, part_7, 127), 128), i4_tile),
+                clgenrt_div(call, 128, args->c)),
+            1);
+    const int64_t i4_span =
+        clgenrt_mul(call, i4_unit,
+            clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_91, i4_unit), 1),
+                clgenrt_div(call, i4_most_span, i4_unit)));
+    const int64_t i4_groups =
+        clgenrt_mul(call, i4_other_tiles,
+            clgenrt_add(call, clgenrt_div(call, clgenrt_sub(call, i4_span, 1), i4_tile), 1));
+    const int64_t i4_most_span_2 =
+        clgenrt_mul(call, i4_tile, clgenrt_div(call, wanted_groups_2, i4_other_tiles));
+    const int64_t term_182 =
+        (i4_write_period <= clgenrt_max(i4_most_span_2, part_87) ? i4_write_period : part_88);
+    const int64_t i4_unit_2 =
+        clgenrt_mul(call, term_182, clgenrt_add(call, clgenrt_div(call, part_90, term_182), 1));
+    const int64_t term_183 =
+        (test_6 ?
+            ((i4_groups <= 256 && 179 <= i4_groups) ?
+                i4_span :
+                clgenrt_mul(call, i4_unit_2,
+                    clgenrt_max(clgenrt_add(call, clgenrt_div(call, part_91, i4_unit_2), 1),
+                        clgenrt_div(call, i4_most_span_2, i4_unit_2)))) :
+            part_7);
+    const int64_t i4_spans = clgenrt_add(call, clgenrt_div(call, part_7_less_1, term_183), 1);
+    const int64_t enough_repeats =
+        clgenrt_max(2,
+            clgenrt_div(call,
+                clgenrt_mul(call,
+                    clgenrt_max(
+                        clgenrt_max(clgenrt_max(1, i2_spans), clgenrt_max(i5_spans, i0_spans)),
+                        clgenrt_max(clgenrt_max(i3_spans, i1_spans), i4_spans)),
+                    2),
+                3));
+    const int test_7 = (int64_t)(enough_repeats <= i2_spans) == 0;
+    const int i5_repeats = test_7 && enough_repeats <= i5_spans;
+    const int i0_repeats = test_7 && i5_repeats == 0 && enough_repeats <= i0_spans;
+    const int64_t part_92 = clgenrt_sub(call, (i0_repeats ? term_172 : args->block_h), 1);
+    const int64_t i0_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_92, clgenrt_add(call, clgenrt_div(call, part_92, i0_rows), 1)),
+            1);
+    const int64_t i0_tile_2 = clgenrt_mul(call, i0_rows_2, term_159);
+    const int64_t i0_tiles = clgenrt_add(call, clgenrt_div(call, part_92, i0_tile_2), 1);
+    const int i3_repeats = test_7 && i5_repeats == 0 && i0_repeats == 0 &&
+        enough_repeats <= i3_spans;
+    const int term_184 = test_7 && i5_repeats == 0 && i0_repeats == 0 && i3_repeats == 0 &&
+        enough_repeats <= i1_spans;
+    const int64_t part_93 = clgenrt_sub(call, (term_184 ? term_180 : args->block_w), 1);
+    const int64_t i1_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_93, clgenrt_add(call, clgenrt_div(call, part_93, i1_rows), 1)),
+            1);
+    const int64_t i1_tile_2 = clgenrt_mul(call, i1_rows_2, term_140);
+    const int64_t i1_tiles = clgenrt_add(call, clgenrt_div(call, part_93, i1_tile_2), 1);
+    const int64_t part_94 =
+        clgenrt_sub(call, (enough_repeats <= i2_spans ? i2_span_3 : args->n), 1);
+    const int64_t i2_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_94, clgenrt_add(call, clgenrt_div(call, part_94, i2_rows), 1)),
+            1);
+    const int64_t i2_tile_2 = clgenrt_mul(call, i2_rows_2, term_120);
+    const int64_t i2_tiles = clgenrt_add(call, clgenrt_div(call, part_94, i2_tile_2), 1);
+    const int64_t part_95 = clgenrt_sub(call, (i3_repeats ? term_176 : part_8), 1);
+    const int64_t i3_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_95, clgenrt_add(call, clgenrt_div(call, part_95, i3_rows), 1)),
+            1);
+    const int64_t i3_tile_2 = clgenrt_mul(call, i3_rows_2, term_100);
+    const int64_t i3_tiles = clgenrt_add(call, clgenrt_div(call, part_95, i3_tile_2), 1);
+    const int term_185 = test_7 && i5_repeats == 0 && i0_repeats == 0 && i3_repeats == 0 &&
+        term_184 == 0 && enough_repeats <= i4_spans;
+    const int64_t part_96 = clgenrt_sub(call, (term_185 ? term_183 : part_7), 1);
+    const int64_t i4_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_96, clgenrt_add(call, clgenrt_div(call, part_96, i4_rows), 1)),
+            1);
+    const int64_t i4_tile_2 = clgenrt_mul(call, i4_rows_2, term_82);
+    const int64_t i4_tiles = clgenrt_add(call, clgenrt_div(call, part_96, i4_tile_2), 1);
+    const int64_t part_97 = clgenrt_sub(call, (i5_repeats ? i5_span_3 : args->c), 1);
+    const int64_t i5_rows_2 =
+        clgenrt_add(call,
+            clgenrt_div(call, part_97, clgenrt_add(call, clgenrt_div(call, part_97, i5_rows), 1)),
+            1);
+    const int64_t i5_tile_2 = clgenrt_mul(call, i5_rows_2, term_71);
+    const int64_t i5_tiles = clgenrt_add(call, clgenrt_div(call, part_97, i5_tile_2), 1);
+    const int64_t term_186 =
+        (term_184 ?
+            i1_spans :
+            (i3_repeats ?
+                i3_spans :
+                (i0_repeats ?
+                    i0_spans : (i5_repeats ? i5_spans : (enough_repeats <= i2_spans ? i2_spans : 1)))));
+    const int64_t term_187 = (term_185 ? i4_spans : term_186);
+    const int term_236 = 21 <=
+        clgenrt_div(call, part_9,
+            clgenrt_mul(call, clgenrt_mul4(call, i0_tiles, i1_tiles, i2_tiles, i3_tiles),
+                clgenrt_mul3(call, i4_tiles, i5_tiles, term_187)));
+    const int test_8 = 2 <= term_187 ||
+        clgenrt_mul(call, clgenrt_mul3(call, i0_tiles, i1_tiles, i2_tiles),
+            clgenrt_mul3(call, i3_tiles, i4_tiles, i5_tiles)) <=
+        255;
+    const int term_237 = args->c <= 7 && 32 <= part_47 && 8 <= part_7;
+    const int64_t part_98 =
+        clgenrt_mul(call, clgenrt_mul3(call, i0_rows_2, i1_rows_2, i2_rows_2),
+            clgenrt_mul3(call, i3_rows_2, i4_rows_2, i5_rows_2));
+    const int term_243 = (((32 <= part_48 && 8 <= args->c) || term_237) && 32768 <= part_9) ||
+        ((2 <= part_98 || 3 <= term_187) && 196608 <= part_9);
+    const int64_t term_191 =
+        clgenrt_add(call, clgenrt_mul(call, clgenrt_div(call, term_189, 32), 32), 32);
+    const int test_9 = clgenrt_mul(call, term_191, 2) <= 2147483647;
+    const int term_256 = 1 <= part_9 && term_236 && test_8 && term_243 && part_9 <= 1610612736 &&
+        term_46 <= 1610612736 && term_50 <= 1610612736 && term_247 <= 1610612736 &&
+        term_189 <= 1610612736 && part_40 <= 1610612737 && term_251 <= 1610612737 &&
+        part_43 <= 1610612737 && term_254 <= 1610612737 && test_9;
     if (in_common && (args->x_stride0 == c_h_w || args->n <= 1) &&
         (args->x_stride1 == c_w || args->h <= 1) && (args->x_stride2 == args->c || args->w <= 1) &&
         (args->x_stride3 == 1 || args->c <= 1) &&
-        (args->y_stride0 == term_58 || block_h_block_w_n <= 1) &&
-        (args->y_stride1 == c_part_7 || part_8 <= 1) &&
-        (args->y_stride2 == args->c || part_7 <= 1) && (args->y_stride3 == 1 || args->c <= 1) &&
-        test_1 && clgenrt_mod(term_56, 4) == 0 && clgenrt_mod(term_57, 4) == 0 &&
-        clgenrt_mod(term_58, 4) == 0 && clgenrt_mod(c_part_7, 4) == 0 && test_2 &&
+        (args->y_stride0 == term_58 || block_h_block_w_n <= 1) && term_86 && term_72 && test_1 &&
+        test_2 && clgenrt_mod(term_56, 4) == 0 && clgenrt_mod(term_57, 4) == 0 &&
+        clgenrt_mod(term_58, 4) == 0 && clgenrt_mod(c_part_7, 4) == 0 && test_3 &&
         clgenrt_mod(block_h_c_w, 4) == 0 && clgenrt_mod(block_w_c, 4) == 0 &&
-        clgenrt_mod(c_h_w, 4) == 0 && clgenrt_mod(part_37, 4) == 0 && clgenrt_mod(c_w, 4) == 0) {
-        const int64_t part_38 = clgenrt_div(call, args->c, 4);
-        const int64_t part_39 =
+        clgenrt_mod(c_h_w, 4) == 0 && clgenrt_mod(part_45, 4) == 0 && clgenrt_mod(c_w, 4) == 0 &&
+        ((int64_t)(args->c <= 7 && 32 <= clgenrt_min(block_w_c, 4096) && 8 <= part_7) == 0 ||
+            term_256 == 0)) {
+        const int64_t part_99 = clgenrt_div(call, args->c, 4);
+        const int64_t part_100 =
             clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
-                clgenrt_mul3(call, part_7, part_8, part_38));
+                clgenrt_mul3(call, part_7, part_8, part_99));
         clgenrt_start(call, 0,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_39, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_100, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_block_w = clgenrt_log2(args->block_w);
         const int64_t log2_n = clgenrt_log2(args->n);
         const int64_t log2_part_8 = clgenrt_log2(part_8);
         const int64_t log2_part_7 = clgenrt_log2(part_7);
-        const int64_t log2_part_38 = clgenrt_log2(part_38);
-        const int64_t values_4[] = {part_39, args->block_h, args->top, part_34, args->block_w,
-            args->left, part_36, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_37, args->fill,
+        const int64_t log2_part_99 = clgenrt_log2(part_99);
+        const int64_t values_4[] = {part_100, args->block_h, args->top, part_41, args->block_w,
+            args->left, part_44, block_h_c_w, block_w_c, c_h_w, c_w, args->c, part_45, args->fill,
             term_56, term_57, term_58, c_part_7, args->y_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
@@ -599,36 +1592,35 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
             log2_part_7, part_7,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_38, 31)), 1),
-                    clgenrt_max(part_38, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_99, 31)), 1),
+                    clgenrt_max(part_99, 1)),
                 1),
-            log2_part_38, part_38};
+            log2_part_99, part_99};
         clgenrt_pass_32(call, values_4, 33);
         return NULL;
     }
-    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_1 &&
+    if (in_common && args->x_stride3 == 1 && args->y_stride3 == 1 && test_2 &&
         clgenrt_mod(block_w_n_y_stride0_1, 4) == 0 && clgenrt_mod(n_y_stride0_1, 4) == 0 &&
-        test_2 && clgenrt_mod(args->y_stride0, 4) == 0 && clgenrt_mod(args->y_stride1, 4) == 0 &&
-        clgenrt_mod(args->y_stride2, 4) == 0 && clgenrt_mod(block_h_x_stride1_1, 4) == 0 &&
-        clgenrt_mod(block_w_x_stride2_1, 4) == 0 && clgenrt_mod(part_32, 4) == 0 &&
-        clgenrt_mod(args->x_stride0, 4) == 0 && clgenrt_mod(args->x_stride1, 4) == 0 &&
-        clgenrt_mod(args->x_stride2, 4) == 0) {
-        const int64_t part_40 = clgenrt_div(call, args->c, 4);
-        const int64_t part_41 =
+        test_3 && clgenrt_mod(args->y_stride0, 4) == 0 && clgenrt_mod(args->y_stride1, 4) == 0 &&
+        clgenrt_mod(args->y_stride2, 4) == 0 && part_79 == 0 && part_89 == 0 &&
+        clgenrt_mod(part_38, 4) == 0 && part_65 == 0 && part_74 == 0 && part_84 == 0 &&
+        (term_237 == 0 || term_256 == 0)) {
+        const int64_t part_101 = clgenrt_div(call, args->c, 4);
+        const int64_t part_102 =
             clgenrt_mul(call, clgenrt_mul3(call, args->block_h, args->block_w, args->n),
-                clgenrt_mul3(call, part_7, part_8, part_40));
+                clgenrt_mul3(call, part_7, part_8, part_101));
         clgenrt_start(call, 1,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_41, 63), 64), 64), 64);
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_102, 63), 64), 64), 64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
         const int64_t log2_block_w_1 = clgenrt_log2(args->block_w);
         const int64_t log2_n_1 = clgenrt_log2(args->n);
         const int64_t log2_part_8_1 = clgenrt_log2(part_8);
         const int64_t log2_part_7_1 = clgenrt_log2(part_7);
-        const int64_t log2_part_40 = clgenrt_log2(part_40);
-        const int64_t values_5[] = {part_41, args->block_h, args->top, part_34, args->block_w,
-            args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
-            args->x_stride1, args->x_stride2, part_32, args->fill, block_w_n_y_stride0_1,
+        const int64_t log2_part_101 = clgenrt_log2(part_101);
+        const int64_t values_5[] = {part_102, args->block_h, args->top, part_41, args->block_w,
+            args->left, part_44, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
+            args->x_stride1, args->x_stride2, part_38, args->fill, block_w_n_y_stride0_1,
             n_y_stride0_1, args->y_stride0, args->y_stride1, args->y_stride2, args->y_offset,
             clgenrt_add(call,
                 clgenrt_div(call,
@@ -657,26 +1649,171 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
             log2_part_7_1, part_7,
             clgenrt_add(call,
                 clgenrt_div(call,
-                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_40, 31)), 1),
-                    clgenrt_max(part_40, 1)),
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_101, 31)), 1),
+                    clgenrt_max(part_101, 1)),
                 1),
-            log2_part_40, part_40};
+            log2_part_101, part_101};
         clgenrt_pass_32(call, values_5, 34);
         return NULL;
     }
-    if (in_common) {
+    if (in_common && 1 <= part_9 && term_236 && test_8 && term_243 && part_9 <= 1610612736 &&
+        term_46 <= 1610612736 && term_50 <= 1610612736 && term_247 <= 1610612736 &&
+        term_189 <= 1610612736 && part_40 <= 1610612737 && term_251 <= 1610612737 &&
+        part_43 <= 1610612737 && term_254 <= 1610612737 && test_9) {
         clgenrt_start(call, 2,
-            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_9, 511), 512), 64), 64);
+            clgenrt_mul(call, clgenrt_mul4(call, i0_tiles, i1_tiles, i2_tiles, i3_tiles),
+                clgenrt_mul3(call, i4_tiles, i5_tiles, 64)),
+            64);
         clgenrt_pass_buffer(call, &call->inputs[0].buffer);
         clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t i2_shift = (enough_repeats <= i2_spans ? i2_span_3 : 0);
+        const int64_t i5_shift = (i5_repeats ? i5_span_3 : 0);
+        const int i0_is_replayed = i0_repeats || i3_repeats;
+        const int i1_is_replayed = term_184 || term_185;
+        const int64_t i4_shift = (term_185 ? term_183 : 0);
+        const int64_t i1_shift = (term_184 ? term_180 : 0);
+        const int64_t i3_shift = (i3_repeats ? term_176 : 0);
+        const int64_t i0_shift = (i0_repeats ? term_172 : 0);
+        const int64_t line_4 =
+            clgenrt_mul(call,
+                clgenrt_mul(call, clgenrt_mul(call, (test_1 ? args->c : 1), (term_73 ? part_7 : 1)),
+                    (term_87 ? part_8 : 1)),
+                (term_108 ? args->n : 1));
+        const int64_t line_6 =
+            clgenrt_mul(call, clgenrt_mul(call, line_4, (term_128 ? args->block_w : 1)),
+                (term_148 ? args->block_h : 1));
+        const int64_t log2_line_6 = clgenrt_log2(line_6);
+        const int64_t term_194 =
+            (i0_repeats ?
+                part_9 : (i5_repeats ? args->c : (enough_repeats <= i2_spans ? term_57 : part_9)));
+        const int64_t term_197 =
+            (term_185 ? c_part_7 : (term_184 ? term_56 : (i3_repeats ? term_58 : term_194)));
+        const int64_t term_205 =
+            clgenrt_min(
+                clgenrt_min(
+                    clgenrt_min(term_197,
+                        clgenrt_mul(call, term_144,
+                            ((term_144 == term_56 && term_147) ? args->block_h : 1))),
+                    ((i0_is_replayed && 2 <= args->block_h && term_169 == 0) ? term_56 : term_197)),
+                clgenrt_min(
+                    clgenrt_min(
+                        ((i0_is_replayed && 2 <= part_8 && term_169 == 0) ? c_part_7 : term_197),
+                        ((i1_is_replayed && 2 <= args->block_w && term_177 == 0) ?
+                            term_57 : term_197)),
+                    ((i1_is_replayed && 2 <= part_7 && term_177 == 0) ? args->c : term_197)));
+        const int64_t log2_term_205 = clgenrt_log2(term_205);
+        const int64_t log2_term_197 = clgenrt_log2(term_197);
+        const int64_t term_213 =
+            (i5_repeats ?
+                i5_span_3 :
+                (enough_repeats <= i2_spans ?
+                    clgenrt_mul4(call, args->c, i2_span_3, part_7, part_8) : part_9));
+        const int64_t term_215 =
+            (i3_repeats ?
+                clgenrt_mul3(call, args->c, term_176, part_7) :
+                (i0_repeats ?
+                    clgenrt_mul(call, clgenrt_mul3(call, args->block_w, args->c, args->n),
+                        clgenrt_mul3(call, term_172, part_7, part_8)) :
+                    term_213));
+        const int64_t term_217 =
+            (term_185 ?
+                clgenrt_mul(call, args->c, term_183) :
+                (term_184 ?
+                    clgenrt_mul(call, clgenrt_mul3(call, args->c, args->n, term_180),
+                        clgenrt_mul(call, part_7, part_8)) :
+                    term_215));
+        const int64_t log2_i1_rows_2 = clgenrt_log2(i1_rows_2);
+        const int64_t log2_i2_rows_2 = clgenrt_log2(i2_rows_2);
+        const int64_t log2_i3_rows_2 = clgenrt_log2(i3_rows_2);
+        const int64_t log2_i4_rows_2 = clgenrt_log2(i4_rows_2);
         const int64_t log2_block_w_2 = clgenrt_log2(args->block_w);
         const int64_t log2_n_2 = clgenrt_log2(args->n);
         const int64_t log2_part_8_2 = clgenrt_log2(part_8);
         const int64_t log2_part_7_2 = clgenrt_log2(part_7);
         const int64_t log2_c = clgenrt_log2(args->c);
-        const int64_t values_6[] = {part_9, args->block_h, args->top, part_34, args->block_w,
-            args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
-            args->x_stride1, args->x_stride2, args->x_stride3, part_32, args->fill,
+        const int64_t term_218 =
+            clgenrt_add(call,
+                clgenrt_add3(call,
+                    clgenrt_mul4(call, args->block_w, args->n, args->y_stride0, i0_shift),
+                    clgenrt_mul3(call, args->n, args->y_stride0, i1_shift),
+                    clgenrt_mul(call, args->y_stride0, i2_shift)),
+                clgenrt_add3(call, clgenrt_mul(call, args->y_stride1, i3_shift),
+                    clgenrt_mul(call, args->y_stride2, i4_shift),
+                    clgenrt_mul(call, args->y_stride3, i5_shift)));
+        const int64_t log2_i1_tiles = clgenrt_log2(i1_tiles);
+        const int64_t log2_i2_tiles = clgenrt_log2(i2_tiles);
+        const int64_t log2_i3_tiles = clgenrt_log2(i3_tiles);
+        const int64_t log2_i4_tiles = clgenrt_log2(i4_tiles);
+        const int64_t log2_i5_tiles = clgenrt_log2(i5_tiles);
+        const int64_t values_6[] = {term_187, args->fill,
+            clgenrt_add(call, clgenrt_mul(call, args->x_stride0, i2_shift),
+                clgenrt_mul(call, args->x_stride3, i5_shift)),
+            i0_is_replayed,
+            clgenrt_sub(call, 0, clgenrt_mul3(call, args->block_h, args->x_stride1, i3_tile_2)),
+            block_h_x_stride1_1,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->x_stride1, i0_tile_2)), args->x_stride1,
+            i1_is_replayed,
+            clgenrt_sub(call, 0, clgenrt_mul3(call, args->block_w, args->x_stride2, i4_tile_2)),
+            block_w_x_stride2_1,
+            clgenrt_sub(call, 0, clgenrt_mul(call, args->x_stride2, i1_tile_2)), args->x_stride2,
+            term_191, args->block_h, args->top, part_41, args->block_w, args->left, part_44,
+            i4_shift, i4_tile_2, i1_shift, i1_tile_2, i3_shift, i3_tile_2, i0_shift, i0_tile_2,
+            part_98, args->n, part_8, part_7, args->c, term_56, term_57, term_58, c_part_7, run_5,
+            line_6,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_line_6, 31)), 1),
+                    line_6),
+                1),
+            log2_line_6,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_205, 31)), 1),
+                    term_205),
+                1),
+            log2_term_205, term_205,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_term_197, 31)), 1),
+                    clgenrt_max(term_197, 1)),
+                1),
+            log2_term_197, term_197, clgenrt_sub(call, block_w_n_y_stride0_1, term_56),
+            clgenrt_sub(call, n_y_stride0_1, term_57), clgenrt_sub(call, args->y_stride0, term_58),
+            clgenrt_sub(call, args->y_stride1, c_part_7),
+            clgenrt_sub(call, args->y_stride2, args->c), clgenrt_sub(call, args->y_stride3, 1),
+            args->y_offset, term_217,
+            clgenrt_sub(call, term_197, clgenrt_mul(call, term_217, clgenrt_sub(call, term_187, 1))),
+            i5_tile_2, i2_tile_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_rows_2, 31)),
+                        1),
+                    i1_rows_2),
+                1),
+            log2_i1_rows_2, i1_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_rows_2, 31)),
+                        1),
+                    i2_rows_2),
+                1),
+            log2_i2_rows_2, i2_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_rows_2, 31)),
+                        1),
+                    i3_rows_2),
+                1),
+            log2_i3_rows_2, i3_rows_2,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_rows_2, 31)),
+                        1),
+                    i4_rows_2),
+                1),
+            log2_i4_rows_2, i4_rows_2,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, i5_rows_2), 1), i5_rows_2, term_164,
+            clgenrt_add(call, clgenrt_div(call, 2147483647, term_164), 1),
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_2, 31)),
@@ -689,60 +1826,124 @@ static inline const char *clgen_space_to_batch_32_resolve(const void *given, clg
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n_2, 31)), 1),
                     clgenrt_max(args->n, 1)),
                 1),
-            log2_n_2, args->n,
+            log2_n_2,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8_2, 31)), 1),
                     clgenrt_max(part_8, 1)),
                 1),
-            log2_part_8_2, part_8,
+            log2_part_8_2,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7_2, 31)), 1),
                     clgenrt_max(part_7, 1)),
                 1),
-            log2_part_7_2, part_7,
+            log2_part_7_2,
             clgenrt_add(call,
                 clgenrt_div(call,
                     clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c, 31)), 1),
                     clgenrt_max(args->c, 1)),
                 1),
-            log2_c, args->c, block_w_n_y_stride0_1, n_y_stride0_1, args->y_stride0, args->y_stride1,
-            args->y_stride2, args->y_stride3, args->y_offset};
-        clgenrt_pass_32(call, values_6, 36);
+            log2_c, args->x_stride0, args->x_stride3,
+            clgenrt_sub(call, clgenrt_add(call, args->x_offset, term_191), part_37), term_218,
+            term_46,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i1_tiles, 31)), 1),
+                    clgenrt_max(i1_tiles, 1)),
+                1),
+            log2_i1_tiles, i1_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i2_tiles, 31)), 1),
+                    clgenrt_max(i2_tiles, 1)),
+                1),
+            log2_i2_tiles, i2_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i3_tiles, 31)), 1),
+                    clgenrt_max(i3_tiles, 1)),
+                1),
+            log2_i3_tiles, i3_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i4_tiles, 31)), 1),
+                    clgenrt_max(i4_tiles, 1)),
+                1),
+            log2_i4_tiles, i4_tiles,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_i5_tiles, 31)), 1),
+                    clgenrt_max(i5_tiles, 1)),
+                1),
+            log2_i5_tiles, i5_tiles};
+        clgenrt_pass_32(call, values_6, 104);
         return NULL;
     }
-    clgenrt_start(call, 3,
-        clgenrt_mul(call, clgenrt_min(clgenrt_div(call, clgenrt_add(call, part_9, 63), 64), 32768),
-            64),
-        64);
-    clgenrt_pass_buffer(call, &call->inputs[0].buffer);
-    clgenrt_pass_buffer(call, &call->outputs[0].buffer);
-    const int64_t values_7[] = {part_9, args->block_h, args->top, part_34, args->block_w,
-        args->left, part_36, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
-        args->x_stride1, args->x_stride2, args->x_stride3, part_32};
-    clgenrt_pass_long(call, values_7, 14);
-    const int64_t values_8[] = {args->fill};
-    clgenrt_pass_32(call, values_8, 1);
-    const int64_t values_9[] = {block_w_n_y_stride0_1, n_y_stride0_1, args->y_stride0,
-        args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset, args->n, part_8, part_7,
-        args->c};
-    clgenrt_pass_long(call, values_9, 11);
-    return NULL;
+    if (in_common) {
+        clgenrt_start(call, 3,
+            clgenrt_mul(call, clgenrt_div(call, clgenrt_add(call, part_9, 511), 512), 64), 64);
+        clgenrt_pass_buffer(call, &call->inputs[0].buffer);
+        clgenrt_pass_buffer(call, &call->outputs[0].buffer);
+        const int64_t log2_block_w_3 = clgenrt_log2(args->block_w);
+        const int64_t log2_n_3 = clgenrt_log2(args->n);
+        const int64_t log2_part_8_3 = clgenrt_log2(part_8);
+        const int64_t log2_part_7_3 = clgenrt_log2(part_7);
+        const int64_t log2_c_1 = clgenrt_log2(args->c);
+        const int64_t values_7[] = {part_9, args->block_h, args->top, part_41, args->block_w,
+            args->left, part_44, block_h_x_stride1_1, block_w_x_stride2_1, args->x_stride0,
+            args->x_stride1, args->x_stride2, args->x_stride3, part_38, args->fill,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_block_w_3, 31)),
+                        1),
+                    clgenrt_max(args->block_w, 1)),
+                1),
+            log2_block_w_3,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_n_3, 31)), 1),
+                    clgenrt_max(args->n, 1)),
+                1),
+            log2_n_3, args->n,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_8_3, 31)), 1),
+                    clgenrt_max(part_8, 1)),
+                1),
+            log2_part_8_3, part_8,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_part_7_3, 31)), 1),
+                    clgenrt_max(part_7, 1)),
+                1),
+            log2_part_7_3, part_7,
+            clgenrt_add(call,
+                clgenrt_div(call,
+                    clgenrt_sub(call, clgenrt_shl(call, 1, clgenrt_add(call, log2_c_1, 31)), 1),
+                    clgenrt_max(args->c, 1)),
+                1),
+            log2_c_1, args->c, block_w_n_y_stride0_1, n_y_stride0_1, args->y_stride0,
+            args->y_stride1, args->y_stride2, args->y_stride3, args->y_offset};
+        clgenrt_pass_32(call, values_7, 36);
+        return NULL;
+    }
+    call->portable = 1;
+    return clgen_space_to_batch_32_resolve(given, call);
 }
 
 static const clgenrt_recipe clgen_space_to_batch_32_recipe = {
-    "space_to_batch_32", "clgen_space_to_batch_32", UINT64_C(0x21148c22583051c),
-    clgen_space_to_batch_32_source, 115,
+    "space_to_batch_32", "clgen_space_to_batch_32", UINT64_C(0x485d259927cf6d9),
+    clgen_space_to_batch_32_source, 288,
     clgen_space_to_batch_32_extensions,
     {
-        {"-cl-std=CL1.2", clgen_space_to_batch_32_tuned, 4, 1},
+        {"-cl-std=CL1.2 -DCLGEN_TUNED", clgen_space_to_batch_32_tuned, 4, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE", clgen_space_to_batch_32_fallback, 1, 1},
         {"-cl-std=CL1.2 -DCLGEN_PORTABLE -DCLGEN_INT32", clgen_space_to_batch_32_fallback, 1, 0},
     },
     clgen_space_to_batch_32_ports, 1, 1,
     clgen_space_to_batch_32_symbols, 21,
-    0, 1, 38,
+    0, 1, 106,
     clgen_space_to_batch_32_resolve,
 };
 
@@ -789,6 +1990,6 @@ static inline clgen::Kernel<clgen_space_to_batch_32_args> clgen_space_to_batch_3
 }
 #endif
 
-#elif CLGENRT_HAS_space_to_batch_32 != 0x21148c22583051c
+#elif CLGENRT_HAS_space_to_batch_32 != 0x485d259927cf6d9
 #error "Another kernel named space_to_batch_32 is already included in this translation unit."
 #endif
