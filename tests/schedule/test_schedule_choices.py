@@ -177,6 +177,13 @@ def test_the_tuner_tries_each_tile_once():
     assert min(tiles[0].tile) > 80
 
 
+@pytest.mark.parametrize("name", TARGETS)
+def test_a_pinned_direct_copy_does_not_give_way(name):
+    spec = transpose([48, 80], schedule={"family": "direct", "work_group_size": 2})
+    [part] = plan(lower(spec), TARGETS[name], spec.schedule).variants[0].kernels[0].parts
+    assert (part.local_size, part.is_portable) == (2, False)
+
+
 def test_pins_are_kept():
     pins = {"family": "local_tile", "tile": [32, 16], "vector_width": 2, "work_group_size": 64}
     [part] = planned(transpose([256, 256], schedule=pins)).variants[0].kernels[0].parts

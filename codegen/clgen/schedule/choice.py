@@ -28,7 +28,8 @@ def choose_options(moves: Sequence[Move], target: Target, pins: Schedule) -> lis
         return [Option("naive", 1, tuple(one_per_item(move, target) for move in moves))]
     options = list(_special(moves, target, pins))
     if target.is_cpu:
-        return reachable(options)
+        # A GPU's kernel that runs here has no replayed tile to give way to.
+        return reachable([o if _is_replayed(o) else replace(o, suits=1) for o in options])
     special = [o for o in options if o.role not in (Role.STOPGAP, Role.SINGLE_ELEMENTS)]
     is_settled = not pins.family and any(option.taken == 1 for option in special)
     general = None
@@ -71,6 +72,10 @@ def _special(moves: Sequence[Move], target: Target, pins: Schedule) -> Iterator[
         for option in options:
             name = "_".join(filter(None, (guess.name, option.name)))
             yield replace(option, name=name, when=all_of(guess.when, option.when))
+
+
+def _is_replayed(option: Option) -> bool:
+    return any(part.family == "replay" for part in option.parts)
 
 
 def _has_free_strides(move: Move) -> bool:
