@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from clgen.expr import Expr, Int, all_of, evaluate
-from clgen.spec.numpy_types import numpy_dtype
 
 from .buffers import Buffer
 from .floats import float_bits
@@ -125,6 +122,11 @@ def load(buffer: Buffer, address: Int) -> Load | Fill:
 
 
 def stored_bytes(dtype: str, number: int | float | complex) -> bytes:
+    # An op's help imports this module, and should not wait for numpy.
+    import numpy as np
+
+    from clgen.spec.numpy_types import numpy_dtype
+
     if dtype == "bfloat16":  # numpy would round it twice.
         return evaluate(float_bits(number.real, dtype), {}).to_bytes(2, "little")
     with np.errstate(all="ignore"):
