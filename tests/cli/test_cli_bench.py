@@ -26,6 +26,7 @@ from clgen.schedule import NAIVE
 from clgen.spec import DTYPES, Schedule, SpecError, load_specs, parse_spec
 
 SUITES = Path(__file__).parents[2] / "scripts" / "bench"
+PARAMETERS = {"swin_qkv_f16": {3}, "mobilenet_normalise": {3}}
 MODELS = {spec.name: workloads.Workload(spec) for spec in load_specs(SUITES / "models.jsonl")}
 
 
@@ -227,8 +228,8 @@ def test_run_time_extents_leave_none_fixed(suite):
     for spec in specs if suite.stem == "models" else specs[::4]:
         general = workloads.with_runtime_extents(workloads.Workload(spec))
         program = lower(general.spec)
-        kept = {4} if suite.stem == "packed" else {3} if spec.name == "swin_qkv_f16" else set()
-        assert {n for x in program.inputs for n in x.shape if isinstance(n, int)} == kept
+        kept = {4} if suite.stem == "packed" else PARAMETERS.get(spec.name, set())
+        assert {n for x in program.inputs for n in x.shape if isinstance(n, int)} == kept, spec.name
         assert not any(isinstance(y.shape[0], int) for y in program.outputs), spec.name
         shapes = [[y.shape for y in lower(each).outputs] for each in (general.fixed, spec)]
         assert shapes[0] == shapes[1]

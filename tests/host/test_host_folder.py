@@ -47,7 +47,7 @@ def test_what_has_not_changed_is_neither_worked_out_nor_touched(out, kernels, mo
     monkeypatch.setattr(
         folder,
         "answers_file",
-        lambda m, stamp: answered.append(m.name) or answers_file(m, stamp),
+        lambda m, *rest: answered.append(m.name) or answers_file(m, *rest),
     )
     write_folder([kernels["b"], kernels["c"]], out)
     touched = {path.name for path in out.rglob("*.*") if path.stat().st_mtime > 1}

@@ -50,7 +50,7 @@ def expected_refusal(case):
     if case.name.startswith("test_cast") and "int4" in tensors[-1].dtype.name:
         return "casts to 4 bits"
     attributes = {attribute.name: attribute.s for attribute in case.model.graph.node[0].attribute}
-    if attributes.get("mode") in (b"linear", b"cubic"):
+    if "resize" in case.name and attributes.get("mode") in (b"linear", b"cubic"):
         return "interpolates"
     if "reduction" in attributes:
         return "reduction"

@@ -35,7 +35,7 @@ def resize_tflite(folder, shape, sizes, corners=False, centres=False):
     return checked(model.save(folder))
 
 
-@pytest.mark.parametrize("rule", itertools.product(COORDINATES, ROUNDINGS), ids="-".join)
+@pytest.mark.parametrize("rule", [*itertools.product(COORDINATES, ROUNDINGS)], ids="-".join)
 def test_onnx_resize(rule, tmp_path):
     rng = random.Random(str(rule))
     targets = [[rng.randint(1, 30), 7], [rng.choice([0.6, 1.1, 1.7]), 1.0], [2.0, 3.0]]

@@ -107,6 +107,7 @@ def test_symbols_from_shapes_and_keywords(pad):
             call()
 
 
+@pytest.mark.portable
 def test_a_tensor_that_is_too_large_is_refused_before_it_is_copied(pad):
     with pytest.raises(clgen.DeviceError, match=r"tensor x0 .* too large"):
         pad(np.broadcast_to(np.float32(0), 2**40 + 1), before=0, self=0)
