@@ -27,10 +27,12 @@ from clgen.cli import options, run_app
 from clgen.cli.status import exit_status
 from clgen.emit.json_text import readable_json
 from clgen.export.ownership import FileKind, check_replaceable
+from clgen.harness.operators import call_for
 from clgen.harness.timing import c_host, workloads
 from clgen.harness.timing.bench import Benchmark, Kind, Measurement
 from clgen.harness.timing.builder import Builder
 from clgen.harness.timing.draws import draw
+from clgen.harness.timing.library_host import LibraryBenchmark
 from clgen.harness.timing.workloads import Workload
 from clgen.runtime import select_device
 from clgen.runtime.atomic import replacing
@@ -51,6 +53,7 @@ MODES: dict[str, Callable[[Workload], Workload]] = {
     "strides": _with_strides,
     "padded": partial(workloads.with_runtime_strides, padded=True),
     "batch1": partial(workloads.with_batch, batch=1),
+    "library": lambda workload: workload,
 }
 RUNS = [
     *(f"{suite}/{mode}" for mode in ("fixed", "extents") for suite in pages.SUITES),
@@ -58,6 +61,7 @@ RUNS = [
     "transpose57/padded",
     "models/batch1",
     *(f"{suite}/python" for suite in ("transpose57", "models", "awkward")),
+    *(f"{suite}/library" for suite in (*pages.SUITES[:5], "random-transposes")),
 ]
 
 app = typer.Typer(help=__doc__, no_args_is_help=True, add_completion=False, rich_markup_mode=None)
@@ -90,7 +94,8 @@ def measure(
     c_host.compiler()
     verdicts = []
     with Builder(select_device(device)) as builder:
-        large, small = Benchmark(builder, ["c"]), Benchmark(builder, ["c"], small=True)
+        large = Benchmark(builder, ["c"])
+        others = {"batch1": Benchmark(builder, small=True), "library": LibraryBenchmark(builder)}
         out = out or ROOT / "docs" / "results" / f"{builder.device.kind}.json"
         setup = {
             "device": builder.device.name,
@@ -104,11 +109,11 @@ def measure(
                 typer.echo(f"The time ran out before {run}; the same command goes on from there.")
                 break
             suite, mode = run.split("/")
-            specs = _specs(suite, results)
+            specs = [s for s in _specs(suite, results) if mode != "library" or _is_operator(s)]
             saved = results["runs"].setdefault(run, {"planned": len(specs), "cases": {}})["cases"]
             todo = [s for s in specs[::every] if redo or "fraction" not in saved.get(s.name, {})]
-            kind: Kind = "default" if mode in ("python", "batch1") else "c"
-            benchmark = small if mode == "batch1" else large
+            kind: Kind = "default" if mode in ("python", *others) else "c"
+            benchmark = others.get(mode, large)
             for case in benchmark.run([MODES[mode](Workload(spec)) for spec in todo], [kind]):
                 saved[case.name] = _entry(case, kind)
                 verdicts += [failure.status for failure in case.failures.values()]
@@ -137,6 +142,14 @@ def _specs(suite: str, results: dict[str, Any]) -> list[Spec]:
     if (kind := suite.removeprefix("random-")) != suite:
         return draw(kind, results["draws"], results["seed"], round(results["megabytes"] * 1e6))
     return load_specs(ROOT / "scripts" / "bench" / f"{suite}.jsonl")
+
+
+def _is_operator(spec: Spec) -> bool:
+    try:
+        call_for(spec)
+    except SpecError:
+        return False
+    return True
 
 
 def _entry(case: Measurement, kind: Kind) -> dict[str, Any]:

@@ -20,6 +20,7 @@ _HEADINGS = {
     "strides": "and strides",
     "padded": "padded strides",
     "batch1": "batch 1, from Python",
+    "library": "operator library",
 }
 _PART = re.compile(r"(<!-- results: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _SLOWEST_LISTED = 3
