@@ -30,7 +30,7 @@ _REPEATS_PER_ELEMENT = 2, 16
 _LEAST_REPEATS = 16
 _REPEATS_TO_BEAT_TILES = 48
 _SHORT_CELL_BYTES = 256
-_LONG_ROW_BYTES, _FIXED_ROW_BYTES, _PLAIN_ROW_BYTES = 1024, 128, 16
+_LONG_ROW_BYTES, _PLAIN_ROW_BYTES = 128, 16
 
 _TRANSPOSES = "the input and the output run along different axes"
 _REORDERS = "the inner axis stays, but its runs change their order"
@@ -128,10 +128,8 @@ def _with_replay(move: Move, target: Target, found: list[Option]) -> list[Option
 
 def _long_row_bytes(move: Move, row: Int) -> int:
     """From this length on, the loops' work for each row costs less than a replay's shuffles."""
-    if not move.is_fixed:
-        return _LONG_ROW_BYTES
     is_plain = len(move.axes) == 2 or row != move.axes[-1].extent
-    return _PLAIN_ROW_BYTES if is_plain else _FIXED_ROW_BYTES
+    return (_PLAIN_ROW_BYTES if is_plain else _LONG_ROW_BYTES) * (1 if move.is_fixed else 2)
 
 
 def _loops(name: str, when: Int, move: Move, target: Target, pins: Schedule, reason: str) -> Option:
