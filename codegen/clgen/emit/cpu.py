@@ -32,10 +32,10 @@ class CpuWriter(KernelWriter):
             word = self.value(source, lanes)
         return self.finish(word, epilogue.at(Substitution({axis: axis + element(lanes)})), lanes)
 
-    def prefetch(self, place: str | Load, *level: int) -> str:
-        """A hint to fetch a line into the second-level cache, or into that of `level`."""
+    def prefetch(self, place: str | Load) -> str:
+        """A hint to fetch a line into the second-level cache."""
         text = place if isinstance(place, str) else self.access(place.buffer, place.address)
-        return f"{self.helper('cache_ahead', *level)}(&{text});"
+        return f"{self.helper('cache_ahead')}(&{text});"
 
     def write_line(self, place: str, word: str, streams: str) -> str:
         """Store 64 bytes, past the cache if `streams` holds, for which they must be one line."""
