@@ -116,6 +116,14 @@ def test_run_time_extents_reach_the_family_made_for_them(shape, perm, dtype, fam
     assert launched(workload).family == family
 
 
+@pytest.mark.parametrize(("border", "family"), [(0, "local_tile"), (2, "direct")])
+def test_planes_with_borders_are_interleaved_without_a_tile(border, family):
+    pad = {"op": "pad", "paddings": [[0, 0], [0, 0], [0, border], [0, border]]}
+    ops = [pad, {"op": "relayout", "from": "NCHW", "to": "NCHW4c"}]
+    spec = parse_spec({"inputs": [{"shape": [900, 23, 44, 44], "dtype": "float16"}], "ops": ops})
+    assert launched(workloads.Workload(spec)).family == family
+
+
 @pytest.mark.parametrize("kind", ["transposes", "networks", "packed"])
 def test_no_large_call_moves_narrow_elements_singly(kind):
     for spec in draw(kind, 8, seed=3, nbytes=10**8):

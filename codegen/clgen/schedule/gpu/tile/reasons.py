@@ -26,7 +26,8 @@ def reason_to_tile(move: Move, lanes: int, pins: Schedule) -> str | None:
         return _MOVED
     *outer, inner = move.axes
     is_plain, is_known = move.is_linear and not move.conditions, has_fixed_steps(move)
-    if not is_plain and reads_few_streams(move):
+    has_borders = any(outer[-1] in variables(test) for test in move.conditions)
+    if (has_borders or not move.is_linear) and reads_few_streams(move):
         return None
     far = SECTOR_BYTES if is_known else 2 * GPU_LINE_BYTES
     for load in move.loads:
