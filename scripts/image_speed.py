@@ -7,11 +7,10 @@ Each run is saved as it ends. docs/images.md explains the table that this prints
 import time
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
 from typing import Annotated, Any
 
 import typer
-from peerlib.report import table
+from peerlib.pages import image_figures
 
 from clgen.cli import options, run_app
 from clgen.cli.status import exit_status
@@ -59,18 +58,8 @@ def measure(
                 verdicts += [failure.status for failure in case.failures.values()]
             with replacing(out) as draft:
                 draft.write_text(readable_json(results) + "\n", encoding="utf-8")
-    typer.echo(figures(results))
+    typer.echo(image_figures(results))
     raise typer.Exit(exit_status(verdicts))
-
-
-def figures(results: dict[str, Any]) -> str:
-    def cell(cases: dict[str, Any]) -> str:
-        found = [case["fraction"] for case in cases.values() if "fraction" in case]
-        failed = f" ({len(cases) - len(found)} failed)" if len(found) < len(cases) else ""
-        return (f"{geometric_mean(found):.2f} / {min(found):.2f}" if found else "") + failed
-
-    rows = [[f"`{name}`", *map(cell, runs.values())] for name, runs in results["storages"].items()]
-    return table(["storage", *MODES], rows)
 
 
 def _entry(case: Measurement) -> dict[str, Any]:

@@ -167,10 +167,10 @@ def render(
         bool, typer.Option("--check", help="Change nothing, and fail if a page is stale.")
     ] = False,
 ) -> None:
-    """Fill the marked parts of the README and docs/performance.md, and draw the chart."""
+    """Fill the marked parts of the README and the manual, and draw the chart."""
     saved = {path.stem: json.loads(path.read_bytes()) for path in root.glob("docs/results/*.json")}
     stale = []
-    for path in (root / "README.md", root / "docs" / "performance.md"):
+    for path in (root / "README.md", *root.glob("docs/*.md")):
         old = path.read_text(encoding="utf-8")
         if (new := pages.filled(old, saved)) != old:
             stale.append(path)

@@ -30,6 +30,8 @@ def filled(page: str, saved: dict[str, Results]) -> str:
     """The page with each marked part made anew. One without results stays as it is."""
     parts = {name: own_figures(each) for name, each in saved.items() if "runs" in each}
     parts |= {name: _peer_figures(each) for name, each in saved.items() if "libraries" in each}
+    parts |= {name: image_figures(each) for name, each in saved.items() if "storages" in each}
+    parts |= {name: _operator_costs(each) for name, each in saved.items() if "open" in each}
     if "gpu" in saved:
         parts["headline"] = _headline(saved["gpu"], saved.get("gpu-peers"))
     return _PART.sub(lambda m: f"{m[1]}{parts[m[2]]}\n{m[3]}" if m[2] in parts else m[0], page)
@@ -73,6 +75,26 @@ def own_figures(results: Results) -> str:
         texts.append(f"At batch 1 the median call takes {median(times):.1f} µs.")
     slowest = [[_HEADINGS[mode], _slowest(results, mode)] for mode in modes if mode != "python"]
     return "\n\n".join([*texts, table(["", "slowest cases"], slowest)])
+
+
+def image_figures(results: Results) -> str:
+    def summary(cases: Results) -> str:
+        found = [case["fraction"] for case in cases.values() if "fraction" in case]
+        failed = f" ({len(cases) - len(found)} failed)" if len(found) < len(cases) else ""
+        return (f"{geometric_mean(found):.2f} / {min(found):.2f}" if found else "") + failed
+
+    rows = [[f"`{name}`", *map(summary, x.values())] for name, x in results["storages"].items()]
+    return table([results["device"], _HEADINGS["fixed"], _HEADINGS["extents"]], rows)
+
+
+def _operator_costs(results: Results) -> str:
+    rows = [
+        [name, str(x["launches"]), f"{x['configure']:.0f} µs", f"{x['enqueue'] - x['raw']:.2f} µs"]
+        for name, x in results.items()
+        if isinstance(x, dict)
+    ]
+    header = [results["device"], "launches", "configure", "enqueue, beyond the raw calls"]
+    return f"{table(header, rows)}\n\nOpening the library takes {results['open'] / 1000:.0f} ms."
 
 
 def _slowest(results: Results, mode: str) -> str:
