@@ -154,6 +154,12 @@ def calls(count, seed):
             yield call
 
 
+def test_spare_lanes_are_filled_after_a_copy_in_wider_words(driver):
+    x, y = Operand.laid_out("float32", (6, 2)), Operand.laid_out("float32", (6, 2), "WC", "WC4c")
+    call = Call({"op": "pad", "paddings": [[0, 0], [0, 0]], "value": 9.5}, [x], [y])
+    assert driver.check(call, draw_data(call, 0)).status == 0
+
+
 def test_random_calls_equal_the_reference(driver):
     ran, used = Counter(), Counter()
     for number, call in enumerate(calls(2 * CALLS, SEED)):
