@@ -88,6 +88,7 @@ def test_the_fastest_right_schedule_is_recorded_and_all_are_reported(tools, self
 
     found = json.loads(report.read_bytes())
     assert found["complete"] and found["device"]["name"] and found["device"]["driver"]
+    assert found["device"]["image_width"] >= 8192
     [kernel] = found["kernels"]
     assert (kernel["name"], kernel["result"], kernel["bytes"]) == ("flip", "ok", 8 * COUNT)
     default, slow, fast, wrong, broken = kernel["schedules"]
@@ -118,6 +119,15 @@ def test_a_record_is_tried_first_and_a_foreign_one_is_left(tools, selftest, tmp_
     before = records.read_bytes()
     assert "none of the candidates" in tools.run(selftest, "--tune", records).stdout
     assert records.read_bytes() == before
+
+
+def test_a_record_stays_unless_the_default_clearly_wins(tools, selftest, tmp_path):
+    source, records = selftest.with_name("clgen-selftest.c"), tmp_path / "records.json"
+    undecided = tools.compile(tmp_path / "selftest", "-DCLGEN_LEAST_GAIN=1", source, "-lOpenCL")
+    for program, expected in ((undecided, {"generic": {"work_group_size": 16}}), (selftest, {})):
+        write_records(records, own(16))
+        tools.run(program, "--tune", records, "--budget", 0)
+        assert recorded(records) == expected
 
 
 @pytest.mark.parametrize("flag", ["--tune", "--report"])
