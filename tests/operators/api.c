@@ -28,6 +28,7 @@ static void layouts(void)
     }
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++)
         CHECK(clgen_lay_out(&x, "NHWC", bad[i], &error) && x.block_stride == 60);
+    CHECK(clgen_lay_out(&x, "NHWC", "NCHW128c", &error) && strstr(error.message, "is 128"));
     CHECK(clgen_lay_out(&x, "NHW", "NHW", &error) && strstr(error.message, "4 letters"));
     CHECK(!clgen_lay_out(&x, "NHWC", "CHWN", &error) && x.block == 0 && x.strides[3] == 30);
 }
@@ -40,7 +41,8 @@ static void parts_of_a_concat(void)
     clgen_operand whole = words(2, (int64_t[]){2, 5}), parts[2];
     cl_mem buffers[] = {NULL, counting(16, 100)};
     CHECK(!clgen_lay_out(&whole, "WC", "CW4c", &error));
-    CHECK(clgen_part_views(&whole, 1, NULL, 2, parts, &error) == CL_INVALID_VALUE);
+    CHECK(clgen_part_views(&whole, 1, NULL, 2, parts, &error) == CL_INVALID_VALUE &&
+          strstr(error.message, "2 equal parts"));
     CHECK(!clgen_part_views(&whole, -1, (int64_t[]){3, 2}, 2, parts, &error));
     for (int k = 1; k >= 0; k--) {
         const clgen_operand x = words(2, parts[k].shape);
@@ -70,6 +72,8 @@ static void buffers_and_launches(void)
     CHECK(ENQUEUE(counting(11, 0), to) == CL_INVALID_BUFFER_SIZE &&
           strstr(error.message, "inputs[0]"));
     CHECK(ENQUEUE(from, NULL) == CL_INVALID_MEM_OBJECT && strstr(error.message, "outputs[0]"));
+    CHECK(clgen_enqueue(plan, queue, (cl_mem[]){from, to}, 1, NULL, NULL, &error) ==
+          CL_INVALID_EVENT_WAIT_LIST);
     CHECK(ENQUEUE(to, to) == CL_MEM_COPY_OVERLAP && word_at(to, 0) == 50);
 
     /* All that enqueueing adds to the launch itself takes no memory. */
