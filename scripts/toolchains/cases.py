@@ -7,6 +7,7 @@ from typing import NamedTuple
 from roots import HERE
 
 from clgen.emit import Artifact
+from clgen.export.library.archive import trimmed
 from clgen.export.library.kernels import kernels
 from clgen.harness.timing.open_extents import open_extents
 from clgen.harness.timing.storages import with_storage
@@ -39,7 +40,12 @@ def has_library(chosen: Sequence[Case]) -> bool:
 
 def artifacts(chosen: Sequence[Case], target: str) -> list[Artifact]:
     """With their default schedules, whatever tuning records lie about."""
-    return [artifact_for(case.spec, TARGETS[target], HERE / "no records") for case in chosen]
+    library = {kernel.name: kernel for kernel in kernels()}
+    made = (artifact_for(case.spec, TARGETS[target], HERE / "no records") for case in chosen)
+    return [
+        trimmed(library[artifact.name], artifact) if case.group == "operators" else artifact
+        for case, artifact in zip(chosen, made, strict=True)
+    ]
 
 
 def _with_extents(spec: Spec) -> Spec:
@@ -47,7 +53,7 @@ def _with_extents(spec: Spec) -> Spec:
 
 
 def _in_images(spec: Spec) -> Spec:
-    stored = with_storage(Workload(spec), "mnn-image", lambda _: (16384, 16384), 4)
+    stored = with_storage(Workload(spec), "mnn-image", lambda _: (1 << 20, 1 << 20), 4)
     return stored.spec.replace(name=f"{spec.name}_images")
 
 

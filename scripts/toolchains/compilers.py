@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from roots import HERE, cross_compiler, emulated, inside, root, run
 
+_TABLE = re.compile(r"^(__constant \w+) (\w+)\[\] = \{[^}]*\};", re.MULTILINE)
+
 
 class Job(NamedTuple):
     file: str
@@ -34,10 +36,12 @@ def _number(pattern: str, text: str) -> int:
     return int(found[1]) if found else 0
 
 
-def _mesa(log: str, jobs: Sequence[Job], read: Callable) -> Iterator[Outcome]:
+def _mesa(build: Callable[..., str], jobs: Sequence[Job], read: Callable) -> Iterator[Outcome]:
     """Mesa may compile a kernel twice. The second form is for launches without an offset."""
-    logs = re.split(r"^end of .*$", log, flags=re.MULTILINE)
-    for text in (logs + [log] * len(jobs))[: len(jobs)]:
+    logs: list[str] = []
+    while left := jobs[len(logs) :]:  # A crash ends a run early.
+        logs += re.split(r"^end of .*$", build(*chain(*left)), flags=re.MULTILINE)[: len(left)]
+    for text in logs:
         private = dict(re.findall(r"kernel (\w+) has (\d+) private bytes", text))
         shaders = {
             found[1]: shader
@@ -62,10 +66,16 @@ def mali(jobs: Sequence[Job], folder: Path) -> Iterator[Outcome]:
     link = [HERE / "build.c", loader, "-I.", "-Wl,--allow-shlib-undefined", "-o", "build"]
     subprocess.run([*cross_compiler("mesa-arm64"), *link], cwd=folder, check=True)
     shim = "LD_PRELOAD=libpanfrost_noop_drm_shim.so"
-    command = emulated("mesa-arm64", "-E", shim, "./build", *chain(*jobs))
+    command = emulated("mesa-arm64", "-E", shim, "./build")
     settings = {"PAN_GPU_ID": "a867", "BIFROST_MESA_DEBUG": "shaders,shaderdb"}
-    log = run(command, folder, RUSTICL_ENABLE="panfrost", **settings).stdout
-    return _mesa(log, jobs, read)
+    for path in (folder / job.file for job in jobs):
+        # Mesa's stand-in for the device cannot map a buffer of constants.
+        path.write_text(_TABLE.sub(r"#define \2 ((\1 *)4096)", path.read_text()))
+
+    def build(*words: str) -> str:
+        return run([*command, *words], folder, RUSTICL_ENABLE="panfrost", **settings).stdout
+
+    return _mesa(build, jobs, read)
 
 
 def adreno(jobs: Sequence[Job], folder: Path) -> Iterator[Outcome]:
@@ -79,10 +89,13 @@ def adreno(jobs: Sequence[Job], folder: Path) -> Iterator[Outcome]:
 
     subprocess.run(["gcc", HERE / "build.c", "-lOpenCL", "-o", "build"], cwd=folder, check=True)
     loader = ["/lib64/ld-linux-x86-64.so.2", "--preload", "libfreedreno_noop_drm_shim.so"]
-    command = inside("mesa-amd64", *loader, "./build", *chain(*jobs))
+    command = inside("mesa-amd64", *loader, "./build")
     settings = {"FD_GPU_ID": "740", "FD_MESA_DEBUG": "serialc", "IR3_SHADER_DEBUG": "cs"}
-    log = run(command, folder, RUSTICL_ENABLE="freedreno", **settings).stdout
-    return _mesa(log, jobs, read)
+
+    def build(*words: str) -> str:
+        return run([*command, *words], folder, RUSTICL_ENABLE="freedreno", **settings).stdout
+
+    return _mesa(build, jobs, read)
 
 
 def intel(jobs: Sequence[Job], folder: Path) -> Iterator[Outcome]:

@@ -5,7 +5,7 @@ import os
 import re
 import signal
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import repeat
 from multiprocessing import get_context
 from typing import NamedTuple
@@ -82,8 +82,7 @@ class Archive:
 
         for variant in manifest.variants:
             [launch, *more] = variant.launches
-            is_own = not more and launch.kernel not in portable.functions
-            if is_own and not re.fullmatch(kernel.dropped, variant.name):
+            if not more and launch.kernel in texts and launch.kernel not in portable.functions:
                 add_function(variant.when, launch, tuned, "")
         if not kernel.is_optional:
             [launch] = manifest.fallback.launches
@@ -109,8 +108,17 @@ def build_archive(target: Target) -> Archive:
         for kernel, artifact in zip(
             ordered, pool.map(generate, specs, repeat(target)), strict=True
         ):
-            archive.add(kernel, artifact)
+            archive.add(kernel, trimmed(kernel, artifact))
     return archive
+
+
+def trimmed(kernel: Kernel, artifact: Artifact) -> Artifact:
+    """With a source that lacks the functions of the variants that the library drops."""
+    variants, (_, portable, _) = artifact.manifest.variants, rules.builds_of(artifact.manifest)
+    dropped = (variant for variant in variants if re.fullmatch(kernel.dropped, variant.name))
+    gone = {x.kernel for variant in dropped for x in variant.launches} - portable.functions.keys()
+    source = _FUNCTION.sub(lambda match: "" if match[1] in gone else match[0], artifact.source)
+    return replace(artifact, source=source)
 
 
 def _squeezed(source: str) -> str:
