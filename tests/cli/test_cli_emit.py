@@ -208,6 +208,11 @@ def test_validate_names_a_killed_build(clgen):
     assert (done.status, "has not finished" in done.err) == (2, True)
 
 
+def test_a_mistyped_storage_gets_the_storages_names(clgen):
+    done = clgen("emit", "reverse", "--axes", "1", "--storage", "mnn-imag")
+    assert (done.status, "did you mean 'mnn-image'" in done.err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("line", "sizes"),
     [

@@ -83,6 +83,13 @@ def test_dlpack_tensors_are_not_copied():
     assert peak < x.nbytes // 4
 
 
+def test_a_lazily_negated_tensor_is_refused():
+    x = Foreign(numbered(2, 3))
+    x.is_neg = lambda: True
+    with pytest.raises(clgen.SpecError, match="resolve_neg"):
+        clgen.transpose(x)
+
+
 def test_bfloat16_through_dlpack():
     x = numbered(4, dtype=ml_dtypes.bfloat16)
     spec = {"inputs": [{"shape": [4], "dtype": "bf16"}], "ops": [{"op": "reverse", "axes": [0]}]}

@@ -113,6 +113,8 @@ def test_a_spec_shares_nothing_with_its_caller():
         (with_input(scale="2*s"), "plain symbol"),
         (with_input(scale=1, dtype="float32"), "need an integer dtype"),
         (with_input(zero_point=256), "outside uint8's range, 0 to 255"),
+        (with_input(dtype="int4"), "use int8 or uint8, with unpack_int4"),
+        (with_op("resize"), "did you mean 'resize_nearest'?"),
         (with_op("transpos"), "ops[1]: unknown op 'transpos'; did you mean 'transpose'?"),
         (with_op("transpose", perm=[0, 2]), "ops[1] (transpose): perm: [0, 2] is not a perm"),
         (with_op("transpose", operands=["a"]), "unknown key 'operands'"),

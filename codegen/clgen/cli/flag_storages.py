@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from clgen.ops import lower
 from clgen.spec import Layout, Output, Spec, SpecError, input_names, parse_spec
 from clgen.spec.errors import located
-from clgen.spec.storages import TEXEL
+from clgen.spec.storages import TEXEL, parse_storage
 from clgen.spec.text import parse_layout
 
 _NO_IMAGE = ("none", "buffer")
@@ -71,7 +71,7 @@ def _between_relayouts(
             continue
         operands.append(f"{name}_plain")
         with located("--storage"):
-            source = parse_layout(text or plain)
+            source = _storage(text or plain, plain)
             layout = Layout.parse(source)
             if len(tensor["shape"]) != len(plain) or set(layout.axes) != set(plain):
                 raise SpecError(f"the storage and --shape must both have the axes {plain}")
@@ -85,12 +85,18 @@ def _between_relayouts(
         before.append({"op": "relayout", "from": source, "to": plain, "sizes": sizes} | wiring)
     for number, text in enumerate(targets):
         with located("--out-storage"):
-            target = parse_layout(text or plain)
+            target = _storage(text or plain, plain)
         wiring = {"in": [f"y{number}_plain"], "out": [f"y{number}"]}
         after.append({"op": "relayout", "from": plain, "to": target} | wiring)
     op |= {"in": operands, "out": [x["in"][0] for x in after]}
     outputs = [{"name": x["out"][0]} for x in after]
     return parse_spec(document | {"ops": [*before, op, *after], "outputs": outputs})
+
+
+def _storage(text: str, axes: str) -> str:
+    """A layout of these axes, or else the name of a storage."""
+    is_layout = set(filter(str.isalpha, text.upper())) <= set(axes)
+    return parse_layout(text) if is_layout else parse_storage(text)
 
 
 def _each(flag: str, texts: list[str], count: int) -> Sequence[str | None]:

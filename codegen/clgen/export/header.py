@@ -104,7 +104,9 @@ def _port(tensor: TensorForm, kind: str, meaning: Meaning, fields: Fields) -> di
         for extent in tensor.shape
     ]
     shape = ", ".join("?" if isinstance(extent, list) else str(extent) for extent in extents)
-    stored = f" in an {IMAGE_KINDS[len(tensor.image)].type} {tensor.image}" if tensor.image else ""
+    stored = ""
+    if tensor.image:
+        stored = f" in an {IMAGE_KINDS[len(tensor.image)].type}, axes merged as {tensor.image}"
     return {
         "name": string(tensor.name),
         "field": fields.buffers[tensor.name],

@@ -37,8 +37,8 @@ def check_no_overlap(inputs: Sequence[Named], outputs: Sequence[Named]) -> None:
         for other_name, other in chain(inputs, outputs[:position]):
             if _share_memory(output, other):
                 raise SpecError(
-                    f"the output {name} overlaps {other_name}; a kernel cannot work in place, "
-                    "so give it memory of its own"
+                    f"the output {name} overlaps {other_name}, so one could overwrite the other; "
+                    "give it memory of its own"
                 )
 
 

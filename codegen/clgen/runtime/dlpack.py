@@ -42,6 +42,8 @@ def as_host_array(name: str, argument: Any) -> Any:
         return np.broadcast_to(np.asarray(argument), ())  # Read-only, as the scalar is.
     if isinstance(argument, np.ndarray) or not hasattr(argument, "__dlpack__"):
         return argument
+    if getattr(argument, "is_neg", bool)():  # PyTorch would export it without its sign.
+        raise SpecError(f"{name} is a lazily negated tensor; call its resolve_neg() first")
     source = _Relabelled(argument)
     try:
         array = np.from_dlpack(source)

@@ -32,11 +32,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def nearest(name: object, valid: Collection[str]) -> str | None:
-    """The valid name that `name` is most likely a misspelling of."""
+    """The valid name that `name` is most likely a misspelling of, or short for."""
     if not isinstance(name, str):
         return None
     by_lower = {choice.lower(): choice for choice in valid}
-    matches = difflib.get_close_matches(name[:100].lower(), by_lower, n=1)
+    typed = name[:100].lower()
+    matches = [choice for choice in by_lower if len(typed) > 2 and choice.startswith(typed)]
+    if len(matches) != 1:
+        matches = difflib.get_close_matches(typed, by_lower, n=1)
     return by_lower[matches[0]] if matches else None
 
 

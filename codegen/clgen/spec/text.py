@@ -204,6 +204,10 @@ def parse_named_sizes(text: str) -> dict[str, int | str]:
 def parse_dtype(text: str) -> str:
     """The standard name of an element type. C's names mean what they do in OpenCL C."""
     name = re.sub(r"^(np|numpy|torch|tf)\.", "", text.strip().lower())
+    if name in ("int4", "uint4"):
+        raise SpecError(
+            f"{name} lies in tensors of bytes; use int8 or uint8, with unpack_int4 or pack_int4"
+        )
     if name not in _DTYPE_ALIASES:
         raise unknown("dtype", text, DTYPES)
     return _DTYPE_ALIASES[name]

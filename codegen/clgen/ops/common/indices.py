@@ -68,7 +68,10 @@ def coordinate(context: Context, indices: Tensor, point: Sequence[Int], axis: in
 def check_update(context: Context, update: Tensor) -> None:
     x = context.operand
     if update.dtype != x.dtype:
-        raise context.error(f"the update is {update.dtype} but operand 0 is {x.dtype}; cast one")
+        raise context.error(
+            f"the update is {update.dtype} but operand 0 is {x.dtype}; "
+            "cast one, or check the operands' order"
+        )
     if update.quant != x.quant:
         raise context.error("the update needs the scale and zero point of operand 0; quantize it")
 
