@@ -76,3 +76,8 @@ def test_a_condition_drops_the_lanes_that_cannot_change_it():
 def test_overflow_is_an_error():
     with pytest.raises(OverflowError):
         e.evaluate_json(["*", "n", "n"], {"n": 1 << 32})
+
+
+def test_a_divisor_that_can_only_be_zero_gives_zero():
+    x, nothing = e.symbol("x"), e.Var("i", 1)
+    assert (x // nothing, x % nothing) == (0, 0)

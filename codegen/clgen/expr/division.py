@@ -24,7 +24,7 @@ from .nodes import (
 
 def floor_div(x: Int, divisor: Int) -> Int:
     """`x // divisor`, and 0 for a divisor of 0."""
-    if divisor == 0 or x == 0:
+    if x == 0 or low(divisor) == high(divisor) == 0:
         return 0
     if isinstance(divisor, int):
         if isinstance(x, int):
@@ -54,7 +54,7 @@ def floor_div(x: Int, divisor: Int) -> Int:
 
 def floor_mod(x: Int, divisor: Int) -> Int:
     """`x % divisor`, and 0 for a divisor of 0."""
-    if divisor == 0 or x == 0:
+    if x == 0 or low(divisor) == high(divisor) == 0:
         return 0
     if isinstance(divisor, int):
         if isinstance(x, int):
