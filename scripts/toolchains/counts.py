@@ -21,7 +21,12 @@ def check(target: str, artifacts: Sequence[Artifact]) -> int:
     compiler = COMPILERS[target]
     title = f"{compiler.title}, {version(compiler.root, compiler.package)}"
     print(f"\n{target}: {title}\n{'kernel':64} instructions registers spills private")
-    builds = [(a, b) for a in artifacts for b in builds_of(a.manifest)[:2] if b.functions]
+    builds = [
+        (artifact, build)
+        for artifact in artifacts
+        for build in builds_of(artifact.manifest)[:2]
+        if any(f"{name}(" in artifact.source for name in build.functions)
+    ]
     faults = functions = 0
     for start in range(0, len(builds), _BATCH):
         batch = builds[start : start + _BATCH]
