@@ -1977,13 +1977,25 @@ static inline cl_int clgenrt_dispatch_all(clgen_kernel *kernel, cl_command_queue
     return status;
 }
 
+/* Some drivers crash on a wait list that is missing. */
+static inline cl_int clgenrt_check_queue(const char *name, cl_command_queue queue,
+                                         cl_uint wait_count, const cl_event *wait_list,
+                                         clgen_error *error)
+{
+    if (!queue) return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, name, "queue is NULL");
+    if (wait_count == 0 || wait_list) return CL_SUCCESS;
+    return clgenrt_fail(error, CL_INVALID_EVENT_WAIT_LIST, name,
+                        "wait_list is NULL, but wait_count is not 0");
+}
+
 static inline cl_int clgenrt_run(const clgenrt_recipe *recipe, clgen_kernel *kernel,
                                  cl_command_queue queue, const void *args, cl_uint wait_count,
                                  const cl_event *wait_list, cl_event *event, clgen_error *error)
 {
     cl_int status = clgenrt_get_set(recipe, kernel, args, error);
+    if (status == CL_SUCCESS)
+        status = clgenrt_check_queue(recipe->name, queue, wait_count, wait_list, error);
     if (status != CL_SUCCESS) return status;
-    if (!queue) return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, recipe->name, "queue is NULL");
 
     if (kernel->call.launch_count > 0) status = clgenrt_await_scratch(kernel, queue);
     if (status != CL_SUCCESS)
@@ -2695,7 +2707,7 @@ static int ops_read_layout(const char *text, const char *axes, int *order, clgen
         seen |= 1 << order[i];
         if (*text < '1' || *text > '9') continue;
         {
-            const int size = (int)ops_clamp(strtol(text, &end, 10), 1, OPS_MOST_LANES + 1);
+            const int size = (int)ops_clamp(strtol(text, &end, 10), 1, 1 << 16);
             text = end;
             if (tensor->block) return i + 1 == tensor->rank && size == tensor->block && !*text;
             tensor->block = size;
@@ -2843,8 +2855,10 @@ static cl_int ops_take_axes(const ops_request *request, const char *name, const 
 static cl_int ops_check_pair(const ops_request *request, const char *name, int index,
                              const int64_t *pair)
 {
-    OPS_TRY(ops_within(&request->voice, name, index, pair[0], 0, OPS_LIMIT));
-    return ops_within(&request->voice, name, index, pair[1], 0, OPS_LIMIT);
+    char row[32];
+    snprintf(row, sizeof row, "%s[%d]", name, index);
+    OPS_TRY(ops_within(&request->voice, row, 0, pair[0], 0, OPS_LIMIT));
+    return ops_within(&request->voice, row, 1, pair[1], 0, OPS_LIMIT);
 }
 
 static cl_int ops_divide(ops_request *request, int axis, int64_t divisor, const char *name)
@@ -2978,6 +2992,11 @@ static cl_int ops_check_split(ops_request *request)
 {
     int64_t total = 0;
     OPS_TRY(ops_take_axis(request, "axis", -1, request->op->axis, &request->axis));
+    if (!request->op->sizes && !request->outputs &&
+        request->shape[request->axis] % request->output_count != 0)
+        return ops_refuse(&request->voice, "axis %d has %lld, which makes no %d equal parts",
+                          request->axis, (long long)request->shape[request->axis],
+                          request->output_count);
     for (int k = 0; k < request->output_count; k++) {
         OPS_TRY(ops_within(&request->voice, "sizes", k, ops_part_size(request, k), 0, OPS_LIMIT));
         total += ops_part_size(request, k);
@@ -5930,6 +5949,7 @@ static void ops_fill_spare_lanes(ops_work *work, ops_piece *piece)
 {
     const clgen_operand *y = &work->request->outputs[piece->output];
     piece->source_count = piece->line_count = 0;
+    piece->target = y->dtype; /* The piece's elements may have been widened. */
     piece->to = y->offset;
     piece->fill = ops_zero_bits(y);
     for (int i = 0; i < y->rank; i++) {
@@ -6398,7 +6418,8 @@ cl_int clgen_configure(clgen_library *library, const clgen_operator *op,
     cl_int status;
     if (plan) *plan = NULL;
     OPS_TRY(ops_check_all(&request, op, inputs, input_count, outputs, output_count, error));
-    if (!library || !plan) return ops_refuse(&request.voice, "library or plan is NULL");
+    if (!library || !plan)
+        return ops_refuse(&request.voice, "%s is NULL", plan ? "library" : "plan");
     made = (clgen_plan *)calloc(1, sizeof *made);
     if (made && ops_fill_plan(made, library, &request)) {
         ops_work work = ops_start_work(&request, library, &made->schedules[0]);
@@ -6471,9 +6492,12 @@ static cl_int ops_get_set(clgen_plan *plan, const cl_mem *buffers, int needs_lau
 {
     const char *reason = NULL;
     clgen_tensor *tensors;
-    if (!plan || !buffers)
-        return clgenrt_fail(error, CL_INVALID_VALUE, "clgen",
-                            "needs a plan, and a buffer for each tensor");
+    if (!plan) return clgenrt_fail(error, CL_INVALID_VALUE, "clgen", "no plan is configured");
+    if (!buffers) {
+        const ops_voice voice = ops_about(error, plan->recipe.name, -1);
+        return ops_refuse(&voice, "needs %d buffers: the inputs', then the outputs'",
+                          plan->recipe.input_count + plan->recipe.output_count);
+    }
     tensors = plan->buffers->call.inputs;
     for (int k = 0; k < plan->recipe.input_count + plan->recipe.output_count; k++)
         tensors[k].buffer = tensors[k].bytes > 0 ? buffers[k] : NULL;
@@ -6517,8 +6541,7 @@ static cl_int ops_await_stages(const clgen_kernel *owner, cl_command_queue queue
 {
     if (!clgenrt_must_await_scratch(owner, queue)) return CL_SUCCESS;
     if (queue != owner->scratch_queue) clFlush(owner->scratch_queue);
-    if (*wait_count >= room || (*wait_count > 0) != (*wait_list != NULL))
-        return clWaitForEvents(1, &owner->scratch_event);
+    if (*wait_count >= room) return clWaitForEvents(1, &owner->scratch_event);
     for (cl_uint i = 0; i < *wait_count; i++) both[i] = (*wait_list)[i];
     both[(*wait_count)++] = owner->scratch_event;
     *wait_list = both;
@@ -6533,8 +6556,7 @@ cl_int clgen_enqueue(clgen_plan *plan, cl_command_queue queue, const cl_mem *buf
     cl_event previous = NULL, awaited[16];
     cl_int status = CL_SUCCESS;
     OPS_TRY(ops_get_set(plan, buffers, wait_count > 0 || event, &schedule, error));
-    if (!queue)
-        return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, plan->recipe.name, "queue is NULL");
+    OPS_TRY(clgenrt_check_queue(plan->recipe.name, queue, wait_count, wait_list, error));
     if ((status = ops_await_stages(plan->buffers, queue, awaited, 16, &wait_count, &wait_list)))
         return clgenrt_driver_failed(error, status, plan->recipe.name, "clWaitForEvents");
 

@@ -215,9 +215,9 @@ typedef struct clgen_operand {
 cl_int clgen_dense(clgen_operand *tensor, clgen_dtype dtype, int rank, const int64_t *shape,
                    clgen_error *error);
 
-/* Sets the strides and blocks. `axes` has a letter for each axis of the shape, as in "NHWC", and
- * `layout` gives their order in memory, as in "NCHW" or "NCHW4c". It may also name a runtime's
- * storage, such as "mnn-image". */
+/* Sets the strides and blocks of a dense tensor at offset 0. `axes` has a letter for each axis of
+ * the shape, as in "NHWC", and `layout` gives their order in memory, as in "NCHW" or "NCHW4c". It
+ * may also name a runtime's storage, such as "mnn-image". */
 cl_int clgen_lay_out(clgen_operand *tensor, const char *axes, const char *layout,
                      clgen_error *error);
 

@@ -1159,6 +1159,11 @@ static int open_report(report *to, const session *on)
     ADD_DEVICE_NUMBER(head, on, "local_memory", cl_ulong, CL_DEVICE_LOCAL_MEM_SIZE);
     ADD_DEVICE_NUMBER(head, on, "cache_bytes", cl_ulong, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     ADD_DEVICE_NUMBER(head, on, "cache_line_bytes", cl_uint, CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE);
+    ADD_DEVICE_NUMBER(head, on, "has_images", cl_bool, CL_DEVICE_IMAGE_SUPPORT);
+    ADD_DEVICE_NUMBER(head, on, "image_width", size_t, CL_DEVICE_IMAGE2D_MAX_WIDTH);
+    ADD_DEVICE_NUMBER(head, on, "image_height", size_t, CL_DEVICE_IMAGE2D_MAX_HEIGHT);
+    ADD_DEVICE_NUMBER(head, on, "image_layers", size_t, CL_DEVICE_IMAGE_MAX_ARRAY_SIZE);
+    ADD_DEVICE_NUMBER(head, on, "image_buffer_texels", size_t, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE);
     add(head, "\n    \"platform\": ");
     add_string(head, on->platform);
     add(head, "\n  },\n");
@@ -1310,7 +1315,9 @@ static void remove_records(records *in, const tuning *kernel)
 /* ---- Tuning ---------------------------------------------------------------------------------- */
 
 /* Even on a quiet device, a smaller gain does not repeat from one run to the next. */
-#define LEAST_GAIN 0.02
+#ifndef CLGEN_LEAST_GAIN
+#define CLGEN_LEAST_GAIN 0.02
+#endif
 
 typedef struct contender {
     const rival *entry;
@@ -1342,13 +1349,21 @@ static double time_again(const session *on, contender *one)
  * time, so the challenger must beat the leader's best in each. */
 static int takes_lead(const session *on, contender *challenger, contender *leader)
 {
+    const double share = 1 - CLGEN_LEAST_GAIN;
     double time = challenger->found.measured.kernel, slowest = time;
     int turn;
-    for (turn = 0; turn < 2 && slowest < leader->found.measured.kernel * (1 - LEAST_GAIN); turn++) {
+    for (turn = 0; turn < 2 && slowest < leader->found.measured.kernel * share; turn++) {
         if (time_again(on, leader) == 0 || (time = time_again(on, challenger)) == 0) return 0;
         if (time > slowest) slowest = time;
     }
-    return slowest < leader->found.measured.kernel * (1 - LEAST_GAIN);
+    return slowest < leader->found.measured.kernel * share;
+}
+
+/* One noisy run must not undo a record, so it is the default that has to win. */
+static int keeps_lead(const session *on, contender *holder, contender *usual)
+{
+    return !takes_lead(on, usual, holder) && holder->found.result == PASSED &&
+           usual->found.result == PASSED;
 }
 
 /* Samples may miss a wrong element, so all of a large result must also equal the default's. */
@@ -1426,13 +1441,18 @@ static int tune_kernel(const session *on, const subject *tested, const tuning *k
         }
         enter(&next, on, tested, &kernel->rivals[number]);
         hold_to_default(&next.found, &usual);
-        wins = next.found.result == PASSED && takes_lead(on, &next, &leader);
+        wins = next.found.result == PASSED &&
+               (number == recorded ? keeps_lead : takes_lead)(on, &next, &leader);
         wrong += next.found.result == WRONG;
         if (leader.entry == kernel->rivals) usual = leader.found.measured;
         if (wins) record_leader(in, on, kernel, &next, &usual);
         if (!wins && number == recorded) remove_records(in, kernel);
         show_schedule(to, &next, 0,
-                      wins ? "  recorded" : number == recorded ? "  no longer recorded" : "");
+                      wins                 ? "  recorded"
+                      : number == recorded ? "  no longer recorded"
+                      : next.found.measured.kernel < leader.found.measured.kernel
+                          ? "  not faster in every turn"
+                          : "");
         clgen_release(wins ? leader.kernel : next.kernel);
         if (wins) leader = next;
     }

@@ -1960,13 +1960,25 @@ static inline cl_int clgenrt_dispatch_all(clgen_kernel *kernel, cl_command_queue
     return status;
 }
 
+/* Some drivers crash on a wait list that is missing. */
+static inline cl_int clgenrt_check_queue(const char *name, cl_command_queue queue,
+                                         cl_uint wait_count, const cl_event *wait_list,
+                                         clgen_error *error)
+{
+    if (!queue) return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, name, "queue is NULL");
+    if (wait_count == 0 || wait_list) return CL_SUCCESS;
+    return clgenrt_fail(error, CL_INVALID_EVENT_WAIT_LIST, name,
+                        "wait_list is NULL, but wait_count is not 0");
+}
+
 static inline cl_int clgenrt_run(const clgenrt_recipe *recipe, clgen_kernel *kernel,
                                  cl_command_queue queue, const void *args, cl_uint wait_count,
                                  const cl_event *wait_list, cl_event *event, clgen_error *error)
 {
     cl_int status = clgenrt_get_set(recipe, kernel, args, error);
+    if (status == CL_SUCCESS)
+        status = clgenrt_check_queue(recipe->name, queue, wait_count, wait_list, error);
     if (status != CL_SUCCESS) return status;
-    if (!queue) return clgenrt_fail(error, CL_INVALID_COMMAND_QUEUE, recipe->name, "queue is NULL");
 
     if (kernel->call.launch_count > 0) status = clgenrt_await_scratch(kernel, queue);
     if (status != CL_SUCCESS)
