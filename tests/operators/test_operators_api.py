@@ -93,7 +93,7 @@ def test_a_device_that_cannot_run_a_kernel_gets_the_portable_one(on_fake, settin
         ),
         ({"op": "concat", "axis": 5}, dense(2), dense(2), "concat: axis is 5, but .* -1 to 0"),
         ({"op": "split", "axis": 0, "sizes": [1]}, dense(2), dense(1), "sizes add up to 1"),
-        ({"op": "pad", "paddings": [[0, -1]]}, dense(2), dense(1), r"paddings\[0\] is -1"),
+        ({"op": "pad", "paddings": [[0, -1]]}, dense(2), dense(1), r"paddings\[0\]\[1\] is -1"),
         ({"op": "space_to_depth", "block_size": 2}, dense(1, 3, 1), dense(1, 1, 2), "block_size"),
         ({"op": "copy"}, dense(2, strides=[-1]), dense(2), r"inputs\[0\]: strides reach before"),
         ({"op": "copy"}, dense(2, 2), dense(2, 2, strides=[1, 1]), "overlap itself"),
