@@ -8,6 +8,7 @@ import subprocess
 import sys
 from itertools import product
 
+import numpy as np
 import pytest
 
 from clgen.emit import generate
@@ -16,7 +17,7 @@ from clgen.schedule import TARGETS
 from clgen.schedule.search import candidates
 from clgen.spec import SpecError, parse_spec
 
-from .cpu_checks import CPU, DTYPES, ROOMY, Checker, around, transpose
+from .cpu_checks import CPU, DTYPES, ROOMY, Checker, around, into_host_memory, transpose
 
 TILES = {"register_tile"}
 PINNED = {"family": "register_tile"}
@@ -85,6 +86,13 @@ def test_run_time_cells(queue, size):
 def test_fixed_shapes(queue, shape, size, perm):
     spec = transpose(shape, DTYPES[size], perm, schedule=PINNED)
     assert Checker(queue, spec, ROOMY).run() == TILES
+
+
+def test_long_rows_may_start_anywhere_in_a_line(queue):
+    kernel = Checker(queue, transpose([131, 256], "float32", [1, 0]))
+    assert kernel.run() == TILES
+    x = np.arange(131 * 256, dtype=np.float32).reshape(131, 256)
+    assert np.array_equal(into_host_memory(queue, kernel.artifact, x, 16), x.T)
 
 
 @pytest.mark.parametrize(("source", "result"), [("uint8", "float32"), ("float32", "int8")])

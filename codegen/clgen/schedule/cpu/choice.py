@@ -12,7 +12,6 @@ from clgen.schedule.cpu.transpose.lines import lines_option
 from clgen.schedule.cpu.transpose.matrix import Matrix, as_matrix
 from clgen.schedule.cpu.transpose.narrow import has_thin_side, is_narrow, narrow_cases
 from clgen.schedule.cpu.transpose.shape import MAX_CELL_BYTES, tile_fits
-from clgen.schedule.cpu.transpose.shifted import shifted_option
 from clgen.schedule.cpu.transpose.tile import block_edge, tile_part
 from clgen.schedule.gpu import registers
 from clgen.schedule.gpu.direct import one_per_item
@@ -87,7 +86,7 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
     found = [tiles] if tiles else []
     if matrix and not is_pinned:
         why = _REORDERS if matrix.kept else _TRANSPOSES
-        found[:0] = filter(None, (f(matrix, target, why) for f in (lines_option, shifted_option)))
+        found[:0] = filter(None, [lines_option(matrix, target, why)])
         found[:0] = [_loops(*case, target, pins, _NARROW) for case in narrow_cases(matrix)]
     if tiles and tiles.when == 1:
         return found

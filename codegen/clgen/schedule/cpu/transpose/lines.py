@@ -34,11 +34,11 @@ from .table import ENTRY, Table, table_of
 from .tile import block_edge
 
 # Each column of a block writes to a page of its own, and the TLB must hold them all.
-MAX_BLOCK_COLUMNS = 1024
+_MAX_BLOCK_COLUMNS = 1024
 _MAX_COPIED_LINES = 128
-PREFETCH_BYTES = 8192
+_PREFETCH_BYTES = 8192
 _PANEL_BYTES = 1 << 20
-PANELS_PER_CORE = 16
+_PANELS_PER_CORE = 16
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     lanes, row = LINE_BYTES // move.target.width, matrix.writing[0]
     if edge > 1:
         cell = high(matrix.cell)
-        cut, per_line, limit = row, lanes // cell, MAX_BLOCK_COLUMNS
+        cut, per_line, limit = row, lanes // cell, _MAX_BLOCK_COLUMNS
     elif matrix.kept:
         cell, cut, per_line, limit = lanes, matrix.kept, lanes, _MAX_COPIED_LINES
     else:
@@ -89,15 +89,15 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
         return None
 
     scope = Scope()
-    width, pieces, piece, own = column_pieces(scope, columns.count, unit, limit)
+    width, pieces, piece, own = _column_pieces(scope, columns.count, unit, limit)
     first = scope.let("first_column", piece * width, width * pieces)
     total, strip_bytes = named("strips", maximum(strips.count, 1)), width * LINE_BYTES
-    share = minimum(move.target.bytes // (PANELS_PER_CORE * target.compute_units), _PANEL_BYTES)
+    share = minimum(move.target.bytes // (_PANELS_PER_CORE * target.compute_units), _PANEL_BYTES)
     panels = ceil_div(total, named("most_strips", ceil_div(maximum(share, 1), strip_bytes)))
     panel, along = scope.piece("strip", total, ceil_div(total, named("panels", panels)))
 
     strip, later = Var("strip", total), Var("later", ANY_INDEX)
-    lead = named("lead_strips", ceil_div(PREFETCH_BYTES, strip_bytes))
+    lead = named("lead_strips", ceil_div(_PREFETCH_BYTES, strip_bytes))
     corner = dict.fromkeys(move.axes, 0)
     start = substitute(matrix.load.address, corner) + strips.input_offset + piece * width * cell
     last_strip = named("last_strip", total * pieces - 1)
@@ -123,7 +123,7 @@ def lines_option(matrix: Matrix, target: Target, reason: str) -> Option | None:
     return Option("lines", when, (part,))
 
 
-def column_pieces(scope: Scope, columns: Int, unit: int, limit: int) -> tuple[Int, Int, Int, Int]:
+def _column_pieces(scope: Scope, columns: Int, unit: int, limit: int) -> tuple[Int, Int, Int, Int]:
     """Cut the columns into even pieces: their width, their count, a piece's number and its width.
 
     `unit` columns fill a line of the input. The last piece takes along any fewer that remain.
