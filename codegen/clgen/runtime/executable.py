@@ -1,5 +1,6 @@
 """A kernel's source and manifest, built for a device and launched on raw buffers."""
 
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any
@@ -15,6 +16,9 @@ from clgen.spec.errors import SpecError
 
 Buffers = Sequence[images.Memory]
 Events = Sequence[cl.Event] | None
+
+# For an empty tensor. Not every pyopencl takes None for a null pointer.
+_NO_BUFFER = struct.pack("P", 0)
 
 
 class Executable:
@@ -190,7 +194,7 @@ class BoundCall:
                             handle.set_arg(position, packed)
                         function.scalars = scalars
                     for position, slot in buffer_slots:
-                        handle.set_arg(position, buffers[slot])
+                        handle.set_arg(position, buffers[slot] or _NO_BUFFER)
                     event = cl.enqueue_nd_range_kernel(
                         queue, handle, launch.global_size, launch.local_size, None, wait_for
                     )
@@ -221,7 +225,7 @@ class _PreparedCall:
             for position, packed in _scalar_arguments(launch):
                 kernel.set_arg(position, packed)
             for position, slot in _buffer_arguments(launch, slots):
-                kernel.set_arg(position, buffers[slot])
+                kernel.set_arg(position, buffers[slot] or _NO_BUFFER)
 
     def __call__(self) -> cl.Event | None:
         event, wait_for = None, self._events
