@@ -86,7 +86,8 @@ def _cpu_options(move: Move, target: Target, pins: Schedule, pieces: int) -> lis
     found = [tiles] if tiles else []
     if matrix and not is_pinned:
         why = _REORDERS if matrix.kept else _TRANSPOSES
-        found[:0] = filter(None, [lines_option(matrix, target, why)])
+        if lines := lines_option(matrix, target, why):
+            found.insert(0, lines)
         found[:0] = [_loops(*case, target, pins, _NARROW) for case in narrow_cases(matrix)]
     if tiles and tiles.when == 1:
         return found
